@@ -1,0 +1,267 @@
+"""Lark's trees to our nodes: one method for each rule of the grammars."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import Any, TypeVar
+
+from lark import Token, Tree
+
+from tacheck.errors import InvalidError, Source, Span, suggestion
+from tacheck.syntax import nodes as n
+from tacheck.syntax.precedence import group
+
+T = TypeVar("T")
+Declarator = tuple[n.Name, tuple[n.Expr | n.Type, ...]]
+Initialised = tuple[Declarator, n.Initialiser | None]
+
+
+def build(tree: Tree[Token], source: Source) -> Any:
+    """Works bottom-up without recursion, so that no depth of nesting can overflow the stack."""
+    builder = _Builder(source)
+    order: list[Tree[Token]] = [tree]
+    for node in order:
+        order.extend(child for child in node.children if isinstance(child, Tree))
+    built: dict[int, Any] = {}
+    for node in reversed(order):
+        children = [built.pop(id(child)) if isinstance(child, Tree) else child for child in node.children]
+        built[id(node)] = getattr(builder, node.data)(*children)
+    return built[id(tree)]
+
+
+def _flatten(groups: Sequence[T | tuple[T, ...]]) -> tuple[T, ...]:
+    return tuple(item for part in groups for item in (part if isinstance(part, tuple) else (part,)))
+
+
+def _levels(items: Sequence[Any]) -> tuple[tuple[Any, int], ...]:
+    """`a, b < c` gives a and b level 0, and c level 1."""
+    return tuple(zip(items[::2], accumulate((int(token == "<") for token in items[1::2]), initial=0), strict=True))
+
+
+class _Builder:
+    def __init__(self, source: Source):
+        self.source = source
+
+    def span(self, token: Token) -> Span:
+        return Span(self.source, token.start_pos or 0, token.end_pos or 0)
+
+    def gather(self, *items: T) -> tuple[T, ...]:
+        return items
+
+    expressions = binders = parameters = locations = marks = rate = gather
+
+    # Expressions
+
+    def name(self, token: Token) -> n.Name:
+        return n.Name(self.span(token), str(token))
+
+    def literal(self, token: Token) -> n.Expr:
+        if token.type == "INTEGER":
+            digits = token.lstrip("0") or "0"
+            if len(digits) > 10 or int(digits) > 2**31:
+                raise InvalidError("this number does not fit in 32 bits", self.span(token))
+            return n.Number(self.span(token), int(digits))
+        if token in ("true", "false"):
+            return n.Number(self.span(token), int(token == "true"), boolean=True)
+        return n.Inexact(self.span(token))
+
+    def parenthesised(self, left: Token, inner: n.Expr, right: Token) -> n.Expr:
+        return n.Parenthesised(self.span(left).to(self.span(right)), inner)
+
+    def call(self, callee: n.Expr, _: Token, arguments: tuple[n.Expr, ...] | None, end: Token) -> n.Expr:
+        return n.Call(callee.span.to(self.span(end)), callee, arguments or ())
+
+    def index(self, base: n.Expr, _: Token, index: n.Expr, end: Token) -> n.Expr:
+        return n.Index(base.span.to(self.span(end)), base, index)
+
+    def member(self, base: n.Expr, _: Token, name: Token) -> n.Expr:
+        return n.Member(base.span.to(self.span(name)), base, self.name(name))
+
+    def suffix(self, operand: n.Expr, op: Token) -> n.Expr:
+        return n.Suffix(operand.span.to(self.span(op)), str(op), operand)
+
+    def prefix(self, op: Token, operand: n.Expr) -> n.Expr:
+        return n.Prefix(self.span(op).to(operand.span), str(op), operand)
+
+    def quantified(self, op: Token, binder: n.Binder, body: n.Expr) -> n.Expr:
+        return n.Quantified(self.span(op).to(body.span), str(op), binder, body)
+
+    def chain(self, *items: Any) -> n.Expr:
+        return group(items[::2], [str(op) for op in items[1::2]])
+
+    def conditional(self, test: n.Expr, then: n.Expr, otherwise: n.Expr) -> n.Expr:
+        return n.Conditional(test.span.to(otherwise.span), test, then, otherwise)
+
+    def assignment(self, target: n.Expr, op: Token, value: n.Expr) -> n.Expr:
+        return n.Assignment(target.span.to(value.span), "=" if op == ":=" else str(op), target, value)
+
+    def condition(self, *conjuncts: n.Expr) -> n.Expr:
+        return n.Logical(conjuncts[0].span.to(conjuncts[-1].span), "&&", conjuncts)
+
+    def binder(self, name: Token, type_: n.Type) -> n.Binder:
+        return n.Binder(self.name(name), type_)
+
+    # Types and declarations
+
+    def named_type(self, word: Token) -> n.Type:
+        return n.Type(self.span(word), str(word))
+
+    def range_type(self, word: Token, *arguments: n.Expr) -> n.Type:
+        end = self.source.text.index("]", arguments[-1].span.end) + 1
+        return n.Type(Span(self.source, self.span(word).start, end), str(word), arguments)
+
+    scalar_type = range_type
+
+    def struct_type(self, word: Token, *fields: tuple[n.Declared, ...]) -> n.Type:
+        return n.Type(self.span(word), "struct", fields=_flatten(fields))
+
+    def qualifier(self, *words: Token) -> frozenset[str]:
+        return frozenset(map(str, words))
+
+    def qualified(self, qualifiers: frozenset[str], base: n.Type) -> n.Type:
+        return base.but(qualifiers=qualifiers)
+
+    def typed_constant(self, base: n.Type) -> n.Type:
+        return base.but(qualifiers=frozenset({"const"}))
+
+    def declarator(self, name: Token, *dimensions: n.Expr | n.Type) -> Declarator:
+        return self.name(name), dimensions
+
+    def field(self, type_: n.Type, *declarators: Declarator) -> tuple[n.Declared, ...]:
+        return tuple(n.Declared(type_, *declarator) for declarator in declarators)
+
+    def initialised(self, declarator: Declarator, initialiser: n.Initialiser | None) -> Initialised:
+        return declarator, initialiser
+
+    def variables(self, type_: n.Type, *items: Initialised) -> tuple[n.Declared, ...]:
+        return tuple(n.Declared(type_, *declarator, initialiser) for declarator, initialiser in items)
+
+    def element(self, name: Token | None, value: n.Initialiser) -> tuple[n.Name | None, n.Initialiser]:
+        return self.name(name) if name else None, value
+
+    def braces(self, brace: Token, *elements: tuple[n.Name | None, n.Initialiser]) -> n.Braces:
+        return n.Braces(self.span(brace), elements)
+
+    def typedef(self, type_: n.Type, *declarators: Declarator) -> tuple[n.Typedef, ...]:
+        return tuple(map(n.Typedef, self.field(type_, *declarators)))
+
+    def parameter(self, type_: n.Type, ampersand: Token | None, declarator: Declarator) -> n.Declared:
+        return n.Declared(type_, *declarator, reference=ampersand is not None)
+
+    def function(self, result: n.Type, name: Token, parameters: tuple[n.Declared, ...], body: n.Block) -> n.Function:
+        return n.Function(result, self.name(name), parameters, body)
+
+    def locals(self, *groups: n.Local | tuple[n.Local, ...]) -> tuple[n.Local, ...]:
+        return _flatten(groups)
+
+    # 3.x declarations
+
+    def old_constants(self, *items: Initialised) -> tuple[n.Declared, ...]:
+        return self.variables(self.typed_constant(n.Type(items[0][0][0].span, "int")), *items)
+
+    def parameter_group(self, first: n.Type | Declarator, *rest: Declarator) -> tuple[n.Declared, ...]:
+        if isinstance(first, n.Type):
+            return tuple(n.Declared(first, *declarator, reference=True) for declarator in rest)
+        return self.old_constants(*[(declarator, None) for declarator in (first, *rest)])
+
+    def old_parameters(self, *groups: tuple[n.Declared, ...]) -> tuple[n.Declared, ...]:
+        return _flatten(groups)
+
+    # Statements
+
+    def block(self, start: Token, *items: Any) -> n.Block:
+        declarations = _flatten([item for item in items if isinstance(item, tuple)])
+        return n.Block(self.span(start), declarations, tuple(item for item in items if not isinstance(item, tuple)))
+
+    evaluate, if_, each, assert_ = n.Evaluate, n.If, n.Each, n.Assert
+    for_ = n.Loop
+
+    def while_(self, test: tuple[n.Expr, ...], body: n.Statement) -> n.Loop:
+        return n.Loop((), test, (), body)
+
+    def do(self, body: n.Statement, test: tuple[n.Expr, ...]) -> n.Loop:
+        return n.Loop((), test, (), body, tests_first=False)
+
+    def return_(self, keyword: Token, value: n.Expr | None) -> n.Return:
+        return n.Return(self.span(keyword), value)
+
+    # Templates and the system
+
+    def names(self, *tokens: Token) -> tuple[n.Name, ...]:
+        return tuple(map(self.name, tokens))
+
+    def location(self, name: Token, *labels: n.Expr | tuple[n.Expr, ...]) -> n.Location:
+        return n.Location(self.name(name), next((label for label in labels if not isinstance(label, tuple)), None))
+
+    def branchpoints(self, names: tuple[n.Name, ...]) -> tuple[n.Location, ...]:
+        return tuple(n.Location(name, branchpoint=True) for name in names)
+
+    def mark(self, keyword: Token, names: tuple[n.Name, ...], _: Token) -> tuple[tuple[str, n.Name], ...]:
+        return tuple(("urgent" if keyword == "urgent" else "committed", name) for name in names)
+
+    def synchronisation(self, channel: n.Expr, direction: Token | None) -> n.Synchronisation:
+        span = channel.span.to(self.span(direction)) if direction else channel.span
+        return n.Synchronisation(span, channel, str(direction) if direction else None)
+
+    def edge(self, source: Token | None, arrow: Token, target: Token, *labels: Any) -> n.Edge:
+        selects, guard, synchronisation, updates = labels[:4]
+        start = self.name(source or arrow)
+        span = start.span.to(self.span(target))
+        return n.Edge(span, start, self.name(target), selects or (), guard, synchronisation, updates or ())
+
+    def edges(self, *edges: n.Edge) -> tuple[n.Edge, ...]:
+        """An edge that starts with its arrow has the source of the edge before."""
+        if edges[0].source.text.endswith(">"):
+            raise InvalidError("the first edge needs a source location", edges[0].span)
+        return tuple(
+            accumulate(edges, lambda last, edge: edge.but(source=last.source) if edge.source.text[-1] == ">" else edge)
+        )
+
+    def template(
+        self,
+        name: Token,
+        parameters: tuple[n.Declared, ...] | None,
+        declarations: tuple[n.Local, ...],
+        locations: tuple[n.Location, ...],
+        branchpoints: tuple[n.Location, ...] | None,
+        marks: tuple[tuple[tuple[str, n.Name], ...], ...],
+        initial: Token,
+        edges: tuple[n.Edge, ...] | None,
+    ) -> n.Template:
+        flags: dict[str, dict[str, bool]] = {location.name.text: {} for location in locations}
+        for flag, marked in (mark for line in marks for mark in line):
+            if marked.text not in flags:
+                hint = suggestion(marked.text, flags)
+                raise InvalidError(f"unknown location '{marked.text}'", marked.span, hint=hint)
+            flags[marked.text][flag] = True
+        every = (*(location.but(**flags[location.name.text]) for location in locations), *(branchpoints or ()))
+        return n.Template(self.name(name), parameters or (), declarations, every, self.name(initial), edges or ())
+
+    def instantiation(
+        self, name: Token, parameters: tuple[n.Declared, ...] | None, of: Token, arguments: tuple[n.Expr, ...] | None
+    ) -> n.Instantiation:
+        return n.Instantiation(self.name(name), parameters or (), self.name(of), arguments or ())
+
+    def channel_priorities(self, *items: n.Expr | Token) -> n.ChannelPriorities:
+        return n.ChannelPriorities(_levels(items))
+
+    def system(self, *tokens: Token) -> list[tuple[n.Name, int]]:
+        return [(self.name(token), level) for token, level in _levels(tokens)]
+
+    def document(self, *items: Any) -> n.Document:
+        *declarations, system = (item for item in items if not isinstance(item, Token))
+        return n.Document(_flatten(declarations), tuple(system or ()))
+
+    # Queries
+
+    def path_query(self, kind: Token, predicate: n.Expr) -> n.Query:
+        return n.Query(self.span(kind).to(predicate.span), str(kind), predicate)
+
+    def leads_to(self, cause: n.Expr, _: Token, effect: n.Expr) -> n.Query:
+        return n.Query(cause.span.to(effect.span), "-->", cause, (effect,))
+
+    def extreme(self, kind: Token, predicate: n.Expr | None, _: Token, items: tuple[n.Expr, ...]) -> n.Query:
+        if kind not in ("sup", "inf"):
+            raise InvalidError(f"expected 'sup' or 'inf', found '{kind}'", self.span(kind))
+        return n.Query(self.span(kind).to(items[-1].span), str(kind), predicate, items)

@@ -1,0 +1,271 @@
+"""The syntax tree. Old and current syntax, .xta and XML all end up as these nodes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from tacheck.errors import Span
+from tacheck.record import Record
+
+
+class Name(Record):
+    span: Span
+    text: str
+
+
+class Number(Record):
+    span: Span
+    value: int
+    boolean: bool = False
+
+
+class Inexact(Record):
+    """A floating-point or string literal."""
+
+    span: Span
+
+
+class Parenthesised(Record):
+    span: Span
+    inner: Expr
+
+
+class Prefix(Record):
+    span: Span
+    op: str
+    operand: Expr
+
+
+class Suffix(Record):
+    span: Span
+    op: str
+    operand: Expr
+
+
+class Binary(Record):
+    span: Span
+    op: str
+    left: Expr
+    right: Expr
+
+
+class Logical(Record):
+    """A whole run of && or of ||, so that a long conjunction is wide and not deep."""
+
+    span: Span
+    op: str
+    operands: tuple[Expr, ...]
+
+
+class Assignment(Record):
+    span: Span
+    op: str
+    target: Expr
+    value: Expr
+
+
+class Conditional(Record):
+    span: Span
+    test: Expr
+    then: Expr
+    otherwise: Expr
+
+
+class Call(Record):
+    span: Span
+    callee: Expr
+    arguments: tuple[Expr, ...]
+
+
+class Index(Record):
+    span: Span
+    base: Expr
+    index: Expr
+
+
+class Member(Record):
+    span: Span
+    base: Expr
+    name: Name
+
+
+class Quantified(Record):
+    span: Span
+    op: str
+    binder: Binder
+    body: Expr
+
+
+Expr = (
+    Name | Number | Inexact | Parenthesised | Prefix | Suffix | Binary | Logical | Assignment | Conditional
+    | Call | Index | Member | Quantified
+)  # fmt: skip
+
+
+class Type(Record):
+    """`word` is a keyword or a typedef's name; `arguments` are a range's ends or a scalar set's size."""
+
+    span: Span
+    word: str
+    arguments: tuple[Expr, ...] = ()
+    fields: tuple[Declared, ...] = ()
+    qualifiers: frozenset[str] = frozenset()
+
+
+class Binder(Record):
+    name: Name
+    type: Type
+
+
+class Braces(Record):
+    span: Span
+    elements: tuple[tuple[Name | None, Initialiser], ...]
+
+
+Initialiser = Expr | Braces
+
+
+class Declared(Record):
+    """One name with its type: a variable, a field or a parameter."""
+
+    type: Type
+    name: Name
+    dimensions: tuple[Expr | Type, ...]
+    initialiser: Initialiser | None = None
+    reference: bool = False
+
+
+class Typedef(Record):
+    declared: Declared
+
+
+class Block(Record):
+    span: Span
+    declarations: tuple[Declared | Typedef, ...]
+    statements: tuple[Statement, ...]
+
+
+class Evaluate(Record):
+    expression: Expr
+
+
+class If(Record):
+    test: tuple[Expr, ...]
+    then: Statement
+    otherwise: Statement | None
+
+
+class Loop(Record):
+    """while, do-while and the C-style for."""
+
+    start: tuple[Expr, ...]
+    test: tuple[Expr, ...]
+    step: tuple[Expr, ...]
+    body: Statement
+    tests_first: bool = True
+
+
+class Each(Record):
+    binder: Binder
+    body: Statement
+
+
+class Return(Record):
+    span: Span
+    value: Expr | None
+
+
+class Assert(Record):
+    test: Expr
+
+
+Statement = Block | Evaluate | If | Loop | Each | Return | Assert
+
+
+class Function(Record):
+    result: Type
+    name: Name
+    parameters: tuple[Declared, ...]
+    body: Block
+
+
+Local = Declared | Typedef | Function
+Point = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Sketch:
+    """Where the UPPAAL editor put a location or an edge's nails, and each of its labels by kind."""
+
+    points: tuple[Point, ...] = ()
+    labels: Mapping[str, Point] = field(default_factory=dict)
+
+
+class Location(Record):
+    name: Name
+    invariant: Expr | None = None
+    urgent: bool = False
+    committed: bool = False
+    branchpoint: bool = False
+    named: bool = True
+    sketch: Sketch = Sketch()
+
+
+class Synchronisation(Record):
+    span: Span
+    channel: Expr
+    direction: str | None
+
+
+class Edge(Record):
+    span: Span
+    source: Name
+    target: Name
+    selects: tuple[Binder, ...]
+    guard: Expr | None
+    synchronisation: Synchronisation | None
+    updates: tuple[Expr, ...]
+    sketch: Sketch = Sketch()
+
+
+class Template(Record):
+    name: Name
+    parameters: tuple[Declared, ...]
+    declarations: tuple[Local, ...]
+    locations: tuple[Location, ...]
+    initial: Name | None
+    edges: tuple[Edge, ...]
+
+
+class Instantiation(Record):
+    name: Name
+    parameters: tuple[Declared, ...]
+    template: Name
+    arguments: tuple[Expr, ...]
+
+
+class ChannelPriorities(Record):
+    """Each channel with its level. `default` is a Name."""
+
+    levels: tuple[tuple[Expr, int], ...]
+
+
+Global = Local | Template | Instantiation | ChannelPriorities
+
+
+class Document(Record):
+    """`system` lists each process with its priority; `queries` are the unparsed formulas of an XML file."""
+
+    declarations: tuple[Global, ...]
+    system: tuple[tuple[Name, int], ...]
+    queries: tuple[Span, ...] = ()
+
+
+class Query(Record):
+    """`kind` is E<>, A[], E[], A<>, -->, sup or inf. `items` follow the arrow or the colon."""
+
+    span: Span
+    kind: str
+    predicate: Expr | None
+    items: tuple[Expr, ...] = ()

@@ -1,0 +1,130 @@
+"""Runs lark over a piece of text, and words its complaints."""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+from importlib.resources import files
+from typing import Any, Literal
+
+from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
+
+from tacheck.cache import cache_file
+from tacheck.errors import InvalidError, Source, Span, UnsupportedError, suggestion
+from tacheck.syntax.builder import build
+
+Dialect = Literal["model", "old", "query"]
+
+_GRAMMARS = {"model": ["model"], "old": ["model", "old"], "query": ["query"]}
+_LABELS = ["document", "locals", "parameters", "condition", "binders", "synchronisation", "expressions", "initialiser"]
+_REFUSED = {
+    "import": "external functions ('import')",
+    "dynamic": "dynamic templates ('dynamic', 'spawn')",
+    "before_update": "'before_update' blocks",
+    "after_update": "'after_update' blocks",
+}
+# What people type out of habit from C or from the XML format, with the advice for it.
+_HABITS = (
+    (r"\b(break|continue|switch)\b", "UPPAAL's language has no break, continue or switch"),
+    (r"\bfor\s*\(\s*int\b", "declare the counter at the top of the block, or write for (i : int[0,N])"),
+    (r"\bcommitted\b", "the keyword is 'commit'"),
+    (r"\bupdate\b", "the keyword is 'assign'"),
+    (r"\bbroadcast\s+urgent\b", "write 'urgent broadcast'"),
+    (r"\bsystem\b.*\($", "name the process first: 'P1 = P(1); system P1;'"),
+    (r"\b0x", "numbers are decimal"),
+)
+
+
+class SyntaxFault(InvalidError):
+    """Text that the grammar rejects."""
+
+    def __init__(self, message: str, span: Span, hint: str | None, reached: int):
+        super().__init__(message, span, hint=hint)
+        self.reached = reached
+
+
+class _Refused(Exception):
+    def __init__(self, token: Token):
+        self.token = token
+
+
+def _refuse_extensions(token: Token) -> Token:
+    if token in _REFUSED:
+        raise _Refused(token)
+    return token
+
+
+@cache
+def _parser(dialect: Dialect) -> Lark:
+    folder = files("tacheck") / "grammars"
+    parts = ["expressions", *_GRAMMARS[dialect]]
+    table = cache_file(f"{dialect}.lalr")
+    return Lark(
+        "\n".join((folder / f"{part}.lark").read_text(encoding="utf-8") for part in parts),
+        parser="lalr",
+        lexer="basic",
+        start=["query"] if dialect == "query" else _LABELS,
+        lexer_callbacks={"NAME": _refuse_extensions} if dialect == "model" else {},
+        cache=str(table) if table else False,
+    )
+
+
+def parse(source: Source, rule: str, dialect: Dialect = "model") -> Any:
+    """The node, or tuple of nodes, that the builder makes for `rule`."""
+    parser = _parser(dialect)
+    try:
+        tree = parser.parse(source.text, start=rule)
+    except _Refused as refused:
+        raise UnsupportedError(f"{_REFUSED[refused.token]} are not supported", _span(source, refused.token)) from None
+    except UnexpectedCharacters as error:
+        at = error.pos_in_stream or 0
+        raise SyntaxFault(f"unexpected character {error.char!r}", Span(source, at, at + 1), None, at) from None
+    except UnexpectedToken as error:
+        raise _unexpected(error, source, parser) from None
+    return build(tree, source)
+
+
+def _span(source: Source, token: Token) -> Span:
+    return Span(source, token.start_pos or 0, token.end_pos or 0)
+
+
+def _unexpected(error: UnexpectedToken, source: Source, parser: Lark) -> SyntaxFault:
+    token, text = error.token, source.text
+    span = _span(source, token)
+    at_end = token.type == "$END"
+    reached = len(text) if at_end else span.start
+    if not at_end and "/*" in (text[span.start : span.start + 2], text[max(span.start - 1, 0) : span.start + 1]):
+        return SyntaxFault("this comment is never closed", span, None, reached)
+    words = {terminal.name: terminal.pattern.value for terminal in parser.terminals if terminal.pattern.type == "str"}
+    accepted = error.accepts or error.expected
+    expected = {words[name] for name in accepted if name in words}
+    previous = list(parser.lex(text[:reached]))[-2:]
+    found = "the end of the text" if at_end else f"'{token[:40]}'"
+    line = text[text.rfind("\n", 0, span.start) + 1 : span.end]
+    hint = next((advice for habit, advice in _HABITS if re.search(habit, line)), None)
+    if not hint and token.type == "NAME":
+        hint = suggestion(token, (word for word in expected if word.isalpha()))
+    for before in previous[::-1]:
+        if not hint and before.type == "NAME" and len(before) > 3:
+            hint = suggestion(before, ("process", "state", "init", "trans", "system", "commit", "typedef", "const"))
+    if not hint and "NAME" in accepted and token.type != "NAME" and token.isalpha() and ";" not in expected:
+        hint = f"'{token}' is a reserved word"
+    if previous and (at_end or (";" in expected and previous[-1].end_line != token.line and not hint)):
+        span = Span(source, previous[-1].end_pos or 0, previous[-1].end_pos or 0)
+    return SyntaxFault(f"expected {_describe(expected, accepted)}, found {found}", span, hint, reached)
+
+
+def _describe(expected: set[str], accepted: set[str]) -> str:
+    if "INTEGER" in accepted:
+        return "a statement" if "while" in expected else "an expression"
+    choices = ["a declaration"] if "typedef" in expected else ["a type"] if "bool" in expected else []
+    if choices:
+        expected = expected & {"state", "system", "process", ")"}
+    elif "NAME" in accepted:
+        choices.append("a name")
+    if "&&" in expected:
+        expected = expected & {";", ",", ")", "]", "}", ":", "-->"}
+    elif "++" in expected:
+        expected = expected & {";", "!", "?", ",", "<"}
+    choices += [f"'{word}'" for word in sorted(expected - {":=", "-u->"}, key=lambda word: (word != ";", word))]
+    return " or ".join(filter(None, [", ".join(choices[:-1]), *choices[-1:]])) or "an operator"

@@ -1,0 +1,62 @@
+"""Splits a .q file into formulas, and parses one formula."""
+
+import re
+from collections.abc import Iterator
+
+from tacheck.errors import InvalidError, Source, Span, UnsupportedError
+from tacheck.syntax.nodes import Query
+from tacheck.syntax.parser import SyntaxFault, parse
+
+_COMMENT = r"//[^\n]*|/\*.*?\*/"
+_LINE = re.compile(rf"(?:{_COMMENT}|\\[ \t]*\n|[^\n])+", re.DOTALL)
+_HEADING = re.compile(r"([=*#~_-])\1.*")
+_OTHER_ENGINES = (
+    (r"^(Pr|Pmax|simulate)\b|^E\s*\[[^\]]", "statistical queries"),
+    (r"^(strategy|control|control_t|(min|max)(E|Pr)|(save|load)Strategy)\b|\bcontrol\s*:", "game queries"),
+    (r"\bunder\s+\w+$", "queries under a strategy"),
+    (r"^A\s*\[.*\b[UW]\b", "until queries, which belong to games,"),
+    (r"^sat\s*:", "queries about live sequence charts"),
+    (r"^bounds\s*[:{]", "'bounds' queries"),
+)
+
+
+def formula_text(span: Span) -> str:
+    """The formula on one line, without its comments."""
+    text = span.source.text[span.start : span.end]
+    return " ".join(re.sub(rf"{_COMMENT}|\\[ \t]*\n", " ", text, flags=re.DOTALL).split())
+
+
+def is_blank(text: str) -> bool:
+    return not re.sub(_COMMENT, "", text, flags=re.DOTALL).strip()
+
+
+def is_formula(span: Span) -> bool:
+    """False for nothing but comments, and for a heading such as `==== Safety ====`."""
+    text = formula_text(span)
+    return bool(text) and not _HEADING.fullmatch(text)
+
+
+def split_formulas(source: Source) -> Iterator[Span]:
+    """One formula a line; a backslash or an open comment carries it on to the next."""
+    return (Span(source, *line.span()) for line in _LINE.finditer(source.text))
+
+
+def parse_query(formula: Span) -> Query:
+    piece = Source(
+        formula.source.file,
+        formula.source.text[formula.start : formula.end],
+        lambda offset: Span(formula.source, formula.start + offset, formula.end).position,
+    )
+    text = formula_text(formula)
+    try:
+        query: Query = parse(piece, "query", "query")
+    except InvalidError as error:
+        start = Span(piece, len(piece.text) - len(piece.text.lstrip()), len(piece.text))
+        for pattern, what in _OTHER_ENGINES:
+            if re.search(pattern, text):
+                raise UnsupportedError(f"{what} are not supported", start) from None
+        if isinstance(error, SyntaxFault) and not re.match(r"[AE](<>|\[\])|(sup|inf)\s*[:{]|.*-->", text):
+            hint = "write E<> p, A[] p, E[] p, A<> p, p --> q, sup: e or inf: e"
+            raise InvalidError("this is not a query", start, hint=hint) from None
+        raise
+    return query
