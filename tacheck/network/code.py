@@ -1,0 +1,247 @@
+"""Expressions and statements with their names resolved and their types checked.
+
+A condition that reads clocks has the type TIMED and no negation left in it: it is made of `&&`, `||`, `forall` and
+`exists` over Constraint, Rate, Deadlock and clock-free expressions.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from enum import Enum, auto
+from typing import TYPE_CHECKING
+
+from tacheck.errors import Span
+from tacheck.network.types import Int, Type
+from tacheck.record import Record
+
+if TYPE_CHECKING:
+    from tacheck.network.model import Process
+
+
+class Space(Enum):
+    """Where a variable's cells are. Each of the first four has its own numbering."""
+
+    STATE = auto()
+    CONSTANT = auto()
+    CLOCK = auto()
+    CHANNEL = auto()
+    LOCAL = auto()  # of a function, a select or a quantifier
+    REFERENCE = auto()  # a function's & parameter
+
+
+class Variable(Record):
+    """`address` is None for a local, and for a template's variable, which each process has at its own address."""
+
+    span: Span | None
+    name: str
+    type: Type
+    space: Space
+    address: int | None = None
+    writable: bool = False
+    meta: bool = False
+
+
+class Function(Record):
+    name: str
+    parameters: tuple[Variable, ...]
+    result: Type
+    body: Statement
+
+
+class Owner(Record):
+    """The process that a query names: `members` indexed, row by row, by the values of `arguments`."""
+
+    members: tuple[Process, ...]
+    arguments: tuple[tuple[Expr, Int], ...] = ()
+
+
+class Node(Record):
+    span: Span
+    type: Type
+
+
+class Literal(Node):
+    value: int
+
+
+class Read(Node):
+    variable: Variable
+    owner: Owner | None = None
+
+
+class Element(Node):
+    base: Expr
+    index: Expr
+
+
+class Field(Node):
+    base: Expr
+    offset: int
+
+
+class Temporary(Node):
+    """A computed value that needs an address, and the local variable that holds it."""
+
+    variable: Variable
+    value: Expr
+
+
+class Aggregate(Node):
+    """A list in braces. Each part comes with the type of the cells that it fills."""
+
+    parts: tuple[tuple[Type, Expr], ...]
+
+
+class Unary(Node):
+    op: str  # - ! abs
+    operand: Expr
+
+
+class Binary(Node):
+    """On integers. `==` also compares whole arrays and structs."""
+
+    op: str
+    left: Expr
+    right: Expr
+
+
+class Logical(Node):
+    op: str  # && ||
+    operands: tuple[Expr, ...]
+
+
+class Choice(Node):
+    test: Expr
+    then: Expr
+    otherwise: Expr
+
+
+class Quantified(Node):
+    op: str  # forall exists sum
+    variable: Variable
+    values: range
+    body: Expr
+
+
+class Assign(Node):
+    """`op` is None for a plain assignment, else the operator of `+=` and its kin. `x++` yields the old value."""
+
+    target: Expr
+    value: Expr
+    op: str | None = None
+    yields_old: bool = False
+
+
+class SetClock(Node):
+    target: Expr
+    value: Expr
+
+
+class Call(Node):
+    function: Function
+    arguments: tuple[Expr, ...]
+    owner: Owner | None = None
+
+
+class At(Node):
+    owner: Owner
+    location: int
+
+
+class Constraint(Node):
+    """`left - right <= bound`, or `<` if strict. A missing clock counts as 0, so `x >= 3` is `0 - x <= -3`."""
+
+    left: Expr | None
+    right: Expr | None
+    bound: Expr
+    strict: bool
+
+
+class Rate(Node):
+    """`x' == value` in an invariant."""
+
+    clock: Expr
+    value: Expr
+
+
+class Deadlock(Node):
+    negated: bool = False
+
+
+Expr = (
+    Literal | Read | Element | Field | Temporary | Aggregate | Unary | Binary | Logical | Choice | Quantified
+    | Assign | SetClock | Call | At | Constraint | Rate | Deadlock
+)  # fmt: skip
+
+
+class Block(Record):
+    statements: tuple[Statement, ...]
+
+
+class Declare(Record):
+    variable: Variable
+    value: Expr | None
+
+
+class Evaluate(Record):
+    expression: Expr
+
+
+class If(Record):
+    """Here and in Loop, every expression of `test` is evaluated and the last one decides."""
+
+    test: tuple[Expr, ...]
+    then: Statement
+    otherwise: Statement
+
+
+class Loop(Record):
+    test: tuple[Expr, ...]
+    body: Statement
+    tests_first: bool
+
+
+class Each(Record):
+    variable: Variable
+    values: range
+    body: Statement
+
+
+class Return(Record):
+    value: Expr | None
+
+
+class Assert(Record):
+    test: Expr
+
+
+Statement = Block | Declare | Evaluate | If | Loop | Each | Return | Assert
+
+
+def walk(*roots: Expr | Statement | None) -> Iterator[Record]:
+    """Every node under the roots, through the functions that they call."""
+    waiting: list[object] = list(reversed(roots))
+    entered: set[Function] = set()
+    while waiting:
+        item = waiting.pop()
+        if type(item) is tuple:
+            waiting += reversed(item)
+        elif isinstance(item, Function):
+            if item not in entered:
+                entered.add(item)
+                waiting.append(item.body)
+        elif isinstance(item, Owner):
+            waiting.append(item.arguments)
+        elif isinstance(item, Record) and not isinstance(item, Variable):
+            yield item
+            waiting += reversed(vars(item).values())
+
+
+def roots(place: Expr) -> list[Variable]:
+    """The variables that a place such as `a[i].f` or `p ? a : b` can be part of; none if it is no place."""
+    while isinstance(place, Element | Field):
+        place = place.base
+    if isinstance(place, Choice):
+        then, otherwise = roots(place.then), roots(place.otherwise)
+        return then + otherwise if then and otherwise else []
+    return [place.variable] if isinstance(place, Read | Temporary) else []

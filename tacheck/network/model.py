@@ -1,0 +1,162 @@
+"""The network: processes of templates over one vector of integers and one of clocks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from enum import Enum
+from functools import cached_property
+from itertools import product
+from math import prod
+from typing import NamedTuple
+
+from tacheck.errors import Span
+from tacheck.network.code import Expr, Variable
+from tacheck.network.types import Channel, Int
+from tacheck.record import Record
+
+
+class Location(Record):
+    span: Span
+    name: str
+    invariant: Expr | None
+    urgent: bool
+    committed: bool
+
+
+class Edge(Record):
+    span: Span
+    source: int
+    target: int
+    selects: tuple[tuple[Variable, range], ...]
+    guard: Expr | None
+    channel: Expr | None
+    sends: bool
+    updates: tuple[Expr, ...]
+
+    @property
+    def choices(self) -> int:
+        return prod(len(values) for _, values in self.selects)
+
+    def selections(self) -> Iterator[tuple[int, ...]]:
+        """The select values of choice 0, 1, 2 and so on: the last name changes fastest."""
+        return product(*(values for _, values in self.selects))
+
+    def selection(self, choice: int) -> tuple[int, ...]:
+        chosen: list[int] = []
+        for _, values in reversed(self.selects):
+            choice, index = divmod(choice, len(values))
+            chosen.insert(0, values[index])
+        return tuple(chosen)
+
+
+class Template(Record):
+    """Shared by all processes whose types come out the same; they differ only in `Process.addresses`."""
+
+    name: str
+    locations: tuple[Location, ...]
+    initial: int
+    edges: tuple[Edge, ...]
+
+    @cached_property
+    def leaving(self) -> list[list[Edge]]:
+        edges: list[list[Edge]] = [[] for _ in self.locations]
+        for edge in self.edges:
+            edges[edge.source].append(edge)
+        return edges
+
+    def expressions(self) -> Iterator[Expr | None]:
+        yield from (location.invariant for location in self.locations)
+        for edge in self.edges:
+            yield from (edge.guard, edge.channel, *edge.updates)
+
+
+class Process(Record):
+    """`slot` holds the index of its location."""
+
+    name: str
+    template: Template
+    slot: int
+    priority: int
+    addresses: Mapping[Variable, int]
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+class Slot(NamedTuple):
+    name: str
+    type: Int
+    initial: int
+    is_location: bool = False
+
+
+class ChannelInfo(NamedTuple):
+    name: str
+    kind: Channel
+    priority: int
+
+
+class Network(Record):
+    """`forgotten` slots go back to their initial value after each step: they are `meta`, and nothing reads them."""
+
+    processes: tuple[Process, ...]
+    slots: tuple[Slot, ...]
+    clocks: tuple[str, ...]
+    channels: tuple[ChannelInfo, ...]
+    constants: tuple[int, ...]
+    default_priority: int
+    forgotten: frozenset[int]
+
+    @cached_property
+    def templates(self) -> dict[Template, list[Process]]:
+        members: dict[Template, list[Process]] = {}
+        for process in self.processes:
+            members.setdefault(process.template, []).append(process)
+        return members
+
+    @cached_property
+    def has_priorities(self) -> bool:
+        return len({process.priority for process in self.processes}) > 1 or any(
+            channel.priority != self.default_priority for channel in self.channels
+        )
+
+
+class Move(NamedTuple):
+    """One process taking one edge, with the values of its select names."""
+
+    process: Process
+    edge: Edge
+    selection: tuple[int, ...] = ()
+
+
+# An internal move alone, or a sender and then its receivers in system order.
+Action = tuple[Move, ...]
+
+
+class Kind(Enum):
+    POSSIBLY = "E<>"
+    INVARIANTLY = "A[]"
+    POTENTIALLY_ALWAYS = "E[]"
+    EVENTUALLY = "A<>"
+    LEADS_TO = "-->"
+    SUP = "sup"
+    INF = "inf"
+
+
+class Query(Record):
+    """A query turned into what a search looks for, with the negations already pushed in.
+
+    E<>, A[], sup and inf seek a state where `target` holds. E[], A<> and --> seek a maximal run along which `stay`
+    holds; it starts at the initial state, or for --> at a `target` state. `written` is the user's own predicate.
+    """
+
+    kind: Kind
+    written: Expr
+    target: Expr | None = None
+    stay: Expr | None = None
+    items: tuple[Expr, ...] = ()
+
+    @property
+    def found_means(self) -> bool:
+        """Whether the query is satisfied if the search finds what it seeks."""
+        return self.kind not in (Kind.INVARIANTLY, Kind.EVENTUALLY, Kind.LEADS_TO)

@@ -1,0 +1,98 @@
+"""Types with their bounds worked out. A value is a run of `size` cells, laid out in declaration order."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from enum import Enum
+from typing import NamedTuple
+
+INT32_MIN, INT32_MAX = -(2**31), 2**31 - 1
+
+
+class Int(NamedTuple):
+    """An integer range, a Boolean, or a member of the scalar set that `scalar` identifies."""
+
+    low: int
+    high: int
+    boolean: bool = False
+    scalar: object = None
+    bounded: bool = True  # false for a plain int, whose range the user never chose
+
+    @property
+    def values(self) -> range:
+        return range(self.low, self.high + 1)
+
+
+class Channel(NamedTuple):
+    urgent: bool
+    broadcast: bool
+
+
+class Array(NamedTuple):
+    element: Type
+    indices: Int
+    size: int
+
+
+class Struct(NamedTuple):
+    fields: tuple[tuple[str, Type], ...]
+    size: int
+
+
+class Other(Enum):
+    CLOCK = "clock"
+    CLOCK_SUM = "clock expression"  # x - y or x + 1, on its way into a comparison
+    TIMED = "clock constraint"  # a condition whose truth can change while time passes
+    IGNORED = "double"  # double, string, hybrid clock: only UPPAAL's other engines give them values
+    VOID = "void"
+
+
+Type = Int | Channel | Array | Struct | Other
+
+INT = Int(-32768, 32767, bounded=False)
+WIDE = Int(INT32_MIN, INT32_MAX, bounded=False)
+BOOL = Int(0, 1, boolean=True)
+
+
+def size(type_: Type) -> int:
+    if isinstance(type_, Array | Struct):
+        return type_.size
+    return 0 if type_ in (Other.IGNORED, Other.VOID) else 1
+
+
+def innermost(type_: Type) -> Type:
+    while isinstance(type_, Array):
+        type_ = type_.element
+    return type_
+
+
+def leaves(type_: Type, name: str = "") -> Iterator[tuple[str, Type]]:
+    """Each cell's name and type, in address order."""
+    if not size(type_):
+        return
+    if isinstance(type_, Array):
+        inner = list(leaves(type_.element))
+        yield from ((f"{name}[{index}]{rest}", leaf) for index in type_.indices.values for rest, leaf in inner)
+    elif isinstance(type_, Struct):
+        for field, field_type in type_.fields:
+            yield from leaves(field_type, f"{name}.{field}")
+    else:
+        yield name, type_
+
+
+def describe(type_: Type) -> str:
+    match type_:
+        case Int(boolean=True):
+            return "bool"
+        case Int(scalar=None):
+            return f"int[{type_.low},{type_.high}]" if type_.bounded else "int"
+        case Int():
+            return f"scalar[{type_.high + 1}]"
+        case Channel(urgent, broadcast):
+            return "urgent " * urgent + "broadcast " * broadcast + "chan"
+        case Array(element, indices):
+            return f"array of {len(indices.values)} {describe(element)}"
+        case Struct(fields):
+            return f"struct {{{', '.join(name for name, _ in fields)}}}"
+        case _:
+            return type_.value

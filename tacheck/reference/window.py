@@ -1,0 +1,67 @@
+"""Intervals of real delays."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
+from typing import NamedTuple
+
+Time = int | Fraction
+
+
+class End(NamedTuple):
+    """A point, or just before (-1) or just after (+1) it. Ends compare in time order."""
+
+    at: Time | float
+    side: int = 0
+
+
+class Window(NamedTuple):
+    first: End = End(0)
+    last: End = End(math.inf, -1)
+
+    @property
+    def is_empty(self) -> bool:
+        return self.first > self.last
+
+    @property
+    def is_endless(self) -> bool:
+        return self.last.at == math.inf
+
+    def admits(self, delay: Time) -> bool:
+        return self.first <= End(delay) <= self.last
+
+    def meet(self, other: Window) -> Window:
+        return Window(max(self.first, other.first), min(self.last, other.last))
+
+    def without(self, others: Iterable[Window]) -> Iterator[Window]:
+        rest = self
+        for other in sorted(other for other in others if not other.is_empty):
+            if not (before := rest.meet(Window(last=End(other.first.at, other.first.side - 1)))).is_empty:
+                yield before
+            rest = rest.meet(Window(first=End(other.last.at, other.last.side + 1)))
+        if not rest.is_empty:
+            yield rest
+
+    def simplest(self) -> Time:
+        """The first delay with the smallest denominator."""
+        denominator = 1
+        while True:
+            below = math.floor(self.first.at * denominator)
+            for delay in (Fraction(below, denominator), Fraction(below + 1, denominator)):
+                if self.admits(delay):
+                    return int(delay) if delay.denominator == 1 else delay
+            denominator += 1
+
+    def __str__(self) -> str:
+        (first, after), (last, before) = self
+        if first == last:
+            return str(first)
+        if self.is_endless:
+            return f"{'>' if after else '≥'} {first}"
+        return f"{'(' if after else '['}{first}, {last}{')' if before else ']'}"
+
+
+NOW = Window(last=End(0))
+NEVER = Window(last=End(-1))

@@ -1,0 +1,1 @@
+"""Names, types and constants: from a syntax tree to a network, and from a formula to a query."""

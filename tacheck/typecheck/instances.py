@@ -1,0 +1,181 @@
+"""Turns templates into processes.
+
+A template is checked once, with its parameters as variables that each process has at its own address. Only if a
+type depends on a constant parameter is it checked again for each value of its constant parameters.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import product
+from math import prod
+from typing import NamedTuple
+
+from tacheck.errors import InvalidError, RunError, Span, UnsupportedError
+from tacheck.limits import Limit
+from tacheck.network import code as c
+from tacheck.network.code import Space
+from tacheck.network.model import Process, Slot, Template
+from tacheck.network.types import WIDE, Array, Channel, Int, Type, innermost, size
+from tacheck.reference.evaluate import NotConstant
+from tacheck.syntax import nodes as n
+from tacheck.typecheck.compatibility import as_reference_to, as_value_of
+from tacheck.typecheck.declarations import Blueprint, build, register, unplaced
+from tacheck.typecheck.expressions import Checker
+from tacheck.typecheck.scope import Context, NeedsArguments, ProcessName, Scope, TemplateName
+from tacheck.typecheck.templates import check_template
+
+
+class _Argument(NamedTuple):
+    """A parameter with the address of what it refers to, or with the value that it gets."""
+
+    variable: c.Variable
+    values: tuple[int, ...] | None = None
+
+
+class _Checked(NamedTuple):
+    template: Template
+    blueprint: Blueprint
+    parameters: list[c.Variable]
+    scope: Scope
+
+
+class Instantiator:
+    def __init__(self, context: Context):
+        self.context = context
+        self.processes: list[Process] = []
+        self.reached: set[TemplateName] = set()
+        self._checked: dict[tuple[object, ...], _Checked | None] = {}
+
+    def instantiate(self, name: n.Name, symbol: TemplateName, priority: int) -> ProcessName:
+        """What one name on the system line stands for."""
+        checker = Checker(self.context, Scope(symbol.scope))
+        free = [_free_range(checker, parameter, name) for parameter in symbol.syntax.parameters]
+        Limit.PROCESSES.enforce(len(self.processes) + prod(len(type_.values) for type_ in free), name.span)
+        members = []
+        for values in product(*(type_.values for type_ in free)):
+            given = [c.Literal(name.span, WIDE._replace(scalar=t.scalar), v) for v, t in zip(values, free, strict=True)]
+            full_name = f"{name.text}({','.join(map(str, values))})" if free else name.text
+            members.append(self._process(full_name, symbol, given, name.span, priority))
+        return ProcessName(tuple(members), tuple(free))
+
+    def _process(
+        self, name: str, symbol: TemplateName, given: Sequence[c.Expr], span: Span, priority: int
+    ) -> tuple[Process, Scope]:
+        arguments, checker = self._bind(symbol, given, span)
+        while isinstance(symbol.syntax, n.Instantiation):
+            span = symbol.syntax.template.span
+            symbol, given = _target(checker, symbol.syntax)
+            arguments, checker = self._bind(symbol, given, span)
+        checked = self._check(symbol, arguments, specific=False) or self._check(symbol, arguments, specific=True)
+        assert checked
+        memory, template = self.context.memory, checked.template
+        slot = len(memory.slots)
+        Limit.STATE_WIDTH.enforce(slot + 1, span)
+        memory.slots.append(Slot(name, Int(0, len(template.locations) - 1), template.initial, is_location=True))
+        addresses = {}
+        for parameter, (argument, values) in zip(checked.parameters, arguments, strict=True):
+            if values and parameter.space is Space.STATE:  # by value and not const: a variable of its own
+                addresses[parameter] = memory.allocate(parameter, f"{name}.{parameter.name}", list(values))
+            else:
+                addresses[parameter] = argument.address or 0
+        process = Process(name, template, slot, priority, build(self.context, checked.blueprint, name, addresses))
+        self.processes.append(process)
+        return process, checked.scope
+
+    def _bind(self, symbol: TemplateName, given: Sequence[c.Expr], span: Span) -> tuple[list[_Argument], Checker]:
+        """Also gives a checker in whose scope each parameter stands for its argument."""
+        self.reached.add(symbol)
+        parameters = symbol.syntax.parameters
+        if len(given) != len(parameters):
+            message = f"'{symbol.syntax.name.text}' has {len(parameters)} parameter(s), but gets {len(given)}"
+            raise InvalidError(message, span)
+        checker = Checker(self.context, Scope(symbol.scope))
+        arguments = []
+        for parameter, argument in zip(parameters, given, strict=True):
+            arguments.append(self._argument(checker, parameter, argument))
+            checker.scope.declare(parameter.name, arguments[-1].variable)
+        return arguments, checker
+
+    def _argument(self, checker: Checker, parameter: n.Declared, argument: c.Expr) -> _Argument:
+        variable, memory = unplaced(checker, parameter), self.context.memory
+        if not size(variable.type):
+            return _Argument(variable.but(address=0))
+        if variable.space in (Space.CLOCK, Space.CHANNEL) or (parameter.reference and variable.writable):
+            try:
+                address = memory.address(as_reference_to(variable.type, argument))
+            except (NotConstant, RunError):
+                raise InvalidError("a reference needs constant indices, within the array", argument.span) from None
+            return _Argument(variable.but(address=address, type=_with_kind(variable.type, argument.type)))
+        values = checker.constant(as_value_of(variable.type, argument), variable.type, variable.name)
+        constant = variable.but(space=Space.CONSTANT, writable=False)
+        return _Argument(constant.but(address=memory.allocate(constant, variable.name, values)), tuple(values))
+
+    def _check(self, symbol: TemplateName, arguments: list[_Argument], *, specific: bool) -> _Checked | None:
+        """None if the template cannot be checked without the values of its constants."""
+        key = (symbol, specific, *((a.variable.type, a.values if specific else None) for a in arguments))
+        if key not in self._checked:
+            try:
+                self._checked[key] = self._body(symbol, arguments, specific)
+            except NeedsArguments:
+                self._checked[key], self.context.depth = None, 0
+        return self._checked[key]
+
+    def _body(self, symbol: TemplateName, arguments: Sequence[_Argument | None], specific: bool) -> _Checked:
+        assert isinstance(symbol.syntax, n.Template)
+        checker = Checker(self.context, Scope(symbol.scope))
+        parameters = []
+        for parameter, argument in zip(symbol.syntax.parameters, arguments, strict=True):
+            variable = unplaced(checker, parameter)
+            if argument:
+                fixed = specific and variable.space is Space.CONSTANT
+                variable = argument.variable if fixed else variable.but(type=argument.variable.type)
+            register(checker, parameter.name, variable)
+            parameters.append(variable)
+        return _Checked(*check_template(checker, symbol.syntax), parameters, checker.scope)
+
+    def check_unused(self, symbol: TemplateName) -> None:
+        """What never runs must still be valid, as far as that shows without arguments, but need not be supported."""
+        before = dict(self.context.errors)
+        with self.context.recovering():
+            try:
+                if isinstance(symbol.syntax, n.Template):
+                    self._body(symbol, [None] * len(symbol.syntax.parameters), specific=False)
+                elif not symbol.syntax.parameters:
+                    checker = Checker(self.context, Scope(symbol.scope))
+                    target, given = _target(checker, symbol.syntax)
+                    self._bind(target, given, symbol.syntax.template.span)
+            except NeedsArguments:
+                self.context.depth = 0
+        errors = self.context.errors.items()
+        self.context.errors = before | {key: e for key, e in errors if not isinstance(e, UnsupportedError)}
+
+
+def _target(checker: Checker, syntax: n.Instantiation) -> tuple[TemplateName, list[c.Expr]]:
+    symbol = checker.use(syntax.template, "template")
+    if not isinstance(symbol, TemplateName):
+        raise InvalidError(f"'{syntax.template.text}' is not a template", syntax.template.span)
+    return symbol, [checker.pure(argument, "an argument") for argument in syntax.arguments]
+
+
+def _free_range(checker: Checker, parameter: n.Declared, listed: n.Name) -> Int:
+    try:
+        variable = unplaced(checker, parameter)
+    except NeedsArguments:
+        raise InvalidError("the range of a free parameter cannot depend on another", parameter.name.span) from None
+    checker.scope.declare(parameter.name, variable)
+    type_ = variable.type
+    if parameter.reference or not isinstance(type_, Int) or not type_.bounded or type_.boolean:
+        raise InvalidError(
+            f"'{listed.text}' cannot be listed as it is: its parameter '{variable.name}' is not a bounded integer",
+            listed.span,
+            hint=f"give it a range such as int[0,3], or instantiate it first: P1 = {listed.text}(...);",
+        )
+    return type_
+
+
+def _with_kind(declared: Type, actual: Type) -> Type:
+    """A channel stays urgent or broadcast, or not, whatever the parameter that it is passed as says."""
+    if isinstance(declared, Array) and isinstance(actual, Array):
+        return declared._replace(element=_with_kind(declared.element, actual.element))
+    return actual if isinstance(innermost(declared), Channel) else declared

@@ -1,0 +1,131 @@
+"""Checks a whole document, and builds its network."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import assert_never
+
+from tacheck.errors import Errors, InvalidError, Remark, RunError, suggestion
+from tacheck.network import code as c
+from tacheck.network.model import ChannelInfo, Network
+from tacheck.network.types import Channel, innermost, size
+from tacheck.record import Record
+from tacheck.reference.evaluate import NotConstant
+from tacheck.syntax import nodes as n
+from tacheck.typecheck.builtins import builtin_scope
+from tacheck.typecheck.compatibility import mismatch
+from tacheck.typecheck.declarations import declare, register
+from tacheck.typecheck.expressions import Checker
+from tacheck.typecheck.instances import Instantiator
+from tacheck.typecheck.scope import Context, Memory, Scope, TemplateName
+
+
+class System(Record):
+    """A network, with the names that its queries can use."""
+
+    network: Network
+    scope: Scope
+    context: Context
+    warnings: tuple[Remark, ...]
+
+
+def check_document(document: n.Document, file: str, overrides: Mapping[str, n.Initialiser]) -> System:
+    """Raises Errors. `overrides` replace the initialisers of global constants."""
+    memory = Memory()
+    context = Context(memory)
+    checker = Checker(context, Scope(builtin_scope(memory)))
+    priorities = _Priorities()
+    templates: list[TemplateName] = []
+    for declaration in _overridden(document.declarations, overrides):
+        match declaration:
+            case n.Declared() | n.Typedef() | n.Function():
+                declare(checker, declaration)
+            case n.Template() | n.Instantiation():
+                templates.append(TemplateName(declaration, checker.scope.so_far()))
+                with context.recovering():
+                    register(checker, declaration.name, templates[-1])
+            case n.ChannelPriorities():
+                with context.recovering():
+                    priorities.add(checker, declaration)
+            case _:
+                assert_never(declaration)
+
+    instantiator, processes = Instantiator(context), Scope(checker.scope)
+    for name, priority in document.system:
+        with context.recovering():
+            symbol = checker.use(name, "template")
+            if not isinstance(symbol, TemplateName):
+                raise InvalidError(f"'{name.text}' is not a template", name.span)
+            if processes.own(name.text):
+                raise InvalidError(f"'{name.text}' is listed twice", name.span)
+            processes.declare(name, instantiator.instantiate(name, symbol, priority))
+    for template in templates:
+        if template not in instantiator.reached:
+            instantiator.check_unused(template)
+    errors = sorted(context.errors.values(), key=lambda error: (error.line or 0, error.column or 0))
+    if not document.system:
+        errors.append(InvalidError("there is no system line", hint="end the model with: system P, Q;", file=file))
+    warnings = tuple(context.warnings.values())
+    if errors:
+        raise Errors(errors, warnings)
+
+    channels = [
+        ChannelInfo(name, kind, priorities.levels.get(number, priorities.default))
+        for number, (name, kind) in enumerate(memory.channels)
+    ]
+    network = Network(
+        tuple(instantiator.processes),
+        tuple(memory.slots),
+        tuple(memory.clocks),
+        tuple(channels),
+        tuple(memory.constants),
+        priorities.default,
+        frozenset(),
+    )
+    unread = [v for v in context.declared if isinstance(v, c.Variable) and v.meta]
+    read = set(context.reads)
+    forgotten = frozenset(slot for variable in unread if variable not in read for slot in cells_of(variable, network))
+    return System(network.but(forgotten=forgotten), processes, context, warnings)
+
+
+def cells_of(variable: c.Variable, network: Network) -> set[int]:
+    """The addresses of a variable's cells, in every process that has it."""
+    starts = {process.addresses.get(variable, variable.address) for process in network.processes}
+    return {start + offset for start in starts if start is not None for offset in range(size(variable.type))}
+
+
+def _overridden(declarations: tuple[n.Global, ...], overrides: Mapping[str, n.Initialiser]) -> list[n.Global]:
+    constants = {d.name.text: d for d in declarations if isinstance(d, n.Declared) and "const" in d.type.qualifiers}
+    for name in overrides.keys() - constants.keys():
+        hint = suggestion(name, constants) or (f"it has {', '.join(list(constants)[:12])}" if constants else None)
+        file = overrides[name].span.source.file
+        raise Errors([InvalidError(f"the model has no global constant '{name}'", hint=hint, file=file)])
+    changed: dict[n.Global, n.Global] = {
+        constants[name]: constants[name].but(initialiser=value) for name, value in overrides.items()
+    }
+    return [changed.get(declaration, declaration) for declaration in declarations]
+
+
+class _Priorities:
+    """Where a declaration leaves `default` out, it is below every listed level."""
+
+    def __init__(self) -> None:
+        self.levels: dict[int, int] = {}
+        self.default = 0
+
+    def add(self, checker: Checker, declaration: n.ChannelPriorities) -> None:
+        if self.levels:
+            raise InvalidError("a model can have only one 'chan priority' line", declaration.levels[0][0].span)
+        self.default = -1
+        for named, level in declaration.levels:
+            if isinstance(named, n.Name) and named.text == "default":
+                self.default = level
+                continue
+            channels = checker.pure(named, "a priority")
+            if not isinstance(innermost(channels.type), Channel):
+                raise mismatch(channels, "a channel")
+            try:
+                start = checker.context.memory.address(channels)
+            except (NotConstant, RunError):
+                raise InvalidError("a priority needs constant indices, within the array", named.span) from None
+            self.levels.update(dict.fromkeys(range(start, start + size(channels.type)), level))
