@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import ClassVar
+from typing import Any, ClassVar
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,11 +61,12 @@ class Located:
 
     def __init__(self, message: str, span: Span | None = None, *, hint: str | None = None, file: str | None = None):
         position = span.position if span else None
+        self.span = span
         self.message = f"{message}; {hint}" if hint else message
         self.file = span.source.file if span else file
         self.line = position.line if position else None
         self.column = position.column if position else None
-        self._source_line = position.source if position else None
+        self.source_line = position.source if position else None
 
     def __str__(self) -> str:
         where = ":".join(str(part) for part in (self.file, self.line, self.column) if part is not None)
@@ -96,6 +97,7 @@ class RunError(Error):
     """The model failed while running: a range, an index, a division by zero."""
 
     kind = "runtime"
+    trace: Any = None  # the tacheck.Trace that leads to the failure
 
 
 class Errors(Exception):

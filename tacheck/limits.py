@@ -6,6 +6,10 @@ from enum import Enum
 from tacheck.errors import Span, UnsupportedError
 
 
+class LimitError(UnsupportedError):
+    pass
+
+
 class Limit(Enum):
     FILE_SIZE = (8_000_000, "bytes in a file")
     NESTING = (1_000, "levels of nesting")
@@ -23,8 +27,8 @@ class Limit(Enum):
         self.most = most
         self.what = what
 
-    def error(self, span: Span | None, file: str | None = None) -> UnsupportedError:
-        return UnsupportedError(f"past the limit of {self.most:,} {self.what}", span, file=file)
+    def error(self, span: Span | None, file: str | None = None) -> LimitError:
+        return LimitError(f"past the limit of {self.most:,} {self.what}", span, file=file)
 
     def enforce(self, amount: int, span: Span | None, file: str | None = None) -> None:
         if amount > self.most:

@@ -7,7 +7,9 @@ after which something is possible.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import product
+from contextlib import suppress
+from fractions import Fraction
+from itertools import pairwise, product
 from typing import NamedTuple
 
 from tacheck.errors import RunError
@@ -259,3 +261,22 @@ class Moment:
                         return decisive
                 return not decisive
         raise AssertionError(f"{e} in a query")
+
+    def telling_delays(self, e: c.Expr, until: Time | None) -> list[Time]:
+        """Delays up to `until` among which a predicate without `deadlock` takes every value that it does in between."""
+        evaluator = self.semantics.evaluator(self.state.cells)
+        points: set[Time] = {0, until or 0}
+
+        def visit(part: c.Expr) -> None:
+            if isinstance(part, c.Constraint):
+                with suppress(RunError):  # then what stands before it keeps it from being evaluated
+                    points.update(end.at for end in self.window([evaluator.bound(part)]) if isinstance(end.at, Time))
+            elif part.type is Other.TIMED and isinstance(part, c.Logical | c.Quantified):
+                for inner in evaluator.parts(part):
+                    visit(inner)
+
+        visit(e)
+        if e.type is not Other.TIMED:
+            return [0]
+        ordered = sorted(p for p in {*points, max(points) + 1} if p >= 0 and (until is None or p <= until))
+        return sorted([*ordered, *(Fraction(a + b, 2) for a, b in pairwise(ordered))])

@@ -1,12 +1,12 @@
 """Reads the user's files."""
 
-from importlib.resources.abc import Traversable
+from pathlib import Path
 
 from tacheck.errors import InvalidError, Source, Span
 from tacheck.limits import Limit
 
 
-def read_bytes(path: Traversable, name: str) -> bytes:
+def read_bytes(path: Path, name: str) -> bytes:
     try:
         with path.open("rb") as file:
             data = file.read(Limit.FILE_SIZE.most + 1)

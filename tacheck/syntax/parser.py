@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 from typing import Any, Literal
 
 from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
@@ -56,7 +56,7 @@ def _refuse_extensions(token: Token) -> Token:
 
 @cache
 def _parser(dialect: Dialect) -> Lark:
-    folder = files("tacheck") / "grammars"
+    folder = Path(__file__).parent.parent / "grammars"
     parts = ["expressions", *_GRAMMARS[dialect]]
     table = cache_file(f"{dialect}.lalr")
     return Lark(

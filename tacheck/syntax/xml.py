@@ -152,6 +152,13 @@ class _Reader:
                     system = part.system or system
         if self.errors:
             raise Errors(self.errors)
+        # Live sequence charts only observe, so they and their instances are left out.
+        charts = {name.text for name in map(self.name, root.iterfind("lsc")) if name}
+        for declaration in declarations.copy():
+            if isinstance(declaration, n.Instantiation) and declaration.template.text in charts:
+                charts.add(declaration.name.text)
+                declarations.remove(declaration)
+        system = tuple(listed for listed in system if listed[0].text not in charts)
         formulas = map(self.file.content, root.iterfind("queries/query/formula"))
         return n.Document(tuple(declarations), system, tuple(Span(text, 0, len(text.text)) for text in formulas))
 
@@ -170,7 +177,9 @@ class _Reader:
             names[place.get("id")] = location.name.text
         initial = None if element.find("init") is None else self.reference(element, "init", names)
         edges = tuple(self.edge(child, names) for child in element.iterfind("transition"))
-        return n.Template(name or n.Name(self.file.tag(element), ""), parameters, declarations, locations, initial, edges)
+        return n.Template(
+            name or n.Name(self.file.tag(element), ""), parameters, declarations, locations, initial, edges
+        )
 
     def reference(self, parent: Element, tag: str, names: dict[str | None, str]) -> n.Name:
         element = parent.find(tag)

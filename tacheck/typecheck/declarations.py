@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import assert_never
 
-from tacheck.errors import Error, InvalidError, RunError
+from tacheck.errors import Error, InvalidError, RunError, UnsupportedError
 from tacheck.limits import Limit
 from tacheck.network import code as c
 from tacheck.network.code import Space
@@ -70,7 +70,9 @@ def _initial_value(checker: Checker, d: n.Declared, variable: c.Variable) -> c.E
     if variable.space in (Space.CLOCK, Space.CHANNEL):
         if variable.space is Space.CLOCK and isinstance(d.initialiser, n.Number) and d.initialiser.value == 0:
             return None
-        raise InvalidError("clocks start at 0, and neither they nor channels take a value", d.initialiser.span)
+        if variable.space is Space.CLOCK:
+            raise UnsupportedError("clocks that do not start at 0 are not supported", d.initialiser.span)
+        raise InvalidError("a channel has no value", d.initialiser.span)
     return _initialiser(checker, d.initialiser, variable.type)
 
 
@@ -88,7 +90,9 @@ def _initialiser(checker: Checker, given: n.Initialiser, type_: Type) -> c.Expr 
         pairs = [(type_.element, value) for _, value in given.elements]
     else:
         order = [name for name, _ in type_.fields]
-        values = {name.text if name else field: value for field, (name, value) in zip(order, given.elements, strict=True)}
+        values = {
+            name.text if name else field: value for field, (name, value) in zip(order, given.elements, strict=True)
+        }
         if missing := [field for field in order if field not in values]:
             raise InvalidError(f"this list has no value for the field '{missing[0]}'", given.span)
         pairs = [(field_type, values[field]) for field, field_type in type_.fields]
@@ -117,7 +121,9 @@ def _sample(type_: Type) -> list[tuple[str, Type]]:
     return list(leaves(innermost(type_)))
 
 
-def build(context: Context, blueprint: Blueprint, process: str, given: Mapping[c.Variable, int]) -> dict[c.Variable, int]:
+def build(
+    context: Context, blueprint: Blueprint, process: str, given: Mapping[c.Variable, int]
+) -> dict[c.Variable, int]:
     """Give one process its own copy of each variable. `given` has the addresses of its parameters."""
     addresses = dict(given)
     for variable, value in blueprint:
@@ -129,7 +135,9 @@ def build(context: Context, blueprint: Blueprint, process: str, given: Mapping[c
         except RunError as error:
             raise InvalidError(f"in {process}, {error.message}", variable.span) from None
         except NotConstant as missing:
-            raise InvalidError(f"a constant is needed here, but '{missing.span.text}' is not one", missing.span) from None
+            raise InvalidError(
+                f"a constant is needed here, but '{missing.span.text}' is not one", missing.span
+            ) from None
         addresses[variable] = context.memory.allocate(variable, f"{process}.{variable.name}", values)
     return addresses
 
@@ -151,7 +159,9 @@ class _FunctionChecker:
         if self.result is not Other.VOID and not _returns(syntax.body):
             with context.recovering():
                 raise InvalidError(f"'{syntax.name.text}' must end with a return statement", syntax.name.span)
-        pure = all(written and written.space in (Space.LOCAL, Space.REFERENCE) for written, _ in context.writes[writes:])
+        pure = all(
+            written and written.space in (Space.LOCAL, Space.REFERENCE) for written, _ in context.writes[writes:]
+        )
         del context.writes[writes:]
         function = c.Function(syntax.name.text, tuple(p for p in parameters if size(p.type)), self.result, body)
         return FunctionName(function, parameters, pure, context.deepest - context.depth, self.refusal)

@@ -10,12 +10,10 @@ from tacheck.network import code as c
 from tacheck.network.code import Space
 from tacheck.network.types import (
     BOOL,
-    INT,
     INT32_MAX,
     INT32_MIN,
     WIDE,
     Array,
-    Channel,
     Int,
     Other,
     Struct,
@@ -23,7 +21,6 @@ from tacheck.network.types import (
     innermost,
     size,
 )
-from tacheck.reference.evaluate import NotConstant
 from tacheck.syntax import nodes as n
 from tacheck.typecheck import conditions
 from tacheck.typecheck.builtins import REAL_FUNCTIONS
@@ -39,7 +36,7 @@ from tacheck.typecheck.compatibility import (
 )
 from tacheck.typecheck.conditions import is_timed, logical
 from tacheck.typecheck.resolver import TypeResolver
-from tacheck.typecheck.scope import Context, FunctionName, NeedsArguments, Scope, Symbol, TypeName
+from tacheck.typecheck.scope import FunctionName, Symbol
 
 _COMPARISONS = ("<", "<=", ">=", ">", "==", "!=")
 _CLOCK_VALUES = (Other.CLOCK, Other.CLOCK_SUM)

@@ -99,7 +99,9 @@ class _QueryChecker(Checker):
         symbol, owner = parts[0]
         if len(parts) == 1:
             return self.apply(symbol, e, owner)
-        calls = [self.apply(own, e, c.Owner((process,))) for (own, _), process in zip(parts, owner.members, strict=True)]
+        calls = [
+            self.apply(own, e, c.Owner((process,))) for (own, _), process in zip(parts, owner.members, strict=True)
+        ]
         return _pick(e, owner, calls)
 
 

@@ -125,6 +125,10 @@ class TypeResolver(ABC):
             fields[field.name.text] = type_ = self.type(field.type, field.dimensions)
             if innermost(type_) is Other.CLOCK:
                 raise UnsupportedError("clocks inside a struct are not supported", field.name.span)
-            if isinstance(innermost(type_), Channel) or innermost(type_) is Other.VOID or "const" in field.type.qualifiers:
+            if (
+                isinstance(innermost(type_), Channel)
+                or innermost(type_) is Other.VOID
+                or "const" in field.type.qualifiers
+            ):
                 raise InvalidError("a field cannot be a channel, void or const", field.name.span)
         return Struct(tuple(fields.items()), sum(map(size, fields.values())))

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import assert_never
 
-from tacheck.errors import Errors, InvalidError, Remark, RunError, suggestion
+from tacheck.errors import Error, Errors, InvalidError, Remark, RunError, suggestion
 from tacheck.network import code as c
 from tacheck.network.model import ChannelInfo, Network
 from tacheck.network.types import Channel, innermost, size
 from tacheck.record import Record
-from tacheck.reference.evaluate import NotConstant
+from tacheck.reference.evaluate import Bound, NotConstant
 from tacheck.syntax import nodes as n
 from tacheck.typecheck.builtins import builtin_scope
 from tacheck.typecheck.compatibility import mismatch
@@ -82,10 +82,31 @@ def check_document(document: n.Document, file: str, overrides: Mapping[str, n.In
         priorities.default,
         frozenset(),
     )
+    if error := _initial_error(network, memory):
+        raise Errors([error], warnings)
     unread = [v for v in context.declared if isinstance(v, c.Variable) and v.meta]
     read = set(context.reads)
     forgotten = frozenset(slot for variable in unread if variable not in read for slot in cells_of(variable, network))
     return System(network.but(forgotten=forgotten), processes, context, warnings)
+
+
+def _initial_error(network: Network, memory: Memory) -> Error | None:
+    """A model whose first state breaks an invariant has no states, and would satisfy every A[] query."""
+    cells = [slot.initial for slot in network.slots]
+    for process in network.processes:
+        start = process.template.locations[process.template.initial]
+        if start.invariant:
+            evaluator = memory.evaluator(start.invariant.span, process.addresses)
+            evaluator.cells = cells
+            bounds: list[Bound] = []
+            try:
+                holds = evaluator.require(start.invariant, bounds)
+            except Error as error:
+                return error
+            if not holds or any(bound.value < bound.strict for bound in bounds):
+                message = f"the initial state breaks the invariant of {process.name}.{start.name}, so there is no run"
+                return InvalidError(message, start.invariant.span)
+    return None
 
 
 def cells_of(variable: c.Variable, network: Network) -> set[int]:

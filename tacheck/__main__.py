@@ -1,0 +1,3 @@
+from tacheck.cli import main
+
+main()

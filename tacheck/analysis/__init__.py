@@ -1,0 +1,1 @@
+"""What the searches may assume: clock bounds, which reductions a question allows, and what each outcome proves."""

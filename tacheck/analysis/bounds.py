@@ -1,0 +1,202 @@
+"""For each clock and location: the largest constants that the clock can still be compared with before it is set.
+
+Above both its lower and its upper bound a clock's exact value no longer matters, so it is capped. With neither it is
+inactive. The bounds are those of Behrmann, Bouyer, Larsen and Pelanek, "Lower and upper bounds in zone-based
+abstractions of timed automata", 2006.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from math import gcd
+from typing import NamedTuple
+
+from tacheck.analysis.plan import Aim, Clocks, Plan
+from tacheck.analysis.soundness import Soundness
+from tacheck.analysis.usage import Atom, Folder, ProcessUsage, receives_broadcast
+from tacheck.network import code as c
+from tacheck.network.model import Process
+from tacheck.network.types import Other
+
+NONE = -1
+ENDLESS = 2**45
+
+Site = c.Constraint | c.SetClock
+Limits = dict[int, tuple[int, int]]  # lower and upper bound by clock
+
+
+class Learned:
+    """What the bounds that vary have been seen to be.
+
+    Their declared range, often a plain int, would make far too high a cap. So a search assumes the values seen so
+    far, checks the assumption at each use, and starts again with a higher one when it fails.
+    """
+
+    def __init__(self) -> None:
+        self._largest: dict[str, int] = {}
+        self.divisor = 0
+
+    @staticmethod
+    def _key(site: Site) -> str:
+        return (site.bound if isinstance(site, c.Constraint) else site.value).span.text
+
+    def largest(self, site: Site) -> int:
+        return self._largest.get(self._key(site), 0)
+
+    def learn(self, site: Site, value: int) -> None:
+        if abs(value) > (known := self.largest(site)):
+            self._largest[self._key(site)] = max(abs(value), known + known // 2)
+        self.divisor = gcd(self.divisor, value)
+
+
+class ClockBounds(NamedTuple):
+    """Bounds count in multiples of `unit`. The clock after the network's last one is the time since the start."""
+
+    unit: int
+    clocks: list[int]  # all that the search must follow
+    everywhere: Limits
+    by_location: dict[Process, list[Limits]]
+    differences: set[int]  # clocks that are compared with each other
+    gap: int  # beyond this, a difference of two of them no longer matters
+    assumed: dict[Site, int]  # the largest value allowed for each bound that varies
+    largest: int  # no constraint tells values above this apart, in the model's own time units
+    measured: int | None
+    measured_only_grows: bool
+
+
+def clock_bounds(soundness: Soundness, plan: Plan, learned: Learned) -> ClockBounds:
+    return _Calculation(soundness, plan, learned).result()
+
+
+def _raise(limits: Limits, clock: int, lower: int, upper: int) -> bool:
+    old = limits.get(clock, (NONE, NONE))
+    new = (max(old[0], lower), max(old[1], upper))
+    if new != old:
+        limits[clock] = new
+    return new != old
+
+
+class _Calculation:
+    def __init__(self, soundness: Soundness, plan: Plan, learned: Learned):
+        self.usage, self.plan, self.learned = soundness.usage, plan, learned
+        self.both_ways = not plan.dominance or soundness.timed_blocker is not None
+        self.folder, question = Folder(self.usage.network), plan.question
+        self.target_atoms = list(self.folder.atoms(question.target))
+        self.stay_atoms = list(self.folder.atoms(question.stay))
+        self.atoms = [*self._kept(self.usage.atoms), *self.target_atoms, *self.stay_atoms]
+        self.usage.refuse_stopped_differences(self.atoms)
+        self.measured = self._measured()
+        clocks = {clock for atom in self.atoms for clock in (*atom.left, *atom.right)}
+        self.clocks = clocks | ({self.measured} if self.measured is not None else set())
+        self.assignments = [a for a in self.usage.assignments if not self.clocks.isdisjoint(a.clocks)]
+
+        constants = [atom.bound for atom in self.atoms] + [assignment.value for assignment in self.assignments]
+        self.unit = (gcd(learned.divisor, *filter(None, constants)) or 1) if plan.scaled else 1
+        self.differences = {clock for atom in self.atoms if atom.is_diagonal for clock in (*atom.left, *atom.right)}
+        horizon = plan.horizon if self.measured in self.differences else 0
+        self.gap = -(-max(horizon, self._largest(self.differences)) // self.unit)
+
+    def _kept(self, atoms: Iterable[Atom]) -> Iterator[Atom]:
+        return (atom for atom in atoms if atom.node not in self.plan.ignored)
+
+    def _measured(self) -> int | None:
+        question = self.plan.question
+        if question.aim in (Aim.TIME, Aim.LATEST):
+            return len(self.usage.network.clocks)
+        return self.folder.value(question.item) if question.item and question.item.type is Other.CLOCK else None
+
+    def _size(self, atom: Atom) -> int:
+        """The constant that the clock is compared with."""
+        if atom.bound is None:
+            return self.learned.largest(atom.node)
+        return abs(atom.bound) if atom.is_diagonal else atom.bound if atom.left else -atom.bound
+
+    def _largest(self, clocks: set[int]) -> int:
+        """After `y = c`, whether `x - y <= k` depends on x up to c + k."""
+        sizes = [self._size(atom) for atom in self.atoms if not clocks.isdisjoint([*atom.left, *atom.right])]
+        values = [
+            self.learned.largest(assignment.node) if assignment.value is None else assignment.value
+            for assignment in self.assignments
+            if not self.differences.isdisjoint(assignment.clocks)
+        ]
+        return max([0, *sizes]) + max([0, *values])
+
+    def _add(self, limits: Limits, atom: Atom, *, both_ways: bool) -> None:
+        constant = -(-self._size(atom) // self.unit)
+        # In whole units x >= 5 is x > 4, and x < 5 is x <= 4: the last value that differs from all later ones is 4.
+        strict = atom.node.strict and self.plan.clocks is not Clocks.CLOSURE
+        if self.plan.clocks is not Clocks.REGIONS and strict == bool(atom.left):
+            constant -= 1
+        for clock in (*atom.left, *atom.right):
+            if clock in self.differences:
+                _raise(limits, clock, self.gap, self.gap)
+            else:
+                lower, upper = both_ways or bool(atom.right), both_ways or bool(atom.left)
+                _raise(limits, clock, constant if lower else NONE, constant if upper else NONE)
+
+    def _own(self, process: Process, use: ProcessUsage) -> list[Limits]:
+        limits: list[Limits] = [{} for _ in process.template.locations]
+        for location, atoms in enumerate(use.invariants):
+            for atom in self._kept(atoms):
+                self._add(limits[location], atom, both_ways=self.both_ways)
+        for edge, atoms in use.guards.items():
+            for atom in self._kept(atoms):
+                self._add(limits[edge.source], atom, both_ways=self.both_ways or receives_broadcast(edge))
+        return limits
+
+    def result(self) -> ClockBounds:
+        question, usage = self.plan.question, self.usage
+        everywhere: Limits = {}
+        by_location = {process: self._own(process, use) for process, use in usage.processes.items()}
+
+        def limits_at(place: tuple[Process, int] | None) -> Limits:
+            return by_location[place[0]][place[1]] if place else everywhere
+
+        for atom in self.target_atoms:
+            self._add(limits_at(atom.only_at), atom, both_ways=self.both_ways)
+        for atom in self.stay_atoms:
+            self._add(limits_at(atom.only_at), atom, both_ways=True)
+        only_grows = all(self.measured not in assignment.clocks for assignment in self.assignments)
+        if self.measured is not None:
+            horizon = -(-self.plan.horizon // self.unit)
+            if self.measured in self.differences:
+                _raise(everywhere, self.measured, self.gap, self.gap)
+            elif question.maximises:
+                assert question.target
+                place = self.folder.required_location(question.target, question.item or question.target)
+                _raise(limits_at(place), self.measured, horizon, NONE)
+            else:
+                _raise(everywhere, self.measured, NONE, ENDLESS)
+        for process, limits in by_location.items():
+            _propagate(process, usage.processes[process], limits)
+
+        assumed: dict[Site, int] = {a.node: self.learned.largest(a.node) for a in self.atoms if a.bound is None}
+        for node, clocks, _ in (assignment for assignment in self.assignments if assignment.value is None):
+            largest = ENDLESS if self.differences.isdisjoint(clocks) else self.learned.largest(node)
+            assumed[node] = min(assumed.get(node, ENDLESS), largest)
+        return ClockBounds(
+            self.unit,
+            sorted(self.clocks),
+            everywhere,
+            {process: limits for process, limits in by_location.items() if any(limits)},
+            self.differences,
+            self.gap,
+            assumed,
+            self._largest(self.clocks),
+            self.measured,
+            only_grows,
+        )
+
+
+def _propagate(process: Process, use: ProcessUsage, limits: list[Limits]) -> None:
+    """A bound also holds in every location from which its own can be reached without setting the clock."""
+    entering: list[list[tuple[int, set[int]]]] = [[] for _ in limits]
+    for edge in process.template.edges:
+        entering[edge.target].append((edge.source, use.resets[edge]))
+    seeds = [(max(pair), location, clock) for location, own in enumerate(limits) for clock, pair in own.items()]
+    waiting = [(location, clock) for _, location, clock in sorted(seeds)]  # the largest first: it settles the most
+    while waiting:
+        location, clock = waiting.pop()
+        for source, resets in entering[location]:
+            if clock not in resets and _raise(limits[source], clock, *limits[location][clock]):
+                waiting.append((source, clock))

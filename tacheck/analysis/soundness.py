@@ -1,0 +1,229 @@
+"""The one place that decides which plans a question allows, and what their outcomes prove in dense time.
+
+The base is digitization (Henzinger, Manna and Pnueli, 1992): rounding all the event times of a run up or down, by one
+threshold on their fractions, keeps every constraint written with <=, >= or ==. docs/time.md has the consequences.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from enum import Flag, auto
+from functools import cached_property
+from typing import NamedTuple
+
+from tacheck.analysis.plan import Aim, Clocks, Plan, Question
+from tacheck.analysis.usage import Usage, receives_broadcast
+from tacheck.errors import Span
+from tacheck.network import code as c
+from tacheck.network.model import Edge, Process
+from tacheck.network.types import Other, size
+
+
+class Doubt(NamedTuple):
+    """Why whole delays may miss something."""
+
+    what: str
+    span: Span | None = None
+
+    def __str__(self) -> str:
+        return self.what.format(text=self.span.text, line=self.span.line) if self.span else self.what
+
+
+_STUCK = Doubt("a run may get stuck between whole time units")
+
+
+class _Strict(Flag):
+    """The strict constraints in one disjunct of a predicate."""
+
+    NONE = 0
+    ABOVE = auto()
+    BELOW = auto()
+    DIFFERENCE = auto()
+    MIXED = ABOVE | BELOW | DIFFERENCE
+
+
+def _together(a: _Strict, b: _Strict) -> _Strict:
+    if not a or not b or (a == b and a is not _Strict.DIFFERENCE):
+        return a | b
+    return _Strict.MIXED
+
+
+def _disjuncts(e: c.Expr | None) -> set[_Strict]:
+    if isinstance(e, c.Constraint) and e.strict:
+        return {_Strict.DIFFERENCE if e.left and e.right else _Strict.BELOW if e.left else _Strict.ABOVE}
+    if not isinstance(e, c.Logical | c.Quantified) or e.type is not Other.TIMED:
+        return {_Strict.NONE}
+    parts = [
+        _disjuncts(part) for part in (e.operands if isinstance(e, c.Logical) else [e.body] * min(len(e.values), 2))
+    ]
+    if e.op in ("||", "exists"):
+        return set().union(*parts)
+    kinds = {_Strict.NONE}
+    for part in parts:
+        kinds = {_together(a, b) for a in kinds for b in part}
+    return kinds
+
+
+def _strictness(e: c.Expr | None, *, one_way_is_fine: bool) -> Doubt | None:
+    """All clocks can be rounded up at one instant, or all down. So `x > 1 && y > 2` is found in whole units."""
+    strict = next((node for node in c.walk(e) if isinstance(node, c.Constraint) and node.strict), None)
+    if strict is None or (one_way_is_fine and _Strict.MIXED not in _disjuncts(e)):
+        return None
+    return Doubt("the query's bound {text} can make a moment between whole time units matter", strict.span)
+
+
+class Soundness:
+    def __init__(self, usage: Usage):
+        self.usage, self.network = usage, usage.network
+
+    @cached_property
+    def stopwatch(self) -> Doubt | None:
+        return next((Doubt("{text} on line {line} makes a stopwatch", rate.span) for rate in self.usage.rates), None)
+
+    @cached_property
+    def guarded_receiver(self) -> Doubt | None:
+        for use in self.usage.processes.values():
+            for edge, atoms in use.guards.items():
+                if atoms and receives_broadcast(edge):
+                    what = "a broadcast is missed where {text} on line {line} is false, which is a strict bound"
+                    return Doubt(what, atoms[0].node.span)
+        return None
+
+    @cached_property
+    def timed_blocker(self) -> Doubt | None:
+        """An edge that can outrank another, and whose guard or target invariant depends on a clock."""
+        if not self.network.has_priorities:
+            return None
+        invariants = [location.invariant for template in self.network.templates for location in template.locations]
+        movable = any(self._can_move(invariant) for invariant in invariants)
+        for process, use in self.usage.processes.items():
+            for edge in filter(lambda edge: self._can_block(process, edge), process.template.edges):  # noqa: B023
+                entered = use.invariants[edge.target] if edge.target != edge.source else []
+                atoms = use.guards[edge] + [a for a in entered if not {*a.left, *a.right} <= use.resets[edge]]
+                if atoms or (movable and edge.updates):
+                    what = "the edge on line {line} blocks others by priority, depending on a clock"
+                    return Doubt(what, atoms[0].node.span if atoms else edge.span)
+        return None
+
+    def _can_move(self, invariant: c.Expr | None) -> bool:
+        """Whether an update can change which values of the clocks that it does not set satisfy the invariant."""
+        if invariant is None or invariant.type is not Other.TIMED:
+            return False
+        return any(
+            (isinstance(node, c.Read) and node.variable.space is c.Space.STATE)
+            or (isinstance(node, c.Constraint) and bool(node.left and node.right))
+            for node in c.walk(invariant)
+        )
+
+    def _can_block(self, process: Process, edge: Edge) -> bool:
+        network = self.network
+        lowest = min([network.default_priority, *(channel.priority for channel in network.channels)])
+        if edge.channel is None:
+            return network.default_priority > lowest or process.priority > 0
+        if any(other.priority for other in network.processes):
+            return True
+        for variable in c.roots(edge.channel):
+            start = process.addresses.get(variable, variable.address) or 0
+            if any(channel.priority > lowest for channel in network.channels[start : start + size(variable.type)]):
+                return True
+        return False
+
+    @cached_property
+    def negation(self) -> Doubt | None:
+        """What makes a false constraint allow something. Then relaxing a constraint can also remove runs."""
+        return self.guarded_receiver or self.timed_blocker
+
+    @cached_property
+    def openness(self) -> Doubt | None:
+        for use in self.usage.processes.values():
+            for what, groups in (("guard", use.guards.values()), ("invariant", use.invariants)):
+                for atom in (atom for atoms in groups for atom in atoms if atom.node.strict):
+                    return Doubt(f"the {what} {{text}} on line {{line}} is strict", atom.node.span)
+        return None
+
+    @property
+    def can_relax(self) -> bool:
+        return not (self.stopwatch or self.guarded_receiver or self.network.has_priorities)
+
+    @property
+    def can_certify(self) -> bool:
+        """Whether a state's guards and invariants tell all about when it is stuck."""
+        return not (self.stopwatch or self.guarded_receiver)
+
+    def _integer_doubt(self, question: Question) -> Doubt | None:
+        return (
+            self.stopwatch
+            or self.openness
+            or self.negation
+            or _strictness(question.target, one_way_is_fine=not question.measures_time)
+            or _strictness(question.stay, one_way_is_fine=False)
+        )
+
+    def integer_plans(self, question: Question, *, reduced: bool = True) -> Iterator[Plan]:
+        """From cheap to thorough. The last one gives the integer-time answer, whatever the others leave open."""
+        if not reduced:
+            yield Plan(question, dominance=False, skipping=False)
+            return
+        scaled = self._integer_doubt(question) is None
+        plan = Plan(question, scaled=scaled, skipping=self._can_skip(question))
+        if not question.seeks_dead_ends:
+            yield plan
+            return
+        if self.can_certify and question.aim is None and self.usage.atoms:
+            yield plan
+        if scaled and question.aim is None:
+            yield plan._replace(dominance=False)
+        yield plan._replace(dominance=False, scaled=False)
+
+    def dense_plans(self, question: Question, *, certifiable: bool, reduced: bool = True) -> Iterator[Plan]:
+        """`certifiable` is false once a state has been seen that may be stuck for some values of its clocks."""
+        if self.stopwatch:
+            return
+        plan = Plan(question, Clocks.REGIONS, scaled=True, skipping=self._can_skip(question))
+        if not reduced:
+            yield Plan(question, Clocks.REGIONS, dominance=False, skipping=False)
+        elif not question.seeks_dead_ends or (certifiable and self.can_certify and question.aim is None):
+            if self.can_relax:
+                yield plan._replace(clocks=Clocks.CLOSURE)
+            yield plan
+        if reduced and question.seeks_dead_ends:
+            yield plan._replace(dominance=False)
+
+    def relaxation(self, question: Question, kept: frozenset[c.Constraint], clocks: Clocks) -> Plan | None:
+        """A search that ignores every clock constraint of the model but `kept`, if that can only add runs."""
+        if not self.can_relax or question.seeks_dead_ends or question.aim not in (None, Aim.STEPS, Aim.TIME):
+            return None
+        scaled = clocks is not Clocks.INTEGER or self._integer_doubt(question) is None
+        return Plan(question, clocks, scaled=scaled, ignored=frozenset(atom.node for atom in self.usage.atoms) - kept)
+
+    def _can_skip(self, question: Question) -> bool:
+        """Firing early and then waiting must pass the same clock values, and no moment that the run has to avoid."""
+        return not self.stopwatch and (question.stay is None or question.stay.type is not Other.TIMED)
+
+    def is_thorough(self, plan: Plan, *, certified: bool) -> bool:
+        """Whether finding nothing is an answer at all. The more capable of two states hides that the other is stuck."""
+        return certified or not plan.question.seeks_dead_ends or not (plan.dominance or plan.is_relaxed)
+
+    def cycle_is_real(self, plan: Plan) -> bool:
+        """Coming back to a state that covers this one is not coming back to this one."""
+        return not plan.dominance and not plan.is_relaxed
+
+    def doubt(self, plan: Plan, *, certified: bool) -> Doubt | None:
+        """Why an exhaustive search's "none" or "this is the best" may be false in dense time; None if it is true.
+
+        `certified` says that no state that matters can be stuck for any real values of its clocks.
+        """
+        if not self.is_thorough(plan, certified=certified):
+            return _STUCK
+        if plan.clocks is not Clocks.INTEGER:
+            return None
+        question = plan.question
+        timeless = not self.usage.atoms and all(
+            e is None or not _reads_clocks(e) for e in (question.target, question.stay)
+        )
+        stuck = question.seeks_dead_ends and not certified and not timeless
+        return self._integer_doubt(question) or (_STUCK if stuck else None)
+
+
+def _reads_clocks(e: c.Expr) -> bool:
+    return any(isinstance(node, c.Constraint) for node in c.walk(e))

@@ -1,0 +1,92 @@
+"""The Python interface."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from tacheck.errors import Errors, Remark, RunError
+from tacheck.loading import Constant, Loaded, formula_of, load_file, load_text
+from tacheck.syntax.queries import formula_text
+from tacheck.verify import result
+from tacheck.verify.answer import Verifier
+from tacheck.verify.options import Options, Order, TimeMode, TraceKind, parse_size
+from tacheck.verify.result import Result
+
+if TYPE_CHECKING:
+    pass
+
+
+class Trace(result.Trace):
+    """`initial`, `steps` and `loop`. A notebook shows it as a timeline."""
+
+    def _repr_svg_(self) -> str:
+        from tacheck.render.timeline import timeline_svg
+
+        return timeline_svg(self, "Trace")
+
+
+class Model:
+    """A checked model, made by `load` or `loads`. A notebook shows its automata."""
+
+    def __init__(self, loaded: Loaded):
+        self._loaded = loaded
+        self._verifier = Verifier(loaded.system)
+        self._busy = threading.Lock()
+
+    @property
+    def queries(self) -> list[str]:
+        """Those inside the XML, or else those of the .q file beside the model."""
+        return [formula_text(formula) for formula in self._loaded.own_formulas()]
+
+    @property
+    def warnings(self) -> tuple[Remark, ...]:
+        return self._loaded.system.warnings
+
+    def check(
+        self,
+        query: str,
+        *,
+        trace: TraceKind = "some",
+        order: Order = "bfs",
+        time: TimeMode = "auto",
+        seed: int = 0,
+        timeout: float | None = None,
+        max_states: int | None = None,
+        max_memory: int | str | None = None,
+        threads: int | None = None,
+    ) -> Result:
+        """Answer one query. A limit gives Verdict.UNKNOWN; a bad query, or a model that fails, raises an Error."""
+        memory = None if max_memory is None else parse_size(max_memory)
+        options = Options(trace, order, time, seed, timeout, max_states, memory, threads)
+        with self._busy:
+            answer = self._verifier.answer(formula_of(query), options)
+        if answer.trace:
+            answer = replace(answer, trace=Trace(**vars(answer.trace)))
+        if isinstance(answer.error, RunError):
+            answer.error.trace = answer.trace
+        if answer.error:
+            raise answer.error
+        return answer
+
+    def __repr__(self) -> str:
+        return f"<tacheck.Model {self._loaded.name}>"
+
+
+def load(model: str | os.PathLike[str], constants: Mapping[str, Constant] | None = None) -> Model:
+    """Read an .xta, .ta or .xml file, or a bundled model. `constants` replace the values of global constants."""
+    try:
+        return Model(load_file(os.fspath(model), constants or {}))
+    except Errors as found:
+        raise found.errors[0] from None
+
+
+def loads(text: str, constants: Mapping[str, Constant] | None = None) -> Model:
+    """Read a model, in .xta form or as XML, from a string."""
+    try:
+        return Model(load_text(text, constants or {}))
+    except Errors as found:
+        raise found.errors[0] from None

@@ -1,0 +1,148 @@
+"""tacheck check"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+
+from tacheck.cli.arguments import load_model, model_argument, output_options
+from tacheck.cli.pictures import Titled, TracePictures
+from tacheck.cli.status import Status, status_of, worst
+from tacheck.cli.terminal import complain, progress_line, show, show_json, tell
+from tacheck.errors import Error, InvalidError, Span
+from tacheck.loading import Loaded, formula_of, read_formulas
+from tacheck.render.report import report
+from tacheck.render.text import plain, result_lines
+from tacheck.syntax.queries import formula_text, is_formula
+from tacheck.verify.answer import Verifier
+from tacheck.verify.options import Options, Order, TimeMode, TraceKind, parse_size
+from tacheck.verify.result import Result, Verdict
+
+
+def _choice(name: str, choices: object, help_: str) -> Any:
+    return click.option(
+        name, type=click.Choice(get_args(choices)), default=get_args(choices)[0], show_default=True, help=help_
+    )
+
+
+@click.command()
+@model_argument
+@click.argument("queries", required=False, metavar="[QUERIES.q]")
+@click.option("-q", "--query", "formulas", multiple=True, metavar="FORMULA", help="A query; may be repeated.")
+@_choice("--trace", TraceKind, "Any run, the fewest steps, the least time, or no run.")
+@_choice("--order", Order, "Breadth first, depth first, or random walks.")
+@click.option("--seed", type=int, default=0, help="For random walks.")
+@_choice(
+    "--time", TimeMode, "Whole delays and then, within a budget, real ones; whole delays only; or real ones always."
+)
+@output_options
+@click.option("--timeout", type=click.FloatRange(0, min_open=True), metavar="SECONDS", help="For each query.")
+@click.option("--max-states", type=click.IntRange(1), metavar="N", help="For each query.")
+@click.option("--max-memory", metavar="SIZE", help="For each query, as in 500M or 2G.  [default: 3/4 of what is free]")
+@click.option("--threads", type=click.IntRange(1), metavar="N", help="[default: the cores available]")
+def check(
+    model: str,
+    defines: Sequence[str],
+    queries: str | None,
+    formulas: Sequence[str],
+    svg: Path | None,
+    timeline: Path | None,
+    as_json: bool,
+    max_memory: str | None,
+    **settings: Any,
+) -> Status:
+    """Answer queries about a model.
+
+    MODEL is an .xta, .ta or .xml file, or the name of a bundled model. The queries are the first of these that there
+    are: -q, QUERIES.q, those inside the XML, those of the .q file beside the model.
+    """
+    options = Options(max_memory=None if max_memory is None else parse_size(max_memory), **settings)
+    loaded = load_model(model, defines)
+    asked = chosen_formulas(loaded, formulas, queries)
+    if not asked:
+        hint = f"give one with -q 'A[] not deadlock', or put some in {Path(loaded.name).with_suffix('.q')}"
+        raise InvalidError("there are no queries", hint=hint, file=queries or loaded.name)
+    pictures = TracePictures(svg, timeline, [loaded.path, loaded.query_file, queries and Path(queries)])
+    if not as_json:
+        complain(*loaded.system.warnings)
+    results, interrupted = _answer_all(loaded, asked, options, quietly=as_json)
+    failure = None
+    try:
+        if not interrupted:
+            _draw(pictures, loaded, results, options)
+    except Error as error:
+        failure = error
+    if as_json:
+        warnings = [*loaded.system.warnings, *(warning for result in results for warning in result.warnings)]
+        show_json(report(loaded.name, warnings, results, failure))
+    elif failure:
+        complain(failure)
+    if interrupted:
+        raise click.Abort
+    return Status.BAD_INPUT if failure else worst(map(status_of, results))
+
+
+def chosen_formulas(loaded: Loaded, formulas: Sequence[str], queries: str | None) -> list[Span]:
+    if formulas:
+        return list(filter(is_formula, (formula_of(formula, "-q") for formula in formulas)))
+    return read_formulas(Path(queries), queries) if queries else loaded.own_formulas()
+
+
+def _answer_all(loaded: Loaded, asked: Sequence[Span], options: Options, *, quietly: bool) -> tuple[list[Result], bool]:
+    """Each result is shown as soon as it is there. After Ctrl-C the queries left are unknown."""
+    verifier, results = Verifier(loaded.system), list[Result]()
+    try:
+        for number, formula in enumerate(asked, 1):
+            with progress_line() as progress:
+                results.append(result := verifier.answer(formula, options, progress))
+            if not quietly:
+                show([[]] * (number > 1))
+                complain(*result.warnings)
+                show(result_lines(result, number if len(asked) > 1 else None))
+                complain(*filter(None, [result.error]))
+    except KeyboardInterrupt:
+        left = [
+            Result(formula_text(formula), Verdict.UNKNOWN, reason="interrupted") for formula in asked[len(results) :]
+        ]
+        return results + left, True
+    if len(results) > 1 and not quietly:
+        counts = {verdict.value: sum(result.verdict is verdict for result in results) for verdict in Verdict}
+        show(
+            [
+                [],
+                plain(
+                    f"{len(results)} queries: " + ", ".join(f"{n} {word}" for word, n in counts.items() if n), "bold"
+                ),
+            ]
+        )
+    return results, False
+
+
+def _draw(pictures: TracePictures, loaded: Loaded, results: Sequence[Result], options: Options) -> None:
+    traces = {
+        number: Titled(result.trace, _title(result, options), f"{result.query}    {Path(loaded.name).name}")
+        for number, result in enumerate(results, 1)
+        if result.trace
+    }
+    if pictures.wanted and not traces:
+        tell("There is no trace to draw: only a satisfied E<> or E[], or another query that fails, has one.")
+    pictures.write(traces)
+
+
+def _title(result: Result, options: Options) -> str:
+    assert result.trace
+    end = result.trace.steps[-1].time if result.trace.steps else 0
+    if result.error:
+        return f"The model fails at time {end}"
+    if result.values:
+        return f"A run to the {result.query[:3]} of {result.values[0].expression}"
+    if not result.query.startswith(("E<>", "A[]")):
+        return "A run that satisfies the query" if result.verdict is Verdict.SATISFIED else "A counterexample"
+    earliest = (
+        options.trace == "fastest" and result.dense and all(e.kind != "no fastest run" for e in result.explanations)
+    )
+    what = "Reachable" if result.verdict is Verdict.SATISFIED else "Violated"
+    return f"{what} at time {end}" + " (the earliest possible)" * earliest

@@ -1,0 +1,57 @@
+"""Output files: checked before the work starts, and written whole or not at all."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from tacheck.errors import InvalidError
+
+_INPUT_SUFFIXES = (".xta", ".ta", ".xml", ".q")
+
+
+def _is_stream(path: Path) -> bool:
+    """Such as /dev/stdout or a named pipe, which must be written to and not replaced."""
+    return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
+
+
+def check_output(path: Path, inputs: Iterable[object]) -> None:
+    name = str(path)
+    if os.path.isdir(path):
+        raise InvalidError("cannot write it: it is a folder", file=name)
+    if os.path.isfile(path):
+        is_input = any(isinstance(given, Path) and os.path.exists(given) and path.samefile(given) for given in inputs)
+        if is_input or path.suffix.lower() in _INPUT_SUFFIXES:
+            raise InvalidError("refusing to overwrite a model or its queries", file=name)
+        if not os.access(path, os.W_OK):
+            raise InvalidError("cannot write it: it is read-only", file=name)
+    if not _is_stream(path):
+        try:
+            with suppress(FileNotFoundError):
+                path.stat()  # fails for a name that is too long, or a link that leads nowhere but to itself
+            tempfile.TemporaryFile(dir=Path(os.path.realpath(path)).parent).close()
+        except OSError as error:
+            raise InvalidError(f"cannot write it: {error.strerror}", file=name) from None
+
+
+def write_output(path: Path, data: bytes) -> None:
+    target = Path(os.path.realpath(path))
+    partial = target.with_name(f".tacheck-{os.getpid()}.partial")
+    try:
+        if _is_stream(path):
+            path.write_bytes(data)
+        else:
+            partial.write_bytes(data)
+            partial.replace(target)
+    except OSError as error:
+        raise InvalidError(f"cannot write it: {error.strerror}", file=str(path)) from None
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+
+
+def numbered(path: Path, number: int) -> Path:
+    return path.with_name(f"{path.stem}-{number}{path.suffix}")

@@ -1,0 +1,148 @@
+"""The limits of one query, and the thread that enforces them while another does the work."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from tacheck.engine.kernel.data import Signal
+from tacheck.engine.native.memory import Arena, Pool
+
+T = TypeVar("T")
+
+_STACK_BYTES = 64 << 20  # a model's functions keep their arrays on the stack
+_starting = threading.Lock()
+
+
+class LimitReached(Exception):
+    """The search was cut short, and has shown nothing."""
+
+
+class Progress(NamedTuple):
+    states: int
+    seconds: float
+    memory: int
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def default_memory() -> int:
+    """Three quarters of what is free on the machine, in its container, and under `ulimit -v`."""
+    import psutil  # slow to import, and only large searches get here
+
+    free = [psutil.virtual_memory().available]
+    process = psutil.Process()
+    used = process.memory_info()
+    for limit in _container_limits(Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")):
+        free.append(limit - used.rss)
+    if sys.platform == "linux" and (address_space := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
+        free.append(address_space - used.vms)
+    return max(min(free), 0) * 3 // 4
+
+
+def _container_limits(membership: Path, root: Path) -> list[int]:
+    """The memory limits of this process's control group and of those above it, in either version."""
+    groups = ["/"]
+    with suppress(OSError):
+        groups += [line.split(":", 2)[2] for line in membership.read_text().splitlines()]
+    folders = {str(folder).lstrip("/") for group in map(Path, groups) for folder in (group, *group.parents)}
+    limits = []
+    for folder in folders:
+        for file in (root / folder / "memory.max", root / "memory" / folder / "memory.limit_in_bytes"):
+            with suppress(OSError, ValueError):
+                limits.append(int(file.read_text()))
+    return limits
+
+
+def start_thread(work: Callable[[], object]) -> threading.Thread:
+    thread = threading.Thread(target=work, name="tacheck-search")
+    with _starting:
+        usual = threading.stack_size(_STACK_BYTES)
+        try:
+            thread.start()
+        finally:
+            threading.stack_size(usual)
+    return thread
+
+
+class Budget:
+    def __init__(
+        self,
+        *,
+        timeout: float | None = None,
+        max_states: int | None = None,
+        max_memory: int | None = None,
+        threads: int | None = None,
+        progress: Callable[[Progress], None] | None = None,
+    ):
+        self.timeout, self.max_states, self.threads = timeout, max_states, threads or available_cores()
+        self._max_memory, self._progress = max_memory, progress
+        self._arena = Arena()
+        self.signal = self._arena.new(Signal)
+        advise = ctypes.cast(ctypes.CDLL(None).madvise, ctypes.c_void_p).value if sys.platform == "linux" else 0
+        self.pool = self._arena.new(Pool, limit=max_memory or 1 << 28, advise=advise)
+        self.states = 0
+        self._started = time.monotonic()
+        self._stopped = False
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._started
+
+    def prepare_to_grow(self) -> None:
+        """Called once a search is not tiny."""
+        if self._max_memory is None:
+            self._max_memory = self.pool.limit = default_memory()
+
+    def check(self) -> None:
+        if self._stopped:
+            raise LimitReached(f"the time limit of {self.timeout or 0:g} s was reached")
+        if self.pool.full:
+            raise self.out_of_memory()
+
+    def out_of_memory(self) -> LimitReached:
+        return LimitReached(
+            f"memory ran out at {self.pool.used / 2**20:,.0f} MB; the limit is {self.pool.limit / 2**20:,.0f} MB"
+        )
+
+    def _stop(self) -> None:
+        self._stopped = True
+        self.signal.stop = True
+
+    def supervise(self, work: Callable[[], T]) -> T:
+        """Python only sees Ctrl-C on its main thread, between calls into machine code. So that thread only waits."""
+        results: list[T] = []
+        errors: list[BaseException] = []
+        finished = threading.Event()
+
+        def attempt() -> None:
+            try:
+                results.append(work())
+            except BaseException as error:
+                errors.append(error)
+            finally:
+                finished.set()
+
+        try:
+            start_thread(attempt)
+            while not finished.wait(0.05):
+                if self.timeout is not None and self.seconds >= self.timeout:
+                    self._stop()
+                if self._progress:
+                    self._progress(Progress(self.states, self.seconds, self.pool.used))
+        except BaseException:
+            self._stop()
+            finished.wait(0.3)
+            raise
+        if errors:
+            raise errors.pop()
+        return results.pop()

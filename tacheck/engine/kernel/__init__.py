@@ -1,0 +1,10 @@
+"""The part of the explorer that is the same for every model. It looks like Python but only ever runs compiled.
+
+native/lower.py says which Python it may use. A model's own guards, updates and invariants are compiled separately, and
+reached through the addresses in its tables.
+
+**Time is a grid.** One time unit has `1 << shift` points. With whole delays there are two: actions happen at the even
+points, and the odd ones stand for the real delays in between. With regions there is room for each clock to have its own
+fraction: the k-th smallest is 2k, and again the odd points are the stretches in between. Either way `x < c` is
+`x <= c - 1` on the grid, and the delays at which something is possible are a window `first..last` of grid points.
+"""

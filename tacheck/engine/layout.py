@@ -1,0 +1,145 @@
+"""A plan and its clock bounds as the kernel's tables: the grid, and where each clock goes in a record."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from itertools import accumulate
+from typing import NamedTuple
+
+from tacheck.analysis.bounds import NONE, ClockBounds, Site
+from tacheck.analysis.plan import Aim, Clocks, Plan
+from tacheck.engine.kernel import data as k
+from tacheck.engine.native.memory import U64, Arena, Array
+from tacheck.engine.program import Program
+from tacheck.network import code as c
+
+
+class _Field(NamedTuple):
+    word: int = 0
+    shift: int = 0
+    mask: int = 0
+
+
+def _place(widths: list[int], start: int, spare: int) -> tuple[list[_Field], list[int]]:
+    """Fields in 64-bit words, each with `spare` bits above it; and for each word, the lowest of those bits."""
+    fields, guards, used = [], [], 64
+    for width in widths:
+        if not width:
+            fields.append(_Field())
+            continue
+        if used + width + spare > 64:
+            guards.append(0)
+            used = 0
+        fields.append(_Field(start + 2 * (len(guards) - 1), used, (1 << width) - 1))
+        guards[-1] |= spare << (used + width)
+        used += width + spare
+    return fields, guards
+
+
+def _signed(number: int) -> int:
+    return (number + 2**63) % 2**64 - 2**63
+
+
+class Layout:
+    def __init__(self, arena: Arena, program: Program, plan: Plan, bounds: ClockBounds, *, newest_first: bool):
+        self.arena, self.bounds = arena, bounds
+        question, count = plan.question, len(bounds.clocks)
+        self.regions = regions = plan.clocks is Clocks.REGIONS
+        self.shift = (2 * count + 1).bit_length() if regions else 1
+        self.numbers = {clock: number for number, clock in enumerate(bounds.clocks)}
+        zeros = (bounds.unit & -bounds.unit).bit_length() - 1
+        measures = bounds.measured is not None
+        by_score = measures and (bounds.measured_only_grows or question.maximises)
+        ends_at_best = by_score and not question.maximises
+        # A tick must never be dropped in favour of the state that it starts from. In whole units that is harmless,
+        # since the two then keep in step; with regions, or with edges that cycles are sought in, it is not.
+        covers = plan.dominance or measures
+        ticks = question.aim is not Aim.STEPS and not (covers and (regions or question.stay is not None))
+        order = k.FEWEST_STEPS if question.aim is Aim.STEPS else k.NEWEST if newest_first else k.OLDEST
+        self.plan = arena.new(
+            k.Plan,
+            clock_numbers=arena.numbers(
+                [*(self.numbers.get(x, -1) for x in range(len(program.network.clocks) + 1)), count]
+            ),
+            clock_count=count,
+            has_differences=bool(bounds.differences),
+            gap=(bounds.gap + 1) << self.shift,
+            shift=self.shift,
+            regions=regions,
+            closure=plan.clocks is Clocks.CLOSURE,
+            unit=bounds.unit,
+            unit_zeros=zeros,
+            unit_factor=_signed(pow(bounds.unit >> zeros, -1, 2**64) << self.shift),
+            measured=-1 if bounds.measured is None else self.numbers[bounds.measured],
+            maximises=question.maximises,
+            optimises=question.aim not in (None, Aim.STEPS),
+            ends_at_best=ends_at_best,
+            asks_deadlock=question.asks_deadlock,
+            fires_early=plan.skipping,
+            ticks=ticks,
+            evicts=question.aim is not Aim.STEPS and question.stay is None,
+            order=k.BEST_SCORE if by_score else order,
+        )
+        self._limits()
+        self._record(program, has_tag=regions or not ticks or question.stay is not None)
+
+    def _limits(self) -> None:
+        rows = []
+        for process, locations in self.bounds.by_location.items():
+            limits = [
+                (self.numbers[clock], lower << self.shift, upper << self.shift)
+                for location in locations
+                for clock, (lower, upper) in location.items()
+            ]
+            starts = self.arena.numbers(accumulate(map(len, locations), initial=0))
+            rows.append((process.slot, starts.address, self.arena.table(k.Limit, limits).address))
+        self.plan.limits, self.plan.limits_count = self.arena.table(k.Limits, rows), len(rows)
+
+    def _widths(self) -> tuple[list[int], list[int]]:
+        """The bits that each clock needs when it is exact, and when it is loose."""
+        bounds = self.bounds
+        largest = dict.fromkeys(bounds.clocks, (NONE, NONE))
+        one_sided = set()
+        for limits in (bounds.everywhere, *(limits for own in bounds.by_location.values() for limits in own)):
+            for clock, (lower, upper) in limits.items():
+                largest[clock] = (max(largest[clock][0], lower), max(largest[clock][1], upper))
+                if lower != upper:
+                    one_sided.add(clock)
+        exact, loose = [], []
+        for clock, pair in largest.items():
+            most = (bounds.gap + 2) * (len(bounds.differences) + 1) if clock in bounds.differences else min(pair)
+            exact.append(((most << self.regions) + 1).bit_length() if most >= 0 else 0)
+            loose.append(((max(pair) + 1) << self.regions).bit_length() if clock in one_sided else 0)
+        return exact, loose
+
+    def _record(self, program: Program, *, has_tag: bool) -> None:
+        plan, (exact_widths, loose_widths) = self.plan, self._widths()
+        has_chains = any(loose_widths) or self.regions
+        plan.key_start = 1 + has_chains
+        plan.cells_start = plan.key_start + has_tag
+        plan.exact_start = plan.cells_start + program.model.cell_words
+        self._exact, words = _place(exact_widths, plan.exact_start, spare=0)
+        plan.loose_start = plan.exact_start + 2 * len(words)
+        self._loose, guards = _place(loose_widths, plan.loose_start, spare=1)
+        plan.loose_count = max(len(guards), has_chains)
+        plan.guard_bits = self.arena.numbers(map(_signed, [*guards, 0]), U64)
+        plan.order_start = plan.loose_start + 2 * plan.loose_count
+        plan.record_words = plan.order_start + ((len(exact_widths) + 1) // 2 if self.regions else 0)
+
+    def clocks(self) -> Array[k.Clock]:
+        """A worker's own clocks, all at 0, and after them the one that stays 0."""
+        table = self.arena.structs(k.Clock, len(self.numbers) + 1)
+        for clock, number in self.numbers.items():
+            row = table[number]
+            row.base_lower, row.base_upper = (n << self.shift for n in self.bounds.everywhere.get(clock, (NONE, NONE)))
+            row.key_word, row.key_shift, row.key_mask = self._exact[number]
+            row.loose_word, row.loose_shift, row.loose_mask = self._loose[number]
+            row.in_difference = clock in self.bounds.differences
+        return table
+
+    def set_sites(self, sites: Mapping[Site, int], ignored: frozenset[c.Constraint]) -> None:
+        rows = [
+            (isinstance(site, c.Constraint) and site.strict, site in ignored, self.bounds.assumed.get(site, -1))
+            for site in sites
+        ]
+        self.plan.sites = self.arena.table(k.Site, rows)

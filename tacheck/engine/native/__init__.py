@@ -1,0 +1,1 @@
+"""The means of making machine code. Nothing here knows about timed automata."""

@@ -1,0 +1,50 @@
+"""Turns IR into machine code in this process."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Any
+
+import llvmlite
+import llvmlite.binding as llvm
+
+
+@cache
+def _target() -> Any:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    return llvm.Target.from_triple(llvm.get_process_triple())
+
+
+def toolchain() -> str:
+    """All that an object file depends on besides its IR. No code is specific to one model of processor."""
+    return f"{llvmlite.__version__} {llvm.get_process_triple()}"
+
+
+def compile_object(ir: str, *, optimise: bool) -> bytes:
+    """Without `optimise` this takes about a tenth of the time, and the code runs at a third of the speed."""
+    with (
+        _target().create_target_machine(opt=2 if optimise else 0, jit=True) as machine,
+        llvm.create_context() as context,
+        llvm.parse_assembly(ir, context) as module,
+    ):
+        module.triple, module.data_layout = machine.triple, str(machine.target_data)
+        module.verify()
+        if optimise:
+            tuning = llvm.create_pipeline_tuning_options(speed_level=2)
+            tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_unrolling = False
+            with llvm.create_pass_builder(machine, tuning) as builder, builder.getModulePassManager() as passes:
+                passes.run(module, builder)
+        return bytes(machine.emit_object(module))
+
+
+class Library:
+    """Loaded machine code. Its addresses are valid while this object lives."""
+
+    def __init__(self, code: bytes):
+        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target().create_target_machine(jit=True))
+        self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+        self._engine.finalize_object()
+
+    def address(self, function: str) -> int:
+        return int(self._engine.get_function_address(function))

@@ -1,0 +1,108 @@
+"""Finds a model and its queries, and checks it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from tacheck.errors import Error, Errors, InvalidError, Source, Span, suggestion
+from tacheck.limits import Limit, allow_deep_nesting
+from tacheck.syntax import nodes as n
+from tacheck.syntax.files import decode, read_bytes, text_source
+from tacheck.syntax.parser import parse
+from tacheck.syntax.queries import is_formula, split_formulas
+from tacheck.syntax.xml import read_xml
+from tacheck.syntax.xta import read_xta
+from tacheck.typecheck.system import System, check_document
+
+Constant = int | bool | str | Sequence["Constant"]
+
+
+class Loaded(NamedTuple):
+    """`path` is None for a model that was given as text. The functions that make one raise Errors."""
+
+    name: str
+    path: Path | None
+    document: n.Document
+    system: System
+
+    @property
+    def query_file(self) -> Path | None:
+        """The .q file beside the model."""
+        if self.path is None:
+            return None
+        return next((file for suffix in (".q", ".Q") if os.path.isfile(file := self.path.with_suffix(suffix))), None)
+
+    def own_formulas(self) -> list[Span]:
+        inside = list(filter(is_formula, self.document.queries))
+        if inside or not (beside := self.query_file):
+            return inside
+        return read_formulas(beside, str(Path(self.name).with_name(beside.name)))
+
+
+def bundled_models() -> dict[str, Path]:
+    return {file.stem: file for file in sorted((Path(__file__).parent / "models").glob("*.xta"))}
+
+
+def find_model(name: str) -> tuple[Path, str]:
+    """An existing file wins over a bundled model. Also gives the name to show."""
+    if os.path.exists(name) and not os.path.isdir(name):
+        return Path(name), name
+    bundled = bundled_models()
+    if model := bundled.get(name.removesuffix(".xta")):
+        return model, model.name
+    if os.path.isdir(name):
+        raise InvalidError("this is a folder, not a model", file=name)
+    hint = suggestion(name, bundled) or "`tacheck examples` lists the bundled models"
+    raise InvalidError("there is no such file", hint=hint, file=name)
+
+
+def read_formulas(path: Path, name: str) -> list[Span]:
+    return list(filter(is_formula, split_formulas(decode(read_bytes(path, name), name))))
+
+
+def formula_of(text: str, name: str = "query") -> Span:
+    source = text_source(text, name)
+    return Span(source, 0, len(source.text))
+
+
+def load_file(model: str, constants: Mapping[str, Constant]) -> Loaded:
+    allow_deep_nesting()
+    try:
+        path, name = find_model(model)
+        data = read_bytes(path, name)
+        is_xml = name.lower().endswith(".xml") or data.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<")
+        return _checked(name, path, read_xml(data, name) if is_xml else read_xta(decode(data, name)), constants)
+    except Error as error:
+        raise Errors([error]) from None
+
+
+def load_text(text: str, constants: Mapping[str, Constant]) -> Loaded:
+    allow_deep_nesting()
+    source = text_source(text, "<text>")
+    try:
+        Limit.FILE_SIZE.enforce(len(text), None, source.file)
+        if source.text.lstrip().startswith("<"):
+            document = read_xml(source.text.lstrip().encode(errors="replace"), source.file, "utf-8")
+        else:
+            document = read_xta(source)
+        return _checked(source.file, None, document, constants)
+    except Error as error:
+        raise Errors([error]) from None
+
+
+def _checked(name: str, path: Path | None, document: n.Document, constants: Mapping[str, Constant]) -> Loaded:
+    overrides = {key: parse(Source(f"-D {key}", _spelled(value)), "initialiser") for key, value in constants.items()}
+    return Loaded(name, path, document, check_document(document, name, overrides))
+
+
+def _spelled(value: Constant) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, int):
+        return str(value).lower()
+    if isinstance(value, Sequence):
+        return f"{{{', '.join(map(_spelled, value))}}}"
+    raise InvalidError(f"a constant must be an integer, a Boolean or a list of them, not {value!r}")

@@ -1,0 +1,38 @@
+"""What a reader of a trace needs to see of each step."""
+
+from collections.abc import Mapping
+
+from tacheck.verify.result import Trace
+
+LONGEST_UNFOLDED = 60
+_SHOWN_AT_EACH_END = 20
+
+
+def spell(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def assignments(values: Mapping[str, object]) -> list[str]:
+    return [f"{name} = {spell(value)}" for name, value in values.items()]
+
+
+def changes(trace: Trace, index: int) -> list[str]:
+    """The variables that the step changes, and the clocks that it sets."""
+    step = trace.steps[index]
+    before = (trace.steps[index - 1].state if index else trace.initial).variables
+    changed = {name: value for name, value in step.state.variables.items() if before[name] != value}
+    return assignments({**changed, **{clock: step.state.clocks[clock] for clock in step._clocks_set}})
+
+
+def folded(trace: Trace) -> list[int | range]:
+    """The indices of the steps to show, with a range for each stretch that is left out."""
+    count, some = len(trace.steps), _SHOWN_AT_EACH_END
+    if count <= LONGEST_UNFOLDED:
+        return list(range(count))
+    around_loop = range(0) if trace.loop is None else range(max(trace.loop - 2, 0), min(trace.loop + 5, count))
+    parts: list[int | range] = []
+    expected = 0
+    for index in sorted({*range(some), *around_loop, *range(count - some, count)}):
+        parts += [range(expected, index), index] if index > expected + 1 else range(expected, index + 1)
+        expected = index + 1
+    return parts

@@ -1,0 +1,74 @@
+"""The JSON document."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from tacheck.errors import Error, Located, Remark
+from tacheck.reference.window import Time
+from tacheck.verify.result import Blocked, Explanation, Move, Result, State, Trace
+
+FORMAT = 1
+Json = dict[str, Any]
+
+
+def report(model: str, warnings: Sequence[Remark], results: Sequence[Result] = (), error: Error | None = None) -> Json:
+    return {
+        "format": FORMAT,
+        "model": model,
+        "warnings": list(map(message_json, warnings)),
+        "results": list(map(_result, results)),
+        "error": error and message_json(error),
+    }
+
+
+def message_json(message: Located) -> Json:
+    kind = {"kind": message.kind} if isinstance(message, Error) else {}
+    return {**kind, "file": message.file, "line": message.line, "column": message.column, "message": message.message}
+
+
+def _result(result: Result) -> Json:
+    return {
+        "query": result.query,
+        "verdict": result.verdict.value,
+        "dense": result.dense,
+        "reason": result.reason,
+        "states": result.states,
+        "seconds": result.seconds,
+        "values": None if result.values is None else list(map(asdict, result.values)),
+        "error": result.error and message_json(result.error),
+        "trace": result.trace and trace_json(result.trace),
+        "explanations": list(map(explanation_json, result.explanations)),
+    }
+
+
+def explanation_json(explanation: Explanation) -> Json:
+    blocked = [{**_edge(edge), "reason": edge.reason} for edge in explanation.blocked]
+    return {"kind": explanation.kind, "message": explanation.message, "blocked": blocked}
+
+
+def _edge(edge: Move | Blocked) -> Json:
+    return {"process": edge.process, "from": edge.from_, "to": edge.to, "line": edge.line}
+
+
+def _time(time: Time) -> int | str:
+    return time if isinstance(time, int) else str(time)
+
+
+def _state(state: State) -> Json:
+    clocks = {name: _time(value) for name, value in state.clocks.items()}
+    return {"locations": state.locations, "variables": state.variables, "clocks": clocks}
+
+
+def trace_json(trace: Trace) -> Json:
+    steps = [
+        {
+            "time": _time(step.time),
+            "delay": _time(step.delay),
+            "channel": step.channel,
+            "moves": list(map(_edge, step.moves)),
+            "state": _state(step.state),
+        }
+        for step in trace.steps
+    ]
+    return {"initial": _state(trace.initial), "steps": steps, "loop": trace.loop}

@@ -1,0 +1,163 @@
+"""Results and messages as lines of text. Each line is a list of pieces, and each piece has a style for a terminal."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
+from typing import NamedTuple
+
+from tacheck.errors import Error, Located
+from tacheck.render.changes import assignments, changes, folded
+from tacheck.verify.result import Blocked, Explanation, Result, State, Step, Trace, Value, Verdict
+
+_STYLES = {
+    Verdict.SATISFIED: "bold green",
+    Verdict.NOT_SATISFIED: "bold red",
+    Verdict.UNKNOWN: "bold yellow",
+    Verdict.ERROR: "bold red",
+}
+_SOURCE_WIDTH = 100
+_CELL_WIDTH = 60
+_LINE_WIDTH = 100
+_MOST_IN_STATE = 60
+_MOST_BLOCKED = 60
+
+
+class Piece(NamedTuple):
+    text: str
+    style: str = ""
+
+
+Line = list[Piece]
+
+
+def plain(text: str, style: str = "") -> Line:
+    return [Piece(text, style)]
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def message_lines(message: Located) -> Iterator[Line]:
+    """As compilers print them: the place, the cause, and the source line with a caret."""
+    where = ":".join(str(part) for part in (message.file, message.line, message.column) if part is not None)
+    label = Piece("error: ", "bold red") if isinstance(message, Error) else Piece("warning: ", "bold yellow")
+    yield [Piece(f"{where}: " if where else "", "bold"), label, Piece(message.message)]
+    if message.source_line and message.column:
+        source, at = message.source_line, message.column - 1
+        start = max(0, at - _SOURCE_WIDTH // 2) if len(source) > _SOURCE_WIDTH else 0
+        before, after = ("…" if start else "") + source[start:at], source[at : start + _SOURCE_WIDTH]
+        before = before.replace("\t", "    ")
+        yield [Piece(f"{message.line:>5} | ", "dim"), Piece(before + after.replace("\t", "    "))]
+        yield [Piece("      | ", "dim"), Piece(" " * _columns(before) + "^", label.style)]
+
+
+def _columns(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len  # slow to import
+
+    return cell_len(text)
+
+
+def result_lines(result: Result, number: int | None = None) -> Iterator[Line]:
+    yield [Piece(f"{number}. " if number else "", "dim"), Piece(result.query, "bold")]
+    answer = ", ".join(map(_value, result.values)) if result.values else result.verdict.value
+    figures = f"  ({plural(result.states, 'state')}, {result.seconds:.2f} s)" if result.states else ""
+    yield [Piece("   "), Piece(answer, _STYLES[result.verdict]), Piece(figures, "dim")]
+    if result.reason:
+        decided = result.verdict in (Verdict.SATISFIED, Verdict.NOT_SATISFIED)
+        text = (
+            f"Not proven for dense time: {result.reason}" if decided else result.reason[0].upper() + result.reason[1:]
+        )
+        yield plain(f"   {text}.", "yellow")
+    if result.trace and not result.values:
+        yield []
+        yield from indented(trace_lines(result.trace))
+        yield from [[]] * bool(result.explanations)
+    for explanation in result.explanations:
+        yield from indented(explanation_lines(explanation))
+
+
+def indented(lines: Iterable[Line]) -> Iterator[Line]:
+    return ([Piece("   "), *line] if line else line for line in lines)
+
+
+def _value(value: Value) -> str:
+    if value.value is None:
+        return f"{value.expression} has no value: no state meets the predicate"
+    if value.value == "unbounded":
+        return f"{value.expression} is unbounded"
+    return f"{value.expression}: {value.value} ({'attained' if value.attained else 'approached but not attained'})"
+
+
+def explanation_lines(explanation: Explanation) -> Iterator[Line]:
+    yield plain(explanation.message)
+    yield from blocked_lines(explanation.blocked[:_MOST_BLOCKED])
+    if (more := len(explanation.blocked) - _MOST_BLOCKED) > 0:
+        yield plain(f"  ... and {plural(more, 'more edge')}; --json has them all", "dim")
+
+
+def blocked_lines(edges: Iterable[Blocked]) -> Iterator[Line]:
+    for edge in edges:
+        where = f"{edge.from_} -> {edge.to} (line {edge.line})" if edge.to else edge.from_
+        yield [Piece(f"  {edge.process}", "cyan"), Piece(f" {where}: {edge.reason}")]
+
+
+def _wrapped(items: Sequence[str], width: int) -> list[str]:
+    lines: list[str] = []
+    for item in items:
+        if lines and len(lines[-1]) + len(item) + 2 <= width:
+            lines[-1] += f", {item}"
+        else:
+            lines[-1:] = [f"{lines[-1]},", item] if lines else [item]
+    return lines
+
+
+def state_lines(label: str, state: State, *, everything: bool = False) -> Iterator[Line]:
+    """Unless `everything` is wanted, what is 0 or false is left out."""
+    values = {**state.variables, **state.clocks}
+    items = [f"{process}.{location}" for process, location in state.locations.items()]
+    items += assignments({name: value for name, value in values.items() if value or everything})
+    if len(items) > _MOST_IN_STATE and not everything:
+        items[_MOST_IN_STATE:] = [f"and {len(items) - _MOST_IN_STATE:,} more"]
+    for number, text in enumerate(_wrapped(items, _LINE_WIDTH - len(label))):
+        yield [Piece(" " * len(label) if number else label, "dim"), Piece(text)]
+
+
+def _moves(step: Step) -> list[str]:
+    moves = [f"{m.process}: {m.from_} -> {m.to}" if m.from_ != m.to else f"{m.process}: {m.to}" for m in step.moves]
+    return moves or [f"(wait {step.delay})"]
+
+
+def trace_lines(trace: Trace) -> Iterator[Line]:
+    yield from state_lines("start: ", trace.initial)
+    if not trace.steps:
+        yield plain("(no step is needed)", "dim")
+        return
+    rows: list[Sequence[str] | Line] = [("step", "time", "who moves", "channel", "changes")]
+    for part in folded(trace):
+        if isinstance(part, range):
+            rows.append(plain(f"     ... {plural(len(part), 'step')} left out; --json has them all ...", "dim"))
+            continue
+        if part == trace.loop:
+            rows.append(plain("     --- from here on, repeated for ever ---", "magenta"))
+        step = trace.steps[part]
+        cells = [[str(part + 1)], [str(step.time)], _wrapped(_moves(step), _CELL_WIDTH), [step.channel or ""]]
+        rows += zip_longest(*cells, _wrapped(changes(trace, part), _CELL_WIDTH), fillvalue="")
+    table = [row for row in rows if isinstance(row, tuple)]
+    widths = [max(map(len, column)) * any(column[1:]) for column in zip(*table, strict=True)]
+    for row in rows:
+        if isinstance(row, list):
+            yield row
+            continue
+        styles = ("dim",) * 5 if row is table[0] else ("dim", "bold", "", "cyan", "")
+        texts = [
+            text.rjust(width) if n < 2 else text.ljust(width)
+            for n, (text, width) in enumerate(zip(row, widths, strict=True))
+        ]
+        yield [Piece(f"{text}  ", style) for text, style, width in zip(texts, styles, widths, strict=True) if width]
+    if trace._waits_for_ever:
+        yield plain("     --- then waits for ever ---", "magenta")
+    yield from state_lines("end:   ", trace.steps[-1].state)

@@ -1,0 +1,48 @@
+"""How a query is to be answered."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from tacheck.errors import InvalidError
+
+TraceKind = Literal["some", "shortest", "fastest", "none"]
+Order = Literal["bfs", "dfs", "random"]
+TimeMode = Literal["auto", "integer", "dense"]
+
+
+def parse_size(size: int | str) -> int:
+    if isinstance(size, int):
+        return size
+    found = re.fullmatch(r"(\d{1,18}(?:\.\d+)?)\s*([kmgt]?)(?:i?b)?", str(size).strip().lower())
+    if not found:
+        raise InvalidError(f"'{size}' is not a size", hint="write it as in 500M or 2G")
+    return int(float(found[1]) * 1024 ** " kmgt".index(found[2] or " "))
+
+
+@dataclass(frozen=True)
+class Options:
+    """`reduced` is for tests: without it there is no dominance, no skipping, no scaling and no help from the side."""
+
+    trace: TraceKind = "some"
+    order: Order = "bfs"
+    time: TimeMode = "auto"
+    seed: int = 0
+    timeout: float | None = None
+    max_states: int | None = None
+    max_memory: int | None = None
+    threads: int | None = None
+    reduced: bool = True
+
+    def __post_init__(self) -> None:
+        for name, choices in (("trace", TraceKind), ("order", Order), ("time", TimeMode)):
+            if getattr(self, name) not in get_args(choices):
+                raise InvalidError(f"{name} must be one of {', '.join(get_args(choices))}, not {getattr(self, name)!r}")
+        for name in ("timeout", "max_states", "max_memory", "threads"):
+            value, what = getattr(self, name), "number" if name == "timeout" else "whole number"
+            if value is not None and not (isinstance(value, int | float if name == "timeout" else int) and value > 0):
+                raise InvalidError(f"{name} must be a {what} above 0, not {value!r}")
+        if not isinstance(self.seed, int):
+            raise InvalidError(f"seed must be a whole number, not {self.seed!r}")
