@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 from math import gcd
 from typing import NamedTuple
 
+from tacheck.analysis.ceilings import Ceiling, inherited_ceilings
 from tacheck.analysis.plan import Aim, Clocks, Plan
 from tacheck.analysis.soundness import Soundness
 from tacheck.analysis.usage import Atom, Folder, ProcessUsage, receives_broadcast
@@ -56,6 +57,7 @@ class ClockBounds(NamedTuple):
     clocks: list[int]  # all that the search must follow
     everywhere: Limits
     by_location: dict[Process, list[Limits]]
+    ceilings: dict[Process, list[dict[int, Ceiling]]]  # in the model's own time units
     differences: set[int]  # clocks that are compared with each other
     gap: int  # beyond this, a difference of two of them no longer matters
     assumed: dict[Site, int]  # the largest value allowed for each bound that varies
@@ -79,7 +81,7 @@ def _raise(limits: Limits, clock: int, lower: int, upper: int) -> bool:
 class _Calculation:
     def __init__(self, soundness: Soundness, plan: Plan, learned: Learned):
         self.usage, self.plan, self.learned = soundness.usage, plan, learned
-        self.both_ways = not plan.dominance or soundness.timed_blocker is not None
+        self.both_ways = not plan.dominance or (soundness.timed_blocker is not None and not plan.is_relaxed)
         self.folder, question = Folder(self.usage.network), plan.question
         self.target_atoms = list(self.folder.atoms(question.target))
         self.stay_atoms = list(self.folder.atoms(question.stay))
@@ -174,11 +176,13 @@ class _Calculation:
         for node, clocks, _ in (assignment for assignment in self.assignments if assignment.value is None):
             largest = ENDLESS if self.differences.isdisjoint(clocks) else self.learned.largest(node)
             assumed[node] = min(assumed.get(node, ENDLESS), largest)
+        ceilings = {process: inherited_ceilings(usage, process) for process in usage.processes if question.seeks_dead_ends}
         return ClockBounds(
             self.unit,
             sorted(self.clocks),
             everywhere,
             {process: limits for process, limits in by_location.items() if any(limits)},
+            {process: own for process, own in ceilings.items() if any(own)},
             self.differences,
             self.gap,
             assumed,

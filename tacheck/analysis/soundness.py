@@ -12,6 +12,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from tacheck.analysis.plan import Aim, Clocks, Plan, Question
+from tacheck.analysis.scratch import scratch_slots, slots_read
 from tacheck.analysis.usage import Usage, receives_broadcast
 from tacheck.errors import Span
 from tacheck.network import code as c
@@ -142,12 +143,11 @@ class Soundness:
         return None
 
     @property
-    def can_relax(self) -> bool:
-        return not (self.stopwatch or self.guarded_receiver or self.network.has_priorities)
+    def constraints_tell_all(self) -> bool:
+        """Whether an action is possible exactly where its guards and invariants hold, priorities apart.
 
-    @property
-    def can_certify(self) -> bool:
-        """Whether a state's guards and invariants tell all about when it is stuck."""
+        Then ignoring a constraint only adds runs, and a state's constraints show when it can be stuck.
+        """
         return not (self.stopwatch or self.guarded_receiver)
 
     def _integer_doubt(self, question: Question) -> Doubt | None:
@@ -164,14 +164,13 @@ class Soundness:
         if not reduced:
             yield Plan(question, dominance=False, skipping=False)
             return
-        scaled = self._integer_doubt(question) is None
-        plan = Plan(question, scaled=scaled, skipping=self._can_skip(question))
+        plan = self._reduced(question, Clocks.INTEGER)
         if not question.seeks_dead_ends:
             yield plan
             return
-        if self.can_certify and question.aim is None and self.usage.atoms:
+        if self.constraints_tell_all and question.aim is None and self.usage.atoms:
             yield plan
-        if scaled and question.aim is None:
+        if plan.scaled and question.aim is None:
             yield plan._replace(dominance=False)
         yield plan._replace(dominance=False, scaled=False)
 
@@ -179,11 +178,11 @@ class Soundness:
         """`certifiable` is false once a state has been seen that may be stuck for some values of its clocks."""
         if self.stopwatch:
             return
-        plan = Plan(question, Clocks.REGIONS, scaled=True, skipping=self._can_skip(question))
+        plan = self._reduced(question, Clocks.REGIONS)
         if not reduced:
             yield Plan(question, Clocks.REGIONS, dominance=False, skipping=False)
-        elif not question.seeks_dead_ends or (certifiable and self.can_certify and question.aim is None):
-            if self.can_relax:
+        elif not question.seeks_dead_ends or (certifiable and self.constraints_tell_all and question.aim is None):
+            if self.constraints_tell_all:
                 yield plan._replace(clocks=Clocks.CLOSURE)
             yield plan
         if reduced and question.seeks_dead_ends:
@@ -191,10 +190,31 @@ class Soundness:
 
     def relaxation(self, question: Question, kept: frozenset[c.Constraint], clocks: Clocks) -> Plan | None:
         """A search that ignores every clock constraint of the model but `kept`, if that can only add runs."""
-        if not self.can_relax or question.seeks_dead_ends or question.aim not in (None, Aim.STEPS, Aim.TIME):
+        if not self.constraints_tell_all or question.seeks_dead_ends or question.aim not in (None, Aim.STEPS, Aim.TIME):
             return None
+        ignored = frozenset(atom.node for atom in self.usage.atoms) - kept
+        return self._reduced(question, clocks)._replace(ignored=ignored)
+
+    def shortcuts(self, question: Question, *, dense: bool) -> Iterator[Plan]:
+        """Searches that can only find a run, but whose cost does not grow with the length of the windows."""
+        if question.aim is None:
+            plan = self._reduced(question, Clocks.INTEGER)._replace(ends_only=True, dominance=question.stay is None)
+            yield plan
+            if dense and not self.stopwatch and self._integer_doubt(question):
+                yield plan._replace(clocks=Clocks.REGIONS)
+
+    def forgotten(self, plan: Plan) -> frozenset[int]:
+        question, network = plan.question, self.network
+        unneeded = network.forgotten | (self._scratch if plan.forgets else frozenset())
+        return unneeded - slots_read(network, question.target, question.stay, question.item)
+
+    @cached_property
+    def _scratch(self) -> frozenset[int]:
+        return scratch_slots(self.network)
+
+    def _reduced(self, question: Question, clocks: Clocks) -> Plan:
         scaled = clocks is not Clocks.INTEGER or self._integer_doubt(question) is None
-        return Plan(question, clocks, scaled=scaled, ignored=frozenset(atom.node for atom in self.usage.atoms) - kept)
+        return Plan(question, clocks, scaled=scaled, skipping=self._can_skip(question), forgets=True)
 
     def _can_skip(self, question: Question) -> bool:
         """Firing early and then waiting must pass the same clock values, and no moment that the run has to avoid."""

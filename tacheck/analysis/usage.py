@@ -21,6 +21,7 @@ class Atom(NamedTuple):
     right: Sequence[int]
     bound: int | None
     only_at: tuple[Process, int] | None = None  # a query's atom that only matters in one location
+    is_certain: bool = True  # not part of a disjunction
 
     @property
     def is_diagonal(self) -> bool:
@@ -139,7 +140,8 @@ class Folder:
         elif isinstance(e, c.Logical):
             for operand in e.operands:
                 within = self.required_location(e, operand) if e.op == "&&" and operand.type is Other.TIMED else None
-                yield from self.atoms(operand, within or only_at)
+                atoms = self.atoms(operand, within or only_at)
+                yield from atoms if e.op == "&&" else (atom._replace(is_certain=False) for atom in atoms)
         elif isinstance(e, c.Quantified):
             for self.known[e.variable] in e.values:
                 yield from self.atoms(e.body, only_at)

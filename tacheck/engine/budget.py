@@ -103,9 +103,12 @@ class Budget:
         if self._max_memory is None:
             self._max_memory = self.pool.limit = default_memory()
 
-    def check(self) -> None:
+    def check_time(self) -> None:
         if self._stopped:
             raise LimitReached(f"the time limit of {self.timeout or 0:g} s was reached")
+
+    def check(self) -> None:
+        self.check_time()
         if self.pool.full:
             raise self.out_of_memory()
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import accumulate
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from tacheck.analysis.bounds import NONE, ClockBounds, Site
 from tacheck.analysis.plan import Aim, Clocks, Plan
@@ -12,6 +12,9 @@ from tacheck.engine.kernel import data as k
 from tacheck.engine.native.memory import U64, Arena, Array
 from tacheck.engine.program import Program
 from tacheck.network import code as c
+from tacheck.network.model import Process
+
+T = TypeVar("T")
 
 
 class _Field(NamedTuple):
@@ -41,7 +44,7 @@ def _signed(number: int) -> int:
 
 
 class Layout:
-    def __init__(self, arena: Arena, program: Program, plan: Plan, bounds: ClockBounds, *, newest_first: bool):
+    def __init__(self, arena: Arena, program: Program, plan: Plan, bounds: ClockBounds, forgotten: frozenset[int], *, newest_first: bool):
         self.arena, self.bounds = arena, bounds
         question, count = plan.question, len(bounds.clocks)
         self.regions = regions = plan.clocks is Clocks.REGIONS
@@ -76,24 +79,34 @@ class Layout:
             ends_at_best=ends_at_best,
             asks_deadlock=question.asks_deadlock,
             fires_early=plan.skipping,
+            has_priorities=program.network.has_priorities and not plan.is_relaxed,
+            ends_only=plan.ends_only,
             ticks=ticks,
             evicts=question.aim is not Aim.STEPS and question.stay is None,
             order=k.BEST_SCORE if by_score else order,
         )
+        self.plan.slots, self.plan.cell_words = program.packing(forgotten)
         self._limits()
-        self._record(program, has_tag=regions or not ticks or question.stay is not None)
+        self._record(has_tag=regions or not ticks or question.stay is not None)
 
     def _limits(self) -> None:
+        bounds, shift = self.bounds, self.shift
+        self.plan.limits, self.plan.limits_count = self._by_location(
+            bounds.by_location, lambda pair: (pair[0] << shift, pair[1] << shift)
+        )
+        self.plan.ceilings, self.plan.ceilings_count = self._by_location(
+            bounds.ceilings, lambda ceiling: (0, (ceiling[0] // bounds.unit << shift) - (not ceiling[1]))
+        )
+
+    def _by_location(
+        self, tables: Mapping[Process, list[dict[int, T]]], on_grid: Callable[[T], tuple[int, int]]
+    ) -> tuple[Array[k.Limits], int]:
         rows = []
-        for process, locations in self.bounds.by_location.items():
-            limits = [
-                (self.numbers[clock], lower << self.shift, upper << self.shift)
-                for location in locations
-                for clock, (lower, upper) in location.items()
-            ]
+        for process, locations in tables.items():
+            limits = [(self.numbers[clock], *on_grid(entry)) for location in locations for clock, entry in location.items()]
             starts = self.arena.numbers(accumulate(map(len, locations), initial=0))
             rows.append((process.slot, starts.address, self.arena.table(k.Limit, limits).address))
-        self.plan.limits, self.plan.limits_count = self.arena.table(k.Limits, rows), len(rows)
+        return self.arena.table(k.Limits, rows), len(rows)
 
     def _widths(self) -> tuple[list[int], list[int]]:
         """The bits that each clock needs when it is exact, and when it is loose."""
@@ -112,12 +125,12 @@ class Layout:
             loose.append(((max(pair) + 1) << self.regions).bit_length() if clock in one_sided else 0)
         return exact, loose
 
-    def _record(self, program: Program, *, has_tag: bool) -> None:
+    def _record(self, *, has_tag: bool) -> None:
         plan, (exact_widths, loose_widths) = self.plan, self._widths()
         has_chains = any(loose_widths) or self.regions
         plan.key_start = 1 + has_chains
         plan.cells_start = plan.key_start + has_tag
-        plan.exact_start = plan.cells_start + program.model.cell_words
+        plan.exact_start = plan.cells_start + plan.cell_words
         self._exact, words = _place(exact_widths, plan.exact_start, spare=0)
         plan.loose_start = plan.exact_start + 2 * len(words)
         self._loose, guards = _place(loose_widths, plan.loose_start, spare=1)

@@ -77,10 +77,9 @@ class Program:
             channel_kinds=arena.numbers(kind.urgent * k.IS_URGENT | kind.broadcast * k.IS_BROADCAST for kind in kinds),
             channel_priorities=arena.numbers(channel.priority for channel in network.channels),
             default_priority=network.default_priority,
-            has_priorities=network.has_priorities,
             has_urgent_channels=any(kind.urgent for kind in kinds),
         )
-        self._pack_slots()
+        self._packings: dict[frozenset[int], tuple[Array[k.Slot], int]] = {}
         self.code = Tiered.of(self._module.text())
         self._linked = 0
         self.link()
@@ -103,19 +102,19 @@ class Program:
                     self._links.append((row.edges[position], "update", update))
         return table
 
-    def _pack_slots(self) -> None:
-        """No cell straddles two words. A forgotten one takes no bits, and so always unpacks to its initial value."""
-        rows, word, used = [], 0, 0
-        for number, slot in enumerate(self.network.slots):
-            ends = (
-                (slot.initial,) if number in self.network.forgotten else (slot.initial, slot.type.low, slot.type.high)
-            )
-            bits = (max(ends) - min(ends)).bit_length()
-            if used + bits > 32:
-                word, used = word + 1, 0
-            rows.append((word, used, (1 << bits) - 1, min(ends)))
-            used += bits
-        self.model.slots, self.model.cell_words = self.arena.table(k.Slot, rows), word + 1
+    def packing(self, forgotten: frozenset[int]) -> tuple[Array[k.Slot], int]:
+        """Where each cell goes, and in how many words. None straddles two; a forgotten one unpacks to a constant."""
+        if forgotten not in self._packings:
+            rows, word, used = [], 0, 0
+            for number, slot in enumerate(self.network.slots):
+                low, high = (slot.initial, slot.initial) if number in forgotten else slot.type[:2]
+                bits = (high - low).bit_length()
+                if used + bits > 32:
+                    word, used = word + 1, 0
+                rows.append((word, used, (1 << bits) - 1, low))
+                used += bits
+            self._packings[forgotten] = self.arena.table(k.Slot, rows), word + 1
+        return self._packings[forgotten]
 
     def link(self) -> None:
         """Point the tables at the newest code."""

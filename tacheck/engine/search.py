@@ -91,6 +91,7 @@ class Exploration:
         self.program, self.predicates, self.soundness = program, predicates, soundness
         self.plan, self.learned, self.budget, self._newest_first = plan, learned, budget, newest_first
         self.outcome = Outcome.PAUSED
+        self.forgotten = soundness.forgotten(plan)
         self._earlier_effort = 0
         self._set_up()
 
@@ -99,9 +100,9 @@ class Exploration:
         self._arena = arena = Arena(self.budget.pool)
         self.close = weakref.finalize(self, _release, arena, self.budget)
         self.close.atexit = False
-        self._layout = Layout(arena, self.program, self.plan, self.bounds, newest_first=self._newest_first)
+        self._layout = Layout(arena, self.program, self.plan, self.bounds, self.forgotten, newest_first=self._newest_first)
         self._layout.set_sites(self.predicates.sites, self.plan.ignored)
-        self._layout.plan.certifies = self.plan.question.seeks_dead_ends and self.soundness.can_certify
+        self._layout.plan.certifies = self.plan.question.seeks_dead_ends and self.soundness.constraints_tell_all
         self._shards = shards = arena.structs(k.Shard, k.SHARDS)
         boxes = arena.structs(k.Box, k.SHARDS**2)
         for number in range(k.SHARDS):

@@ -27,8 +27,7 @@ def constant(number: int) -> Value:
 
 
 def of_type(text: str, type_: Int) -> Value:
-    """A variable without an initial value holds 0 even if that is outside its range."""
-    return Value(text, min(type_.low, 0), max(type_.high, 0))
+    return Value(text, type_.low, type_.high)
 
 
 class Tables:

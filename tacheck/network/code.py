@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from enum import Enum, auto
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from tacheck.errors import Span
 from tacheck.network.types import Int, Type
@@ -218,23 +218,31 @@ class Assert(Record):
 Statement = Block | Declare | Evaluate | If | Loop | Each | Return | Assert
 
 
-def walk(*roots: Expr | Statement | None) -> Iterator[Record]:
-    """Every node under the roots, through the functions that they call."""
-    waiting: list[object] = list(reversed(roots))
-    entered: set[Function] = set()
+def children(node: Expr | Statement) -> list[Expr | Statement]:
+    """In the order of the fields. The body of a called function is not among them."""
+    found: list[Expr | Statement] = []
+    waiting: list[object] = list(reversed(vars(node).values()))
     while waiting:
         item = waiting.pop()
         if type(item) is tuple:
             waiting += reversed(item)
-        elif isinstance(item, Function):
-            if item not in entered:
-                entered.add(item)
-                waiting.append(item.body)
         elif isinstance(item, Owner):
             waiting.append(item.arguments)
-        elif isinstance(item, Record) and not isinstance(item, Variable):
-            yield item
-            waiting += reversed(vars(item).values())
+        elif isinstance(item, Record) and not isinstance(item, Variable | Function):
+            found.append(cast("Expr | Statement", item))
+    return found
+
+
+def walk(*roots: Expr | Statement | None) -> Iterator[Expr | Statement]:
+    """Every node under the roots, through the functions that they call."""
+    waiting = [root for root in reversed(roots) if root]
+    entered: set[Function] = set()
+    while waiting:
+        yield (node := waiting.pop())
+        if isinstance(node, Call) and node.function not in entered:
+            entered.add(node.function)
+            waiting.append(node.function.body)
+        waiting += reversed(children(node))
 
 
 def roots(place: Expr) -> list[Variable]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from enum import Enum
 from functools import cached_property
 from itertools import product
@@ -10,8 +10,8 @@ from math import prod
 from typing import NamedTuple
 
 from tacheck.errors import Span
-from tacheck.network.code import Expr, Variable
-from tacheck.network.types import Channel, Int
+from tacheck.network.code import Expr, Space, Variable
+from tacheck.network.types import Channel, Int, size
 from tacheck.record import Record
 
 
@@ -81,6 +81,14 @@ class Process(Record):
 
     def __repr__(self) -> str:
         return self.name
+
+
+def cells_of(variable: Variable, processes: Iterable[Process]) -> set[int]:
+    """The slots of a state variable, in each of the processes that has it."""
+    if variable.space is not Space.STATE:
+        return set()
+    starts = {process.addresses.get(variable, variable.address) for process in processes}
+    return {start + offset for start in starts if start is not None for offset in range(size(variable.type))}
 
 
 class Slot(NamedTuple):

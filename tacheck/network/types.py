@@ -55,9 +55,9 @@ BOOL = Int(0, 1, boolean=True)
 
 
 def size(type_: Type) -> int:
-    if isinstance(type_, Array | Struct):
+    if isinstance(type_, (Array, Struct)):
         return type_.size
-    return 0 if type_ in (Other.IGNORED, Other.VOID) else 1
+    return 0 if type_ is Other.IGNORED or type_ is Other.VOID else 1
 
 
 def innermost(type_: Type) -> Type:

@@ -199,7 +199,9 @@ class Evaluator:
         at = addresses.get(variable, variable.address)
         if at is None or (variable.space is Space.STATE and self.cells is None):
             raise NotConstant(e.span, variable)
-        return Cell({Space.STATE: self.cells, Space.CONSTANT: self.constants}.get(variable.space), at)
+        if variable.space is Space.STATE:
+            return Cell(self.cells, at)
+        return Cell(self.constants if variable.space is Space.CONSTANT else None, at)
 
     def contents(self, e: c.Expr) -> list[int]:
         if isinstance(e.type, Int):

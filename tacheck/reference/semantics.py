@@ -206,30 +206,33 @@ class Moment:
         window = NEVER if bounds is None else window.meet(self.window(bounds, clocks_set))
         return None if window.is_empty else Transition(action, offers[0].channel, window, cells, clocks_set)
 
-    def priority(self, transition: Transition) -> tuple[int, int]:
-        channel = transition.channel
+    def priority(self, action: Action, channel: int | None) -> tuple[int, int]:
         level = self.network.default_priority if channel is None else self.network.channels[channel].priority
-        return level, max(move.process.priority for move in transition.action)
+        return level, max(move.process.priority for move in action)
 
-    def unprioritised(self, only: Action | None = None) -> list[Transition]:
+    def unprioritised(self, wanted: Callable[[Action, int | None], bool] = lambda *_: True) -> list[Transition]:
         return [
             transition
             for offers, window in self.candidates()
             if not window.is_empty and self.respects_commitment(offers)
-            if only is None or only == tuple(offer.move for offer in offers)
+            if wanted(tuple(offer.move for offer in offers), offers[0].channel)
             if (transition := self._carry_out(offers, window))
         ]
 
     def transitions(self, only: Action | None = None) -> list[Transition]:
         """One action can appear several times, with the pieces that others leave of its window."""
-        if not self.network.has_priorities:
-            return self.unprioritised(only)
-        every = self.unprioritised()
+        own = self.unprioritised(lambda action, _: only in (None, action))
+        if not own or not self.network.has_priorities:
+            return own
+
+        def rank(transition: Transition) -> tuple[int, int]:
+            return self.priority(transition.action, transition.channel)
+
+        rivals = self.unprioritised(lambda *rival: self.priority(*rival) > rank(own[0])) if only else own
         return [
             low._replace(window=piece)
-            for low in every
-            if only in (None, low.action)
-            for piece in low.window.without(high.window for high in every if self.priority(high) > self.priority(low))
+            for low in own
+            for piece in low.window.without(high.window for high in rivals if rank(high) > rank(low))
         ]
 
     def after(self, delay: Time, transition: Transition | None = None) -> State:

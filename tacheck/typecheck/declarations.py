@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import assert_never
 
-from tacheck.errors import Error, InvalidError, RunError, UnsupportedError
+from tacheck.errors import Error, InvalidError, RunError, Span, UnsupportedError
 from tacheck.limits import Limit
 from tacheck.network import code as c
 from tacheck.network.code import Space
@@ -66,7 +66,10 @@ def _initial_value(checker: Checker, d: n.Declared, variable: c.Variable) -> c.E
     if d.initialiser is None:
         if not variable.writable:
             raise InvalidError(f"the constant '{variable.name}' needs a value", d.name.span)
-        return None
+        if value := _default(variable.type, d.name.span):
+            message = f"0 is outside the range of '{variable.name}', so it starts at its lowest value"
+            checker.context.warn(message, d.name.span, "give it a value")
+        return value
     if variable.space in (Space.CLOCK, Space.CHANNEL):
         if variable.space is Space.CLOCK and isinstance(d.initialiser, n.Number) and d.initialiser.value == 0:
             return None
@@ -74,6 +77,16 @@ def _initial_value(checker: Checker, d: n.Declared, variable: c.Variable) -> c.E
             raise UnsupportedError("clocks that do not start at 0 are not supported", d.initialiser.span)
         raise InvalidError("a channel has no value", d.initialiser.span)
     return _initialiser(checker, d.initialiser, variable.type)
+
+
+def _default(type_: Type, span: Span) -> c.Expr | None:
+    """None for all zeros. The manual does not say what happens if 0 is out of range; results saved by UPPAAL do."""
+    if isinstance(type_, Int):
+        return None if 0 in type_.values else c.Literal(span, type_, type_.low)
+    if not isinstance(type_, Array | Struct) or not any(_default(leaf, span) for _, leaf in leaves(innermost(type_))):
+        return None
+    cells = [(leaf, _default(leaf, span) or c.Literal(span, leaf, 0)) for _, leaf in leaves(type_)]
+    return c.Aggregate(span, type_, tuple(cells))
 
 
 def _initialiser(checker: Checker, given: n.Initialiser, type_: Type) -> c.Expr | None:
@@ -103,8 +116,6 @@ def _initialiser(checker: Checker, given: n.Initialiser, type_: Type) -> c.Expr 
 def _variable(checker: Checker, d: n.Declared, blueprint: Blueprint | None) -> c.Variable:
     variable = unplaced(checker, d)
     value = _initial_value(checker, d, variable)
-    if value is None and any(isinstance(leaf, Int) and 0 not in leaf.values for _, leaf in _sample(variable.type)):
-        checker.context.warn(f"'{variable.name}' starts at 0, outside its range", d.name.span, "give it a value")
     try:
         values = checker.constant(value, variable.type, variable.name) if value else None
     except NeedsArguments:
@@ -115,10 +126,6 @@ def _variable(checker: Checker, d: n.Declared, blueprint: Blueprint | None) -> c
         return variable.but(address=checker.context.memory.allocate(variable, variable.name, values))
     blueprint.append((variable, value))
     return variable
-
-
-def _sample(type_: Type) -> list[tuple[str, Type]]:
-    return list(leaves(innermost(type_)))
 
 
 def build(

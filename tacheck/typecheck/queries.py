@@ -5,14 +5,14 @@ from __future__ import annotations
 from tacheck.errors import InvalidError, Remark, RunError, UnsupportedError, suggestion
 from tacheck.limits import Limit
 from tacheck.network import code as c
-from tacheck.network.model import Kind, Network, Query
+from tacheck.network.model import Kind, Network, Query, cells_of
 from tacheck.network.types import BOOL, WIDE, Int, Other
 from tacheck.syntax import nodes as n
 from tacheck.typecheck.compatibility import as_condition, as_number, as_value_of
 from tacheck.typecheck.conditions import count_constraints, logical, negate
 from tacheck.typecheck.expressions import Checker
 from tacheck.typecheck.scope import Context, LocationName, Memory, ProcessName, Scope, Symbol, TemplateName
-from tacheck.typecheck.system import System, cells_of
+from tacheck.typecheck.system import System
 
 
 class _QueryChecker(Checker):
@@ -170,7 +170,7 @@ def check_query(syntax: n.Query, system: System) -> tuple[Query, Network, list[R
         case Kind.SUP | Kind.INF:
             query = Query(kind, p, target=p, items=tuple(map(item, syntax.items)))
     network = system.network
-    read = {slot for variable in context.reads if variable.meta for slot in cells_of(variable, network)}
+    read = {slot for variable in context.reads if variable.meta for slot in cells_of(variable, network.processes)}
     if read & network.forgotten:
         network = network.but(forgotten=network.forgotten - read)
     return query, network, list(context.warnings.values())

@@ -7,7 +7,7 @@ from typing import assert_never
 
 from tacheck.errors import Error, Errors, InvalidError, Remark, RunError, suggestion
 from tacheck.network import code as c
-from tacheck.network.model import ChannelInfo, Network
+from tacheck.network.model import ChannelInfo, Network, cells_of
 from tacheck.network.types import Channel, innermost, size
 from tacheck.record import Record
 from tacheck.reference.evaluate import Bound, NotConstant
@@ -86,7 +86,7 @@ def check_document(document: n.Document, file: str, overrides: Mapping[str, n.In
         raise Errors([error], warnings)
     unread = [v for v in context.declared if isinstance(v, c.Variable) and v.meta]
     read = set(context.reads)
-    forgotten = frozenset(slot for variable in unread if variable not in read for slot in cells_of(variable, network))
+    forgotten = frozenset(slot for variable in unread if variable not in read for slot in cells_of(variable, network.processes))
     return System(network.but(forgotten=forgotten), processes, context, warnings)
 
 
@@ -107,12 +107,6 @@ def _initial_error(network: Network, memory: Memory) -> Error | None:
                 message = f"the initial state breaks the invariant of {process.name}.{start.name}, so there is no run"
                 return InvalidError(message, start.invariant.span)
     return None
-
-
-def cells_of(variable: c.Variable, network: Network) -> set[int]:
-    """The addresses of a variable's cells, in every process that has it."""
-    starts = {process.addresses.get(variable, variable.address) for process in network.processes}
-    return {start + offset for start in starts if start is not None for offset in range(size(variable.type))}
 
 
 def _overridden(declarations: tuple[n.Global, ...], overrides: Mapping[str, n.Initialiser]) -> list[n.Global]:

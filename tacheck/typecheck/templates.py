@@ -111,15 +111,25 @@ def _channel(checker: Checker, synchronisation: n.Synchronisation, guard: c.Expr
 def _bypass(branchpoint: int, edges: list[Edge]) -> list[Edge]:
     """Join each edge into a branchpoint with each edge out of it, so that no query sees a process in between.
 
-    Where the edges out have a guard or a channel of their own, the branchpoint stays, as a committed location.
+    Where two edges do not make one, the branchpoint stays, as a committed location.
     """
-    out = [edge for edge in edges if edge.source == branchpoint]
-    if not out or any(edge.guard or edge.channel or edge.selects or edge.target == branchpoint for edge in out):
+    into, out = ([edge for edge in edges if getattr(edge, end) == branchpoint] for end in ("target", "source"))
+    if not out or not all(_can_join(edge, branch) for edge in into for branch in out):
         return edges
     joined = []
     for edge in edges:
-        if edge.target == branchpoint:
-            joined += [edge.but(target=branch.target, updates=edge.updates + branch.updates) for branch in out]
-        elif edge.source != branchpoint:
+        for branch in out if edge.target == branchpoint else ():
+            channel = {"channel": branch.channel, "sends": branch.sends} if branch.channel else {}
+            joined.append(edge.but(target=branch.target, updates=edge.updates + branch.updates, **channel))
+        if branchpoint not in (edge.source, edge.target):
             joined.append(edge)
     return joined
+
+
+def _can_join(edge: Edge, branch: Edge) -> bool:
+    if branch.guard or branch.selects or branch.target == branch.source:
+        return False
+    if branch.channel is None:
+        return True
+    is_urgent = isinstance(branch.channel.type, Channel) and branch.channel.type.urgent
+    return not (edge.channel or is_urgent or (edge.updates and not isinstance(branch.channel, c.Read)))

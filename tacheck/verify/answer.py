@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 
 from tacheck.analysis.plan import Aim, Question
 from tacheck.analysis.usage import Folder
@@ -30,12 +31,10 @@ class Verifier:
 
     def __init__(self, system: System):
         self.system = system
-        self._compiled: dict[frozenset[int], Compiled] = {}
 
-    def compiled(self, network: Network) -> Compiled:
-        if network.forgotten not in self._compiled:
-            self._compiled[network.forgotten] = Compiled(network)
-        return self._compiled[network.forgotten]
+    @cached_property
+    def compiled(self) -> Compiled:
+        return Compiled(self.system.network)
 
     def answer(self, formula: Span, options: Options, progress: Callable[[Progress], None] | None = None) -> Result:
         """Whatever is wrong with the query, or goes wrong in the model, is in the result."""
@@ -54,7 +53,7 @@ class Verifier:
         try:
             query, network, warnings = check_query(parse_query(formula), self.system)
             result = replace(result, warnings=tuple(warnings))
-            inquiry = Inquiry(self.compiled(network), options, budget)
+            inquiry = Inquiry(self.compiled, options, budget, network)
             try:
                 return _extremes(inquiry, query, result) if query.items else _truth(inquiry, query, result)
             except (LimitReached, MemoryError) as limit:

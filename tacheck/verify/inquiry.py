@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import Counter
-from contextlib import suppress
 from typing import NamedTuple
 
 from tacheck.analysis.bounds import Learned
@@ -12,7 +11,7 @@ from tacheck.analysis.soundness import Doubt, Soundness
 from tacheck.analysis.usage import Usage
 from tacheck.engine.budget import Budget
 from tacheck.engine.program import Predicates, Program
-from tacheck.engine.search import Best, Outcome, Search, Walks
+from tacheck.engine.search import Best, Outcome, Path, Search, Walks
 from tacheck.network.model import Network
 from tacheck.reference.semantics import Semantics
 from tacheck.verify.options import Options
@@ -43,10 +42,11 @@ class Finding(NamedTuple):
 
 
 class Inquiry:
-    def __init__(self, compiled: Compiled, options: Options, budget: Budget):
+    def __init__(self, compiled: Compiled, options: Options, budget: Budget, network: Network | None = None):
+        """`network` is the compiled one as a query sees it, which may keep more of its meta variables."""
         self.compiled, self.options, self.budget = compiled, options, budget
-        self.soundness, self.network = compiled.soundness, compiled.program.network
-        self.semantics = Semantics(self.network, budget.check)
+        self.soundness, self.network = compiled.soundness, network or compiled.program.network
+        self.semantics = Semantics(self.network, budget.check_time)
         self.learned = Learned()
         self.searches: list[Search] = []
         self._most_states = 0
@@ -100,6 +100,8 @@ class Inquiry:
         """Raises Impossible if the search was relaxed and its path is no real run."""
         plan, path = search.plan, loop_after_action(search.path())
         question = plan.question
+        if path.loop is not None and search.forgotten - self.network.forgotten:
+            path = _once_more(path, self.semantics)
         if plan.clocks is Clocks.INTEGER and not plan.ignored:
             return replay(self.semantics, path, question)
         timing = Timing(self.semantics, path)
@@ -109,9 +111,25 @@ class Inquiry:
             by = Gap(timing.last, 0, best.value + (not best.attained), strict=not best.attained)
         if path.ending is Outcome.FOUND and question.target and not question.maximises and not question.item:
             # The guards alone allow simpler delays than the regions that the search happened to pass.
-            with suppress(*(() if plan.is_relaxed else (NotARun, Impossible))):
+            try:
                 return replay(self.semantics, timing.reaching(question.target, by=by, finest=finest), question)
+            except NotARun:  # a priority forbids it, or a broadcast has another receiver at those times
+                if plan.is_relaxed:
+                    raise Impossible(()) from None
+            except Impossible:
+                if plan.is_relaxed:
+                    raise
         if plan.is_relaxed:
             timing.solve([])
             raise Impossible(bound.node for offer in timing.end.offers for bound in offer.bounds)
         return replay(self.semantics, timing.solve(timing.region_gaps, finest), question)
+
+
+def _once_more(path: Path, semantics: Semantics) -> Path:
+    """The variables that the search forgot may have other values before a cycle than after it; not so the second time."""
+    cells = [semantics.initial().cells]
+    for hop in path.hops:
+        cells.append(semantics.update(cells[-1], hop.action)[0])
+    if cells[path.loop or 0] == cells[-1]:
+        return path
+    return path._replace(hops=[*path.hops, *path.hops[path.loop :]], loop=len(path.hops))

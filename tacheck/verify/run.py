@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
@@ -90,7 +91,7 @@ def replay(semantics: Semantics, path: Path, question: Question) -> Run:
         return run._replace(error=_failure(end, question))
     if path.ending is Outcome.FOUND:
         _expect(question.target and end.holds(question.target), "it does not end in the target")
-        return run
+        return run if question.aim else _without_needless_wait(semantics, run, question)
     if loop is not None:
         _expect((steps[loop - 1].state if loop else run.initial).cells == state.cells, "its cycle does not close")
     elif path.ending is Outcome.WAITS:
@@ -98,6 +99,20 @@ def replay(semantics: Semantics, path: Path, question: Question) -> Run:
     else:
         _expect(not end.delays.is_endless and end.deadlocked().admits(0), "time does not stop")
     return run._replace(onset=_onset(semantics, run, question))
+
+
+def _without_needless_wait(semantics: Semantics, run: Run, question: Question) -> Run:
+    """A search that counts in tens finds `x > 5` at 10. Show it at 6."""
+    if not run.steps or run.steps[-1].transition or not question.target:
+        return run
+    *steps, closing = run.steps
+    moment = semantics.at(steps[-1].state if steps else run.initial)
+    points = [*moment.telling_delays(question.target, closing.delay), moment.deadlocked().first.at]
+    for delay in sorted({int(point) + step for point in points if point < closing.delay for step in (0, 1)}):
+        with suppress(RunError):
+            if 0 < delay < closing.delay and moment.holds(question.target, delay):
+                return run._replace(steps=[*steps, Taken(delay, None, moment.after(delay))])
+    return run
 
 
 def _failure(end: Moment, question: Question) -> RunError:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from tacheck.analysis.bounds import ENDLESS
 from tacheck.analysis.plan import Aim, Clocks, Plan, Question
 from tacheck.analysis.soundness import Doubt
@@ -25,6 +27,23 @@ MANY_VALUATIONS = 8  # for each assignment of locations and variables: then the 
 
 class TooCostly(Exception):
     """A question on the side, which only an explanation needs, is not worth more."""
+
+
+class _Shortcuts:
+    """Runs, one after another, searches that can find a run but prove nothing by finding none."""
+
+    def __init__(self, inquiry: Inquiry, plans: Iterator[Plan]):
+        self.inquiry, self._plans = inquiry, plans
+        self._search: Search | None = None
+
+    def advance(self, until_effort: int) -> Finding | None:
+        while self._search or (plan := next(self._plans, None)):
+            search = self._search = self._search or self.inquiry.search(plan)
+            if search.run(until_effort) is not Outcome.EXHAUSTED:
+                return None if search.outcome is Outcome.PAUSED else Finding(self.inquiry.run_of(search))
+            self.inquiry.finish(search)
+            self._search = None
+        return None
 
 
 class Strategy:
@@ -145,15 +164,18 @@ class Strategy:
         return bounds.measured in bounds.differences and best.value >= search.plan.horizon
 
     def _with_help(self, search: Search, allowance: int) -> Finding | None:
-        """Run the search. While it grows, give the two other ways a share of the effort; one may find an answer."""
+        """Run the search. While it grows, give the other ways a share of the effort; one may find an answer."""
         inquiry, plan = self.inquiry, search.plan
         refiner, walks = Refiner(inquiry, plan), None
-        may_walk = plan.question.aim is None and plan.clocks is Clocks.INTEGER and self.options.order == "bfs"
+        is_first = plan.clocks is Clocks.INTEGER and self.options.order == "bfs"
+        shortcuts = self.soundness.shortcuts(plan.question, dense=self.options.time != "integer") if is_first else ()
+        shortcut = _Shortcuts(inquiry, iter(shortcuts))
         mark = FIRST_HELP if self.options.reduced else UNLIMITED
         while search.run(min(mark, allowance)) is Outcome.PAUSED and mark < allowance:
-            if search.valuations_per_state() > MANY_VALUATIONS and (found := refiner.advance(min(4 * mark, allowance))):
-                return found
-            if may_walk:
+            if search.valuations_per_state() > MANY_VALUATIONS:
+                if found := shortcut.advance(mark // 2) or refiner.advance(min(2 * mark, allowance)):
+                    return found
+            if is_first and plan.question.aim is None:
                 walks = walks or inquiry.walks(plan.question)
                 # The wider the state, the less hope there is for an exhaustive search.
                 if walks.run(self.options.seed, mark * min(self._width, 1000) // 4000) is not Outcome.PAUSED:
@@ -163,7 +185,7 @@ class Strategy:
 
     def _conclude(self, search: Search) -> Finding | None:
         plan, outcome, question = search.plan, search.outcome, self.question
-        certified = self._certifiable = search.has_exits_everywhere and self.soundness.can_certify
+        certified = self._certifiable = search.has_exits_everywhere and self.soundness.constraints_tell_all
         if outcome is Outcome.CYCLE and not self.soundness.cycle_is_real(plan):
             return None
         if outcome is Outcome.FAULT or (outcome is not Outcome.EXHAUSTED and question.aim is None):
@@ -190,6 +212,8 @@ class Strategy:
         if search is None or plan.clocks is not Clocks.INTEGER or not self._is_plain(plan):
             return None
         if self.options.order != "bfs" or search.stored > (self.options.max_states or UNLIMITED):
+            return None
+        if not search.forgotten <= self.soundness.forgotten(plan):
             return None
         inquiry.searches.append(search)
         self._unit = search.bounds.unit

@@ -124,8 +124,8 @@ class Timing:
 
     def _rounded(self, gaps: list[Gap], points: int, times: list[int]) -> list[int]:
         """Put off to a whole time each event that allows it."""
-        for event in range(len(times)):
-            if times[event] % points:
+        for event in range(1, len(times)):
+            if times[event] % points and (event < self.last or times[event] > times[event - 1]):
                 whole = times[event] // points + 1
                 pinned = [*gaps, Gap(0, event, -whole), Gap(event, 0, whole)]
                 later = self._earliest(pinned, points)

@@ -73,13 +73,10 @@ class Model(Struct):
     process_count: int
     guarded: Array[Process]  # those with an invariant somewhere
     guarded_count: int
-    slots: Array[Slot]
     width: int
-    cell_words: int
     channel_kinds: Array[int]
     channel_priorities: Array[int]
     default_priority: int
-    has_priorities: bool
     has_urgent_channels: bool
 
 
@@ -134,6 +131,8 @@ class Plan(Struct):
     sites: Array[Site]
     limits: Array[Limits]
     limits_count: int
+    ceilings: Array[Limits]  # `upper` is how high the clock can be there
+    ceilings_count: int
     clock_numbers: Array[int]  # from the network's numbering to ours, or -1
     clock_count: int  # the clock with this number is always 0
     has_differences: bool
@@ -155,10 +154,14 @@ class Plan(Struct):
     asks_deadlock: bool
     certifies: bool
     fires_early: bool
+    has_priorities: bool
+    ends_only: bool
     ticks: bool
     evicts: bool
     order: int
 
+    slots: Array[Slot]
+    cell_words: int
     key_start: int
     cells_start: int
     exact_start: int

@@ -14,6 +14,12 @@ def note_ceilings(w: Worker) -> None:
     zero = w.plan.clock_count
     for index in range(zero):
         w.clocks[index].ceiling, w.clocks[index].has_exit = FOREVER, False
+    for index in range(w.plan.ceilings_count):
+        process = w.plan.ceilings[index]
+        location = w.cells[process.slot]
+        for entry in range(process.starts[location], process.starts[location + 1]):
+            clock = w.clocks[process.limits[entry].clock]
+            clock.ceiling = min(clock.ceiling, process.limits[entry].upper)
     for index in range(w.invariants_end):
         constraint = w.constraints[index]
         if constraint.right == zero:

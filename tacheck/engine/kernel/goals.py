@@ -39,7 +39,7 @@ def _try_all(w: Worker, needs_exits: bool) -> None:
         check_stop(w)
         if candidate.first <= candidate.last:
             w.enabled_until = max(w.enabled_until, candidate.last)
-        if w.certified and not w.model.has_priorities:
+        if w.certified and not w.plan.has_priorities:
             w.enabled_until = w.horizon
             return
 
@@ -103,7 +103,7 @@ def inspect(w: Worker, record: Array[U32]) -> None:
         w.needs_certificate = w.keep >= 0 and w.horizon < FOREVER
     else:
         w.needs_certificate = plan.asks_deadlock and _deadlock_matters(w)
-    if w.needs_certificate or w.model.has_priorities:
+    if w.needs_certificate or w.plan.has_priorities:
         _try_all(w, w.needs_certificate)
     if w.needs_certificate and not w.certified:
         w.shard.uncertified = True
@@ -113,5 +113,5 @@ def inspect(w: Worker, record: Array[U32]) -> None:
         report(w, WAITS, 0)
     elif w.keep == w.horizon and w.enabled_until < w.horizon:
         report(w, STOPS, max(round_down(plan, w.horizon), w.enabled_until + 1))
-    if w.model.has_priorities:
+    if w.plan.has_priorities:
         enforce_priorities(w)

@@ -61,7 +61,7 @@ def unpack(w: Worker, record: Array[U32]) -> None:
     w.tag = record[plan.key_start] & 3 if plan.cells_start > plan.key_start else 0
     packed = record + plan.cells_start
     for index in range(model.width):
-        slot = model.slots[index]
+        slot = plan.slots[index]
         w.cells[index] = slot.low + ((packed[slot.word] >> slot.shift) & slot.mask)
     find_bounds(w)
     w.fractions, w.has_whole_clock = 0, False
@@ -89,9 +89,9 @@ def pack_cells(w: Worker) -> None:
     """The source's packed cells, with the logged changes."""
     start = w.plan.cells_start
     packed = w.record + start
-    copy_words(packed, w.source + start, w.model.cell_words)
+    copy_words(packed, w.source + start, w.plan.cell_words)
     for index in range(w.changed_count):
-        slot = w.model.slots[w.changed[index]]
+        slot = w.plan.slots[w.changed[index]]
         bits = ((w.cells[w.changed[index]] - slot.low) & slot.mask) << slot.shift
         packed[slot.word] = (packed[slot.word] & ~(slot.mask << slot.shift)) | bits
 

@@ -45,7 +45,7 @@ def pack_initial(w: Worker) -> None:
     """`w.cells` holds the initial values."""
     packed = w.record + w.plan.cells_start
     for index in range(w.model.width):
-        slot = w.model.slots[index]
+        slot = w.plan.slots[index]
         packed[slot.word] |= ((w.cells[index] - slot.low) & slot.mask) << slot.shift
     find_bounds(w)
     w.node, w.candidate = NO_NODE, NO_ACTION

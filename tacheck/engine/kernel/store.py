@@ -5,7 +5,7 @@ spares most comparisons, and the record's index; a state is only ever recognised
 differ in their loose clocks. Those that no other covers form its *chain*: an array of their loose words.
 """
 
-from tacheck.engine.kernel.data import EVICTED, LINK, RESUMED, Plan, Shard, Worker
+from tacheck.engine.kernel.data import EVICTED, LINK, OLDEST, RESUMED, Plan, Shard, Worker
 from tacheck.engine.kernel.packing import BELOW_LOWER, BELOW_UPPER, copy_words, loose_field, same_words
 from tacheck.engine.native.buffers import release
 from tacheck.engine.native.memory import U32, U64, Array, as_u16, as_u64, storage_of
@@ -43,6 +43,15 @@ def _append(plan: Plan, shard: Shard, record: Array[U32]) -> int:
     copy_words(shard.records.extend(plan.record_words), record, plan.record_words)
     shard.count += 1
     return shard.count - 1
+
+
+def _replace(plan: Plan, shard: Shard, index: int, record: Array[U32]) -> int:
+    """A state that is covered before it has been expanded is nobody's parent, so the new one can have its place."""
+    old = record_at(plan, shard, index)
+    link = old[LINK] & ~EVICTED
+    copy_words(old, record, plan.record_words)
+    old[LINK] = link
+    return index
 
 
 def insert(w: Worker, shard: Shard, hashed: int, record: Array[U32]) -> int:
@@ -135,8 +144,12 @@ def _join_chain(w: Worker, shard: Shard, head: int, record: Array[U32]) -> int:
     if not first[LINK] & ~EVICTED:
         if _no_larger(plan, as_u64(first + plan.loose_start), loose) and _details_allow(w, first, record):
             return head
+        is_waiting = plan.evicts and plan.order == OLDEST and head >= shard.cursor
+        if is_waiting and _no_larger(plan, loose, as_u64(first + plan.loose_start)) and _details_allow(w, record, first):
+            return _replace(plan, shard, head, record)
         _add_to_chain(plan, shard, head, head)
     chain = shard.chains.data + ((first[LINK] & ~EVICTED) - 1)
+    vacant = -1
     for member in range((chain[0] & LOW_HALF) - 1, -1, -1):  # a recent state is the likeliest to cover this one
         entry = chain + (1 + member * stride)
         other = record_at(plan, shard, entry[0])
@@ -146,10 +159,12 @@ def _join_chain(w: Worker, shard: Shard, head: int, record: Array[U32]) -> int:
         if _no_larger(plan, loose, entry + 1) and _details_allow(w, record, other):
             if plan.evicts:
                 other[LINK] |= EVICTED
+                if plan.order == OLDEST and entry[0] >= shard.cursor:
+                    vacant = entry[0]
             chain[0] -= 1
             last = chain + (1 + (chain[0] & LOW_HALF) * stride)
             for word in range(stride):
                 entry[word] = last[word]
-    index = _append(plan, shard, record)
+    index = _append(plan, shard, record) if vacant < 0 else _replace(plan, shard, vacant, record)
     _add_to_chain(plan, shard, head, index)
     return index

@@ -117,6 +117,9 @@ def _fire(w: Worker, first: int, last: int) -> None:
             last = first
     # Once all are above their upper bounds, firing later loses nothing: of the remaining delays the last will do.
     every_until = min(last, past_upper)
+    if plan.ends_only and every_until > first:
+        _emit(w, first, tag)
+        every_until = first
     if plan.ticks and every_until - first > _FEW_DELAYS:
         # Many states lie on one line of delays. Storing the next point on it lets them share the work.
         if first == 0:

@@ -1,0 +1,1 @@
+"""What the differential tests, and the soak, are made of."""
