@@ -15,8 +15,8 @@ from typing import TextIO
 from tacheck.cli.terminal import complain, show
 from tacheck.errors import InvalidError, suggestion
 from tacheck.reference.window import Time
-from tacheck.render.choices import choices, situation_lines
-from tacheck.render.text import Line, Piece, blocked_lines, plain, trace_lines
+from tacheck.render.choices import choices, run_lines, situation_lines
+from tacheck.render.text import Line, Piece, blocked_lines, plain
 from tacheck.verify.result import tidy
 from tacheck.verify.simulation import Simulation
 
@@ -95,14 +95,14 @@ class Dialogue:
             case "show", []:
                 self._show(situation_lines(simulation, everything=True))
             case "trace", []:
-                self._show(trace_lines(simulation.trace()))
+                self._show(run_lines(simulation.trace()))
             case "why", _:
                 blocked = simulation.blocked("".join(arguments) or None)
                 self._show(blocked_lines(blocked) if blocked else [plain("No edge is blocked.")])
             case _:
                 self._move(command, arguments)
                 if simulation.error:
-                    self._show(trace_lines(simulation.trace()))
+                    self._show(run_lines(simulation.trace()))
                     complain(simulation.error)
                 self._show(situation_lines(simulation))
 

@@ -15,8 +15,9 @@ from tacheck.cli.pictures import Titled, TracePictures
 from tacheck.cli.status import Status
 from tacheck.cli.terminal import complain, show, show_json
 from tacheck.loading import Loaded
+from tacheck.render.choices import run_lines
 from tacheck.render.report import FORMAT, Json, explanation_json, message_json, trace_json
-from tacheck.render.text import explanation_lines, plain, plural, trace_lines
+from tacheck.render.text import explanation_lines, plain, plural
 from tacheck.verify.result import Trace
 from tacheck.verify.simulation import Simulation
 
@@ -68,7 +69,7 @@ def _title(simulation: Simulation, trace: Trace) -> str:
 
 
 def _show_run(simulation: Simulation, trace: Trace) -> None:
-    show(trace_lines(trace))
+    show(run_lines(trace))
     if simulation.error:
         complain(simulation.error)
     elif deadlock := simulation.deadlock():

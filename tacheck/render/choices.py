@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from tacheck.network.model import Move, Network
 from tacheck.reference.semantics import Fault, Transition
-from tacheck.render.text import Line, Piece, explanation_lines, plain, plural, state_lines
+from tacheck.render.text import Line, Piece, explanation_lines, plain, plural, state_lines, trace_lines
+from tacheck.verify.result import Trace
 from tacheck.verify.simulation import Simulation
 
 _MOST_CHOICES = 30
@@ -16,6 +17,10 @@ _MOST_VALUES = 40  # beyond this, those that are 0 or false are left out
 def choices(simulation: Simulation) -> list[Transition | Fault]:
     """In the order of their numbers."""
     return [*simulation.transitions, *simulation.faults]
+
+
+def run_lines(trace: Trace) -> Iterator[Line]:
+    return trace_lines(trace) if trace.steps else state_lines("start: ", trace.initial)
 
 
 def situation_lines(simulation: Simulation, *, everything: bool = False) -> Iterator[Line]:
