@@ -14,7 +14,7 @@ from typing import NamedTuple
 from tacheck.analysis.ceilings import Ceiling, inherited_ceilings
 from tacheck.analysis.plan import Aim, Clocks, Plan
 from tacheck.analysis.soundness import Soundness
-from tacheck.analysis.usage import Atom, Folder, ProcessUsage, receives_broadcast
+from tacheck.analysis.usage import Atom, Folder, ProcessUsage
 from tacheck.network import code as c
 from tacheck.network.model import Process
 from tacheck.network.types import Other
@@ -81,7 +81,7 @@ def _raise(limits: Limits, clock: int, lower: int, upper: int) -> bool:
 class _Calculation:
     def __init__(self, soundness: Soundness, plan: Plan, learned: Learned):
         self.usage, self.plan, self.learned = soundness.usage, plan, learned
-        self.both_ways = not plan.dominance or (soundness.timed_blocker is not None and not plan.is_relaxed)
+        self.negated = soundness.negated
         self.folder, question = Folder(self.usage.network), plan.question
         self.target_atoms = list(self.folder.atoms(question.target))
         self.stay_atoms = list(self.folder.atoms(question.stay))
@@ -123,7 +123,8 @@ class _Calculation:
         ]
         return max([0, *sizes]) + max([0, *values])
 
-    def _add(self, limits: Limits, atom: Atom, *, both_ways: bool) -> None:
+    def _add(self, limits: Limits, atom: Atom, *, both_ways: bool = False) -> None:
+        both_ways = both_ways or not self.plan.dominance or atom.node in self.negated
         constant = -(-self._size(atom) // self.unit)
         # In whole units x >= 5 is x > 4, and x < 5 is x <= 4: the last value that differs from all later ones is 4.
         strict = atom.node.strict and self.plan.clocks is not Clocks.CLOSURE
@@ -140,10 +141,10 @@ class _Calculation:
         limits: list[Limits] = [{} for _ in process.template.locations]
         for location, atoms in enumerate(use.invariants):
             for atom in self._kept(atoms):
-                self._add(limits[location], atom, both_ways=self.both_ways)
+                self._add(limits[location], atom)
         for edge, atoms in use.guards.items():
             for atom in self._kept(atoms):
-                self._add(limits[edge.source], atom, both_ways=self.both_ways or receives_broadcast(edge))
+                self._add(limits[edge.source], atom)
         return limits
 
     def result(self) -> ClockBounds:
@@ -155,7 +156,7 @@ class _Calculation:
             return by_location[place[0]][place[1]] if place else everywhere
 
         for atom in self.target_atoms:
-            self._add(limits_at(atom.only_at), atom, both_ways=self.both_ways)
+            self._add(limits_at(atom.only_at), atom)
         for atom in self.stay_atoms:
             self._add(limits_at(atom.only_at), atom, both_ways=True)
         only_grows = all(self.measured not in assignment.clocks for assignment in self.assignments)

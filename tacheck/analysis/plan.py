@@ -60,11 +60,11 @@ class Plan(NamedTuple):
     scaled: bool = False  # count time in units of the constants' gcd
     skipping: bool = True  # fire only at the earliest delay where waiting afterwards comes to the same
     forgets: bool = False  # leave out the variables that carry nothing from one step to the next
+    commutes: bool = False  # where no clock is followed, take independent edges in one order only
     ends_only: bool = False  # fire at the two ends of each window and not between, which only loses runs
     ignored: frozenset[c.Constraint] = frozenset()  # taken to be true, which only adds runs
     horizon: int = 0  # up to where a measured clock is followed exactly
 
     @property
     def is_relaxed(self) -> bool:
-        """Then priorities are ignored too: an action that only the relaxation allows must not block a real one."""
         return self.clocks is Clocks.CLOSURE or bool(self.ignored)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from tacheck.analysis.plan import Aim, Clocks, Plan, Question
 from tacheck.analysis.scratch import scratch_slots, slots_read
-from tacheck.analysis.usage import Usage, receives_broadcast
+from tacheck.analysis.usage import ProcessUsage, Usage, receives_broadcast
 from tacheck.errors import Span
 from tacheck.network import code as c
 from tacheck.network.model import Edge, Process
@@ -91,20 +91,41 @@ class Soundness:
         return None
 
     @cached_property
+    def _blockers(self) -> list[tuple[ProcessUsage, Edge]]:
+        """The edges that can outrank another."""
+        uses = self.usage.processes.items() if self.network.has_priorities else ()
+        return [(use, edge) for process, use in uses for edge in use.guards if self._can_block(process, edge)]
+
+    @cached_property
+    def _has_moving_invariants(self) -> bool:
+        return any(self._can_move(place.invariant) for template in self.network.templates for place in template.locations)
+
+    @cached_property
     def timed_blocker(self) -> Doubt | None:
-        """An edge that can outrank another, and whose guard or target invariant depends on a clock."""
-        if not self.network.has_priorities:
-            return None
-        invariants = [location.invariant for template in self.network.templates for location in template.locations]
-        movable = any(self._can_move(invariant) for invariant in invariants)
-        for process, use in self.usage.processes.items():
-            for edge in filter(lambda edge: self._can_block(process, edge), process.template.edges):  # noqa: B023
-                entered = use.invariants[edge.target] if edge.target != edge.source else []
-                atoms = use.guards[edge] + [a for a in entered if not {*a.left, *a.right} <= use.resets[edge]]
-                if atoms or (movable and edge.updates):
-                    what = "the edge on line {line} blocks others by priority, depending on a clock"
-                    return Doubt(what, atoms[0].node.span if atoms else edge.span)
+        for use, edge in self._blockers:
+            entered = use.invariants[edge.target] if edge.target != edge.source else []
+            atoms = use.guards[edge] + [atom for atom in entered if not {*atom.left, *atom.right} <= use.resets[edge]]
+            if atoms or (edge.updates and self._has_moving_invariants):
+                what = "the edge on line {line} blocks others by priority, depending on a clock"
+                return Doubt(what, atoms[0].node.span if atoms else edge.span)
         return None
+
+    @cached_property
+    def negated(self) -> frozenset[c.Constraint]:
+        """The constraints that allow something by being false: staying out of a broadcast, or a lower priority.
+
+        They bound their clock from both sides, and can be neither ignored nor closed.
+        """
+        uses = self.usage.processes.values()
+        atoms = [atom for use in uses for edge, own in use.guards.items() if receives_broadcast(edge) for atom in own]
+        atoms += [atom for use, edge in self._blockers for atom in (*use.guards[edge], *use.invariants[edge.target])]
+        updates = {update for _, edge in self._blockers for update in edge.updates}
+        values = [node.value for node in c.walk(*updates) if isinstance(node, c.SetClock)]
+        upsets_any = bool(updates) and self._has_moving_invariants
+        upsets_any |= any(not isinstance(value, c.Literal) or value.value for value in values)
+        invariants = [atom for use in uses for own in use.invariants for atom in own]
+        atoms += [atom for atom in invariants if upsets_any or (values and atom.right)]
+        return frozenset(atom.node for atom in atoms)
 
     def _can_move(self, invariant: c.Expr | None) -> bool:
         """Whether an update can change which values of the clocks that it does not set satisfy the invariant."""
@@ -130,11 +151,6 @@ class Soundness:
         return False
 
     @cached_property
-    def negation(self) -> Doubt | None:
-        """What makes a false constraint allow something. Then relaxing a constraint can also remove runs."""
-        return self.guarded_receiver or self.timed_blocker
-
-    @cached_property
     def openness(self) -> Doubt | None:
         for use in self.usage.processes.values():
             for what, groups in (("guard", use.guards.values()), ("invariant", use.invariants)):
@@ -143,18 +159,16 @@ class Soundness:
         return None
 
     @property
-    def constraints_tell_all(self) -> bool:
-        """Whether an action is possible exactly where its guards and invariants hold, priorities apart.
-
-        Then ignoring a constraint only adds runs, and a state's constraints show when it can be stuck.
-        """
+    def can_certify(self) -> bool:
+        """Whether a state's guards and invariants tell all about when it is stuck."""
         return not (self.stopwatch or self.guarded_receiver)
 
     def _integer_doubt(self, question: Question) -> Doubt | None:
         return (
             self.stopwatch
             or self.openness
-            or self.negation
+            or self.guarded_receiver
+            or self.timed_blocker
             or _strictness(question.target, one_way_is_fine=not question.measures_time)
             or _strictness(question.stay, one_way_is_fine=False)
         )
@@ -168,7 +182,7 @@ class Soundness:
         if not question.seeks_dead_ends:
             yield plan
             return
-        if self.constraints_tell_all and question.aim is None and self.usage.atoms:
+        if self.can_certify and question.aim is None and self.usage.atoms:
             yield plan
         if plan.scaled and question.aim is None:
             yield plan._replace(dominance=False)
@@ -181,8 +195,8 @@ class Soundness:
         plan = self._reduced(question, Clocks.REGIONS)
         if not reduced:
             yield Plan(question, Clocks.REGIONS, dominance=False, skipping=False)
-        elif not question.seeks_dead_ends or (certifiable and self.constraints_tell_all and question.aim is None):
-            if self.constraints_tell_all:
+        elif not question.seeks_dead_ends or (certifiable and self.can_certify and question.aim is None):
+            if not self.negated:
                 yield plan._replace(clocks=Clocks.CLOSURE)
             yield plan
         if reduced and question.seeks_dead_ends:
@@ -190,9 +204,9 @@ class Soundness:
 
     def relaxation(self, question: Question, kept: frozenset[c.Constraint], clocks: Clocks) -> Plan | None:
         """A search that ignores every clock constraint of the model but `kept`, if that can only add runs."""
-        if not self.constraints_tell_all or question.seeks_dead_ends or question.aim not in (None, Aim.STEPS, Aim.TIME):
+        if self.stopwatch or question.seeks_dead_ends or question.aim not in (None, Aim.STEPS, Aim.TIME):
             return None
-        ignored = frozenset(atom.node for atom in self.usage.atoms) - kept
+        ignored = frozenset(atom.node for atom in self.usage.atoms) - kept - self.negated
         return self._reduced(question, clocks)._replace(ignored=ignored)
 
     def shortcuts(self, question: Question, *, dense: bool) -> Iterator[Plan]:
@@ -214,7 +228,8 @@ class Soundness:
 
     def _reduced(self, question: Question, clocks: Clocks) -> Plan:
         scaled = clocks is not Clocks.INTEGER or self._integer_doubt(question) is None
-        return Plan(question, clocks, scaled=scaled, skipping=self._can_skip(question), forgets=True)
+        commutes = question.stay is None and not self.network.has_priorities  # every state is kept, but not every edge
+        return Plan(question, clocks, scaled=scaled, skipping=self._can_skip(question), forgets=True, commutes=commutes)
 
     def _can_skip(self, question: Question) -> bool:
         """Firing early and then waiting must pass the same clock values, and no moment that the run has to avoid."""

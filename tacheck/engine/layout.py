@@ -79,13 +79,15 @@ class Layout:
             ends_at_best=ends_at_best,
             asks_deadlock=question.asks_deadlock,
             fires_early=plan.skipping,
-            has_priorities=program.network.has_priorities and not plan.is_relaxed,
+            has_priorities=program.network.has_priorities,
             ends_only=plan.ends_only,
             ticks=ticks,
             evicts=question.aim is not Aim.STEPS and question.stay is None,
             order=k.BEST_SCORE if by_score else order,
         )
         self.plan.slots, self.plan.cell_words = program.packing(forgotten)
+        if plan.commutes and not count and self.plan.order == k.OLDEST:
+            self.plan.commutes, self.plan.footprints = True, program.footprints
         self._limits()
         self._record(has_tag=regions or not ticks or question.stay is not None)
 

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
+from itertools import accumulate
 
 from tacheck.analysis.bounds import Site
+from tacheck.analysis.independence import footprints
 from tacheck.analysis.plan import Question
 from tacheck.engine.codegen import Code, Module
 from tacheck.engine.compiled import Tiered
@@ -55,14 +58,16 @@ class Program:
         self._module = Module(network, self._constants, self.sites)
         self._links: list[tuple[Struct, str, str]] = []
         locations = {template: self._locations(template, members) for template, members in network.templates.items()}
+        self._first_footprints = list(accumulate((len(p.template.edges) for p in network.processes), initial=1))
         rows = {
             process: (
                 process.slot,
                 self._module.member_numbers[process],
                 process.priority,
                 locations[process.template].address,
+                first_footprint,
             )
-            for process in network.processes
+            for process, first_footprint in zip(network.processes, self._first_footprints, strict=False)
         }
         with_invariants = {template for template in locations if any(place.invariant for place in template.locations)}
         guarded = [row for process, row in rows.items() if process.template in with_invariants]
@@ -115,6 +120,11 @@ class Program:
                 used += bits
             self._packings[forgotten] = self.arena.table(k.Slot, rows), word + 1
         return self._packings[forgotten]
+
+    @cached_property
+    def footprints(self) -> Array[k.Footprint]:
+        edges = zip(footprints(self.network).values(), self._first_footprints, strict=False)
+        return self.arena.table(k.Footprint, [(0, 0, 0), *((*edge, first) for own, first in edges for edge in own)])
 
     def link(self) -> None:
         """Point the tables at the newest code."""

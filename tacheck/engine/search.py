@@ -102,7 +102,7 @@ class Exploration:
         self.close.atexit = False
         self._layout = Layout(arena, self.program, self.plan, self.bounds, self.forgotten, newest_first=self._newest_first)
         self._layout.set_sites(self.predicates.sites, self.plan.ignored)
-        self._layout.plan.certifies = self.plan.question.seeks_dead_ends and self.soundness.constraints_tell_all
+        self._layout.plan.certifies = self.plan.question.seeks_dead_ends and self.soundness.can_certify
         self._shards = shards = arena.structs(k.Shard, k.SHARDS)
         boxes = arena.structs(k.Box, k.SHARDS**2)
         for number in range(k.SHARDS):

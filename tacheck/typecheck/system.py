@@ -122,7 +122,7 @@ def _overridden(declarations: tuple[n.Global, ...], overrides: Mapping[str, n.In
 
 
 class _Priorities:
-    """Where a declaration leaves `default` out, it is below every listed level."""
+    """Where a declaration leaves `default` out, it shares the lowest level."""
 
     def __init__(self) -> None:
         self.levels: dict[int, int] = {}
@@ -131,7 +131,6 @@ class _Priorities:
     def add(self, checker: Checker, declaration: n.ChannelPriorities) -> None:
         if self.levels:
             raise InvalidError("a model can have only one 'chan priority' line", declaration.levels[0][0].span)
-        self.default = -1
         for named, level in declaration.levels:
             if isinstance(named, n.Name) and named.text == "default":
                 self.default = level

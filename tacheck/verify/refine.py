@@ -20,7 +20,7 @@ class Refiner:
     def __init__(self, inquiry: Inquiry, plan: Plan):
         self.inquiry, self.exact = inquiry, plan
         self._kept: frozenset[c.Constraint] = frozenset()
-        self._clocks = Clocks.CLOSURE
+        self._clocks = plan.clocks if inquiry.soundness.negated else Clocks.CLOSURE
         self._search: Search | None = None
         self._spent = 0
         self._given_up = False

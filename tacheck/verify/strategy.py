@@ -185,7 +185,7 @@ class Strategy:
 
     def _conclude(self, search: Search) -> Finding | None:
         plan, outcome, question = search.plan, search.outcome, self.question
-        certified = self._certifiable = search.has_exits_everywhere and self.soundness.constraints_tell_all
+        certified = self._certifiable = search.has_exits_everywhere and self.soundness.can_certify
         if outcome is Outcome.CYCLE and not self.soundness.cycle_is_real(plan):
             return None
         if outcome is Outcome.FAULT or (outcome is not Outcome.EXHAUSTED and question.aim is None):

@@ -3,7 +3,9 @@
 import random
 import re
 from collections import Counter
+from contextlib import contextmanager
 from dataclasses import replace
+from unittest.mock import patch
 
 from support.networks import Network, spell
 from support.oracle import Oracle, TooLarge
@@ -14,6 +16,7 @@ from tacheck.errors import RunError
 from tacheck.loading import formula_of, load_text
 from tacheck.syntax.queries import parse_query
 from tacheck.typecheck.queries import check_query
+from tacheck.verify import strategy
 from tacheck.verify.answer import Verifier
 from tacheck.verify.inquiry import Inquiry
 from tacheck.verify.options import Options
@@ -78,7 +81,7 @@ def against_oracle(seed, features=None):
     except TooLarge:
         return Counter(skipped=1)
     about = f"seed {seed}\n{subject.text}\n"
-    for plan in ({}, {"dominance": False, "skipping": False}):
+    for plan in ({"commutes": not subject.system.network.has_priorities}, {"dominance": False, "skipping": False}):
         skipping = {"skipping": False} if dense is None else {}
         assert subject.stored_cells(**{**plan, **skipping}) == (None if whole.fails else whole.discrete_states()), about
     rng = random.Random(seed)
@@ -154,3 +157,15 @@ def _divided(result, scale):
     if result.values and result.values[0].expression != "n" and isinstance(result.values[0].value, int):
         return replace(result, values=[replace(result.values[0], value=result.values[0].value / scale)])
     return result
+
+
+@contextmanager
+def eager_help():
+    """Small networks never grow large enough for relaxed searches, shortcuts, walks and sharing; start them at once."""
+    with patch.multiple(strategy, FIRST_HELP=3, MANY_VALUATIONS=0, WORTH_KEEPING=1):
+        yield
+
+
+def against_oracle_with_help(seed, features=None):
+    with eager_help():
+        return against_oracle(seed, features)

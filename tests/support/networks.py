@@ -22,12 +22,16 @@ FEATURES = (
     "meta",
     "stopwatches",
     "errors",
+    "scratch",
+    "untimed",
 )
 
 PRELUDE = """
 typedef struct { int[0,2] f; bool g[2]; } pair_t;
 pair_t p, q = {1, {true, false}};
 meta int parcel, count;
+int[0,2] k;
+void perhaps() { if (n == 0) return; k = 0; }
 void bump(int[0,2] &v) { v = (v + 1) % 3; }
 int total(const pair_t s) { int t = s.f; for (i : int[0,1]) if (s.g[i]) t++; return t; }
 pair_t flipped(pair_t s) { s.g[0] = !s.g[0]; return s; }
@@ -60,11 +64,12 @@ class Network:
     def __init__(self, seed, features=None, largest=None):
         self.random = rng = random.Random(seed)
         if features is None:
-            features = {feature for feature in FEATURES if rng.random() < (0.1 if feature == "stopwatches" else 0.3)}
+            features = {feature for feature in FEATURES if rng.random() < (0.1 if feature in ("stopwatches", "untimed") else 0.3)}
         self.features = set(features) - ({"differences"} if "stopwatches" in features else set())
         self.largest = largest or rng.choice([1, 2, 2, 3, 5])
         self.clocks = ["x", "y", "z"][: rng.choice([1, 2, 2, 2, 3] if largest or self.largest < 3 else [1, 2, 2])]
-        count = rng.choice([1, 2, 2, 3])
+        self.timed = "untimed" not in self.features
+        count = rng.choice([1, 2, 2, 3] if self.timed else [3])
         self.templates = [self._template(name, rng.randint(2, 5 - count + 1)) for name in "PQR"[:count]]
         self.system = self.templates[0].name
         for template in self.templates[1:]:
@@ -103,6 +108,8 @@ class Network:
             return rng.choice(["p = q", "p = flipped(p)", "p.f = n", "bump(p.f)", "(n ? p : q).g[1] ^= 1"])
         if self.has("functions", 0.4):
             return rng.choice(["bump(n)", f"restart({rng.choice(self.clocks)})", "n = total(q) % 3"])
+        if self.has("scratch", 0.4):
+            return rng.choice(["k = n, n = (k + 1) % 3", "k = 2", "n = n ? k : 1", "perhaps(), n = k", "k = 1, perhaps()"])
         if self.has("meta", 0.4):
             return rng.choice(["parcel = n", "n = parcel", "count++"])
         if self.has("errors", 0.2):
@@ -111,7 +118,7 @@ class Network:
 
     def _invariant(self, initial):
         rng, parts = self.random, []
-        while rng.random() < (0.2 if parts else 0.45):
+        while self.timed and rng.random() < (0.2 if parts else 0.45):
             strict = self.has("strict", 0.4)
             parts.append(f"{rng.choice(self.clocks)} {'<' if strict else '<='} {self.bound(int(strict or initial))}")
         if parts and self.has("variable bounds", 0.15):
@@ -134,7 +141,7 @@ class Network:
             edge.select = "s : int[0,1]"
             edge.sync = edge.sync.replace("[0]", "[s]")
             edge.updates.append("n = s")
-        if edge.sync[:1] not in ("u", "v") and (edge.sync != "b?" or self.has("receiver guards")):
+        if self.timed and edge.sync[:1] not in ("u", "v") and (edge.sync != "b?" or self.has("receiver guards")):
             edge.guard += [self.constraint() for _ in range(rng.choice([0, 1, 1, 1, 2]))]
         if parameters and rng.random() < 0.3:
             edge.guard.append("n != me")

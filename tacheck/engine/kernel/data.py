@@ -66,6 +66,15 @@ class Process(Struct):
     member: int  # which of its template's processes it is
     priority: int
     locations: Array[Location]
+    first_footprint: int
+
+
+class Footprint(Struct):
+    """Of one edge of one process; they are numbered in system order, from 1."""
+
+    uses: int
+    writes: int
+    first_of_process: int
 
 
 class Model(Struct):
@@ -155,6 +164,8 @@ class Plan(Struct):
     certifies: bool
     fires_early: bool
     has_priorities: bool
+    commutes: bool
+    footprints: Array[Footprint]
     ends_only: bool
     ticks: bool
     evicts: bool
@@ -227,6 +238,7 @@ class Shard(Struct):
     keys: int
     chains: Buffer[U64]
     cursor: int
+    arrivals: Buffer[U32]  # the footprints of the edges that led to the last states
     heap: Buffer[Waiting]
     edges: Buffer[U32]
     boxes: Array[Box]
@@ -298,6 +310,7 @@ class Worker(Struct):
     source: Array[U32]
     node: int
     priority: int
+    arrival: int
     tag: int
     cells: Array[I32]
     clocks: Array[Clock]

@@ -5,7 +5,7 @@ part of the key. Any other is *loose*: in one direction its value only gets bett
 the best, so that "covers" is "no field is larger".
 """
 
-from tacheck.engine.kernel.data import PARENT, RESUMED, Clock, Worker
+from tacheck.engine.kernel.data import RESUMED, Clock, Worker
 from tacheck.engine.kernel.grid import grade, ungrade
 from tacheck.engine.native.memory import U32, Array, as_u16, as_u64
 
@@ -15,17 +15,15 @@ _MIXER = 0x9E3779B97F4A7C15
 
 
 def copy_words(to: Array[U32], source: Array[U32], count: int) -> None:
-    for index in range(0, count - 1, 2):
-        as_u64(to + index)[0] = as_u64(source + index)[0]
-    if count & 1:
-        to[count - 1] = source[count - 1]
+    for index in range(count):
+        to[index] = source[index]
 
 
 def same_words(a: Array[U32], b: Array[U32], start: int, end: int) -> bool:
+    difference = 0
     for index in range(start, end):
-        if a[index] != b[index]:
-            return False
-    return True
+        difference |= a[index] ^ b[index]
+    return difference == 0
 
 
 def mix(state: int, word: int) -> int:
@@ -34,10 +32,10 @@ def mix(state: int, word: int) -> int:
 
 
 def hash_words(words: Array[U32], start: int, end: int) -> int:
-    state = 1
-    for index in range(start, end):
-        state = mix(state, words[index])
-    return mix(state, 0)
+    state = words[start] if (end - start) & 1 else 0
+    for index in range(start + ((end - start) & 1), end, 2):
+        state = mix(state, 0) + (words[index] | words[index + 1] << 32)
+    return mix(mix(state, 1), 0)
 
 
 def find_bounds(w: Worker) -> None:
@@ -99,7 +97,6 @@ def pack_cells(w: Worker) -> None:
 def pack_clocks(w: Worker, delay: int, tag: int) -> None:
     """Complete `w.record` with the clocks as they are after the delay, capped by the current bounds."""
     plan, record = w.plan, w.record
-    record[PARENT] = w.node
     for index in range(plan.exact_start, plan.order_start, 2):
         as_u64(record + index)[0] = 0
     unit = 1 << plan.shift

@@ -30,13 +30,14 @@ from tacheck.engine.kernel.data import (
 )
 from tacheck.engine.kernel.goals import inspect
 from tacheck.engine.kernel.heap import pop, push
-from tacheck.engine.kernel.packing import find_bounds, pack_clocks
-from tacheck.engine.kernel.store import LOW_HALF, insert, make_room, record_at
-from tacheck.engine.kernel.successors import BOX_HEADER, NO_ACTION, fire_all, send
-from tacheck.engine.native.memory import Halt, add_atomically, as_u64, prefetch
+from tacheck.engine.kernel.packing import copy_words, find_bounds, pack_clocks
+from tacheck.engine.kernel.store import insert, locate, make_room, prefetch_slot, record_at
+from tacheck.engine.kernel.successors import BOX_HEADER, HASH, NO_ACTION, POSITION, PRIORITY, fire_all, send
+from tacheck.engine.native.memory import U32, Buffer, Halt, add_atomically, as_u64
 
-_BATCH = 512  # states that a shard expands in a round
+_BATCH = 1024  # states that a shard expands in a round
 _BATCH_WORDS = 1 << 15  # ... unless their successors take more room than this
+_LOOK_AHEAD = 8
 _WORTH_SHARING = 64
 _PATIENCE = 200_000  # spins before an idle helper gives its core back
 
@@ -48,7 +49,7 @@ def pack_initial(w: Worker) -> None:
         slot = w.plan.slots[index]
         packed[slot.word] |= ((w.cells[index] - slot.low) & slot.mask) << slot.shift
     find_bounds(w)
-    w.node, w.candidate = NO_NODE, NO_ACTION
+    w.record[PARENT], w.candidate = NO_NODE, NO_ACTION
     pack_clocks(w, 0, 0 if w.plan.target else STAYING)
 
 
@@ -79,6 +80,8 @@ def _expand(w: Worker, number: int) -> None:
         if plan.order == OLDEST:
             index = shard.cursor
             shard.cursor += 1
+            if plan.commutes:
+                w.arrival = shard.arrivals[shard.arrivals.count - (shard.count - index)]
         else:
             w.priority = shard.heap[0].priority
             index = pop(shard)
@@ -91,42 +94,51 @@ def _expand(w: Worker, number: int) -> None:
             if shard.event or shard.lesson_site >= 0:
                 break
     shard.effort += expanded + shard.sent
+    waiting = shard.count - shard.cursor
+    if shard.arrivals.count > 2 * waiting:
+        copy_words(shard.arrivals.data, shard.arrivals.data + (shard.arrivals.count - waiting), waiting)
+        shard.arrivals.count = waiting
 
 
 def _store(w: Worker, number: int, room: int) -> int:
     """Store what was posted to a shard, but at most `room` new states. Gives the room left, or -1."""
-    plan, search, shard = w.plan, w.search, w.search.shards[number]
-    stride = BOX_HEADER + plan.record_words
+    search, shard = w.search, w.search.shards[number]
     for sender in range(SHARDS):
-        if not (search.senders >> sender) & (search.shards[sender].receivers >> number) & 1:
+        if room >= 0 and (search.senders >> sender) & (search.shards[sender].receivers >> number) & 1:
+            check_stop(w)
+            room = _empty_box(w, number, search.shards[sender].boxes[number].words, room)
+    if shard.count >= INDEX_MASK - (1 << 24) or shard.chains.count >= 1 << 30:
+        search.pool.full = True  # the numbering is used up
+    return room
+
+
+def _empty_box(w: Worker, number: int, box: Buffer[U32], room: int) -> int:
+    """Three look-ups are under way at once, some entries apart, so that none has to wait for memory."""
+    plan, shard = w.plan, w.search.shards[number]
+    stride = BOX_HEADER + plan.record_words
+    make_room(shard, box.count // stride)
+    ahead = _LOOK_AHEAD * stride
+    for offset in range(-2 * ahead, box.count, stride):
+        if offset + 2 * ahead < box.count:
+            prefetch_slot(shard, box[offset + 2 * ahead + HASH])
+        if 0 <= offset + ahead < box.count:
+            box[offset + ahead + POSITION] = locate(plan, shard, box[offset + ahead + HASH])
+        if offset < 0:
             continue
-        check_stop(w)
-        box = search.shards[sender].boxes[number].words
-        count = box.count // stride
-        make_room(shard, count)
-        # Ask for the table's slots, then for the records that they name, well before either is needed.
-        mask = shard.table.count - 1
-        for index in range(count):
-            prefetch(shard.table.data + (box[index * stride] & mask))
-        for index in range(count):
-            slot = shard.table[box[index * stride] & mask]
-            if (slot >> 32) & LOW_HALF == box[index * stride]:
-                prefetch(record_at(plan, shard, (slot & LOW_HALF) - 1))
-        for index in range(count):
-            entry, before = box.data + index * stride, shard.count
-            record = entry + BOX_HEADER
-            stored = insert(w, shard, entry[0], record)
-            if shard.count > before:
-                room -= 1
-                if room < 0:
-                    return -1
-                if plan.order != OLDEST:
-                    push(shard, as_u64(entry + 1)[0], stored)
-            if plan.stay and record[plan.key_start] & STAYING and record[PARENT] != NO_NODE:
-                shard.edges.append(record[PARENT])
-                shard.edges.append((number << INDEX_BITS) | stored)
-        if shard.count >= INDEX_MASK - (1 << 24) or shard.chains.count >= 1 << 30:
-            search.pool.full = True  # the numbering is used up
+        entry, before = box.data + offset, shard.count
+        record = entry + BOX_HEADER
+        stored = insert(w, shard, entry[HASH], entry[POSITION], record)
+        if shard.count > before:
+            room -= 1
+            if room < 0:
+                return -1
+            if plan.commutes:
+                shard.arrivals.append(entry[PRIORITY])
+            elif plan.order != OLDEST:
+                push(shard, as_u64(entry + PRIORITY)[0], stored)
+        if plan.stay and record[plan.key_start] & STAYING and record[PARENT] != NO_NODE:
+            shard.edges.append(record[PARENT])
+            shard.edges.append((number << INDEX_BITS) | stored)
     return room
 
 

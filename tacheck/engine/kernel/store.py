@@ -8,7 +8,7 @@ differ in their loose clocks. Those that no other covers form its *chain*: an ar
 from tacheck.engine.kernel.data import EVICTED, LINK, OLDEST, RESUMED, Plan, Shard, Worker
 from tacheck.engine.kernel.packing import BELOW_LOWER, BELOW_UPPER, copy_words, loose_field, same_words
 from tacheck.engine.native.buffers import release
-from tacheck.engine.native.memory import U32, U64, Array, as_u16, as_u64, storage_of
+from tacheck.engine.native.memory import U32, U64, Array, as_u16, as_u64, prefetch, storage_of
 
 LOW_HALF = 0xFFFFFFFF
 
@@ -54,10 +54,27 @@ def _replace(plan: Plan, shard: Shard, index: int, record: Array[U32]) -> int:
     return index
 
 
-def insert(w: Worker, shard: Shard, hashed: int, record: Array[U32]) -> int:
+def prefetch_slot(shard: Shard, hashed: int) -> None:
+    prefetch(shard.table.data + (hashed & (shard.table.count - 1)))
+
+
+def locate(plan: Plan, shard: Shard, hashed: int) -> int:
+    """The first slot that is free or may have the key. The record there is fetched for `insert`."""
+    table, mask = shard.table.data, shard.table.count - 1
+    position = hashed & mask
+    while table[position]:
+        if (table[position] >> 32) & LOW_HALF == hashed:
+            record = record_at(plan, shard, (table[position] & LOW_HALF) - 1)
+            prefetch(record)
+            prefetch(record + (plan.record_words - 1))
+            break
+        position = (position + 1) & mask
+    return position
+
+
+def insert(w: Worker, shard: Shard, hashed: int, position: int, record: Array[U32]) -> int:
     """The index of a record that covers this one; it is new if the shard has grown."""
     plan, table, mask = w.plan, shard.table.data, shard.table.count - 1
-    position = hashed & mask
     while table[position]:
         slot = table[position]
         if (slot >> 32) & LOW_HALF == hashed:

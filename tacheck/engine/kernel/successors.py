@@ -8,6 +8,7 @@ from tacheck.engine.kernel.data import (
     FOREVER,
     NEVER,
     NEWEST,
+    PARENT,
     RESUMED,
     RETRACE,
     SHARDS,
@@ -20,7 +21,7 @@ from tacheck.engine.kernel.grid import grade, next_delay, round_down, round_up
 from tacheck.engine.kernel.packing import copy_words, find_bounds, hash_words, pack_cells, pack_clocks, same_words
 from tacheck.engine.native.memory import as_u64
 
-BOX_HEADER = 3  # words before the record: its hash, and its priority
+HASH, POSITION, PRIORITY, BOX_HEADER = 0, 1, 2, 4  # the words before a record in a box
 NO_ACTION = -1
 _FEW_DELAYS = 4  # grid points: a window this short is not worth a stored tick
 _BURST = 64
@@ -32,11 +33,25 @@ def report(w: Worker, event: int, delay: int) -> None:
         shard.event, shard.event_node, shard.event_delay = event, w.node, delay
 
 
+def _footprint_number(w: Worker) -> int:
+    offer = w.offers[w.members[w.candidates[w.candidate].start]]
+    return w.model.processes[offer.process].first_footprint + offer.edge.number
+
+
+def _came_in_other_order(w: Worker) -> bool:
+    """Whether the successor is also reached by taking this edge before the one that led here."""
+    number = _footprint_number(w)
+    last, this = w.plan.footprints[w.arrival], w.plan.footprints[number]
+    return number < last.first_of_process and not (last.writes & this.uses or this.writes & last.uses)
+
+
 def send(w: Worker) -> None:
     """Put `w.record` in the box of the shard that owns it."""
     plan, shard = w.plan, w.shard
     priority = 0
-    if plan.order == NEWEST:
+    if plan.commutes:
+        priority = 0 if w.candidate == NO_ACTION else _footprint_number(w)
+    elif plan.order == NEWEST:
         priority = -w.search.rounds
     elif plan.order == FEWEST_STEPS:
         priority = w.priority + (w.candidate != NO_ACTION)
@@ -45,8 +60,8 @@ def send(w: Worker) -> None:
     hashed = hash_words(w.record, plan.key_start, plan.loose_start)
     owner = (hashed >> 60) & (SHARDS - 1)
     entry = shard.boxes[owner].words.extend(BOX_HEADER + plan.record_words)
-    entry[0] = hashed
-    as_u64(entry + 1)[0] = priority
+    entry[HASH] = hashed
+    as_u64(entry + PRIORITY)[0] = priority
     copy_words(entry + BOX_HEADER, w.record, plan.record_words)
     shard.receivers |= 1 << owner
     shard.sent += 1
@@ -68,7 +83,9 @@ def write_step(w: Worker, delay: int) -> None:
 
 
 def _emit(w: Worker, delay: int, tag: int) -> None:
-    pack_clocks(w, delay, tag)
+    w.record[PARENT] = w.node
+    if w.plan.clock_count or w.plan.stay:
+        pack_clocks(w, delay, tag)
     if w.purpose == STORE:
         send(w)
     elif (
@@ -144,6 +161,8 @@ def fire_all(w: Worker) -> None:
         if round_up(plan, candidate.first) > min(candidate.last, w.keep):
             continue
         w.candidate = index
+        if plan.commutes and w.purpose == STORE and _came_in_other_order(w):
+            continue
         valid = apply(w, candidate)
         check_stop(w)
         first, last = round_up(plan, w.first), round_down(plan, min(w.last, w.keep))

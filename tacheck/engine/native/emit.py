@@ -79,13 +79,13 @@ class Emitter:
         return self.value(f"phi i64 [1, %{yes}], [0, %{no}]")
 
     @contextmanager
-    def counting(self, first: str | int, end: str | int, step: int = 1) -> Iterator[tuple[str, str, str]]:
-        """A for loop. Gives its counter, and the labels for `continue` and `break`."""
+    def counting(self, first: str | int, end: str | int, step: str = "1") -> Iterator[tuple[str, str, str]]:
+        """A for loop, whose step is positive or -1. Gives its counter, and the labels for `continue` and `break`."""
         counter, head, onward, done = self.slot(), self.label(), self.label(), self.label()
         self.do(f"store i64 {first}, ptr {counter}")
         self.start(head)
         index = self.value(f"load i64, ptr {counter}")
-        self.leave_if(self.compare("sge" if step > 0 else "sle", index, end), done)
+        self.leave_if(self.compare("sle" if step == "-1" else "sge", index, end), done)
         yield index, onward, done
         self.start(onward)
         self.do(f"store i64 {self.value(f'add nsw i64 {index}, {step}')}, ptr {counter}")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -16,15 +17,23 @@ def _target() -> Any:
     return llvm.Target.from_triple(llvm.get_process_triple())
 
 
+@cache
+def _features() -> str:
+    """The one extension that matters here: shifts by a variable amount, which packing is made of."""
+    with suppress(RuntimeError):  # LLVM cannot tell on some systems
+        return "+bmi,+bmi2" if llvm.get_host_cpu_features().get("bmi2") else ""
+    return ""
+
+
 def toolchain() -> str:
-    """All that an object file depends on besides its IR. No code is specific to one model of processor."""
-    return f"{llvmlite.__version__} {llvm.get_process_triple()}"
+    """All that an object file depends on besides its IR."""
+    return f"{llvmlite.__version__} {llvm.get_process_triple()} {_features()}"
 
 
 def compile_object(ir: str, *, optimise: bool) -> bytes:
     """Without `optimise` this takes about a tenth of the time, and the code runs at a third of the speed."""
     with (
-        _target().create_target_machine(opt=2 if optimise else 0, jit=True) as machine,
+        _target().create_target_machine(features=_features(), opt=2 if optimise else 0, jit=True) as machine,
         llvm.create_context() as context,
         llvm.parse_assembly(ir, context) as module,
     ):

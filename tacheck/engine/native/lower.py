@@ -249,13 +249,14 @@ class _Compiler:
         self.loops.pop()
 
     def for_loop(self, s: ast.For) -> None:
-        items, step = None, 1
+        items, step = None, "1"
         match s.iter:
             case ast.Call(ast.Name("range"), [end]):
                 first, last = "0", self.value(end).text
             case ast.Call(ast.Name("range"), [start, end, *steps]):
                 first, last = self.value(start).text, self.value(end).text
-                step = ast.literal_eval(steps[0]) if steps else 1
+                step = self.value(steps[0]).text if steps else "1"
+                step = "-1" if steps and ast.unparse(steps[0]) == "-1" else step
             case _:
                 items = self.value(s.iter)
                 first, last = "0", self.load(self.field(items, "count")).text
