@@ -1,0 +1,39 @@
+"""SVG written directly, for pictures that need no layout."""
+
+from __future__ import annotations
+
+from html import escape
+
+from tacheck.render.lettering import FONT, INK, printable
+
+
+def _escaped(value: object) -> str:
+    return f"{round(value, 1):g}" if isinstance(value, float) else escape(printable(str(value)))
+
+
+class Canvas:
+    """Later elements cover earlier ones. In attribute names `_` stands for `-`, and a last one is dropped."""
+
+    def __init__(self) -> None:
+        self._elements: list[str] = []
+
+    def _add(self, tag: str, content: str, attributes: dict[str, object]) -> None:
+        spelled = (f'{name.rstrip("_").replace("_", "-")}="{_escaped(value)}"' for name, value in attributes.items())
+        self._elements.append(f"<{tag} {' '.join(spelled)}>{content}</{tag}>")
+
+    def shape(self, tag: str, tooltip: str = "", **attributes: object) -> None:
+        self._add(tag, f"<title>{_escaped(tooltip)}</title>" if tooltip else "", attributes)
+
+    def text(self, x: float, y: float, text: str, size: int = 11, fill: str = INK, **attributes: object) -> None:
+        self._add("text", _escaped(text), {"x": x, "y": y, "font_size": size, "fill": fill, **attributes})
+
+    def svg(self, title: str, width: float, height: float) -> str:
+        size = f'width="{width:.0f}" height="{height:.0f}" viewBox="0 0 {width:.0f} {height:.0f}"'
+        lines = [
+            f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="{FONT}" xml:space="preserve">',
+            f"<title>{_escaped(title)}</title>",
+            '<rect width="100%" height="100%" fill="white"/>',
+            *self._elements,
+            "</svg>\n",
+        ]
+        return "\n".join(lines)
