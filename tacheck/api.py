@@ -15,9 +15,10 @@ from tacheck.verify import result
 from tacheck.verify.answer import Verifier
 from tacheck.verify.options import Options, Order, TimeMode, TraceKind, parse_size
 from tacheck.verify.result import Result
+from tacheck.verify.statespace import DEFAULT_STATES, explore
 
 if TYPE_CHECKING:
-    pass
+    from networkx import MultiDiGraph
 
 
 class Trace(result.Trace):
@@ -71,6 +72,26 @@ class Model:
         if answer.error:
             raise answer.error
         return answer
+
+    def state_graph(self, *, max_states: int = DEFAULT_STATES, ticks: bool = False) -> MultiDiGraph[int]:
+        """The reachable states, from node 0. If some may be missing, `graph["caveats"]` of the result says why.
+
+        A node is the locations and variables of a state; with `ticks`, the whole values of its clocks too.
+        """
+        from tacheck.render.stategraph import state_graph
+
+        return state_graph(explore(self._loaded.system.network, max_states, ticks=ticks))
+
+    def _repr_svg_(self) -> str | None:
+        """Without Graphviz a notebook falls back on the text."""
+        from tacheck.render.automata import automata_dot
+        from tacheck.render.dot import NoGraphviz, rendered
+
+        title = f"The automata of {self._loaded.path.name}" if self._loaded.path else "Automata"
+        try:
+            return rendered(automata_dot(self._loaded.document, title), "svg").decode()
+        except NoGraphviz:
+            return None
 
     def __repr__(self) -> str:
         return f"<tacheck.Model {self._loaded.name}>"

@@ -16,6 +16,7 @@ from tacheck.render.lettering import FONT, GREY, INK, printable, wrapped
 if TYPE_CHECKING:
     from graphviz import Digraph
 
+_TABLE = '<table border="0" cellspacing="0" cellpadding="{}">{}</table>'
 # In a process of its own, so that Ctrl-C ends a long layout and a crash in Graphviz is only a message.
 _PYGRAPHVIZ = """
 import sys, pygraphviz
@@ -37,10 +38,12 @@ class Row(NamedTuple):
     bold: bool = False
 
 
-def label(rows: Iterable[Row], align: str = "left", padding: int = 0) -> str:
-    """An HTML-like label, or an empty one."""
+def label(rows: Iterable[Row], align: str = "left", padding: int = 0, margin: int = 0) -> str:
+    """An HTML-like label, or an empty one. `padding` goes around each line, and `margin` around them all."""
     cells = "".join(f'<tr><td align="{align}">{_formatted(row)}</td></tr>' for row in rows if row.text.strip())
-    return f'<<table border="0" cellspacing="0" cellpadding="{padding}">{cells}</table>>' if cells else ""
+    if cells and margin:
+        cells = f'<tr><td cellpadding="{margin}">{_TABLE.format(padding, cells)}</td></tr>'
+    return f"<{_TABLE.format(padding, cells)}>" if cells else ""
 
 
 def _formatted(row: Row) -> str:

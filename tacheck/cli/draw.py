@@ -1,0 +1,31 @@
+"""tacheck draw"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from tacheck.cli.arguments import OUTPUT, load_model, model_argument
+from tacheck.cli.pictures import format_of, write_drawing
+from tacheck.cli.status import Status
+from tacheck.cli.terminal import complain
+from tacheck.render.automata import automata_dot
+
+
+@click.command()
+@model_argument
+@click.option("-o", "--output", type=OUTPUT, required=True, metavar="FILE", help=".svg, .png, .pdf or .dot")
+@click.option("-t", "--template", "templates", multiple=True, metavar="NAME", help="Only this one; may be repeated.")
+def draw(model: str, defines: Sequence[str], output: Path, templates: Sequence[str]) -> Status:
+    """Draw the automata themselves.
+
+    An XML model keeps the layout that it was given in the editor.
+    """
+    loaded = load_model(model, defines)
+    inputs = [loaded.path, loaded.query_file]
+    format_ = format_of(output, ("svg", "png", "pdf", "dot"), inputs)
+    complain(*loaded.system.warnings)
+    source = automata_dot(loaded.document, f"The automata of {Path(loaded.name).name}", templates)
+    return Status.SATISFIED if write_drawing(output, source, format_, inputs) else Status.BAD_INPUT
