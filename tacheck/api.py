@@ -78,9 +78,9 @@ class Model:
 
         A node is the locations and variables of a state; with `ticks`, the whole values of its clocks too.
         """
-        from tacheck.render.stategraph import state_graph
+        from tacheck.render.stategraph import Choice, state_graph
 
-        return state_graph(explore(self._loaded.system.network, max_states, ticks=ticks))
+        return state_graph(explore(self._loaded.system.network, max_states, ticks=ticks), Choice())
 
     def _repr_svg_(self) -> str | None:
         """Without Graphviz a notebook falls back on the text."""

@@ -14,7 +14,7 @@ from tacheck.cli.terminal import complain, tell
 from tacheck.errors import InvalidError
 from tacheck.loading import Loaded, formula_of
 from tacheck.network.model import Kind, Network, Query
-from tacheck.render.stategraph import graphml, shown_names, size_of, state_graph, state_graph_dot
+from tacheck.render.stategraph import choose_names, graphml, size_of, state_graph, state_graph_dot
 from tacheck.syntax.queries import formula_text, parse_query
 from tacheck.typecheck.queries import check_query
 from tacheck.verify.statespace import DEFAULT_STATES, explore
@@ -53,7 +53,7 @@ def graph(
     format_ = format_of(output, _FORMATS, inputs)
     complain(*loaded.system.warnings)
     asked, network = (None, loaded.system.network) if query is None else _checked(query, loaded)
-    shown = shown_names(network, show, hide)
+    choice = choose_names(network, show, hide)
     space = explore(network, max_states, ticks=ticks, goal=asked.target if asked else None)
     mark, notes = _MARKS[asked.kind] if asked else "", list(space.caveats)
     if asked and not any(node.goal for node in space.nodes):
@@ -63,11 +63,11 @@ def graph(
     if any(node.cut for node in space.nodes):
         tell("A higher --max-states explores further.")
     if format_ == "graphml":
-        write_picture(output, graphml(state_graph(space, shown)))
+        write_picture(output, graphml(state_graph(space, choice)))
         return Status.SATISFIED
     title = f"The states of {Path(loaded.name).name}" + f" with {', '.join(defines)}" * bool(defines)
     heading = [formula_text(formula_of(query))] if query else []
-    source = state_graph_dot(space, title, [*heading, *notes], shown, mark)
+    source = state_graph_dot(space, title, [*heading, *notes], choice, mark)
     return Status.SATISFIED if write_drawing(output, source, format_, inputs) else Status.BAD_INPUT
 
 

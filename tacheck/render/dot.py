@@ -58,7 +58,7 @@ def digraph(title: str, notes: Iterable[str], **attributes: str) -> Digraph:
 
     rows = [Row(line, size=17, bold=True) for line in wrapped(title, 70, 3)]
     rows += [Row(line, GREY, 12) for note in notes for line in wrapped(note, 120, 4)]
-    heading = {"label": label(rows, padding=2), "labelloc": "t", "labeljust": "l"}
+    heading = {"label": label(rows, padding=1, margin=8), "labelloc": "t", "labeljust": "l"}
     return Digraph(
         "tacheck",
         graph_attr={"bgcolor": "white", "fontname": FONT, "pad": "0.25", **heading, **attributes},

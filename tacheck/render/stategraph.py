@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from math import log
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tacheck.errors import InvalidError, suggestion
 from tacheck.network.model import Network
@@ -28,8 +28,14 @@ _FAINT, _NOTHING = "#767676", re.compile(r"\S+ = (0|false)")
 _ELEMENT = re.compile(r"(.*)\[\d+\]")
 
 
-def shown_names(network: Network, show: Sequence[str], hide: Sequence[str]) -> set[str] | None:
-    """The processes, variables and clocks that the options choose; None without them."""
+class Choice(NamedTuple):
+    """The names in the labels. If none are `shown`, they are all but the variables that never change."""
+
+    shown: frozenset[str] = frozenset()
+    hidden: frozenset[str] = frozenset()
+
+
+def choose_names(network: Network, show: Sequence[str], hide: Sequence[str]) -> Choice:
     names = [*(p.name for p in network.processes), *(s.name for s in network.slots if not s.is_location)]
     names += network.clocks
 
@@ -41,7 +47,7 @@ def shown_names(network: Network, show: Sequence[str], hide: Sequence[str]) -> s
                 raise InvalidError(f"there is no process, variable or clock '{pattern.strip()}'", hint=hint)
             yield from found
 
-    return set(matching(show) if show else names) - set(matching(hide)) if show or hide else None
+    return Choice(frozenset(matching(show)), frozenset(matching(hide)))
 
 
 def _spellings(name: str) -> set[str]:
@@ -52,14 +58,14 @@ def _spellings(name: str) -> set[str]:
 
 
 class _Labels:
-    def __init__(self, space: StateSpace, shown: set[str] | None):
+    def __init__(self, space: StateSpace, choice: Choice):
         self.space, self.network = space, space.network
         self.states = [State(self.network, semantics.State(node.cells, ())) for node in space.nodes]
         first = self.states[0].variables
         varying = {name for state in self.states for name, value in state.variables.items() if value != first[name]}
         arrays = {found[1] for name in varying if (found := _ELEMENT.fullmatch(name))}
         varying |= {name for name in first if (found := _ELEMENT.fullmatch(name)) and found[1] in arrays}
-        self.shown = {*self.states[0].locations, *varying, *self.network.clocks} if shown is None else shown
+        self.shown = (choice.shown or {*self.states[0].locations, *varying, *self.network.clocks}) - choice.hidden
         self.variables = [name for name in first if name in self.shown]
         self.sizes = Counter(found[1] for name in first if (found := _ELEMENT.fullmatch(name)))
 
@@ -97,11 +103,11 @@ class _Labels:
         return who + packed(chosen, 9, " ")
 
 
-def state_graph(space: StateSpace, shown: set[str] | None = None) -> MultiDiGraph[int]:
+def state_graph(space: StateSpace, choice: Choice) -> MultiDiGraph[int]:
     """docs/pictures.md lists the attributes."""
     from networkx import MultiDiGraph
 
-    labels, network = _Labels(space, shown), space.network
+    labels, network = _Labels(space, choice), space.network
     graph: MultiDiGraph[int] = MultiDiGraph()
     graph.graph.update(complete=not space.caveats, caveats=list(space.caveats))
     for number, (node, state) in enumerate(zip(space.nodes, labels.states, strict=True)):
@@ -161,9 +167,9 @@ def size_of(space: StateSpace) -> str:
     return f"{plural(len(space.nodes), 'state')}, {plural(len(space.links), 'edge')}"
 
 
-def state_graph_dot(space: StateSpace, title: str, notes: Sequence[str], shown: set[str] | None, goal: str) -> str:
+def state_graph_dot(space: StateSpace, title: str, notes: Sequence[str], choice: Choice, goal: str) -> str:
     """`goal` is the word with which to mark the goal states."""
-    labels = _Labels(space, shown)
+    labels = _Labels(space, choice)
     can_leave = {link.source for link in space.links if link.action}
     nodes = [_node_rows(labels, number, goal, number in can_leave) for number in range(len(space.nodes))]
     arrows = _arrows(labels)

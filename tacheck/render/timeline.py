@@ -173,7 +173,7 @@ class _Timeline:
         bottom = top + _PITCH * len(self.lanes)
         self._gaps(top, bottom)
         self._bars(top)
-        self._steps(top, bottom)
+        self._steps(top)
         self._names(top)
         y = self._loop(self._axes(bottom)) + 8
         for note in self._legend():
@@ -211,7 +211,7 @@ class _Timeline:
             box = {"x": start, "y": y - _BAR / 2, "width": end - start, "height": _BAR}
             self.canvas.shape("rect", tooltip, **box, fill=fill, stroke="white" if lane.is_process else "#bbbbbb")
 
-    def _steps(self, top: float, bottom: float) -> None:
+    def _steps(self, top: float) -> None:
         rows = {lane.name: top + _PITCH * (row + 0.5) for row, lane in enumerate(self.lanes) if lane.is_process}
         for x, column in zip(self.xs, self.columns, strict=True):
             if not (step := column.step):
@@ -232,8 +232,10 @@ class _Timeline:
             fill, weight = (INK, "bold") if lane.is_process else (GREY, "normal")
             y = top + _PITCH * (row + 0.5) + 4
             self.canvas.text(_MARGIN, y, cut(lane.name, _LONGEST_NAME), 12, fill, font_weight=weight)
-        for y, _, stay, fill in self._placed(top):
-            xs, room = self.xs[stay.first : stay.last + 1], _room(stay.text)
+        for y, lane, stay, fill in self._placed(top):
+            inner = range(stay.first + 1, stay.last) if lane.is_process else ()
+            lines = [index for index in inner if (step := self.columns[index].step) and step.channel]
+            xs, room = [self.xs[index] for index in (stay.first, *lines, stay.last)], _room(stay.text)
             start, end = max(pairwise(xs), key=lambda gap: round(gap[1] - gap[0]))
             if end - start < room - 0.5:  # then a step's line may pass behind the text
                 start, end = xs[0], xs[-1]
