@@ -80,7 +80,9 @@ class Picture:
         for a, b in combinations(self.texts, 2):
             assert not (abs(a.y - b.y) < 0.75 * min(a.size, b.size) and a.left < b.right and b.left < a.right), (a, b)
         wide = float(self.root.get("viewBox").split()[2])
-        assert all(text.left >= -1 and text.right <= wide for text in self.texts)
+        moved = self.root.find(f"{SVG}g[@transform]")
+        shift = 0 if moved is None else float(re.search(r"translate\((\S+)", moved.get("transform"))[1])
+        assert all(text.left + shift >= 0 and text.right + shift <= wide for text in self.texts)
 
 
 def steps_picture(trace, title="Title"):
@@ -270,6 +272,16 @@ def test_the_river_puzzle_as_a_slide(cli, tmp_path):
     assert len(picture.groups("node")) == len(picture.groups("edge")) == 10
     assert sorted(word for word in picture.words if word.startswith("step")) == [f"step {n}" for n in range(1, 8)]
     assert picture.words.count("GOAL") == picture.words.count("START") == 1
+    picture.assert_legible()
+
+
+def test_a_crowded_graph_gives_up_its_edge_labels_and_says_so(cli, tmp_path):
+    model = "int n; process P() { state a; init a; trans a -> a { select i : int[0,39]; assign n = i; }; } system P;"
+    (tmp_path / "m.xta").write_text(model)
+    assert cli("graph", "m.xta", "-o", "m.svg").code == 0
+    picture = Picture(tmp_path / "m.svg")
+    assert (len(picture.groups("node")), len(picture.groups("edge"))) == (40, 1600)
+    assert "Too many edges to label" in " ".join(picture.words)
     picture.assert_legible()
 
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from math import log
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
+from math import ceil, log, sqrt
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tacheck.errors import InvalidError, suggestion
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from networkx import MultiDiGraph
 
 _LONGEST, _MOST_ITEMS = 48, 24
+_MOST_CROSSINGS = 2000
 _FAINT, _NOTHING = "#767676", re.compile(r"\S+ = (0|false)")
 _ELEMENT = re.compile(r"(.*)\[\d+\]")
 
@@ -178,20 +180,25 @@ def state_graph_dot(space: StateSpace, title: str, notes: Sequence[str], choice:
         legend.append("“wait” is the time spent in the state before the step.")
     legend += ["Thick edges are a shortest run to a marked state."] * bool(space.run)
     legend += ["Dashed states may have more edges."] * any(node.cut for node in space.nodes)
-    effort = {"nslimit": "2", "mclimit": "0.3", "searchsize": "10"} if len(space.links) > 300 else {}
-    direction = _direction(space, nodes)
-    graph = digraph(
-        title, [*notes, *packed(legend, 110, " ")], rankdir=direction, nodesep="0.3", ranksep="0.25", **effort
-    )
+    layers, cell = _layers(space), _cell(nodes)
+    if is_crowded := _is_crowded(space, arrows):
+        legend.append("Too many edges to label: a lower --max-states shows the labels, and .graphml has them all.")
+        layout = {"layout": "nop", "splines": "line", "outputorder": "edgesfirst"}
+    else:
+        layout = {"rankdir": _direction(layers, cell), "nodesep": "0.3", "ranksep": "0.25"}
+        layout |= {"nslimit": "2", "mclimit": "0.3", "searchsize": "10"} if len(arrows) > 300 else {}
+    graph = digraph(title, [*notes, *packed(legend, 110, " ")], **layout)
     graph.attr("node", shape="box", fillcolor="white", margin="0.12,0.07", height="0.3")
+    places = _in_rows(layers, cell) if is_crowded else {}
     for number, (node, rows) in enumerate(zip(space.nodes, nodes, strict=True)):
-        graph.node(f"s{number}", label(rows), **_look(node, number))
+        graph.node(f"s{number}", label(rows), pos=places.get(number), **_look(node, number))
     for link, (rows, both_ways) in arrows.items():
-        look = {"color": GREEN, "penwidth": "2.6", "arrowsize": "0.6"} if link in space.run else {}
+        look = {"color": "#bbbbbb"} if is_crowded else {"label": label(rows, "center", margin=4)}
+        look |= {"color": GREEN, "penwidth": "2.6", "arrowsize": "0.6"} if link in space.run else {}
         # Edges point away from the start for the layout, so that its ranks follow the distance.
         way = "both" if both_ways else "back" if link.source > link.target else "forward"
         ends = sorted((link.source, link.target))
-        graph.edge(f"s{ends[0]}", f"s{ends[1]}", label(rows, "center", margin=4), dir=way, **look)
+        graph.edge(f"s{ends[0]}", f"s{ends[1]}", dir=way, **look)
     return str(graph.source)
 
 
@@ -245,15 +252,42 @@ def _arrows(labels: _Labels) -> dict[Link, tuple[list[Row], bool]]:
     return arrows
 
 
-def _direction(space: StateSpace, nodes: list[list[Row]]) -> str:
-    """Whichever comes nearer to the shape of a slide, or for a larger graph to a square."""
+def _layers(space: StateSpace) -> list[list[int]]:
+    """The nodes, by how many edges it took to find them."""
     depths = {0: 0}
     for link in space.links:
         depths.setdefault(link.target, depths[link.source] + 1)
-    layers = Counter(depths.values())
-    long, broad = len(layers), max(layers.values()) + 1
-    wide = 60 + max(width(row.text, row.size) for rows in nodes for row in rows)
-    high = 40 + 13 * max(map(len, nodes))
-    shapes = {"LR": long * wide / (broad * high), "TB": broad * wide / (long * high)}
-    ideal = 2 if len(nodes) <= 12 else 1
+    return [list(layer) for _, layer in groupby(sorted(depths, key=depths.__getitem__), depths.__getitem__)]
+
+
+def _cell(nodes: list[list[Row]]) -> tuple[float, float]:
+    """The width and the height that the largest node takes, with room for edges."""
+    wide = max(width(row.text, row.size, bold=row.bold) for rows in nodes for row in rows)
+    return 60 + wide, 40 + 13 * max(map(len, nodes))
+
+
+def _direction(layers: list[list[int]], cell: tuple[float, float]) -> str:
+    """Whichever comes nearer to the shape of a slide, or for a larger graph to a square."""
+    long, broad, shape = len(layers), max(map(len, layers)) + 1, cell[0] / cell[1]
+    shapes = {"LR": shape * long / broad, "TB": shape * broad / long}
+    ideal = 2 if sum(map(len, layers)) <= 12 else 1
     return min(shapes, key=lambda direction: abs(log(shapes[direction] / ideal)))
+
+
+def _is_crowded(space: StateSpace, arrows: Iterable[Link]) -> bool:
+    """dot's work grows with the ranks that edges cross, much faster than in proportion."""
+    ranks, pairs = [0] * len(space.nodes), sorted(sorted((link.source, link.target)) for link in arrows)
+    for upper, lower in pairs:
+        ranks[lower] = max(ranks[lower], ranks[upper] + (upper != lower))
+    return sum(max(1, ranks[lower] - ranks[upper]) for upper, lower in pairs) > _MOST_CROSSINGS
+
+
+def _in_rows(layers: list[list[int]], cell: tuple[float, float]) -> dict[int, str]:
+    """A place for each node, layer under layer."""
+    across = ceil(1.5 * sqrt(sum(map(len, layers))))
+    rows = [layer[start : start + across] for layer in layers for start in range(0, len(layer), across)]
+    return {
+        number: f"{(x - len(row) / 2) * cell[0]:.0f},{-y * (cell[1] + 40):.0f}"
+        for y, row in enumerate(rows)
+        for x, number in enumerate(row)
+    }

@@ -26,7 +26,7 @@ from tacheck.reference.evaluate import Bound
 from tacheck.reference.semantics import Moment, Semantics, State, Transition
 from tacheck.reference.window import End, Time, Window
 
-DEFAULT_STATES = 200
+DEFAULT_STATES = 300
 _LEAST_EFFORT, _EFFORT_PER_STATE = 1_000_000, 1_000  # one unit is about one guard evaluated
 
 
