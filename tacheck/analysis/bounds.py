@@ -14,7 +14,7 @@ from typing import NamedTuple
 from tacheck.analysis.ceilings import Ceiling, inherited_ceilings
 from tacheck.analysis.plan import Aim, Clocks, Plan
 from tacheck.analysis.soundness import Soundness
-from tacheck.analysis.usage import Atom, Folder, ProcessUsage
+from tacheck.analysis.usage import Atom, Folder, Place, ProcessUsage, likeliest
 from tacheck.network import code as c
 from tacheck.network.model import Process
 from tacheck.network.types import Other
@@ -152,7 +152,7 @@ class _Calculation:
         everywhere: Limits = {}
         by_location = {process: self._own(process, use) for process, use in usage.processes.items()}
 
-        def limits_at(place: tuple[Process, int] | None) -> Limits:
+        def limits_at(place: Place | None) -> Limits:
             return by_location[place[0]][place[1]] if place else everywhere
 
         for atom in self.target_atoms:
@@ -166,7 +166,7 @@ class _Calculation:
                 _raise(everywhere, self.measured, self.gap, self.gap)
             elif question.maximises:
                 assert question.target
-                place = self.folder.required_location(question.target, question.item or question.target)
+                place = likeliest(self.folder.required_locations(question.target), question.item or question.target)
                 _raise(limits_at(place), self.measured, horizon, NONE)
             else:
                 _raise(everywhere, self.measured, NONE, ENDLESS)
@@ -177,7 +177,9 @@ class _Calculation:
         for node, clocks, _ in (assignment for assignment in self.assignments if assignment.value is None):
             largest = ENDLESS if self.differences.isdisjoint(clocks) else self.learned.largest(node)
             assumed[node] = min(assumed.get(node, ENDLESS), largest)
-        ceilings = {process: inherited_ceilings(usage, process) for process in usage.processes if question.seeks_dead_ends}
+        ceilings = {
+            process: inherited_ceilings(usage, process) for process in usage.processes if question.seeks_dead_ends
+        }
         return ClockBounds(
             self.unit,
             sorted(self.clocks),

@@ -20,7 +20,7 @@ _EVERYTHING = -1
 
 
 class Footprint(NamedTuple):
-    """The global cells that an edge may touch, folded into a word. Two edges conflict if one writes what the other uses."""
+    """The global cells that an edge may touch, folded into a word. Edges conflict if one writes what another uses."""
 
     uses: int
     writes: int
@@ -53,7 +53,9 @@ def footprints(network: Network) -> dict[Process, list[Footprint]]:
 
     @cache
     def touched(edge: Edge) -> tuple[set[c.Variable], set[c.Variable]]:
-        return reads(edge.guard, *edge.updates), {variable for node in c.walk(*edge.updates) for variable in _written(node)}
+        return reads(edge.guard, *edge.updates), {
+            variable for node in c.walk(*edge.updates) for variable in _written(node)
+        }
 
     in_invariants = 0  # every step checks them all
     for template, members in network.templates.items():

@@ -33,7 +33,9 @@ class _Analysis:
             written |= effect.sets
             if effect.may_return and before_return is None:
                 before_return = frozenset(written)
-        return _Effect(frozenset(needs), frozenset(written) if before_return is None else before_return, before_return is not None)
+        return _Effect(
+            frozenset(needs), frozenset(written) if before_return is None else before_return, before_return is not None
+        )
 
     def maybe(self, *parts: c.Expr | c.Statement | None) -> _Effect:
         """Parts of which any may be evaluated, in any order."""

@@ -98,7 +98,9 @@ class Soundness:
 
     @cached_property
     def _has_moving_invariants(self) -> bool:
-        return any(self._can_move(place.invariant) for template in self.network.templates for place in template.locations)
+        return any(
+            self._can_move(place.invariant) for template in self.network.templates for place in template.locations
+        )
 
     @cached_property
     def timed_blocker(self) -> Doubt | None:
@@ -145,7 +147,7 @@ class Soundness:
         if any(other.priority for other in network.processes):
             return True
         for variable in c.roots(edge.channel):
-            start = process.addresses.get(variable, variable.address) or 0
+            start = process.address_of(variable)
             if any(channel.priority > lowest for channel in network.channels[start : start + size(variable.type)]):
                 return True
         return False

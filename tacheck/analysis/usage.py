@@ -13,6 +13,9 @@ from tacheck.network.types import Channel, Other, size
 from tacheck.reference.evaluate import Evaluator, NotConstant
 
 
+Place = tuple[Process, int]  # and one of its locations
+
+
 class Atom(NamedTuple):
     """A Constraint in one process. Each side lists the clocks that it can name; `bound` is None if it varies."""
 
@@ -20,7 +23,7 @@ class Atom(NamedTuple):
     left: Sequence[int]
     right: Sequence[int]
     bound: int | None
-    only_at: tuple[Process, int] | None = None  # a query's atom that only matters in one location
+    only_at: Place | None = None  # a query's atom that only matters in one location
     is_certain: bool = True  # not part of a disjunction
 
     @property
@@ -132,37 +135,27 @@ class Folder:
             return [start + offset for start in starts for offset in range(size(place.type))]
         return range(len(self.network.clocks))  # a function's parameter
 
-    def atoms(self, e: c.Expr | None, only_at: tuple[Process, int] | None = None) -> Iterator[Atom]:
+    def atoms(self, e: c.Expr | None, only_at: Place | None = None) -> Iterator[Atom]:
         if e is None or e.type is not Other.TIMED:
             return
         if isinstance(e, c.Constraint):
             yield Atom(e, self.clocks(e.left), self.clocks(e.right), self.value(e.bound), only_at)
         elif isinstance(e, c.Logical):
-            for operand in e.operands:
-                within = self.required_location(e, operand) if e.op == "&&" and operand.type is Other.TIMED else None
+            required = self.required_locations(e) if e.op == "&&" else []
+            for operand in (operand for operand in e.operands if operand.type is Other.TIMED):
+                within = likeliest(required, operand)
                 atoms = self.atoms(operand, within or only_at)
                 yield from atoms if e.op == "&&" else (atom._replace(is_certain=False) for atom in atoms)
         elif isinstance(e, c.Quantified):
-            for self.known[e.variable] in e.values:
+            for value in e.values:
+                self.known[e.variable] = value
                 yield from self.atoms(e.body, only_at)
             del self.known[e.variable]
 
-    def required_location(self, e: c.Expr, about: c.Expr) -> tuple[Process, int] | None:
-        """A location without which `e` is false; by preference one of a process that `about` names too."""
-        if self.addresses:  # only queries name locations
-            return None
-        required = [
-            (process, at.location) for at in _conjuncts(e) if isinstance(at, c.At) and (process := self.process(at))
-        ]
-        if len(required) > 1:
-            named = {
-                member
-                for node in c.walk(about)
-                if isinstance(node, c.Read) and node.owner
-                for member in node.owner.members
-            }
-            required.sort(key=lambda pair: pair[0] not in named)
-        return required[0] if required else None
+    def required_locations(self, e: c.Expr) -> list[Place]:
+        """Those without which a query's predicate is false."""
+        tests = (at for at in _conjuncts(e) if isinstance(at, c.At))
+        return [(process, at.location) for at in tests if (process := self.process(at))]
 
     def certain_resets(self, updates: Sequence[c.Expr]) -> set[int]:
         resets: set[int] = set()
@@ -183,6 +176,13 @@ class Folder:
                             break
                         waiting.append(statement)
         return resets
+
+
+def likeliest(places: Sequence[Place], about: c.Expr) -> Place | None:
+    """Any will do, but the process that `about` names is the likeliest to set its clocks."""
+    owners = (node.owner for node in c.walk(about) if isinstance(node, c.Read) and node.owner)
+    named = {member for owner in owners for member in owner.members} if len(places) > 1 else set()
+    return min(places, key=lambda place: place[0] not in named, default=None)
 
 
 def _conjuncts(e: c.Expr) -> Iterator[c.Expr]:

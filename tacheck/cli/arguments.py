@@ -16,11 +16,16 @@ F = TypeVar("F", bound=Callable[..., Any])
 OUTPUT = click.Path(path_type=Path, readable=False)
 
 
+def _remember_model(context: click.Context, _: click.Parameter, model: str) -> str:
+    """For the JSON document that reports an error."""
+    context.ensure_object(dict)["model"] = model
+    return model
+
+
 def model_argument(command: F) -> F:
     help_ = "Replace the value of a global constant, as in -D N=4 or -D 'PACE={1,2,5}'."
-    return click.argument("model")(
-        click.option("-D", "defines", multiple=True, metavar="NAME=VALUE", help=help_)(command)
-    )
+    defines = click.option("-D", "defines", multiple=True, metavar="NAME=VALUE", help=help_)
+    return click.argument("model", callback=_remember_model, is_eager=True)(defines(command))
 
 
 def output_options(command: F) -> F:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
 import click
 
-from tacheck.cli.arguments import load_model, model_argument, output_options
+from tacheck.cli.arguments import F, load_model, model_argument, output_options
 from tacheck.cli.pictures import Titled, TracePictures
 from tacheck.cli.status import Status, status_of, worst
 from tacheck.cli.terminal import complain, progress_line, show, show_json, tell
@@ -22,7 +22,7 @@ from tacheck.verify.options import Options, Order, TimeMode, TraceKind, parse_si
 from tacheck.verify.result import Result, Verdict
 
 
-def _choice(name: str, choices: object, help_: str) -> Any:
+def _choice(name: str, choices: object, help_: str) -> Callable[[F], F]:
     return click.option(
         name, type=click.Choice(get_args(choices)), default=get_args(choices)[0], show_default=True, help=help_
     )

@@ -60,10 +60,10 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def _run(arguments: Sequence[str]) -> int:
-    as_json, model = "--json" in arguments, ""
+    as_json, given = "--json" in arguments, {"model": ""}
     try:
         # Not `main`, which would end a closed pipe with the exit code of a query that is not satisfied.
-        with _tacheck.make_context("tacheck", list(arguments)) as context:
+        with _tacheck.make_context("tacheck", list(arguments), obj=given) as context:
             return int(_tacheck.invoke(context))
     except click.exceptions.Exit as done:
         return done.exit_code
@@ -75,9 +75,9 @@ def _run(arguments: Sequence[str]) -> int:
     except Error as error:
         found = Errors([error])
     except Errors as errors:
-        found, model = errors, errors.errors[0].file or ""
+        found = errors
     if as_json:
-        show_json(report(model, found.warnings, (), found.errors[0]))
+        show_json(report(given["model"], found.warnings, (), found.errors[0]))
     else:
         complain(*found.errors[:_MOST_ERRORS])
         if len(found.errors) > _MOST_ERRORS:

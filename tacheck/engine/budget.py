@@ -17,7 +17,8 @@ from tacheck.engine.native.memory import Arena, Pool
 
 T = TypeVar("T")
 
-_STACK_BYTES = 64 << 20  # a model's functions keep their arrays on the stack
+_STACK_BYTES = 32 << 20  # a model's functions keep their arrays on the stack
+_PROVISIONAL_BYTES = 32 << 20
 _starting = threading.Lock()
 
 
@@ -89,7 +90,7 @@ class Budget:
         self._arena = Arena()
         self.signal = self._arena.new(Signal)
         advise = ctypes.cast(ctypes.CDLL(None).madvise, ctypes.c_void_p).value if sys.platform == "linux" else 0
-        self.pool = self._arena.new(Pool, limit=max_memory or 1 << 28, advise=advise)
+        self.pool = self._arena.new(Pool, limit=max_memory or _PROVISIONAL_BYTES, advise=advise)
         self.states = 0
         self._started = time.monotonic()
         self._stopped = False
@@ -98,10 +99,13 @@ class Budget:
     def seconds(self) -> float:
         return time.monotonic() - self._started
 
-    def prepare_to_grow(self) -> None:
-        """Called once a search is not tiny."""
-        if self._max_memory is None:
-            self._max_memory = self.pool.limit = default_memory()
+    def prepare_to_grow(self) -> bool:
+        """Work out the default memory limit, which a tiny search need not wait for. False if there is a limit already."""
+        if self._max_memory is not None:
+            return False
+        self._max_memory = self.pool.limit = default_memory()
+        self.pool.full = False
+        return True
 
     def check_time(self) -> None:
         if self._stopped:

@@ -183,9 +183,8 @@ class Code(Arithmetic):
                 out.do(f"store i64 0, ptr {total}")
                 with self.each(e.variable, e.values):
                     term = self.value(e.body)
-                    out.do(
-                        f"store i64 {self.calculate('+', Value(out.value(f'load i64, ptr {total}')), term)}, ptr {total}"
-                    )
+                    added = self.calculate("+", Value(out.value(f"load i64, ptr {total}")), term)
+                    out.do(f"store i64 {added}, ptr {total}")
                 return Value(out.value(f"load i64, ptr {total}"))
             case (
                 c.Binary()
@@ -229,7 +228,7 @@ class Code(Arithmetic):
             return constant(0)
         if isinstance(e, c.Read) and e.variable.space is Space.CONSTANT:
             members, index = self._who(e.owner)
-            addresses = [member.addresses.get(e.variable, e.variable.address) or 0 for member in members]
+            addresses = [member.address_of(e.variable) for member in members]
             return self.look_up([self.module.network.constants[address] for address in addresses], index)
         return of_type(self.read(self.pointer(e)), e.type)
 

@@ -44,7 +44,16 @@ def _signed(number: int) -> int:
 
 
 class Layout:
-    def __init__(self, arena: Arena, program: Program, plan: Plan, bounds: ClockBounds, forgotten: frozenset[int], *, newest_first: bool):
+    def __init__(
+        self,
+        arena: Arena,
+        program: Program,
+        plan: Plan,
+        bounds: ClockBounds,
+        forgotten: frozenset[int],
+        *,
+        newest_first: bool,
+    ):
         self.arena, self.bounds = arena, bounds
         question, count = plan.question, len(bounds.clocks)
         self.regions = regions = plan.clocks is Clocks.REGIONS
@@ -105,7 +114,9 @@ class Layout:
     ) -> tuple[Array[k.Limits], int]:
         rows = []
         for process, locations in tables.items():
-            limits = [(self.numbers[clock], *on_grid(entry)) for location in locations for clock, entry in location.items()]
+            limits = [
+                (self.numbers[clock], *on_grid(entry)) for location in locations for clock, entry in location.items()
+            ]
             starts = self.arena.numbers(accumulate(map(len, locations), initial=0))
             rows.append((process.slot, starts.address, self.arena.table(k.Limit, limits).address))
         return self.arena.table(k.Limits, rows), len(rows)

@@ -12,7 +12,7 @@ from enum import Enum
 from fractions import Fraction
 from functools import partial
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from tacheck.analysis.bounds import Learned, clock_bounds
 from tacheck.analysis.plan import Plan
@@ -27,6 +27,8 @@ from tacheck.engine.native.memory import HALTED, I32, U32, Arena, Storage
 from tacheck.engine.program import Predicates, Program
 from tacheck.network.model import Action, Move
 from tacheck.reference.window import Time
+
+T = TypeVar("T")
 
 _LEG = 100_000  # effort between two returns to Python
 _SMALL = 2_000  # effort below which a search is not worth a second thread
@@ -100,7 +102,9 @@ class Exploration:
         self._arena = arena = Arena(self.budget.pool)
         self.close = weakref.finalize(self, _release, arena, self.budget)
         self.close.atexit = False
-        self._layout = Layout(arena, self.program, self.plan, self.bounds, self.forgotten, newest_first=self._newest_first)
+        self._layout = Layout(
+            arena, self.program, self.plan, self.bounds, self.forgotten, newest_first=self._newest_first
+        )
         self._layout.set_sites(self.predicates.sites, self.plan.ignored)
         self._layout.plan.certifies = self.plan.question.seeks_dead_ends and self.soundness.can_certify
         self._shards = shards = arena.structs(k.Shard, k.SHARDS)
@@ -157,16 +161,22 @@ class Exploration:
         """States expanded and generated: a measure of work that is the same on every run."""
         return self._earlier_effort + self._search.effort
 
-    def _checked(self, result: int) -> int:
+    def _checked(self, result: T) -> T:
         self.budget.check()
         assert result != HALTED
         return result
 
     def _leg(self, entry: Callable[[k.Worker], int], until_effort: int) -> None:
         length = _SMALL if self._search.effort < _SMALL else _LEG
+        if length == _LEG:
+            self.budget.prepare_to_grow()
         self._search.pause_at_effort = self._search.effort + min(length, until_effort - self.effort)
         started = time.perf_counter()
-        event = self._checked(kernel()[entry](self._w))
+        event = kernel()[entry](self._w)
+        if self.budget.pool.full and self.budget.prepare_to_grow():
+            self._restart()
+            return
+        self.budget.check()
         if event == k.CROWDED:
             raise LimitReached(f"the limit of {self.budget.max_states:,} states was reached")
         if event == k.LESSON:
@@ -216,7 +226,6 @@ class Search(Exploration):
         try:
             while self.outcome is Outcome.PAUSED and self.effort < until_effort and self.stored < until_states:
                 if self._search.effort >= _SMALL:
-                    self.budget.prepare_to_grow()
                     self._call_helpers()
                 seeks_cycles = self.plan.question.stay is not None
                 self._search.pause_at_states = min(until_states, self._next_cycle_check if seeks_cycles else k.NEVER)

@@ -79,6 +79,9 @@ class Process(Record):
     priority: int
     addresses: Mapping[Variable, int]
 
+    def address_of(self, variable: Variable) -> int:
+        return self.addresses[variable] if variable.address is None else variable.address
+
     def __repr__(self) -> str:
         return self.name
 

@@ -44,15 +44,13 @@ class Window(NamedTuple):
         if not rest.is_empty:
             yield rest
 
-    def simplest(self) -> Time:
-        """The first delay with the smallest denominator."""
-        denominator = 1
-        while True:
-            below = math.floor(self.first.at * denominator)
-            for delay in (Fraction(below, denominator), Fraction(below + 1, denominator)):
-                if self.admits(delay):
-                    return int(delay) if delay.denominator == 1 else delay
-            denominator += 1
+    def earliest(self) -> Time:
+        """The first delay; or if there is none because the window is open, an early one that is simple."""
+        first = Fraction(self.first.at)
+        if self.first.side:
+            whole = math.floor(first) + 1
+            first = Fraction(whole) if self.admits(whole) else _simplest_between(first, Fraction(self.last.at))
+        return int(first) if first.denominator == 1 else first
 
     def __str__(self) -> str:
         (first, after), (last, before) = self
@@ -61,6 +59,16 @@ class Window(NamedTuple):
         if self.is_endless:
             return f"{'>' if after else '≥'} {first}"
         return f"{'(' if after else '['}{first}, {last}{')' if before else ']'}"
+
+
+def _simplest_between(low: Fraction, high: Fraction) -> Fraction:
+    """The fraction with the smallest denominator, by continued fractions."""
+    whole = math.floor(low)
+    if whole + 1 < high:
+        return Fraction(whole + 1)
+    if low == whole:
+        return whole + Fraction(1, math.floor(1 / (high - whole)) + 1)
+    return whole + 1 / _simplest_between(1 / (high - whole), 1 / (low - whole))
 
 
 NOW = Window(last=End(0))

@@ -171,7 +171,7 @@ class _Builder:
     # Statements
 
     def block(self, start: Token, *items: Any) -> n.Block:
-        declarations = _flatten([item for item in items if isinstance(item, tuple)])
+        declarations: tuple[Any, ...] = _flatten([item for item in items if isinstance(item, tuple)])
         return n.Block(self.span(start), declarations, tuple(item for item in items if not isinstance(item, tuple)))
 
     evaluate, if_, each, assert_ = n.Evaluate, n.If, n.Each, n.Assert

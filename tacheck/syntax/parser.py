@@ -104,9 +104,9 @@ def _unexpected(error: UnexpectedToken, source: Source, parser: Lark) -> SyntaxF
     hint = next((advice for habit, advice in _HABITS if re.search(habit, line)), None)
     if not hint and token.type == "NAME":
         hint = suggestion(token, (word for word in expected if word.isalpha()))
-    for before in previous[::-1]:
-        if not hint and before.type == "NAME" and len(before) > 3:
-            hint = suggestion(before, ("process", "state", "init", "trans", "system", "commit", "typedef", "const"))
+    for word in [*(before for before in previous[::-1] if before.type == "NAME"), *re.findall(r"\w+", line)[:1]]:
+        if not hint and len(word) > 3 and word not in words.values():
+            hint = suggestion(word, ("process", "state", "init", "trans", "system", "commit", "typedef", "const"))
     if not hint and "NAME" in accepted and token.type != "NAME" and token.isalpha() and ";" not in expected:
         hint = f"'{token}' is a reserved word"
     if previous and (at_end or (";" in expected and previous[-1].end_line != token.line and not hint)):

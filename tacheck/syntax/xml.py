@@ -30,16 +30,16 @@ def read_xml(data: bytes, name: str, encoding: str | None = None) -> n.Document:
     try:
         root = etree.fromstring(data, parser)
     except etree.XMLSyntaxError as error:
-        line, column = error.position  # type: ignore[attr-defined]
+        line, column = error.position
         span = _File(data, name, encoding or "utf-8").point(line, column)
         cause = re.sub(r",? line \d+, column \d+$", "", error.msg).strip()
         raise Errors([InvalidError(f"this is not well-formed XML: {cause}", span)]) from None
-    file = _File(data, name, encoding or root.getroottree().docinfo.encoding)  # type: ignore[attr-defined]
+    file = _File(data, name, encoding or root.getroottree().docinfo.encoding or "utf-8")
     if root.tag != "nta":
         raise Errors([InvalidError(f"not an UPPAAL model: the root is <{root.tag}>, not <nta>", file.tag(root))])
-    for entity in root.iter(etree.Entity):  # type: ignore[attr-defined]
-        holder = entity.getparent()
-        raise Errors([UnsupportedError(f"XML entities such as {entity.text} are not expanded", file.tag(holder))])
+    for entity in root.iter(etree.Entity):
+        span = file.tag(next(entity.iterancestors()))
+        raise Errors([UnsupportedError(f"XML entities such as {entity.text} are not expanded", span)])
     return in_either_syntax(lambda dialect: _Reader(file, dialect).document(root))
 
 
@@ -213,7 +213,7 @@ class _Reader:
             committed=element.find("committed") is not None,
             branchpoint=element.tag == "branchpoint",
             named=name is not None,
-            sketch=self.sketch([element], labels | {"name": label for label in element.iterfind("name")}),
+            sketch=self.sketch([element], labels | dict(zip(["name"], element.iterfind("name"), strict=False))),
         )
 
     def edge(self, element: Element, names: dict[str | None, str]) -> n.Edge:

@@ -12,6 +12,8 @@ class NeedsDouble(UnsupportedError):
 def alike(a: Type, b: Type, *, same_ranges: bool = False) -> bool:
     """Whether two values have the same cells. Ranges are checked when the cells are copied, unless they are shared."""
     match a, b:
+        case _ if a is b:
+            return True
         case Int(), Int():
             return a.scalar is b.scalar and (not same_ranges or a[:3] == b[:3])
         case Array(), Array():
@@ -23,7 +25,7 @@ def alike(a: Type, b: Type, *, same_ranges: bool = False) -> bool:
             )
         case Channel(), Channel():
             return any(a) or not any(b)  # a plain `chan &` takes only plain channels
-    return a is b
+    return False
 
 
 def mismatch(e: c.Expr, wanted: str) -> InvalidError | UnsupportedError:

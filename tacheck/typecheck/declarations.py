@@ -14,7 +14,7 @@ from tacheck.reference.evaluate import NotConstant
 from tacheck.syntax import nodes as n
 from tacheck.typecheck.compatibility import NeedsDouble, as_number, as_value_of
 from tacheck.typecheck.expressions import Checker
-from tacheck.typecheck.scope import Context, FunctionName, NeedsArguments, Symbol, TypeName
+from tacheck.typecheck.scope import AREAS, Context, FunctionName, NeedsArguments, Symbol, TypeName
 
 # A template's variables in the order of the text, each with its initialiser. Every process gets its own.
 Blueprint = list[tuple[c.Variable, c.Expr | None]]
@@ -38,8 +38,11 @@ def register(checker: Checker, name: n.Name, symbol: Symbol) -> None:
 
 
 def _typedef(checker: Checker, typedef: n.Typedef) -> None:
-    d = typedef.declared
-    register(checker, d.name, TypeName(checker.type(d.type, d.dimensions), _qualifiers(checker, d.type)))
+    d, context = typedef.declared, checker.context
+    deepest, context.deepest = context.deepest, context.depth
+    type_ = checker.type(d.type, d.dimensions)
+    register(checker, d.name, TypeName(type_, _qualifiers(checker, d.type), context.deepest - context.depth))
+    context.deepest = max(deepest, context.deepest)
 
 
 def _qualifiers(checker: Checker, t: n.Type) -> frozenset[str]:
@@ -47,7 +50,7 @@ def _qualifiers(checker: Checker, t: n.Type) -> frozenset[str]:
     return t.qualifiers | (named.qualifiers if isinstance(named, TypeName) else frozenset())
 
 
-def unplaced(checker: Checker, d: n.Declared) -> c.Variable:
+def unplaced(checker: Checker, d: n.Declared, *, local: bool = False) -> c.Variable:
     """The variable that `d` declares, as yet without an address."""
     type_, qualifiers = checker.type(d.type, d.dimensions), _qualifiers(checker, d.type)
     leaf, constant = innermost(type_), "const" in qualifiers
@@ -57,8 +60,7 @@ def unplaced(checker: Checker, d: n.Declared) -> c.Variable:
     if space and qualifiers & {"const", "meta"}:
         raise InvalidError("a clock or a channel cannot be const or meta", d.type.span)
     space = space or (Space.CONSTANT if constant else Space.STATE)
-    Limit.STATE_WIDTH.enforce(size(type_) if space is Space.STATE else 0, d.name.span)
-    Limit.CONSTANTS.enforce(size(type_) if space is Space.CONSTANT else 0, d.name.span)
+    (Limit.LOCALS if local else AREAS[space]).enforce(size(type_), d.name.span)
     return c.Variable(d.name.span, d.name.text, type_, space, writable=not constant, meta="meta" in qualifiers)
 
 
@@ -174,7 +176,7 @@ class _FunctionChecker:
         return FunctionName(function, parameters, pure, context.deepest - context.depth, self.refusal)
 
     def _local(self, checker: Checker, d: n.Declared) -> c.Variable:
-        variable = unplaced(checker, d)
+        variable = unplaced(checker, d, local=True)
         if d.reference:
             variable = variable.but(space=Space.REFERENCE)
         elif variable.space in (Space.CLOCK, Space.CHANNEL):
@@ -192,7 +194,7 @@ class _FunctionChecker:
                     _typedef(checker, d)
                     continue
                 try:
-                    value = _initial_value(checker, d, unplaced(checker, d))
+                    value = _initial_value(checker, d, unplaced(checker, d, local=True))
                 except NeedsDouble as refusal:
                     value, self.refusal = None, self.refusal or refusal
                 statements.append(c.Declare(self._local(checker, d), value))

@@ -302,8 +302,7 @@ class Checker(TypeResolver):
                 return ignored(e.span)
             raise symbol.refusal
         _count_arguments(e, len(symbol.parameters))
-        self.context.descend(e.span, symbol.depth)
-        self.context.depth -= symbol.depth
+        self.context.reach(e.span, symbol.depth)
         arguments = [
             self._argument(parameter, self.check(argument), e.span)
             for parameter, argument in zip(symbol.parameters, e.arguments, strict=True)

@@ -130,7 +130,7 @@ class Instantiator:
             if argument:
                 fixed = specific and variable.space is Space.CONSTANT
                 variable = argument.variable if fixed else variable.but(type=argument.variable.type)
-            register(checker, parameter.name, variable)
+            checker.scope.declare(parameter.name, variable)  # unused is fine: it may only be there to make instances
             parameters.append(variable)
         return _Checked(*check_template(checker, symbol.syntax), parameters, checker.scope)
 

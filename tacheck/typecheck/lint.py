@@ -23,7 +23,7 @@ def one_sided_channels(system: System) -> Iterator[Remark]:
     for process in system.network.processes:
         for edge in process.template.edges:
             for variable in c.roots(edge.channel) if edge.channel else ():
-                start = process.addresses.get(variable, variable.address) or 0
+                start = process.address_of(variable)
                 channels = range(start, start + size(variable.type))
                 if edge.channel and (edge.channel, edge.sends, channels) not in uses[-len(process.template.edges) :]:
                     ends[edge.sends].update(channels)

@@ -6,7 +6,7 @@ from tacheck.errors import InvalidError, Remark, RunError, UnsupportedError, sug
 from tacheck.limits import Limit
 from tacheck.network import code as c
 from tacheck.network.model import Kind, Network, Query, cells_of
-from tacheck.network.types import BOOL, WIDE, Int, Other
+from tacheck.network.types import BOOL, WIDE, Int, Other, Type
 from tacheck.syntax import nodes as n
 from tacheck.typecheck.compatibility import as_condition, as_number, as_value_of
 from tacheck.typecheck.conditions import count_constraints, logical, negate
@@ -119,7 +119,7 @@ def _pick(e: n.Expr, owner: c.Owner, options: list[c.Expr]) -> c.Expr:
     return c.Choice(e.span, type_, c.At(e.span, BOOL, owner, -1), options[0], options[0])
 
 
-def _bisect(e: n.Expr, type_: object, argument: c.Expr, values: range, options: list[c.Expr]) -> c.Expr:
+def _bisect(e: n.Expr, type_: Type, argument: c.Expr, values: range, options: list[c.Expr]) -> c.Expr:
     if len(options) == 1:
         return options[0]
     half = len(options) // 2

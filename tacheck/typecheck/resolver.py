@@ -113,6 +113,7 @@ class TypeResolver(ABC):
             type_ = _SIMPLE_TYPES[t.word]
         elif isinstance(symbol := self.use(n.Name(t.span, t.word), "type"), TypeName):
             type_ = symbol.type
+            self.context.reach(t.span, symbol.depth)
         else:
             raise InvalidError(f"'{t.word}' is not a type", t.span)
         return WIDE if type_ == INT and "const" in t.qualifiers else type_  # `const int` has no range

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sized
 from contextlib import contextmanager
 
 from tacheck.errors import Error, InvalidError, Remark, Span, UnsupportedError, suggestion
@@ -19,6 +19,7 @@ from tacheck.syntax import nodes as n
 class TypeName(Record):
     type: Type
     qualifiers: frozenset[str] = frozenset()
+    depth: int = 0
 
 
 class FunctionName(Record):
@@ -108,6 +109,14 @@ class Scope:
         return symbol
 
 
+AREAS = {
+    Space.STATE: Limit.STATE_WIDTH,
+    Space.CONSTANT: Limit.CONSTANTS,
+    Space.CLOCK: Limit.CLOCKS,
+    Space.CHANNEL: Limit.CHANNELS,
+}
+
+
 class Memory:
     """Hands out addresses."""
 
@@ -120,14 +129,9 @@ class Memory:
 
     def allocate(self, variable: c.Variable, name: str, values: list[int] | None = None) -> int:
         type_, count = variable.type, size(variable.type)
-        areas: dict[Space, tuple[int, Limit]] = {
-            Space.STATE: (len(self.slots), Limit.STATE_WIDTH),
-            Space.CONSTANT: (len(self.constants), Limit.CONSTANTS),
-            Space.CLOCK: (len(self.clocks), Limit.CLOCKS),
-            Space.CHANNEL: (len(self.channels), Limit.CHANNELS),
-        }
-        address, limit = areas[variable.space]
-        limit.enforce(address + count, variable.span)
+        taken: dict[Space, Sized] = {Space.STATE: self.slots, Space.CONSTANT: self.constants, Space.CLOCK: self.clocks}
+        address = len(taken.get(variable.space, self.channels))
+        AREAS[variable.space].enforce(address + count, variable.span)
         values = values or [0] * count
         if variable.space is Space.CONSTANT:
             self.constants += values
@@ -203,3 +207,8 @@ class Context:
         if self.depth > self.deepest:
             Limit.NESTING.enforce(self.depth, span)
             self.deepest = self.depth
+
+    def reach(self, span: Span, levels: int) -> None:
+        """A name stands for a function or a type that is this deep."""
+        self.descend(span, levels)
+        self.depth -= levels

@@ -86,7 +86,9 @@ def check_document(document: n.Document, file: str, overrides: Mapping[str, n.In
         raise Errors([error], warnings)
     unread = [v for v in context.declared if isinstance(v, c.Variable) and v.meta]
     read = set(context.reads)
-    forgotten = frozenset(slot for variable in unread if variable not in read for slot in cells_of(variable, network.processes))
+    forgotten = frozenset(
+        slot for variable in unread if variable not in read for slot in cells_of(variable, network.processes)
+    )
     return System(network.but(forgotten=forgotten), processes, context, warnings)
 
 

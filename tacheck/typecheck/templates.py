@@ -80,7 +80,7 @@ def _edge(checker: Checker, edge: n.Edge, indices: dict[str, int]) -> Edge:
     guard = _condition(checker, edge.guard, "a guard")
     channel = None
     with context.recovering():
-        channel = edge.synchronisation and _channel(checker, edge.synchronisation, guard)
+        channel = _channel(checker, edge.synchronisation, guard) if edge.synchronisation else None
     updates: list[c.Expr] = []
     for update in edge.updates:
         with context.recovering():

@@ -11,12 +11,12 @@ from tacheck.analysis.usage import Folder
 from tacheck.engine.budget import Budget, LimitReached, Progress
 from tacheck.errors import Error, Span, UnsupportedError
 from tacheck.limits import LimitError
-from tacheck.network.model import Kind, Network, Query
+from tacheck.network.model import Kind, Query
 from tacheck.network.types import Other
 from tacheck.syntax.queries import formula_text, parse_query
 from tacheck.typecheck.queries import check_query
 from tacheck.typecheck.system import System
-from tacheck.verify.explain import explain, time_lock_warning
+from tacheck.verify.explain import between_ticks, explain, time_lock_warning
 from tacheck.verify.inquiry import Compiled, Finding, Inquiry
 from tacheck.verify.options import Options
 from tacheck.verify.result import Result, Value, Verdict
@@ -112,11 +112,11 @@ def _truth(inquiry: Inquiry, query: Query, result: Result) -> Result:
 
 
 def _extremes(inquiry: Inquiry, query: Query, result: Result) -> Result:
+    aim = Aim.GREATEST if query.kind is Kind.SUP else Aim.LEAST
     findings, values = [], []
     for item in query.items:
         if item.type is Other.CLOCK and Folder(inquiry.network).value(item) is None:
             raise UnsupportedError("the clock to measure must have constant indices", item.span)
-        aim = Aim.GREATEST if query.kind is Kind.SUP else Aim.LEAST
         finding = Strategy(inquiry, Question(query.target, aim=aim, item=item)).decide()
         if finding.run and finding.run.error:
             return _judged(inquiry, result, Verdict.ERROR, finding)
@@ -125,5 +125,6 @@ def _extremes(inquiry: Inquiry, query: Query, result: Result) -> Result:
         value = Value(item.span.text, best.value if best else None, bool(best and best.attained))
         values.append(replace(value, value="unbounded") if finding.unbounded else value)
     doubt = next((finding.doubt for finding in findings if finding.doubt), None)
+    result = replace(result, explanations=tuple(e for finding in findings for e in between_ticks(finding, aim))[:1])
     run = None if findings[0].unbounded else findings[0].run
     return _judged(inquiry, replace(result, values=tuple(values)), Verdict.SATISFIED, Finding(run, doubt))

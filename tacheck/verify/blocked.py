@@ -40,7 +40,8 @@ def time_limit(moment: Moment) -> str:
     for process in moment.network.processes:
         for bound in _invariant(moment, process, moment.state.cells) or ():
             if moment.window([bound]).last == moment.delays.last:
-                return f"{process.name}.{location(process, moment.state.cells).name} has the invariant {bound.node.span.text}"
+                place = location(process, moment.state.cells)
+                return f"{process.name}.{place.name} has the invariant {bound.node.span.text}"
     raise AssertionError("time can pass for ever")
 
 
@@ -128,7 +129,7 @@ def _broken_invariant(moment: Moment, offers: tuple[Offer, ...], window: Window)
         cells, clocks_set = moment.semantics.update(moment.state.cells, tuple(offer.move for offer in offers))
         for process in moment.network.processes:
             bounds, place = _invariant(moment, process, cells), location(process, cells)
-            earliest = window.simplest()
+            earliest = window.earliest()
             window = window.meet(moment.window(bounds or [], clocks_set))
             if place.invariant and (bounds is None or window.is_empty):
                 clocks = tuple(clocks_set.get(x, value) for x, value in enumerate(moment.after(earliest).clocks))
@@ -136,7 +137,8 @@ def _broken_invariant(moment: Moment, offers: tuple[Offer, ...], window: Window)
                 evaluator = moment.semantics.evaluator(cells)
                 evaluator.addresses = process.addresses
                 values = ", ".join(values_in(place.invariant, after, evaluator, {}))
-                return f"it would break the invariant {place.invariant.span.text} of {process.name}.{place.name} ({values})"
+                broken = f"it would break the invariant {place.invariant.span.text} of {process.name}.{place.name}"
+                return f"{broken} ({values})" if values else broken
     except RunError as error:
         return error.message
     return ""

@@ -26,8 +26,7 @@ _CHEAP = 300_000  # effort
 
 def explain(inquiry: Inquiry, query: Query, question: Question, finding: Finding) -> Iterator[Explanation]:
     run = finding.run
-    if finding.needs_fractions:
-        yield Explanation("between whole time units", "This happens only between whole time units.")
+    yield from between_ticks(finding, question.aim)
     if question.aim is Aim.TIME and finding.best and not finding.best.attained:
         message = f"There is no fastest run: every run takes more than {finding.best.value}, and this one comes close."
         yield Explanation("no fastest run", message)
@@ -44,6 +43,12 @@ def explain(inquiry: Inquiry, query: Query, question: Question, finding: Finding
         false = blame(query.written, end, inquiry.semantics.evaluator(run.final.cells))
         message = f"It fails {false.for_indices}, because {false}." if false.indices else f"It fails because {false}."
         yield Explanation("false part", message)
+
+
+def between_ticks(finding: Finding, aim: Aim | None) -> Iterator[Explanation]:
+    if finding.needs_fractions:
+        what = {None: "This", Aim.TIME: "A run this fast", Aim.STEPS: "A run this short"}.get(aim, "This value")
+        yield Explanation("between whole time units", f"{what} happens only between whole time units.")
 
 
 def deadlock(end: Moment, now: Time) -> Explanation:

@@ -126,7 +126,7 @@ class Inquiry:
 
 
 def _once_more(path: Path, semantics: Semantics) -> Path:
-    """The variables that the search forgot may have other values before a cycle than after it; not so the second time."""
+    """What the search forgot may have other values before a cycle than after it, but not the second time round."""
     cells = [semantics.initial().cells]
     for hop in path.hops:
         cells.append(semantics.update(cells[-1], hop.action)[0])

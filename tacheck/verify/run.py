@@ -75,7 +75,7 @@ def _expect(condition: object, what: str) -> None:
 
 
 def replay(semantics: Semantics, path: Path, question: Question) -> Run:
-    state, steps = semantics.initial(), []
+    state, steps = semantics.initial(), list[Taken]()
     for delay, action in _merged(path.hops):
         semantics.pulse()
         moment = semantics.at(state)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from fractions import Fraction
 from random import Random
 
 from tacheck.errors import InvalidError, RunError, suggestion
@@ -46,7 +45,7 @@ class Simulation:
 
     def take(self, choice: Transition | Fault, delay: Time | None = None) -> None:
         """Without a delay, as soon as possible."""
-        delay = _earliest(choice.window) if delay is None else delay
+        delay = choice.window.earliest() if delay is None else delay
         if not choice.window.admits(delay):
             raise InvalidError(f"that move needs a delay of {choice.window}, not {delay}")
         if isinstance(choice, Fault):
@@ -105,30 +104,11 @@ class Simulation:
         return named(self.network, Run(self._semantics.initial(), steps))
 
 
-def _earliest(window: Window) -> Time:
-    """The first delay; if the window is open and so has none, a simple one."""
-    first, last = Fraction(window.first.at), window.last.at
-    for delay in (first, math.floor(first) + 1):
-        if window.admits(delay):
-            return tidy(delay)
-    return _simplest_between(first, Fraction(last))
-
-
-def _simplest_between(low: Fraction, high: Fraction) -> Fraction:
-    """By continued fractions, since trying each denominator takes too long once a run has made them large."""
-    whole = math.floor(low)
-    if whole + 1 < high:
-        return Fraction(whole + 1)
-    if low == whole:
-        return whole + Fraction(1, math.floor(1 / (high - whole)) + 1)
-    return whole + 1 / _simplest_between(1 / (high - whole), 1 / (low - whole))
-
-
 def _any_delay(window: Window, random: Random) -> Time:
     """A whole one, if the window has any."""
     least = math.ceil(window.first.at)
     least += not window.admits(least)
     if not window.admits(least):
-        return _earliest(window)
+        return window.earliest()
     most = least + max(least, _LEAST_SPREAD) if window.is_endless else math.floor(window.last.at)
     return random.randint(least, most if window.admits(most) else most - 1)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 
 from tacheck.analysis.bounds import ENDLESS
 from tacheck.analysis.plan import Aim, Clocks, Plan, Question
@@ -32,13 +32,13 @@ class TooCostly(Exception):
 class _Shortcuts:
     """Runs, one after another, searches that can find a run but prove nothing by finding none."""
 
-    def __init__(self, inquiry: Inquiry, plans: Iterator[Plan]):
-        self.inquiry, self._plans = inquiry, plans
+    def __init__(self, inquiry: Inquiry, plans: Iterable[Plan]):
+        self.inquiry, self._searches = inquiry, map(inquiry.search, plans)
         self._search: Search | None = None
 
     def advance(self, until_effort: int) -> Finding | None:
-        while self._search or (plan := next(self._plans, None)):
-            search = self._search = self._search or self.inquiry.search(plan)
+        while search := self._search or next(self._searches, None):
+            self._search = search
             if search.run(until_effort) is not Outcome.EXHAUSTED:
                 return None if search.outcome is Outcome.PAUSED else Finding(self.inquiry.run_of(search))
             self.inquiry.finish(search)
@@ -58,7 +58,7 @@ class Strategy:
         self._width = max(len(network.slots) + 4 * len(network.clocks), USUAL_WIDTH)
         self._allowance = effort
         self._certifiable = True
-        self._unit = 1
+        self._unit, self._last_effort = 1, 0
 
     def decide(self) -> Finding:
         question, options = self.question, self.options
@@ -91,7 +91,8 @@ class Strategy:
             )
             for plan in plans:
                 if plan.clocks is Clocks.CLOSURE:
-                    if found := self._try_closure(plan, whole):
+                    # It is no smaller than the search in integer time.
+                    if self._last_effort < self._budget() // 4 and (found := self._try_closure(plan, whole)):
                         return found
                 elif found := self._settle(plan, self._allowance):
                     differs = (found.run is None, found.best, found.unbounded) != (whole.run is None, whole.best, False)
@@ -137,7 +138,7 @@ class Strategy:
         while True:
             search = self.inquiry.search(plan)
             found = self._with_help(search, allowance)
-            self._unit = search.bounds.unit
+            self._unit, self._last_effort = search.bounds.unit, search.effort
             self._allowance -= search.effort
             allowance -= search.effort
             if not found and search.outcome is not Outcome.PAUSED:
@@ -169,12 +170,12 @@ class Strategy:
         refiner, walks = Refiner(inquiry, plan), None
         is_first = plan.clocks is Clocks.INTEGER and self.options.order == "bfs"
         shortcuts = self.soundness.shortcuts(plan.question, dense=self.options.time != "integer") if is_first else ()
-        shortcut = _Shortcuts(inquiry, iter(shortcuts))
+        shortcut = _Shortcuts(inquiry, shortcuts)
         mark = FIRST_HELP if self.options.reduced else UNLIMITED
         while search.run(min(mark, allowance)) is Outcome.PAUSED and mark < allowance:
-            if search.valuations_per_state() > MANY_VALUATIONS:
-                if found := shortcut.advance(mark // 2) or refiner.advance(min(2 * mark, allowance)):
-                    return found
+            is_timing = search.valuations_per_state() > MANY_VALUATIONS
+            if is_timing and (found := shortcut.advance(mark // 2) or refiner.advance(min(2 * mark, allowance))):
+                return found
             if is_first and plan.question.aim is None:
                 walks = walks or inquiry.walks(plan.question)
                 # The wider the state, the less hope there is for an exhaustive search.

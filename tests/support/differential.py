@@ -87,12 +87,18 @@ def against_oracle(seed, features=None):
     rng = random.Random(seed)
     for formula in map(spell, network.queries()):
         query = subject.query(formula)
-        options = {"order": rng.choice(["bfs", "bfs", "dfs"]), "threads": rng.choice([1, 2]), "reduced": rng.random() < 0.85}
+        options = {
+            "order": rng.choice(["bfs", "bfs", "dfs"]),
+            "threads": rng.choice([1, 2]),
+            "reduced": rng.random() < 0.85,
+        }
         for time, oracle in (("integer", whole), ("dense", dense)):
             if oracle is None:
                 continue
             result = subject.check(formula, time=time, **options)
-            context = f"{about}{formula} {time} {options}: {answer_of(result)} {result.reason}, not {oracle.answer(query)}"
+            context = (
+                f"{about}{formula} {time} {options}: {answer_of(result)} {result.reason}, not {oracle.answer(query)}"
+            )
             assert _agrees(result, oracle, query), context
             assert not (result.dense and dense) or _agrees(result, dense, query), f"wrongly proven: {context}"
             assert result.dense or time == "integer" or result.error, context
@@ -101,14 +107,18 @@ def against_oracle(seed, features=None):
                 _check_best_runs(subject, formula, time, oracle, context)
                 counts["best runs"] += 1
         walked = subject.check(formula, order="random", seed=seed, max_states=300, time="integer")
-        assert query.items or walked.verdict is Verdict.UNKNOWN or _agrees(walked, whole, query), f"{about}{formula} random"
+        assert query.items or walked.verdict is Verdict.UNKNOWN or _agrees(walked, whole, query), (
+            f"{about}{formula} random"
+        )
         assert query.items or walked.verdict is Verdict.UNKNOWN or walked.trace, f"{about}{formula} random"
     return counts
 
 
 def _check_best_runs(subject, formula, time, oracle, context):
     shortest = subject.check(formula, time=time, trace="shortest").trace
-    assert sum(bool(step.moves) for step in shortest.steps) == oracle.fewest_steps(subject.query(formula).target), context
+    assert sum(bool(step.moves) for step in shortest.steps) == oracle.fewest_steps(subject.query(formula).target), (
+        context
+    )
     # A clock that nothing sets is the time since the start, so the fastest run ends at its least value.
     fastest = subject.check(formula, time=time, trace="fastest")
     took = fastest.trace.steps[-1].time if fastest.trace.steps else 0
@@ -148,7 +158,9 @@ def against_itself(seed, features=None, largest=None):
             others["scaled"] = _divided(scaled.check(spell(formula, scale), time=time, max_states=100_000), scale)
         for how, other in others.items():
             if not {first.verdict, other.verdict} & {Verdict.UNKNOWN, Verdict.ERROR}:
-                assert answer_of(other) == answer_of(first), f"{how}: {about}: {answer_of(other)}, not {answer_of(first)}"
+                assert answer_of(other) == answer_of(first), (
+                    f"{how}: {about}: {answer_of(other)}, not {answer_of(first)}"
+                )
                 counts[how] += 1
     return counts
 

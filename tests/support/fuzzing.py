@@ -9,17 +9,29 @@ import tacheck
 from support.networks import Network, spell
 
 _CASES = sorted((Path(__file__).parent.parent / "cases").glob("*/*.xta"))
-_WORDS = r"""( ) [ ] { } ; , : ? ! & ' . = == -> --> < <= - * / % ** << ++ && || 0 1 -1 2147483647 2147483648 1.5 "s" \ /*
+_WORDS = r"""
+    ( ) [ ] { } ; , : ? ! & ' . = == -> --> < <= - * / % ** << ++ && || 0 1 -1 2147483648 1.5 "s" \ /*
     int bool clock chan void double const meta urgent broadcast hybrid struct typedef scalar process state init trans
     commit select guard sync assign system forall exists sum not imply xor if else for while do return deadlock default
     priority branchpoint abs true x n P int[0,1] é &amp; &#0; <![CDATA[ <a> </label> <location/> E<> A[] sup: inf"""
-_TOKEN = re.compile(r"\s+|\w+|<[^<>]*>|.", re.DOTALL)
+_FAMILIES = [
+    ["0", "1", "2", "3", "-1", "32767", "2147483647", "1.5", "true"],
+    ["==", "!=", "<=", ">=", "+", "-", "*", "/", "%", "**", "<<", ">>", "&&", "||", "=", "+=", "&", "imply", "xor"],
+    ["int", "bool", "clock", "chan", "double", "const int", "meta int", "void", "scalar[2]", "hybrid clock"],
+]
+_TOKEN = re.compile(r"\s+|\w+|</?[a-z][^<>]*>|[=!<>]=|&&|\|\||->|.", re.DOTALL)
 
 
 def _damaged(text, rng):
     tokens = _TOKEN.findall(re.sub(r"//[^\n]*", "", text))
     for _ in range(rng.choice([1, 1, 1, 2, 4])):
         at = rng.randrange(len(tokens))
+        if rng.random() < 0.6:
+            family = rng.choice(
+                [*_FAMILIES, [token for token in tokens if re.fullmatch(r"[a-zA-Z]\d?", token)] or ["x"]]
+            )
+            tokens[rng.choice([i for i, token in enumerate(tokens) if token in family] or [at])] = rng.choice(family)
+            continue
         # Swapping a token for one of its own kind gets past the parser, to the type checker and the compiler.
         alike = [token for token in tokens if token.isalnum() == tokens[at].isalnum() and not token.isspace()]
         word = rng.choice([rng.choice(_WORDS.split()), rng.choice(alike or tokens), rng.choice(alike or tokens)])
@@ -38,7 +50,10 @@ def against_damage(seed):
     for reader, (text, queries) in subjects.items():
         queries = [query for query in queries if query.strip() and not query.startswith("//")]
         attempts = [(reader, _damaged(text, rng), [rng.choice(queries)]) for _ in range(6)]
-        for what, model_text, formulas in [*attempts, ("query", text, [_damaged(rng.choice(queries), rng) for _ in range(6)])]:
+        for what, model_text, formulas in [
+            *attempts,
+            ("query", text, [_damaged(rng.choice(queries), rng) for _ in range(6)]),
+        ]:
             for formula in formulas:
                 try:
                     tacheck.loads(model_text).check(formula, max_states=2000, timeout=2, threads=1)

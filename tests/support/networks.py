@@ -64,10 +64,15 @@ class Network:
     def __init__(self, seed, features=None, largest=None):
         self.random = rng = random.Random(seed)
         if features is None:
-            features = {feature for feature in FEATURES if rng.random() < (0.1 if feature in ("stopwatches", "untimed") else 0.3)}
+            features = {
+                feature
+                for feature in FEATURES
+                if rng.random() < (0.1 if feature in ("stopwatches", "untimed") else 0.3)
+            }
         self.features = set(features) - ({"differences"} if "stopwatches" in features else set())
-        self.largest = largest or rng.choice([1, 2, 2, 3, 5])
+        self.largest = largest or rng.choice([1, 1, 2, 2, 3, 5])
         self.clocks = ["x", "y", "z"][: rng.choice([1, 2, 2, 2, 3] if largest or self.largest < 3 else [1, 2, 2])]
+        self.strictness = rng.choice([0.3, 0.9])
         self.timed = "untimed" not in self.features
         count = rng.choice([1, 2, 2, 3] if self.timed else [3])
         self.templates = [self._template(name, rng.randint(2, 5 - count + 1)) for name in "PQR"[:count]]
@@ -89,15 +94,24 @@ class Network:
 
     def constraint(self, strict=None):
         rng = self.random
-        op = rng.choice(["<", ">"] if (self.has("strict", 0.5) if strict is None else strict) else ["<=", ">=", ">=", "=="])
+        op = rng.choice(
+            ["<", ">", ">"]
+            if (self.has("strict", self.strictness) if strict is None else strict)
+            else ["<=", ">=", ">=", "=="]
+        )
         if len(self.clocks) > 1 and self.has("differences", 0.3):
             return f"{' - '.join(rng.sample(self.clocks, 2))} {op} {rng.choice(['', '', '-'])}{self.bound()}"
-        return f"{rng.choice(self.clocks)} {op} {self.bound()}"
+        if op == ">" and strict is None and rng.random() < 0.2:
+            clock, start = rng.choice(self.clocks), rng.randrange(self.largest)
+            return f"{clock} > @{start}@ && {clock} < @{start + 1}@"
+        return f"{rng.choice(self.clocks)} {op} {self.bound(int(op == '<'))}"
 
     def condition(self):
         rng = self.random
         if self.has("structs", 0.3):
-            return rng.choice(["p == q", "p != q", "p.g[n % 2]", "total(p) > n", "exists (i : int[0,1]) p.g[i]"]).join("()")
+            return rng.choice(["p == q", "p != q", "p.g[n % 2]", "total(p) > n", "exists (i : int[0,1]) p.g[i]"]).join(
+                "()"
+            )
         if self.has("errors", 0.1):
             return rng.choice(["2 / (2 - n) > 0", "p.g[n] == 0", "(1 << (1 - n)) > 0"])
         return f"n {rng.choice(['==', '!=', '<', '>'])} {rng.randint(0, 2)}"
@@ -109,7 +123,9 @@ class Network:
         if self.has("functions", 0.4):
             return rng.choice(["bump(n)", f"restart({rng.choice(self.clocks)})", "n = total(q) % 3"])
         if self.has("scratch", 0.4):
-            return rng.choice(["k = n, n = (k + 1) % 3", "k = 2", "n = n ? k : 1", "perhaps(), n = k", "k = 1, perhaps()"])
+            return rng.choice(
+                ["k = n, n = (k + 1) % 3", "k = 2", "n = n ? k : 1", "perhaps(), n = k", "k = 1, perhaps()"]
+            )
         if self.has("meta", 0.4):
             return rng.choice(["parcel = n", "n = parcel", "count++"])
         if self.has("errors", 0.2):
@@ -202,13 +218,12 @@ class Network:
     def xta(self):
         lines = [self._declarations()]
         for template in self.templates:
-            states = [f"l{index} {{ {text} }}" if text else f"l{index}" for index, text in enumerate(template.invariants)]
+            states = [
+                f"l{index} {{ {text} }}" if text else f"l{index}" for index, text in enumerate(template.invariants)
+            ]
             lines += [f"process {template.name}({template.parameters}) {{", f"  state {', '.join(states)};"]
             lines += [f"  {kind} l{index};" for index, kind in enumerate(template.kinds) if kind]
-            edges = [
-                f"l{edge.source} -> l{edge.target} {{ {' '.join(f'{word} {text};' for word, _, text in _labels(edge))} }}"
-                for edge in template.edges
-            ]
+            edges = [f"l{edge.source} -> l{edge.target} {{ {_in_braces(edge)} }}" for edge in template.edges]
             lines += ["  init l0;", "  trans " + ",\n    ".join(edges) + ";", "}"]
         return "\n".join([*lines, f"system {self.system};"])
 
@@ -223,7 +238,9 @@ class Network:
             lines.append('<init ref="id0"/>')
             for edge in template.edges:
                 labels = "".join(f'<label kind="{kind}">{escape(text)}</label>' for _, kind, text in _labels(edge))
-                lines.append(f'<transition><source ref="id{edge.source}"/><target ref="id{edge.target}"/>{labels}</transition>')
+                lines.append(
+                    f'<transition><source ref="id{edge.source}"/><target ref="id{edge.target}"/>{labels}</transition>'
+                )
             lines.append("</template>")
         return "\n".join([*lines, f"<system>system {escape(self.system)};</system></nta>"])
 
@@ -236,6 +253,10 @@ def _labels(edge):
         ("assign", "assignment", ", ".join(edge.updates)),
     ]
     return [label for label in labels if label[2]]
+
+
+def _in_braces(edge):
+    return " ".join(f"{word} {text};" for word, _, text in _labels(edge))
 
 
 def spell(text, scale=1):

@@ -45,7 +45,8 @@ class Oracle:
         kept = [value for value in values if value <= top or self.differences]
         fractions = sorted({0, *(value % 1 for value in kept)})
         own = tuple(
-            (value // 1 if value <= top else None, fractions.index(value % 1) if value in kept else None) for value in values
+            (value // 1 if value <= top else None, fractions.index(value % 1) if value in kept else None)
+            for value in values
         )
         gaps = tuple(max(-top - 2, min((a - b) // 1, top + 1)) for a, b in combinations(values, 2) if self.differences)
         node = (state.cells, own, gaps)
@@ -121,7 +122,9 @@ class Oracle:
             if query.stay is None:
                 found = bool(self.where(query.target))
             else:
-                found = bool(self._can_stay(query.stay) & (self.where(query.target) if query.target else {self.initial}))
+                found = bool(
+                    self._can_stay(query.stay) & (self.where(query.target) if query.target else {self.initial})
+                )
         except RunError:
             self.fails = True
             return None
@@ -142,7 +145,9 @@ class Oracle:
 
     def fewest_steps(self, target):
         lengths = nx.single_source_dijkstra_path_length(
-            self.graph, self.initial, weight=lambda _a, _b, edges: min(int(not edge["delay"]) for edge in edges.values())
+            self.graph,
+            self.initial,
+            weight=lambda _a, _b, edges: min(int(not edge["delay"]) for edge in edges.values()),
         )
         return min(lengths[node] for node in self.where(target))
 

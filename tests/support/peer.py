@@ -12,7 +12,7 @@ QUESTIONS = 10
 
 def _common_network(seed):
     """TChecker runs a pair's updates in system order, not sender first, so receivers get none."""
-    network = Network(seed, {"strict", "binary", "urgent locations", "set clocks"}, largest=1 + seed % 7)
+    network = Network(seed, {"strict", "binary", "urgent locations", "set clocks"}, largest=(1, 1, 2, 3, 7)[seed % 5])
     for edge in (edge for template in network.templates for edge in template.edges if edge.sync):
         edge.sync = "a[0]" + edge.sync[-1]
         edge.updates = edge.updates if edge.sync.endswith("!") else []
@@ -22,16 +22,19 @@ def _common_network(seed):
 def _for_tchecker(network):
     lines = ["system:s", "event:tau", "event:send", "event:receive", "int:1:0:2:0:n"]
     lines += [f"clock:1:{clock}" for clock in network.clocks]
-    events = {}
     for template in network.templates:
         name = template.name
         lines.append(f"process:{name}")
         for index, (invariant, kind) in enumerate(zip(template.invariants, template.kinds, strict=True)):
-            marks = [f"labels:{name}_l{index}", *["initial:"] * (index == 0), *[f"invariant:{invariant}"] * bool(invariant)]
+            marks = [
+                f"labels:{name}_l{index}",
+                *["initial:"] * (index == 0),
+                *[f"invariant:{invariant}"] * bool(invariant),
+            ]
             marks += {"": [], "urgent": ["urgent:"], "commit": ["committed:"]}[kind]
             lines.append(f"location:{name}:l{index}{{{' : '.join(marks)}}}")
         for edge in template.edges:
-            events[name, id(edge)] = event = {"": "tau", "!": "send", "?": "receive"}[edge.sync[-1:]]
+            event = {"": "tau", "!": "send", "?": "receive"}[edge.sync[-1:]]
             partners = [other for each in network.templates if each is not template for other in each.edges]
             if edge.sync and not any(other.sync and other.sync != edge.sync for other in partners):
                 continue  # TChecker would let an event that is in no vector fire alone

@@ -135,7 +135,7 @@ def survey(w: Worker) -> None:
         offer = w.offers[index]
         w.chosen[0] = index
         last = min(offer.last, w.horizon)
-        if offer.direction == INTERNAL or offer.direction == FAULTY:  # noqa: SIM109
+        if offer.direction == INTERNAL or offer.direction == FAULTY:
             _propose(w, 1, offer.first, last, committed and offer.direction == INTERNAL)
         elif offer.direction == SENDS and w.model.channel_kinds[offer.channel] & IS_BROADCAST:
             _broadcast(w, 1, w.first_receiver[offer.channel], offer.first, last, committed)

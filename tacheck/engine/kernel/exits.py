@@ -43,7 +43,7 @@ def _waits_for(w: Worker, constraint: Constraint, in_target: bool, so_far: int) 
         return so_far
     if right.ceiling == FOREVER and w.horizon == FOREVER:
         return so_far  # time passes without end, so any number of lower bounds will be met
-    return constraint.right if so_far == _ALWAYS or so_far == constraint.right else _NOT_SURE  # noqa: SIM109
+    return constraint.right if so_far == _ALWAYS or so_far == constraint.right else _NOT_SURE
 
 
 def consider_exit(w: Worker, candidate: Candidate) -> None:

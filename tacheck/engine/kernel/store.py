@@ -162,7 +162,11 @@ def _join_chain(w: Worker, shard: Shard, head: int, record: Array[U32]) -> int:
         if _no_larger(plan, as_u64(first + plan.loose_start), loose) and _details_allow(w, first, record):
             return head
         is_waiting = plan.evicts and plan.order == OLDEST and head >= shard.cursor
-        if is_waiting and _no_larger(plan, loose, as_u64(first + plan.loose_start)) and _details_allow(w, record, first):
+        if (
+            is_waiting
+            and _no_larger(plan, loose, as_u64(first + plan.loose_start))
+            and _details_allow(w, record, first)
+        ):
             return _replace(plan, shard, head, record)
         _add_to_chain(plan, shard, head, head)
     chain = shard.chains.data + ((first[LINK] & ~EVICTED) - 1)

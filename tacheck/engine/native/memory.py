@@ -74,8 +74,12 @@ class Layout(NamedTuple):
     words: int
 
 
-@cache
 def layout(struct: type[Struct]) -> Layout:
+    return _layout(struct)  # type: ignore[arg-type]  # mypy does not see that a class is hashable
+
+
+@cache
+def _layout(struct: type[Struct]) -> Layout:
     fields, words = {}, 0
     for name, annotation in get_type_hints(struct, include_extras=True).items():
         if name not in ("address", "spacing"):
@@ -121,7 +125,8 @@ class Array(Generic[T]):
 
     def __getitem__(self, index: int) -> T:
         rest = self + index
-        return rest.first(1)[0] if isinstance(self._item, Scalar) else _view(self._item, rest.address)
+        item: T = rest.first(1)[0] if isinstance(self._item, Scalar) else _view(self._item, rest.address)
+        return item
 
     def __setitem__(self, index: int, value: T) -> None:
         (self + index).first(1, writable=True)[0] = value

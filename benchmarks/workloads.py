@@ -1,0 +1,173 @@
+"""The benchmark's models: constants for models/*.xta, and the same automata in TChecker's format.
+
+No target is reachable, so every tool has to search exhaustively or prove as much.
+"""
+
+from typing import NamedTuple
+
+
+class Workload(NamedTuple):
+    name: str
+    model: str
+    constants: dict
+    tchecker: str | None = None
+    labels: str = ""
+
+
+def _system(events, declarations, processes, syncs=()):
+    """A process is (name, {location: attributes}, [(source, target, event, guard, updates)]). The first location starts."""
+    lines = ["system:s", *(f"event:{event}" for event in ["tau", *events]), *declarations]
+    for name, locations, edges in processes:
+        lines.append(f"process:{name}")
+        for number, (location, attributes) in enumerate(locations.items()):
+            listed = " : ".join(filter(None, ["initial:" * (number == 0), attributes]))
+            lines.append(f"location:{name}:{location}{{{listed}}}")
+        for source, target, event, guard, updates in edges:
+            listed = " : ".join(filter(None, [guard and f"provided:{guard}", updates and f"do:{updates}"]))
+            lines.append(f"edge:{name}:{source}:{target}:{event or 'tau'}{{{listed}}}")
+    return "\n".join([*lines, *(f"sync:{a}@{event}:{b}@{event}" for a, b, event in syncs), ""])
+
+
+def _clocks(*names):
+    return [f"clock:1:{name}" for name in names]
+
+
+def _deadline(time):
+    return "D", {"on": f"invariant:now<={time}"}, []
+
+
+def bridge(name, paces, deadline):
+    ids = range(len(paces))
+    lantern = [
+        ("rest", "offered", "grab", "", ""),
+        ("offered", "single", "", "", ""),
+        ("offered", "pair", "grab", "", ""),
+        ("pair", "single", "drop", "", ""),
+        ("single", "rest", "drop", "", "side=1-side"),
+    ]
+    processes = [_deadline(deadline), ("L", {"rest": "", "offered": "urgent:", "single": "", "pair": ""}, lantern)]
+    for i, pace in enumerate(paces):
+        edges = [
+            ("near", "going", "grab", "side==0", f"y{i}=0"),
+            ("going", "far", "drop", f"y{i}>={pace}", ""),
+            ("far", "returning", "grab", "side==1", f"y{i}=0"),
+            ("returning", "near", "drop", f"y{i}>={pace}", ""),
+        ]
+        processes.append((f"W{i}", {"near": "", "going": "", "far": f"labels:f{i}", "returning": ""}, edges))
+    syncs = [("L", f"W{i}", event) for i in ids for event in ("grab", "drop")]
+    text = _system(["grab", "drop"], ["int:1:0:1:0:side", *_clocks("now", *(f"y{i}" for i in ids))], processes, syncs)
+    constants = {"N": len(paces), "PACE": paces, "DEADLINE": deadline}
+    return Workload(name, "bridge", constants, text, ",".join(f"f{i}" for i in ids))
+
+
+def fischer(name, count, write, *, strict=False):
+    processes = []
+    for i in range(1, count + 1):
+        waited = f"x{i}>{write}" if strict else f"x{i}>={write + 1}"
+        edges = [
+            ("idle", "asking", "", "turn==0", f"x{i}=0"),
+            ("asking", "waiting", "", "", f"x{i}=0;turn={i}"),
+            ("waiting", "asking", "", "turn==0", f"x{i}=0"),
+            ("waiting", "inside", "", f"{waited}&&turn=={i}", ""),
+            ("inside", "idle", "", "", "turn=0"),
+        ]
+        locations = {"idle": "", "asking": f"invariant:x{i}<={write}", "waiting": "", "inside": f"labels:in{i}"}
+        processes.append((f"P{i}", locations, edges))
+    text = _system([], [f"int:1:0:{count}:0:turn", *_clocks(*(f"x{i + 1}" for i in range(count)))], processes)
+    constants = {"N": count, "WRITE": write} | ({} if strict else {"WAIT": write + 1})
+    return Workload(name, "fischer-strict" if strict else "fischer", constants, text, "in1,in2")
+
+
+def jobshop(name, takes, deadline):
+    machines = [[2, 0, 1, 3, 5, 4], [1, 2, 4, 5, 0, 3], [2, 3, 5, 0, 1, 4], [1, 0, 2, 3, 4, 5], [2, 1, 4, 5, 0, 3]]
+    processes = [_deadline(deadline)]
+    for job, (route, times) in enumerate(zip(machines, takes, strict=True)):
+        edges = []
+        for step, (machine, time) in enumerate(zip(route, times, strict=True)):
+            edges.append((f"w{step}", f"r{step}", "", f"b{machine}==0", f"b{machine}=1;x{job}=0"))
+            edges.append((f"r{step}", f"w{step + 1}", "", f"x{job}>={time}", f"b{machine}=0"))
+        processes.append((f"J{job}", {edge[0]: "" for edge in edges} | {"w6": f"labels:d{job}"}, edges))
+    declarations = [*(f"int:1:0:1:0:b{m}" for m in range(6)), *_clocks("now", *(f"x{job}" for job in range(5)))]
+    constants = {"ON": machines, "TAKES": takes, "DEADLINE": deadline}
+    return Workload(name, "jobshop", constants, _system([], declarations, processes), "d0,d1,d2,d3,d4")
+
+
+def philosophers(name, count, patience, meal):
+    processes = []
+    for i in range(count):
+        own, other = f"h{i}", f"h{(i + 1) % count}"
+        edges = [
+            ("thinking", "hungry", "", f"{own}==0", f"{own}=1;x{i}=0"),
+            ("hungry", "thinking", "", f"x{i}>={patience}", f"{own}=0"),
+            ("hungry", "eating", "", f"{other}==0", f"{other}=1;x{i}=0"),
+            ("eating", "thinking", "", f"x{i}>={meal}", f"{own}=0;{other}=0"),
+        ]
+        invariants = {"hungry": f"invariant:x{i}<={patience}", "eating": f"invariant:x{i}<={meal} : labels:e{i}"}
+        processes.append((f"P{i}", {"thinking": "", **invariants}, edges))
+    declarations = [*(f"int:1:0:1:0:h{i}" for i in range(count)), *_clocks(*(f"x{i}" for i in range(count)))]
+    constants = {"N": count, "PATIENCE": patience, "MEAL": meal}
+    return Workload(name, "philosophers", constants, _system([], declarations, processes), "e0,e1")
+
+
+def csma(name, count, frame, slot):
+    ids = range(1, count + 1)
+    bus = [
+        ("idle", "active", "begin", "", "y=0"),
+        ("active", "collision", "begin", f"y<={slot - 1}", "y=0"),
+        ("active", "active", "busy", f"y>={slot}", ""),
+        ("active", "idle", "end", "", ""),
+        ("collision", "jamming", "", "", ""),
+        ("jamming", "idle", "", f"next=={count + 1}", "next=1"),
+        *(("jamming", "jamming", f"jam{i}", f"next=={i}", "next=next+1") for i in ids),
+    ]
+    places = {"idle": "", "active": "", "collision": f"invariant:y<={slot - 1} : labels:clash", "jamming": "committed:"}
+    processes = [("Bus", places, bus)]
+    for i in ids:
+        restarting = [("quiet", "sending", "begin"), ("backoff", "sending", "begin")]
+        restarting += [(source, "backoff", "busy") for source in ("quiet", "backoff")]
+        restarting += [(source, "backoff", f"jam{i}") for source in ("quiet", "sending", "backoff")]
+        edges = [(*edge, "", f"x{i}=0") for edge in restarting]
+        edges += [("quiet", "quiet", f"jam{i}", "", ""), ("sending", "sent", "", f"x{i}>={frame}", "")]
+        locations = {
+            "quiet": "",
+            "sending": f"invariant:x{i}<={frame}",
+            "sent": f"committed: : labels:sent{i}",
+            "backoff": f"invariant:x{i}<={2 * slot - 1}",
+        }
+        processes.append((f"S{i}", locations, [*edges, ("sent", "quiet", "end", "", "")]))
+    events = ["begin", "busy", "end"]
+    syncs = [("Bus", f"S{i}", event) for i in ids for event in (*events, f"jam{i}")]
+    declarations = [f"int:1:1:{count + 1}:1:next", *_clocks("y", *(f"x{i}" for i in ids))]
+    text = _system([*events, *(f"jam{i}" for i in ids)], declarations, processes, syncs)
+    return Workload(name, "csma", {"N": count, "FRAME": frame, "SLOT": slot}, text, "clash,sent1")
+
+
+# Each deadline is one less than the best time.
+WORKLOADS = [
+    bridge("bridge-12", [101, 307, 401, 601, 809, 907, 1103, 1301, 1709, 1901, 2309, 2903], 11382),
+    bridge("bridge-12-other", [1009, 2003, 4001, 7001, 9001, 12007, 15013, 19001, 23003, 29009, 31013, 37003], 131098),
+    fischer("fischer-9", 9, 10),
+    fischer("fischer-9-other", 9, 997),
+    fischer("fischer-9-strict", 9, 10, strict=True),
+    jobshop(
+        "jobshop-5x6",
+        [[1, 3, 6, 7, 3, 6], [8, 5, 10, 10, 10, 4], [5, 4, 8, 9, 1, 7], [5, 5, 5, 3, 8, 9], [9, 3, 5, 4, 3, 1]],
+        50,
+    ),
+    jobshop(
+        "jobshop-5x6-other",
+        [
+            [41, 49, 24, 61, 72, 30],
+            [22, 19, 13, 62, 81, 48],
+            [18, 39, 77, 79, 57, 46],
+            [33, 24, 44, 38, 14, 93],
+            [44, 45, 35, 32, 50, 48],
+        ],
+        397,
+    ),
+    philosophers("philosophers-7", 7, 3, 10),
+    philosophers("philosophers-7-other", 7, 31, 101),
+    csma("csma-8", 8, 808, 26),
+    csma("csma-8-other", 8, 12007, 257),
+    Workload("peterson-5", "peterson", {}),
+]

@@ -1,0 +1,173 @@
+"""The native explorer: what it stores, and that each reduction has its effect. Counts are derived by hand."""
+
+from math import comb
+from pathlib import Path
+
+import pytest
+
+import tacheck
+from support.differential import Subject
+from tacheck import Verdict
+from tacheck.analysis.plan import Plan, Question
+from tacheck.engine import program, search
+from tacheck.engine.budget import Budget
+from tacheck.loading import bundled_models
+from tacheck.verify.inquiry import Inquiry
+from tacheck.verify.options import Options
+
+BENCHMARKS = Path(__file__).parent.parent / "benchmarks" / "models"
+GRID = """int[0,{0}] v[3];
+process P(const int[0,2] i) {{ state s; init s; trans s -> s {{ guard v[i] < {0}; assign v[i]++; }}; }} system P;"""
+
+
+def benchmark(name, **constants):
+    model = tacheck.load(BENCHMARKS / f"{name}.xta", constants)
+    return model, model.queries[0]
+
+
+@pytest.mark.parametrize("name", bundled_models())
+def test_the_explorer_and_the_interpreter_reach_the_same_states(name):
+    """The explorer stores only some points of each delay, so its clock values are a subset."""
+    subject = Subject(bundled_models()[name].read_text())
+    budget = Budget()
+    inquiry = Inquiry(subject.verifier.compiled, Options(), budget)
+    found = inquiry.search(Plan(Question(subject.query("E<> false").target), dominance=False, skipping=False))
+    budget.supervise(found.run)
+    stored = {(cells, tuple(sorted(clocks.items()))) for cells, clocks in map(found.state, found.nodes())}
+
+    def capped(state):
+        tops = dict.fromkeys(found.bounds.clocks, -1)
+        for process, limits in found.bounds.by_location.items():
+            for clock, pair in limits[state.cells[process.slot]].items():
+                tops[clock] = max(tops[clock], *pair)
+        return state.cells, tuple((x, state.clocks[x]) for x, top in tops.items() if state.clocks[x] <= top)
+
+    semantics = inquiry.semantics
+    reached, waiting = {capped(semantics.initial())}, [semantics.initial()]
+    while waiting:
+        moment = semantics.at(waiting.pop())
+        successors = [moment.after(0, step) for step in moment.transitions() if step.window.admits(0)]
+        for state in successors + [moment.after(1)] * moment.delays.admits(1):
+            if capped(state) not in reached:
+                reached.add(capped(state))
+                waiting.append(state)
+    assert stored <= reached
+    assert {cells for cells, _ in stored} == {cells for cells, _ in reached}
+    assert subject.stored_cells(commutes=True) == {cells for cells, _ in reached}
+
+
+@pytest.mark.parametrize("threads", [1, 2, 5])
+@pytest.mark.parametrize("order", ["bfs", "dfs"])
+def test_every_state_of_a_grid_is_stored_once(threads, order):
+    assert tacheck.loads(GRID.format(40)).check("E<> false", threads=threads, order=order).states == 41**3
+
+
+def test_states_that_differ_only_in_their_last_word():
+    text = """int32_t wide[20]; process P() { state s; init s;
+        trans s -> s { guard wide[19] > -50000; assign wide[19] = wide[19] - 1 + wide[0] * wide[10]; }; } system P;"""
+    assert tacheck.loads(text).check("inf: wide[19]", trace="none").states == 50_001
+
+
+def test_threads_change_neither_the_count_nor_the_trace():
+    model, query = benchmark("jobshop", DEADLINE=51)
+    one, three = (model.check(query, threads=threads, trace="fastest") for threads in (1, 3))
+    assert (one.states, one.trace) == (three.states, three.trace) and one.states > 100_000
+    assert one.trace.steps[-1].time == 51
+
+
+def test_the_size_of_the_constants_does_not_matter_for_one_sided_clocks():
+    counts = set()
+    for paces in ([2, 3, 5, 7], [2003, 3001, 5003, 7001]):
+        model = tacheck.load("bridge", {"PACE": paces})
+        result = model.check("E<> forall (i : id_t) Walker(i).far", trace="fastest")
+        assert result.trace.steps[-1].time == paces[0] + 3 * paces[1] + paces[3]
+        counts.add(result.states)
+    assert max(counts) < 1.2 * min(counts)
+
+
+def test_a_common_factor_of_the_constants_costs_nothing():
+    small, large = (
+        benchmark("philosophers", N=3, PATIENCE=2 * k, MEAL=3 * k)[0].check("sup: held[0]").states for k in (1, 1000)
+    )
+    assert small == large
+
+
+@pytest.mark.parametrize(
+    ("name", "constants", "verdict"),
+    [
+        ("csma", {"N": 5, "FRAME": 80_021, "SLOT": 2_609}, Verdict.NOT_SATISFIED),
+        ("csma", {"N": 5, "FRAME": 5_003, "SLOT": 2_609}, Verdict.SATISFIED),
+        ("csma", {"N": 5, "FRAME": 2 * 2_608, "SLOT": 2_609}, Verdict.SATISFIED),
+        ("csma", {"N": 5, "FRAME": 2 * 2_608 + 1, "SLOT": 2_609}, Verdict.NOT_SATISFIED),
+        ("philosophers", {"PATIENCE": 1_009, "MEAL": 7_001}, Verdict.NOT_SATISFIED),
+    ],
+)
+def test_large_two_sided_constants(name, constants, verdict):
+    """In CSMA/CD a collision is over two slots after the first station began, so only a shorter frame can end in it."""
+    model, query = benchmark(name, **constants)
+    result = model.check(query, max_states=3_000_000)
+    assert (result.verdict, result.dense) == (verdict, True)
+
+
+def test_a_variable_bound_is_not_taken_at_its_declared_range():
+    model = tacheck.loads("""int wait = 1; clock x, y; process P() { state s; init s;
+        trans s -> s { guard x == wait; assign x = 0, wait = wait % 4 + 1; }, s -> s { guard y == wait; assign y = 0; }; }
+        system P;""")
+    result = model.check("A[] deadlock imply x > wait", time="integer")
+    assert result.verdict is Verdict.SATISFIED and result.states <= 4 * 6 * 6
+
+
+def test_scratch_variables_are_not_stored_but_shown():
+    model = tacheck.loads("""int[0,1] a; int scratch; process P() { state s; init s;
+        trans s -> s { select k : int[1,50]; guard a < 2; assign scratch = k, a = scratch % 2; }; } system P;""")
+    assert model.check("E<> false").states == 2
+    assert model.check("E<> a == 1").trace.steps[-1].state.variables["scratch"] % 2 == 1
+    assert model.check("sup: scratch").values[0].value == 50
+
+
+def test_subsets_of_receivers():
+    text = """broadcast chan go; int[0,9] ready;
+        process R(const int[1,9] i) { state a, b, c; init a; trans a -> b { guard ready < 4; assign ready++; }, b -> c { sync go?; }; }
+        process S() { state a, b; init a; trans a -> b { guard ready == 4; sync go!; }; } system R, S;"""
+    assert tacheck.loads(text).check("E<> false").states == sum(comb(9, k) for k in range(5)) + comb(9, 4)
+
+
+def test_one_compilation_and_one_exploration_serve_several_queries(monkeypatch):
+    made = []
+    for kind in (program.Program, search.Search):
+        monkeypatch.setattr(kind, "__init__", _counting(kind.__init__, kind, made))
+    model = tacheck.loads(GRID.format(30))
+    assert model.check("A[] v[0] <= 30").verdict is Verdict.SATISFIED
+    assert model.check("E<> v[1] > 30").verdict is Verdict.NOT_SATISFIED
+    assert model.check("E<> v[0] == 7 && v[2] == 5").trace.steps[-1].state.variables == {
+        "v[0]": 7,
+        "v[1]": 0,
+        "v[2]": 5,
+    }
+    assert made == [program.Program, search.Search]
+
+
+def _counting(initialise, kind, made):
+    def counted(*arguments, **named):
+        made.append(kind)
+        initialise(*arguments, **named)
+
+    return counted
+
+
+CROWD = """int[0,60] done; process P(const int[1,60] i) { clock x; state a, b { x <= 9 }, c; init a;
+    trans a -> b { assign x = 0; }, b -> c { guard x >= 9; assign done++; }; } system P;"""
+
+
+def test_random_walks_reach_what_no_exhaustive_search_could():
+    model = tacheck.loads(CROWD)
+    first, again, other = (model.check("E<> done == 60", order="random", seed=seed) for seed in (1, 1, 2))
+    assert first.verdict is Verdict.SATISFIED and first.trace == again.trace != other.trace
+    assert model.check("E<> done == 60", max_states=2_000_000).verdict is Verdict.SATISFIED
+    assert model.check("E<> done == 60", trace="shortest", max_states=200_000).verdict is Verdict.UNKNOWN
+
+
+@pytest.mark.parametrize("query", ["E<> false", "A[] true", "A<> P.s"])
+def test_random_walks_never_claim_that_there_is_no_run(query):
+    result = tacheck.loads("process P() { state s; init s; } system P;").check(query, order="random", max_states=1000)
+    assert result.verdict is Verdict.UNKNOWN and "proves nothing" in result.reason

@@ -1,0 +1,76 @@
+"""Imports go one way, and what is slow to import is imported on use."""
+
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import tacheck
+
+PACKAGE = Path(tacheck.__file__).parent
+LAYERS = [
+    "record", "cache", "errors", "limits", "syntax", "network", "reference", "typecheck", "analysis", "engine", "verify",
+    "render", "loading", "api", "__init__", "puzzles", "cli", "__main__",
+]  # fmt: skip
+CONFINED = {"lark": {"syntax"}, "lxml": {"syntax"}, "llvmlite": {"engine"}, "click": {"cli"}}
+
+
+def imports(file):
+    for node in ast.walk(ast.parse(file.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield node.module
+
+
+@pytest.mark.parametrize("layer", sorted({file.relative_to(PACKAGE).parts[0] for file in PACKAGE.rglob("*.py")}))
+def test_imports_go_one_way(layer):
+    name = layer.removesuffix(".py")
+    for file in [PACKAGE / layer] if name != layer else (PACKAGE / layer).rglob("*.py"):
+        for top, *inner in (module.split(".") for module in imports(file)):
+            assert name in CONFINED.get(top, {name}), f"{file} imports {top}"
+            if top == "tacheck":
+                assert LAYERS.index(inner[0] if inner else "__init__") <= LAYERS.index(name), f"{file} imports {inner}"
+
+
+def test_the_engine_shares_no_evaluation_code_with_the_interpreter():
+    used = {module for file in (PACKAGE / "engine").rglob("*.py") for module in imports(file)}
+    assert {module for module in used if module.startswith("tacheck.reference")} <= {"tacheck.reference.window"}
+
+
+def test_a_plain_check_loads_no_drawing_library():
+    script = "import sys; from tacheck.cli.entry import run; run(['check', 'bridge']); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert "tacheck.engine.search" in loaded and not {"networkx", "graphviz", "pygraphviz", "rich"} & set(loaded)
+
+
+def test_the_public_names():
+    assert tacheck.__all__ == [
+        "Error", "InvalidError", "Model", "Result", "RunError", "Trace", "UnsupportedError", "Verdict", "load", "loads",
+    ]  # fmt: skip
+    result = tacheck.load("bridge", constants={"LIMIT": 16}).check(
+        "E<> forall (i : id_t) Walker(i).far", trace="fastest"
+    )
+    assert isinstance(result.trace, tacheck.Trace) and result.trace.steps[-1].time == 17
+    for not_a_boolean in (result, result.verdict):
+        with pytest.raises(TypeError):
+            bool(not_a_boolean)
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        lambda: tacheck.load("no such model"),
+        lambda: tacheck.load("bridge", {"N": 1.5}),
+        lambda: tacheck.load("bridge", {"NO_SUCH_CONSTANT": 1}),
+        lambda: tacheck.loads("int"),
+        lambda: tacheck.load("bridge").check(""),
+        lambda: tacheck.load("bridge").check("E<> true", trace="best"),
+        lambda: tacheck.load("bridge").check("E<> true", threads=0),
+    ],
+)
+def test_mistakes_raise_one_family_of_errors(mistake):
+    with pytest.raises(tacheck.Error):
+        mistake()
