@@ -15,7 +15,7 @@ class Workload(NamedTuple):
 
 
 def _system(events, declarations, processes, syncs=()):
-    """A process is (name, {location: attributes}, [(source, target, event, guard, updates)]). The first location starts."""
+    """A process is (name, {location: attributes}, [(source, target, event, guard, updates)]), the start first."""
     lines = ["system:s", *(f"event:{event}" for event in ["tau", *events]), *declarations]
     for name, locations, edges in processes:
         lines.append(f"process:{name}")

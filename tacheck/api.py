@@ -11,18 +11,17 @@ from typing import TYPE_CHECKING
 from tacheck.errors import Errors, Remark, RunError
 from tacheck.loading import Constant, Loaded, formula_of, load_file, load_text
 from tacheck.syntax.queries import formula_text
-from tacheck.verify import result
 from tacheck.verify.answer import Verifier
 from tacheck.verify.options import Options, Order, TimeMode, TraceKind, parse_size
-from tacheck.verify.result import Result
+from tacheck.verify.result import Result, Trace
 from tacheck.verify.statespace import DEFAULT_STATES, explore
 
 if TYPE_CHECKING:
     from networkx import MultiDiGraph
 
 
-class Trace(result.Trace):
-    """`initial`, `steps` and `loop`. A notebook shows it as a timeline."""
+class DrawnTrace(Trace):
+    """A trace that a notebook shows as a timeline."""
 
     def _repr_svg_(self) -> str:
         from tacheck.render.timeline import timeline_svg
@@ -66,7 +65,7 @@ class Model:
         with self._busy:
             answer = self._verifier.answer(formula_of(query), options)
         if answer.trace:
-            answer = replace(answer, trace=Trace(**vars(answer.trace)))
+            answer = replace(answer, trace=DrawnTrace(**vars(answer.trace)))
         if isinstance(answer.error, RunError):
             answer.error.trace = answer.trace
         if answer.error:

@@ -165,7 +165,8 @@ def test_bad_options_are_json_too(cli, options, message):
 def test_an_error_in_xml_points_into_the_file(cli, tmp_path):
     line = '  <label kind="guard">x &lt;= 3 &amp;&amp; cuont &gt; 0</label></transition>'
     (tmp_path / "m.xml").write_text(
-        '<nta>\n<declaration>clock x;\nint count;</declaration>\n<template><name>P</name><location id="a"/><init ref="a"/>\n'
+        "<nta>\n<declaration>clock x;\nint count;</declaration>\n"
+        '<template><name>P</name><location id="a"/><init ref="a"/>\n'
         f'<transition><source ref="a"/><target ref="a"/>\n{line}\n</template><system>system P;</system></nta>'
     )
     column = line.index("cuont") + 1

@@ -111,7 +111,8 @@ def test_large_two_sided_constants(name, constants, verdict):
 
 def test_a_variable_bound_is_not_taken_at_its_declared_range():
     model = tacheck.loads("""int wait = 1; clock x, y; process P() { state s; init s;
-        trans s -> s { guard x == wait; assign x = 0, wait = wait % 4 + 1; }, s -> s { guard y == wait; assign y = 0; }; }
+        trans s -> s { guard x == wait; assign x = 0, wait = wait % 4 + 1; },
+              s -> s { guard y == wait; assign y = 0; }; }
         system P;""")
     result = model.check("A[] deadlock imply x > wait", time="integer")
     assert result.verdict is Verdict.SATISFIED and result.states <= 4 * 6 * 6
@@ -127,7 +128,8 @@ def test_scratch_variables_are_not_stored_but_shown():
 
 def test_subsets_of_receivers():
     text = """broadcast chan go; int[0,9] ready;
-        process R(const int[1,9] i) { state a, b, c; init a; trans a -> b { guard ready < 4; assign ready++; }, b -> c { sync go?; }; }
+        process R(const int[1,9] i) { state a, b, c; init a;
+          trans a -> b { guard ready < 4; assign ready++; }, b -> c { sync go?; }; }
         process S() { state a, b; init a; trans a -> b { guard ready == 4; sync go!; }; } system R, S;"""
     assert tacheck.loads(text).check("E<> false").states == sum(comb(9, k) for k in range(5)) + comb(9, 4)
 

@@ -31,22 +31,37 @@ TOO_MUCH = {
     "a sum": (lambda: guarded("+".join("n" * 20_000)), "nesting"),
     "blocks": (lambda: "void f() " + "{" * 20_000 + "}" * 20_000 + IDLE, "nesting"),
     "structs": (lambda: "struct {" * 5000 + "int a;" + "} a;" * 5000 + IDLE, "nesting"),
-    "typedefs": (lambda: "typedef int t0;" + "".join(f"typedef t{n} t{n + 1}[1];" for n in range(20_000)) + "t20000 v;" + IDLE, "nesting"),
+    "typedefs": (
+        lambda: "typedef int t0;" + "".join(f"typedef t{n} t{n + 1}[1];" for n in range(20_000)) + "t20000 v;" + IDLE,
+        "nesting",
+    ),
     "calls": (lambda: guarded("f5000()", call_chain(5000)), "nesting"),
     "an array": (lambda: "int a[2000000000];" + IDLE, "integers in a state"),
     "a local array": (lambda: "void f() { int[1,2] a[2000000000]; }" + IDLE, "integers in"),
-    "a struct result": (lambda: "typedef struct { int a[2000000000]; } t; t f(t &v) { return v; }" + IDLE, "integers in"),
+    "a struct result": (
+        lambda: "typedef struct { int a[2000000000]; } t; t f(t &v) { return v; }" + IDLE,
+        "integers in",
+    ),
     "clocks": (lambda: "clock x[2000000000];" + IDLE, "clocks"),
     "channels": (lambda: "chan c[50000][50000];" + IDLE, "channels"),
-    "processes": (lambda: "process P(const int[0,30000] a, const int[0,30000] b) { state s; init s; } system P;", "processes"),
-    "select": (lambda: "process P() { state s; init s; trans s -> s { select a : int, b : int; }; } system P;", "select"),
+    "processes": (
+        lambda: "process P(const int[0,30000] a, const int[0,30000] b) { state s; init s; } system P;",
+        "processes",
+    ),
+    "select": (
+        lambda: "process P() { state s; init s; trans s -> s { select a : int, b : int; }; } system P;",
+        "select",
+    ),
     "constraints": (lambda: guarded("forall (a : int) forall (b : int) x <= a", "clock x;"), "clock constraints"),
-    "an endless constant": (lambda: "int f() { while (true) ; return 1; } const int N = f();" + IDLE, "work out a constant"),
+    "an endless constant": (
+        lambda: "int f() { while (true) ; return 1; } const int N = f();" + IDLE,
+        "work out a constant",
+    ),
     "a number": (lambda: "int a = " + "9" * 100_000 + ";" + IDLE, "32 bits"),
     "file size": (lambda: " " * (Limit.FILE_SIZE.most + 1), "bytes in a file"),
     "XML entities": (laughs, "entit"),
     "XML elements": (lambda: "<nta>" + "<a>" * 100_000 + "</a>" * 100_000 + "</nta>", "depth"),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("name", TOO_MUCH)

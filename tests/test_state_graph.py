@@ -5,11 +5,11 @@ from pathlib import Path
 
 import networkx as nx
 import pytest
+
+import tacheck
 from support.differential import Subject, top_of
 from support.networks import Network, spell
 from support.oracle import Oracle, TooLarge
-
-import tacheck
 from tacheck.errors import RunError
 from tacheck.verify import statespace
 from tacheck.verify.statespace import explore

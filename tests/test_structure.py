@@ -11,8 +11,8 @@ import tacheck
 
 PACKAGE = Path(tacheck.__file__).parent
 LAYERS = [
-    "record", "cache", "errors", "limits", "syntax", "network", "reference", "typecheck", "analysis", "engine", "verify",
-    "render", "loading", "api", "__init__", "puzzles", "cli", "__main__",
+    "record", "cache", "errors", "limits", "syntax", "network", "reference", "typecheck", "analysis", "engine",
+    "verify", "render", "loading", "api", "__init__", "puzzles", "cli", "__main__",
 ]  # fmt: skip
 CONFINED = {"lark": {"syntax"}, "lxml": {"syntax"}, "llvmlite": {"engine"}, "click": {"cli"}}
 

@@ -21,7 +21,8 @@ from tacheck.engine.budget import _container_limits
 
 HUGE = """int a, b, c; bool flag;
 process P() { state s; init s;
-  trans s -> s { assign a = (a + 1) % 30000; }, s -> s { assign b = (b + a) % 30000; }, s -> s { assign c = (c + b) % 30000; };
+  trans s -> s { assign a = (a + 1) % 30000; }, s -> s { assign b = (b + a) % 30000; },
+        s -> s { assign c = (c + b) % 30000; };
 } system P;"""
 ENDLESS = """bool spin() { while (true) ; return true; }
 process P() { state s, t; init s; trans s -> t { guard spin(); }; } system P;"""

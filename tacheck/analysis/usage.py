@@ -12,7 +12,6 @@ from tacheck.network.model import Edge, Network, Process
 from tacheck.network.types import Channel, Other, size
 from tacheck.reference.evaluate import Evaluator, NotConstant
 
-
 Place = tuple[Process, int]  # and one of its locations
 
 

@@ -100,7 +100,7 @@ class Budget:
         return time.monotonic() - self._started
 
     def prepare_to_grow(self) -> bool:
-        """Work out the default memory limit, which a tiny search need not wait for. False if there is a limit already."""
+        """Work out the default memory limit, which a tiny search need not wait for. False if there is one already."""
         if self._max_memory is not None:
             return False
         self._max_memory = self.pool.limit = default_memory()

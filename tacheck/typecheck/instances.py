@@ -20,7 +20,7 @@ from tacheck.network.types import WIDE, Array, Channel, Int, Type, innermost, si
 from tacheck.reference.evaluate import NotConstant
 from tacheck.syntax import nodes as n
 from tacheck.typecheck.compatibility import as_reference_to, as_value_of
-from tacheck.typecheck.declarations import Blueprint, build, register, unplaced
+from tacheck.typecheck.declarations import Blueprint, build, unplaced
 from tacheck.typecheck.expressions import Checker
 from tacheck.typecheck.scope import Context, NeedsArguments, ProcessName, Scope, TemplateName
 from tacheck.typecheck.templates import check_template

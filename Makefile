@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+MINUTES ?= 30
+
+.PHONY: demo test lint soak benchmark readme
+
+demo: .venv/installed
+	$(BIN)/tacheck solve bridge --limit 17 --svg bridge.svg
+
+test: .venv/installed
+	$(BIN)/pytest -n auto
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict tacheck
+
+soak: .venv/installed
+	$(BIN)/python tests/soak.py --minutes $(MINUTES)
+
+# An editable install has no bytecode at first, unlike one from a wheel.
+benchmark: .venv/installed
+	$(BIN)/python -m compileall -q tacheck
+	$(BIN)/python benchmarks/compare.py
+	$(BIN)/python benchmarks/scaling.py
+
+readme: .venv/installed
+	$(BIN)/python docs/refresh_readme.py
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@

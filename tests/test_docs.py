@@ -1,0 +1,60 @@
+"""Runs the models and commands that the manual shows, in an empty folder, and compares what they print."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page):
+    return re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+
+
+def lines(text):
+    """Without the figures, which differ from run to run or with the reductions."""
+    bare = (re.sub(r"\([\d,]+ states?, [\d.]+ s\)", "", line).rstrip() for line in text.splitlines())
+    return [line for line in bare if line and line.strip() != "..."]
+
+
+def shell(command, folder):
+    environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    return subprocess.run(command, shell=True, cwd=folder, env=environment, text=True, check=False, **streams)
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "```console" in page.read_text()], ids=lambda page: page.name
+)
+def test_the_commands_print_what_is_shown(page, tmp_path):
+    for language, text in blocks(page):
+        if named := re.match(r"(?://|#) (\S+\.\w+)\n", text):
+            (tmp_path / named[1]).write_text(text)
+        elif language == "json" and "stuck.xta" in text:
+            shown = json.loads(text)
+            real = json.loads(
+                shell(f"tacheck check stuck.xta --json -q '{shown['results'][0]['query']}'", tmp_path).stdout
+            )
+            real["results"][0]["seconds"] = shown["results"][0]["seconds"]
+            assert real == shown
+        for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", text * (language == "console"), re.MULTILINE):
+            done = shell(command, tmp_path)
+            printed = iter(lines(done.stdout))
+            assert all(line in printed for line in lines(shown)), f"{command}\n{done.stdout}"
+            assert done.returncode == 0 or (done.returncode == 1 and shown), f"{command}\n{done.stdout}"
+    if page.name == "README.md":
+        assert (tmp_path / "timeline.svg").read_text() == (ROOT / "docs" / "timeline.svg").read_text(), (
+            "run `make readme`"
+        )
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8")):
+        assert (page.parent / target).exists(), target
