@@ -1,8 +1,6 @@
-"""A model checker for UPPAAL's timed automata. Only the names below are public."""
+"""A model checker for UPPAAL's timed automata. Only the names in `__all__` are public."""
 
-from tacheck.api import Model, load, loads
-from tacheck.errors import Error, InvalidError, RunError, UnsupportedError
-from tacheck.verify.result import Result, Trace, Verdict
+from typing import TYPE_CHECKING
 
 __all__ = [
     "Error",
@@ -16,3 +14,21 @@ __all__ = [
     "load",
     "loads",
 ]
+
+if TYPE_CHECKING:
+    from tacheck.api import Model, load, loads
+    from tacheck.errors import Error, InvalidError, RunError, UnsupportedError
+    from tacheck.verify.result import Result, Trace, Verdict
+else:
+
+    def __getattr__(name):
+        """Loaded on use, so that the command is ready for Ctrl-C before the slow imports start."""
+        if name not in __all__:
+            raise AttributeError(f"module 'tacheck' has no attribute '{name}'")
+        from tacheck import api, errors
+        from tacheck.verify import result
+
+        return (vars(errors) | vars(result) | vars(api))[name]
+
+    def __dir__():
+        return __all__

@@ -22,7 +22,7 @@ def imports(file):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            yield node.module
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
 @pytest.mark.parametrize("layer", sorted({file.relative_to(PACKAGE).parts[0] for file in PACKAGE.rglob("*.py")}))
@@ -32,12 +32,14 @@ def test_imports_go_one_way(layer):
         for top, *inner in (module.split(".") for module in imports(file)):
             assert name in CONFINED.get(top, {name}), f"{file} imports {top}"
             if top == "tacheck":
-                assert LAYERS.index(inner[0] if inner else "__init__") <= LAYERS.index(name), f"{file} imports {inner}"
+                assert LAYERS.index(inner[0] if inner and inner[0] in LAYERS else "__init__") <= LAYERS.index(name), (
+                    f"{file} imports {inner}"
+                )
 
 
 def test_the_engine_shares_no_evaluation_code_with_the_interpreter():
     used = {module for file in (PACKAGE / "engine").rglob("*.py") for module in imports(file)}
-    assert {module for module in used if module.startswith("tacheck.reference")} <= {"tacheck.reference.window"}
+    assert {name for name in used if name.startswith("tacheck.reference")} == {"tacheck.reference.window.Time"}
 
 
 def test_a_plain_check_loads_no_drawing_library():

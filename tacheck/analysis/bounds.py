@@ -83,9 +83,8 @@ class _Calculation:
         self.usage, self.plan, self.learned = soundness.usage, plan, learned
         self.negated = soundness.negated
         self.folder, question = Folder(self.usage.network), plan.question
-        self.target_atoms = list(self.folder.atoms(question.target))
-        self.stay_atoms = list(self.folder.atoms(question.stay))
-        self.atoms = [*self._kept(self.usage.atoms), *self.target_atoms, *self.stay_atoms]
+        self.query_atoms = [*self.folder.atoms(question.target), *self.folder.atoms(question.stay)]
+        self.atoms = [*self._kept(self.usage.atoms), *self.query_atoms]
         self.usage.refuse_stopped_differences(self.atoms)
         self.measured = self._measured()
         clocks = {clock for atom in self.atoms for clock in (*atom.left, *atom.right)}
@@ -123,8 +122,8 @@ class _Calculation:
         ]
         return max([0, *sizes]) + max([0, *values])
 
-    def _add(self, limits: Limits, atom: Atom, *, both_ways: bool = False) -> None:
-        both_ways = both_ways or not self.plan.dominance or atom.node in self.negated
+    def _add(self, limits: Limits, atom: Atom) -> None:
+        both_ways = not self.plan.dominance or atom.node in self.negated
         constant = -(-self._size(atom) // self.unit)
         # In whole units x >= 5 is x > 4, and x < 5 is x <= 4: the last value that differs from all later ones is 4.
         strict = atom.node.strict and self.plan.clocks is not Clocks.CLOSURE
@@ -155,13 +154,12 @@ class _Calculation:
         def limits_at(place: Place | None) -> Limits:
             return by_location[place[0]][place[1]] if place else everywhere
 
-        for atom in self.target_atoms:
+        for atom in self.query_atoms:
             self._add(limits_at(atom.only_at), atom)
-        for atom in self.stay_atoms:
-            self._add(limits_at(atom.only_at), atom, both_ways=True)
         only_grows = all(self.measured not in assignment.clocks for assignment in self.assignments)
         if self.measured is not None:
-            horizon = -(-self.plan.horizon // self.unit)
+            # Up to here a larger value is never dropped for a smaller one, whatever upper bounds the clock has.
+            horizon = -(-max(self.plan.horizon, self._largest(self.clocks)) // self.unit)
             if self.measured in self.differences:
                 _raise(everywhere, self.measured, self.gap, self.gap)
             elif question.maximises:

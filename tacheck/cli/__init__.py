@@ -1,5 +1,13 @@
 """The command line: the only code that prints or exits."""
 
-from tacheck.cli.entry import main
+import gc
+import sys
 
-__all__ = ["main"]
+
+def main() -> None:
+    gc.set_threshold(100_000)  # importing, and loading a model, make many objects and no garbage
+    try:
+        from tacheck.cli.entry import run_and_exit
+    except KeyboardInterrupt:
+        sys.exit(130)
+    run_and_exit()

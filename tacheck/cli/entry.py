@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import io
 import os
 import sys
@@ -85,9 +84,7 @@ def _run(arguments: Sequence[str]) -> int:
     return Status.MODEL_FAILED if isinstance(found.errors[0], RunError) else Status.BAD_INPUT
 
 
-def main() -> None:
-    gc.freeze()
-    gc.set_threshold(50_000)  # loading a model makes many objects and no garbage
+def run_and_exit() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -9,7 +9,7 @@ from unittest.mock import patch
 
 from support.networks import Network, spell
 from support.oracle import Oracle, TooLarge
-from tacheck.analysis.plan import Plan, Question
+from tacheck.analysis.plan import Clocks, Plan, Question
 from tacheck.engine.budget import Budget
 from tacheck.engine.search import Outcome
 from tacheck.errors import RunError
@@ -84,6 +84,8 @@ def against_oracle(seed, features=None):
     for plan in ({"commutes": not subject.system.network.has_priorities}, {"dominance": False, "skipping": False}):
         skipping = {"skipping": False} if dense is None else {}
         assert subject.stored_cells(**{**plan, **skipping}) == (None if whole.fails else whole.discrete_states()), about
+    if dense:
+        assert subject.stored_cells(clocks=Clocks.REGIONS) == (None if dense.fails else dense.discrete_states()), about
     rng = random.Random(seed)
     for formula in map(spell, network.queries()):
         query = subject.query(formula)
