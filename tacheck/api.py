@@ -6,9 +6,10 @@ import os
 import threading
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from types import UnionType
+from typing import TYPE_CHECKING, TypeVar
 
-from tacheck.errors import Errors, Remark, RunError
+from tacheck.errors import Errors, InvalidError, Remark, RunError
 from tacheck.loading import Constant, Loaded, formula_of, load_file, load_text
 from tacheck.syntax.queries import formula_text
 from tacheck.verify.answer import Verifier
@@ -18,6 +19,8 @@ from tacheck.verify.statespace import DEFAULT_STATES, explore
 
 if TYPE_CHECKING:
     from networkx import MultiDiGraph
+
+T = TypeVar("T")
 
 
 class DrawnTrace(Trace):
@@ -63,11 +66,9 @@ class Model:
         memory = None if max_memory is None else parse_size(max_memory)
         options = Options(trace, order, time, seed, timeout, max_states, memory, threads)
         with self._busy:
-            answer = self._verifier.answer(formula_of(query), options)
+            answer = self._verifier.answer(formula_of(_expect(query, str, "the query")), options)
         if answer.trace:
             answer = replace(answer, trace=DrawnTrace(**vars(answer.trace)))
-        if isinstance(answer.error, RunError):
-            answer.error.trace = answer.trace
         if answer.error:
             raise answer.error
         return answer
@@ -79,7 +80,11 @@ class Model:
         """
         from tacheck.render.stategraph import Choice, state_graph
 
-        return state_graph(explore(self._loaded.system.network, max_states, ticks=ticks), Choice())
+        try:
+            return state_graph(explore(self._loaded.system.network, max_states, ticks=ticks), Choice())
+        except RunError as error:
+            with self._busy:
+                raise self._verifier.with_its_run(error) from None
 
     def _repr_svg_(self) -> str | None:
         """Without Graphviz a notebook falls back on the text."""
@@ -96,10 +101,20 @@ class Model:
         return f"<tacheck.Model {self._loaded.name}>"
 
 
+def _expect(value: T, kind: type | UnionType, what: str) -> T:
+    if not isinstance(value, kind):
+        raise InvalidError(f"{what} cannot be of type {type(value).__name__}")
+    return value
+
+
+def _constants(constants: Mapping[str, Constant] | None) -> Mapping[str, Constant]:
+    return {} if constants is None else _expect(constants, Mapping, "the constants")
+
+
 def load(model: str | os.PathLike[str], constants: Mapping[str, Constant] | None = None) -> Model:
     """Read an .xta, .ta or .xml file, or a bundled model. `constants` replace the values of global constants."""
     try:
-        return Model(load_file(os.fspath(model), constants or {}))
+        return Model(load_file(os.fsdecode(_expect(model, str | os.PathLike, "the model")), _constants(constants)))
     except Errors as found:
         raise found.errors[0] from None
 
@@ -107,6 +122,6 @@ def load(model: str | os.PathLike[str], constants: Mapping[str, Constant] | None
 def loads(text: str, constants: Mapping[str, Constant] | None = None) -> Model:
     """Read a model, in .xta form or as XML, from a string."""
     try:
-        return Model(load_text(text, constants or {}))
+        return Model(load_text(_expect(text, str, "the text"), _constants(constants)))
     except Errors as found:
         raise found.errors[0] from None

@@ -61,7 +61,6 @@ class Located:
 
     def __init__(self, message: str, span: Span | None = None, *, hint: str | None = None, file: str | None = None):
         position = span.position if span else None
-        self.span = span
         self.message = f"{message}; {hint}" if hint else message
         self.file = span.source.file if span else file
         self.line = position.line if position else None
@@ -72,15 +71,29 @@ class Located:
         where = ":".join(str(part) for part in (self.file, self.line, self.column) if part is not None)
         return f"{where}: {self.message}" if where else self.message
 
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({str(self)!r})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without the arguments, which refer to the whole text of the model."""
+        return type(self).__new__, (type(self),), vars(self)
+
 
 class Remark(Located):
     """A warning: legal, but probably not what was meant."""
+
+    @staticmethod
+    def of(error: Error) -> Remark:
+        remark = Remark(error.message)
+        vars(remark).update(vars(error))
+        return remark
 
 
 class Error(Located, Exception):
     """Anything that a user can cause. Has `kind`, `message`, `file`, `line` and `column`."""
 
     kind: ClassVar[str] = "invalid"
+    _is_bad_input: ClassVar[bool] = True  # else a query with this error is valid, and merely has no answer
 
 
 class InvalidError(Error):
@@ -91,6 +104,7 @@ class UnsupportedError(Error):
     """Legal in UPPAAL, but beyond tacheck or one of its limits."""
 
     kind = "unsupported"
+    _is_bad_input = False
 
 
 class RunError(Error):

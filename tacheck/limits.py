@@ -7,7 +7,7 @@ from tacheck.errors import Span, UnsupportedError
 
 
 class LimitError(UnsupportedError):
-    pass
+    _is_bad_input = True
 
 
 class Limit(Enum):

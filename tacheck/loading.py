@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -35,6 +36,10 @@ class Loaded(NamedTuple):
             return None
         return next((file for suffix in (".q", ".Q") if os.path.isfile(file := self.path.with_suffix(suffix))), None)
 
+    @property
+    def inputs(self) -> list[Path]:
+        return list(filter(None, [self.path, self.query_file]))
+
     def own_formulas(self) -> list[Span]:
         inside = list(filter(is_formula, self.document.queries))
         if inside or not (beside := self.query_file):
@@ -49,14 +54,17 @@ def bundled_models() -> dict[str, Path]:
 def find_model(name: str) -> tuple[Path, str]:
     """An existing file wins over a bundled model. Also gives the name to show."""
     if os.path.exists(name) and not os.path.isdir(name):
+        if name.lower().endswith(".q"):
+            raise InvalidError("this is a query file", hint="the model comes first: MODEL QUERIES.q", file=name)
         return Path(name), name
     bundled = bundled_models()
-    if model := bundled.get(name.removesuffix(".xta")):
-        return model, model.name
+    if name in bundled:
+        return bundled[name], bundled[name].name
     if os.path.isdir(name):
         raise InvalidError("this is a folder, not a model", file=name)
-    hint = suggestion(name, bundled) or "`tacheck examples` lists the bundled models"
-    raise InvalidError("there is no such file", hint=hint, file=name)
+    beside = [name + suffix for suffix in (".xta", ".xml", ".ta") if os.path.isfile(name + suffix)]
+    hint = f"did you mean '{beside[0]}'?" if beside else suggestion(name, bundled)
+    raise InvalidError("there is no such file", hint=hint or "`tacheck examples` lists the bundled models", file=name)
 
 
 def read_formulas(path: Path, name: str) -> list[Span]:
@@ -85,7 +93,8 @@ def load_text(text: str, constants: Mapping[str, Constant]) -> Loaded:
     try:
         Limit.FILE_SIZE.enforce(len(text), None, source.file)
         if source.text.lstrip().startswith("<"):
-            document = read_xml(source.text.lstrip().encode(errors="replace"), source.file, "utf-8")
+            # A string has no encoding to declare, and may start with blank lines, which a declaration may not follow.
+            document = read_xml(re.sub(r"<\?xml.*?\?>", "", source.text, count=1).encode(errors="replace"), source.file)
         else:
             document = read_xta(source)
         return _checked(source.file, None, document, constants)
@@ -94,7 +103,10 @@ def load_text(text: str, constants: Mapping[str, Constant]) -> Loaded:
 
 
 def _checked(name: str, path: Path | None, document: n.Document, constants: Mapping[str, Constant]) -> Loaded:
-    overrides = {key: parse(Source(f"-D {key}", _spelled(value)), "initialiser") for key, value in constants.items()}
+    overrides = {
+        key: parse(Source(f"the value given for {key}", _spelled(value)), "initialiser")
+        for key, value in constants.items()
+    }
     return Loaded(name, path, document, check_document(document, name, overrides))
 
 

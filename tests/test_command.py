@@ -208,6 +208,28 @@ def test_lint_warnings(cli, tmp_path):
         assert expected in outcome.err
 
 
+def test_lint_finds_locations_that_cannot_be_entered(cli, tmp_path):
+    (tmp_path / "m.xta").write_text(LAMP.replace("x <= STEPS[1] }", "x >= STEPS[1] }, spare"))
+    err = cli("lint", "m.xta").err
+    assert "invariant is a lower bound" in err and "no edge leads to the location 'spare'" in err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["lamp"], "did you mean 'lamp.xta'?"),
+        (["fischer.xta"], "no such file; did you mean 'fischer'?"),
+        (["lamp.xta", "E<> Lamp.on"], "a formula goes after -q"),
+        (["bridge", "--svg", "out.png"], "this picture is SVG"),
+        (["bridge", "--svg", "out.svg", "--trace", "none"], "nothing to draw"),
+        (["bridge", "-D", "N=5"], "must be changed together"),
+    ],
+)
+def test_slips_on_the_command_line(cli, arguments, message):
+    outcome = cli("check", *arguments)
+    assert outcome.code == 2 and message in outcome.err
+
+
 def test_check_shows_the_two_traps(cli):
     warnings = cli("check", CASES / "pitfalls/vacuous-imply.xta", "--json").json["warnings"]
     assert [warning["line"] for warning in warnings] == [1, 3] and "kind" not in warnings[0]

@@ -7,7 +7,11 @@ import pytest
 
 import tacheck
 from support.differential import Subject, answer_of, eager_help
+from tacheck.analysis.bounds import ClockBounds
 from tacheck.analysis.plan import Clocks
+from tacheck.reference.semantics import Semantics
+from tacheck.verify.growth import can_grow_for_ever
+from tacheck.verify.run import Run, Taken
 
 
 def one(declarations, locations, edges, marks=""):
@@ -149,7 +153,8 @@ TRAPS = {
             (
                 "a, b",
                 "",
-                "a -> b { guard x < 1; sync go?; }, a -> b { guard x > 1; sync go?; }, a -> b { guard x == 1; sync go?; }",
+                "a -> b { guard x < 1; sync go?; }, a -> b { guard x > 1; sync go?; },"
+                "a -> b { guard x == 1; sync go?; }",
             ),
         ),
         "E<> P.b && Q.a",
@@ -165,6 +170,11 @@ TRAPS = {
         "sup{P.c}: x",
         (3, True),
     ),
+    "... nor if a later guard bounds it": (
+        one("clock x;", "a { x <= 7 }, b, c", "a -> b { }, b -> c { guard x <= 10; }", "urgent b;"),
+        "sup{P.b}: x",
+        (7, True),
+    ),
     "a difference depends on a clock up to the value that the other is set to": (
         one(
             "clock x, y;",
@@ -175,14 +185,9 @@ TRAPS = {
         "E<> P.d",
         True,
     ),
-    "a cycle before the last reset does not make a clock grow": (
-        one("clock x, y;", "a, b { y <= 40 }", "a -> b { guard x >= 100; assign x = 90, y = 0; }"),
-        "sup{P.b}: x",
-        (130, True),
-    ),
     "a location in one alternative says nothing of the clock in another": (
-        one("clock x;", "a { x <= 2 }, b, c", "a -> b { guard x >= 2; }, c -> c { }"),
-        "E<> P.b && x <= 1 || P.c || (P.c || x <= 1 && x >= 3 || P.b && x >= 0 && x <= 1)",
+        one("clock x; int n;", "a, b, c", "a -> b { guard x >= 2; assign n = 1; }"),
+        "E<> P.c || n == 1 && x <= 1",
         False,
     ),
 }
@@ -196,11 +201,13 @@ def test_trap(name):
         assert answer_of(tacheck.loads(text).check(query, timeout=20)) == expected
 
 
-FRACTIONS = """a -> m { guard x > 0; assign x = 0; }, a -> m { guard x > 0; assign y = 0; },
-    m -> n { guard x > 0 && x < 1 && y > 0 && y < 1; }, n -> goal { guard %s >= 1 && %s < 1; }"""
 REGION_TRAPS = {
-    "the order of fractions, needed one way round": one("clock x, y;", "a, m, n, goal", FRACTIONS % ("x", "y")),
-    "... and the other": one("clock x, y;", "a, m, n, goal", FRACTIONS % ("y", "x")),
+    "the order of fractions that is found first is the wrong one": one(
+        "clock x, y;",
+        "a, m, n, goal, detour",
+        """a -> m { guard x > 0; assign y = 0; }, a -> detour { }, detour -> m { guard y > 0; assign x = 0; },
+        m -> n { guard x > 0 && x < 1 && y > 0 && y < 1; }, n -> goal { guard y >= 1 && x < 1; }""",
+    ),
     "a region can cover the next one": one(
         "clock x, y, z;",
         "a, b { y <= 9 }, c, goal",
@@ -215,6 +222,30 @@ def test_trap_for_regions(name):
     """Asked of the region search itself, since the closure would find these runs first."""
     subject = Subject(REGION_TRAPS[name])
     assert (3,) in subject.stored_cells(clocks=Clocks.REGIONS)
+
+
+def test_a_covered_state_still_counts_for_the_shortest_run():
+    """So many states are one step away that some of them still wait when those that cover them arrive."""
+    edges = """a -> c { select i : int[0,30000]; guard x >= 5; assign k = i; },
+        c -> c { assign k = (k + 9973) % 30001, x = 0; },
+        c -> goal { guard x <= 9 && k == WANTED; }"""
+    for wanted in range(0, 30000, 6000):
+        model = tacheck.loads(one(f"clock x; int k; const int WANTED = {wanted};", "a, c, goal", edges))
+        assert len(model.check("E<> P.goal", trace="shortest").trace.steps) == 2
+
+
+def test_a_cycle_before_the_last_reset_does_not_make_a_clock_grow():
+    subject = Subject(one("clock x;", "a, b", "a -> a { }, a -> b { assign x = 0; }"))
+    semantics = Semantics(subject.system.network)
+    bounds = ClockBounds(1, [0], {}, {}, {}, set(), 0, {}, largest=0, measured=0, measured_only_grows=False)
+    state, steps = semantics.initial(), []
+    for edge in (0, 0, 1):
+        moment = semantics.at(state)
+        transition = moment.transitions()[edge]
+        state = moment.after(1, transition)
+        steps.append(Taken(1, transition, state))
+    assert can_grow_for_ever(Run(semantics.initial(), steps[:2]), bounds)
+    assert not can_grow_for_ever(Run(semantics.initial(), steps), bounds)
 
 
 def test_a_kept_search_does_not_serve_a_query_about_what_it_forgot():

@@ -1,6 +1,7 @@
 """Imports go one way, and what is slow to import is imported on use."""
 
 import ast
+import pickle
 import subprocess
 import sys
 from pathlib import Path
@@ -68,6 +69,10 @@ def test_the_public_names():
         lambda: tacheck.load("bridge", {"N": 1.5}),
         lambda: tacheck.load("bridge", {"NO_SUCH_CONSTANT": 1}),
         lambda: tacheck.loads("int"),
+        lambda: tacheck.loads(b"int"),
+        lambda: tacheck.load(None),
+        lambda: tacheck.load("bridge.xta"),
+        lambda: tacheck.load("bridge").check(["E<> true"]),
         lambda: tacheck.load("bridge").check(""),
         lambda: tacheck.load("bridge").check("E<> true", trace="best"),
         lambda: tacheck.load("bridge").check("E<> true", threads=0),
@@ -76,3 +81,21 @@ def test_the_public_names():
 def test_mistakes_raise_one_family_of_errors(mistake):
     with pytest.raises(tacheck.Error):
         mistake()
+
+
+XML = """
+
+<?xml version="1.0" encoding="utf-16"?>
+<nta><declaration>int[0,1] n;</declaration><template><name>P</name><location id="a"/><init ref="a"/>
+<transition><source ref="a"/><target ref="a"/><label kind="assignment">n++</label></transition>
+</template><system>system P;</system></nta>"""
+
+
+def test_results_and_errors_can_be_sent_between_processes():
+    model = tacheck.loads(XML)
+    result = pickle.loads(pickle.dumps(model.check("E<> n == 1")))
+    assert result.trace.steps[0].state.variables == {"n": 1}
+    with pytest.raises(tacheck.RunError) as raised:
+        model.state_graph()
+    error = pickle.loads(pickle.dumps(raised.value))
+    assert (error.line, len(error.trace.steps), str(error)) == (5, 1, str(raised.value))

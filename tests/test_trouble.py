@@ -17,7 +17,7 @@ import tacheck
 from support.processes import COMMAND
 from support.processes import tacheck as run_tacheck
 from tacheck import Verdict
-from tacheck.engine.budget import _container_limits
+from tacheck.engine.machine import _container_limits
 
 HUGE = """int a, b, c; bool flag;
 process P() { state s; init s;
@@ -37,7 +37,7 @@ def models(tmp_path):
 
 @pytest.mark.parametrize(
     ("option", "value", "reason"),
-    [("--timeout", "0.5", "time limit"), ("--max-states", "5000", "5,000 states"), ("--max-memory", "20M", "memory")],
+    [("--timeout", "0.5", "time limit"), ("--max-states", "5000", "states, 5,000"), ("--max-memory", "20M", "memory")],
 )
 def test_a_limit_ends_only_that_query(cli, option, value, reason):
     outcome = cli("check", "huge.xta", "-q", NEVER, "-q", "E<> a == 1", option, value, "--json")

@@ -15,6 +15,7 @@ from tacheck.analysis.ceilings import Ceiling, inherited_ceilings
 from tacheck.analysis.plan import Aim, Clocks, Plan
 from tacheck.analysis.soundness import Soundness
 from tacheck.analysis.usage import Atom, Folder, Place, ProcessUsage, likeliest
+from tacheck.errors import UnsupportedError
 from tacheck.network import code as c
 from tacheck.network.model import Process
 from tacheck.network.types import Other
@@ -104,7 +105,11 @@ class _Calculation:
         question = self.plan.question
         if question.aim in (Aim.TIME, Aim.LATEST):
             return len(self.usage.network.clocks)
-        return self.folder.value(question.item) if question.item and question.item.type is Other.CLOCK else None
+        if question.item is None or question.item.type is not Other.CLOCK:
+            return None
+        if (clock := self.folder.value(question.item)) is None:
+            raise UnsupportedError("the clock to measure must have constant indices", question.item.span)
+        return clock
 
     def _size(self, atom: Atom) -> int:
         """The constant that the clock is compared with."""
@@ -158,8 +163,7 @@ class _Calculation:
             self._add(limits_at(atom.only_at), atom)
         only_grows = all(self.measured not in assignment.clocks for assignment in self.assignments)
         if self.measured is not None:
-            # Up to here a larger value is never dropped for a smaller one, whatever upper bounds the clock has.
-            horizon = -(-max(self.plan.horizon, self._largest(self.clocks)) // self.unit)
+            horizon = -(-self.plan.horizon // self.unit)
             if self.measured in self.differences:
                 _raise(everywhere, self.measured, self.gap, self.gap)
             elif question.maximises:

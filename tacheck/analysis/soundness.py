@@ -73,6 +73,20 @@ def _strictness(e: c.Expr | None, *, one_way_is_fine: bool) -> Doubt | None:
     return Doubt("the query's bound {text} can make a moment between whole time units matter", strict.span)
 
 
+def may_store_ticks(plan: Plan) -> bool:
+    """A tick can be covered by the state that it starts from. In whole units that is harmless, as the two then keep
+    in step. With regions it would stop time, and in a search for cycles it would be one. Nor is a tick a step.
+    """
+    question = plan.question
+    covers = plan.dominance or question.measures_time
+    return question.aim is not Aim.STEPS and not (covers and (plan.clocks is Clocks.REGIONS or question.stay))
+
+
+def may_evict(plan: Plan) -> bool:
+    """A covered state may be nearer the start than what covers it; and a search for cycles needs all its edges."""
+    return plan.question.aim is not Aim.STEPS and plan.question.stay is None
+
+
 class Soundness:
     def __init__(self, usage: Usage):
         self.usage, self.network = usage, usage.network

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import os
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
-from tacheck.errors import InvalidError
-from tacheck.loading import Loaded, load_file
+from tacheck.cli.terminal import complain
+from tacheck.errors import InvalidError, Remark, Span
+from tacheck.loading import Loaded, formula_of, load_file, read_formulas
+from tacheck.syntax.queries import is_formula
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -26,6 +30,11 @@ def model_argument(command: F) -> F:
     help_ = "Replace the value of a global constant, as in -D N=4 or -D 'PACE={1,2,5}'."
     defines = click.option("-D", "defines", multiple=True, metavar="NAME=VALUE", help=help_)
     return click.argument("model", callback=_remember_model, is_eager=True)(defines(command))
+
+
+def query_arguments(command: F) -> F:
+    formulas = click.option("-q", "--query", "formulas", multiple=True, metavar="FORMULA", help="A query; repeatable.")
+    return click.argument("queries", required=False, metavar="[QUERIES.q]")(formulas(command))
 
 
 def output_options(command: F) -> F:
@@ -46,3 +55,13 @@ def load_model(model: str, defines: Sequence[str]) -> Loaded:
             raise InvalidError(f"-D {define} has no value", hint="write -D NAME=VALUE")
         constants[name.strip()] = value
     return load_file(model, constants)
+
+
+def chosen_formulas(loaded: Loaded, formulas: Sequence[str], queries: str | None) -> list[Span]:
+    if formulas:
+        if queries:
+            complain(Remark("not read, since -q is given", file=queries))
+        return list(filter(is_formula, (formula_of(formula, "-q") for formula in formulas)))
+    if queries and re.search(r"<>|\[\]|-->|^(sup|inf)\b.*:", queries) and not os.path.exists(queries):
+        raise InvalidError("there is no such file", hint="a formula goes after -q", file=queries)
+    return read_formulas(Path(queries), queries) if queries else loaded.own_formulas()

@@ -8,15 +8,16 @@ from typing import Any, get_args
 
 import click
 
-from tacheck.cli.arguments import F, load_model, model_argument, output_options
+from tacheck.cli.arguments import F, chosen_formulas, load_model, model_argument, output_options, query_arguments
 from tacheck.cli.pictures import Titled, TracePictures
 from tacheck.cli.status import Status, status_of, worst
 from tacheck.cli.terminal import complain, progress_line, show, show_json, tell
 from tacheck.errors import Error, InvalidError, Span
-from tacheck.loading import Loaded, formula_of, read_formulas
+from tacheck.loading import Loaded
+from tacheck.render.changes import trace_title
 from tacheck.render.report import report
 from tacheck.render.text import plain, result_lines
-from tacheck.syntax.queries import formula_text, is_formula
+from tacheck.syntax.queries import formula_text
 from tacheck.verify.answer import Verifier
 from tacheck.verify.options import Options, Order, TimeMode, TraceKind, parse_size
 from tacheck.verify.result import Result, Verdict
@@ -30,8 +31,7 @@ def _choice(name: str, choices: object, help_: str) -> Callable[[F], F]:
 
 @click.command()
 @model_argument
-@click.argument("queries", required=False, metavar="[QUERIES.q]")
-@click.option("-q", "--query", "formulas", multiple=True, metavar="FORMULA", help="A query; may be repeated.")
+@query_arguments
 @_choice("--trace", TraceKind, "Any run, the fewest steps, the least time, or no run.")
 @_choice("--order", Order, "Breadth first, depth first, or random walks.")
 @click.option("--seed", type=int, default=0, help="For random walks.")
@@ -65,7 +65,9 @@ def check(
     if not asked:
         hint = f"give one with -q 'A[] not deadlock', or put some in {Path(loaded.name).with_suffix('.q')}"
         raise InvalidError("there are no queries", hint=hint, file=queries or loaded.name)
-    pictures = TracePictures(svg, timeline, [loaded.path, loaded.query_file, queries and Path(queries)])
+    pictures = TracePictures(svg, timeline, loaded.inputs + ([Path(queries)] if queries else []))
+    if pictures.wanted and options.trace == "none":
+        raise InvalidError("--trace none leaves nothing to draw")
     if not as_json:
         complain(*loaded.system.warnings)
     results, interrupted = _answer_all(loaded, asked, options, quietly=as_json)
@@ -83,12 +85,6 @@ def check(
     if interrupted:
         raise click.Abort
     return Status.BAD_INPUT if failure else worst(map(status_of, results))
-
-
-def chosen_formulas(loaded: Loaded, formulas: Sequence[str], queries: str | None) -> list[Span]:
-    if formulas:
-        return list(filter(is_formula, (formula_of(formula, "-q") for formula in formulas)))
-    return read_formulas(Path(queries), queries) if queries else loaded.own_formulas()
 
 
 def _answer_all(loaded: Loaded, asked: Sequence[Span], options: Options, *, quietly: bool) -> tuple[list[Result], bool]:
@@ -110,39 +106,21 @@ def _answer_all(loaded: Loaded, asked: Sequence[Span], options: Options, *, quie
         return results + left, True
     if len(results) > 1 and not quietly:
         counts = {verdict.value: sum(result.verdict is verdict for result in results) for verdict in Verdict}
-        show(
-            [
-                [],
-                plain(
-                    f"{len(results)} queries: " + ", ".join(f"{n} {word}" for word, n in counts.items() if n), "bold"
-                ),
-            ]
-        )
+        summary = ", ".join(f"{count} {word}" for word, count in counts.items() if count)
+        show([[], plain(f"{len(results)} queries: {summary}", "bold")])
     return results, False
 
 
 def _draw(pictures: TracePictures, loaded: Loaded, results: Sequence[Result], options: Options) -> None:
     traces = {
-        number: Titled(result.trace, _title(result, options), f"{result.query}    {Path(loaded.name).name}")
+        number: Titled(
+            result.trace,
+            trace_title(result, fastest=options.trace == "fastest"),
+            f"{result.query}    {Path(loaded.name).name}",
+        )
         for number, result in enumerate(results, 1)
         if result.trace
     }
     if pictures.wanted and not traces:
-        tell("There is no trace to draw: only a satisfied E<> or E[], or another query that fails, has one.")
+        tell("There is no trace to draw: no answer comes with a run, such as a witness or a counterexample.")
     pictures.write(traces)
-
-
-def _title(result: Result, options: Options) -> str:
-    assert result.trace
-    end = result.trace.steps[-1].time if result.trace.steps else 0
-    if result.error:
-        return f"The model fails at time {end}"
-    if result.values:
-        return f"A run to the {result.query[:3]} of {result.values[0].expression}"
-    if not result.query.startswith(("E<>", "A[]")):
-        return "A run that satisfies the query" if result.verdict is Verdict.SATISFIED else "A counterexample"
-    earliest = (
-        options.trace == "fastest" and result.dense and all(e.kind != "no fastest run" for e in result.explanations)
-    )
-    what = "Reachable" if result.verdict is Verdict.SATISFIED else "Violated"
-    return f"{what} at time {end}" + " (the earliest possible)" * earliest

@@ -24,7 +24,7 @@ def draw(model: str, defines: Sequence[str], output: Path, templates: Sequence[s
     An XML model keeps the layout that it was given in the editor.
     """
     loaded = load_model(model, defines)
-    inputs = [loaded.path, loaded.query_file]
+    inputs = loaded.inputs
     format_ = format_of(output, ("svg", "png", "pdf", "dot"), inputs)
     complain(*loaded.system.warnings)
     source = automata_dot(loaded.document, f"The automata of {Path(loaded.name).name}", templates)

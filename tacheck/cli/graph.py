@@ -7,16 +7,19 @@ from pathlib import Path
 
 import click
 
+from tacheck.cli import terminal
 from tacheck.cli.arguments import OUTPUT, load_model, model_argument
 from tacheck.cli.pictures import format_of, write_drawing, write_picture
 from tacheck.cli.status import Status
 from tacheck.cli.terminal import complain, tell
-from tacheck.errors import InvalidError
+from tacheck.errors import InvalidError, RunError
 from tacheck.loading import Loaded, formula_of
 from tacheck.network.model import Kind, Network, Query
 from tacheck.render.stategraph import choose_names, graphml, size_of, state_graph, state_graph_dot
-from tacheck.syntax.queries import formula_text, parse_query
-from tacheck.typecheck.queries import check_query
+from tacheck.render.text import trace_lines
+from tacheck.syntax.queries import formula_text
+from tacheck.typecheck.queries import check_formula
+from tacheck.verify.answer import Verifier
 from tacheck.verify.statespace import DEFAULT_STATES, explore
 
 _FORMATS = ("svg", "png", "pdf", "dot", "graphml")
@@ -49,12 +52,18 @@ def graph(
     commas: --show Train,len shows every Train with its own variables, and len.
     """
     loaded = load_model(model, defines)
-    inputs = [loaded.path, loaded.query_file]
+    inputs = loaded.inputs
     format_ = format_of(output, _FORMATS, inputs)
     complain(*loaded.system.warnings)
     asked, network = (None, loaded.system.network) if query is None else _checked(query, loaded)
     choice = choose_names(network, show, hide)
-    space = explore(network, max_states, ticks=ticks, goal=asked.target if asked else None)
+    try:
+        space = explore(network, max_states, ticks=ticks, goal=asked.target if asked else None)
+    except RunError as error:
+        failure = Verifier(loaded.system).with_its_run(error)
+        if failure.trace:
+            terminal.show(trace_lines(failure.trace))
+        raise failure from None
     mark, notes = _MARKS[asked.kind] if asked else "", list(space.caveats)
     if asked and not any(node.goal for node in space.nodes):
         notes.append(f"No state in this graph is a {mark}.")
@@ -73,7 +82,7 @@ def graph(
 
 def _checked(text: str, loaded: Loaded) -> tuple[Query, Network]:
     formula = formula_of(text, "-q")
-    query, network, warnings = check_query(parse_query(formula), loaded.system)
+    query, network, warnings = check_formula(formula, loaded.system)
     if query.kind not in _MARKS:
         raise InvalidError("a graph can only show an E<> or an A[] query", formula, hint="try `tacheck check --svg`")
     complain(*warnings)

@@ -7,24 +7,20 @@ from collections.abc import Sequence
 import click
 
 from tacheck.analysis.usage import Usage
-from tacheck.cli.arguments import load_model, model_argument
-from tacheck.cli.check import chosen_formulas
+from tacheck.cli.arguments import chosen_formulas, load_model, model_argument, query_arguments
 from tacheck.cli.status import Status
 from tacheck.cli.terminal import complain, show, show_json
-from tacheck.errors import Error, Errors, Remark, UnsupportedError
-from tacheck.limits import LimitError
+from tacheck.errors import Error, Errors, Remark
 from tacheck.loading import Loaded
 from tacheck.render.report import message_json, report
 from tacheck.render.text import plain, plural
-from tacheck.syntax.queries import parse_query
-from tacheck.typecheck.lint import one_sided_channels, unused_declarations
-from tacheck.typecheck.queries import check_query
+from tacheck.typecheck.lint import advice
+from tacheck.typecheck.queries import check_formula
 
 
-@click.command()
+@click.command(short_help="Report errors and likely mistakes.")
 @model_argument
-@click.argument("queries", required=False, metavar="[QUERIES.q]")
-@click.option("-q", "--query", "formulas", multiple=True, metavar="FORMULA", help="A query; may be repeated.")
+@query_arguments
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 def lint(model: str, defines: Sequence[str], queries: str | None, formulas: Sequence[str], as_json: bool) -> Status:
     """Report a model's errors and warnings, and those of its queries, without answering them."""
@@ -46,16 +42,18 @@ def lint(model: str, defines: Sequence[str], queries: str | None, formulas: Sequ
 
 def _findings(loaded: Loaded, formulas: Sequence[str], queries: str | None) -> tuple[list[Error], list[Remark]]:
     system, errors, warnings = loaded.system, list[Error](), list(loaded.system.warnings)
+    asked = []
     try:
+        asked = chosen_formulas(loaded, formulas, queries)
         Usage(system.network)
     except Error as error:
         errors.append(error)
-    for formula in chosen_formulas(loaded, formulas, queries):
+    for formula in asked:
         try:
-            warnings += check_query(parse_query(formula), system)[2]
+            warnings += check_formula(formula, system).warnings
         except Error as error:
-            if isinstance(error, UnsupportedError) and not isinstance(error, LimitError):
-                warnings.append(Remark(error.message, error.span))  # it is valid, though `check` cannot answer it
-            else:
+            if error._is_bad_input:
                 errors.append(error)
-    return errors, [*warnings, *unused_declarations(system), *one_sided_channels(system)]
+            else:
+                warnings.append(Remark.of(error))
+    return errors, [*warnings, *advice(system)]

@@ -18,12 +18,12 @@ def _is_stream(path: Path) -> bool:
     return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
 
 
-def check_output(path: Path, inputs: Iterable[object]) -> None:
+def check_output(path: Path, inputs: Iterable[Path]) -> None:
     name = str(path)
     if os.path.isdir(path):
         raise InvalidError("cannot write it: it is a folder", file=name)
     if os.path.isfile(path):
-        is_input = any(isinstance(given, Path) and os.path.exists(given) and path.samefile(given) for given in inputs)
+        is_input = any(os.path.exists(given) and path.samefile(given) for given in inputs)
         if is_input or path.suffix.lower() in _INPUT_SUFFIXES:
             raise InvalidError("refusing to overwrite a model or its queries", file=name)
         if not os.access(path, os.W_OK):

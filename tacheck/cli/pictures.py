@@ -12,6 +12,8 @@ from tacheck.cli.terminal import tell
 from tacheck.errors import InvalidError
 from tacheck.verify.result import Trace
 
+_NOT_SVG = (".png", ".jpg", ".jpeg", ".pdf", ".xta", ".ta", ".xml", ".q")
+
 
 class Titled(NamedTuple):
     trace: Trace
@@ -22,12 +24,14 @@ class Titled(NamedTuple):
 class TracePictures:
     """The files of --svg and --timeline. Making one checks the paths, so do that before any search."""
 
-    def __init__(self, svg: Path | None, timeline: Path | None, inputs: Iterable[object] = ()):
+    def __init__(self, svg: Path | None, timeline: Path | None, inputs: Iterable[Path] = ()):
         self.svg, self.timeline, self._inputs = svg, timeline, list(inputs)
         if svg and timeline and svg.resolve() == timeline.resolve():
             raise InvalidError("--svg and --timeline name the same file", file=str(svg))
         for path in filter(None, (svg, timeline)):
             check_output(path, self._inputs)
+            if path.suffix.lower() in _NOT_SVG or path.name.startswith("--"):
+                raise InvalidError("this picture is SVG", hint="give it a name that ends in .svg", file=str(path))
 
     @property
     def wanted(self) -> bool:
@@ -54,7 +58,7 @@ class TracePictures:
         return paths
 
 
-def format_of(path: Path, formats: Sequence[str], inputs: Iterable[object]) -> str:
+def format_of(path: Path, formats: Sequence[str], inputs: Iterable[Path]) -> str:
     """The format that the file's name asks for. Also checks that the file can be written."""
     format_ = path.suffix.lower().removeprefix(".")
     if format_ not in formats:
@@ -69,7 +73,7 @@ def write_picture(path: Path, data: bytes) -> None:
     tell(f"Wrote {path}")
 
 
-def write_drawing(path: Path, source: str, format_: str, inputs: Iterable[object]) -> bool:
+def write_drawing(path: Path, source: str, format_: str, inputs: Iterable[Path]) -> bool:
     """Has Graphviz draw the DOT `source`. If it cannot, writes the source beside `path` and returns False."""
     from tacheck.render.dot import NoGraphviz, rendered
 

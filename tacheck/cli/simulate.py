@@ -42,7 +42,7 @@ def simulate(
     as it stands when you quit.
     """
     loaded = load_model(model, defines)
-    pictures = TracePictures(svg, timeline, [loaded.path, loaded.query_file])
+    pictures = TracePictures(svg, timeline, loaded.inputs)
     if not as_json:
         complain(*loaded.system.warnings)
     simulation = Simulation(loaded.system.network)

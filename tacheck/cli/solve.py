@@ -117,7 +117,7 @@ def _wolf_goat_cabbage(
     return _answer(river, lambda: find_plan(river, order), None, **outputs)
 
 
-@solve.command("zombies")
+@solve.command("zombies", short_help="Humans and zombies cross a river.")
 @_number("--humans", 3, "They may not be outnumbered on a bank.")
 @_number("--zombies", 3, "They can row too.")
 @_number("--boat", 2, "Its places.", least=1, most=None)

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import ctypes
-import os
 import sys
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from tacheck.engine.kernel.data import Signal
+from tacheck.engine.machine import available_cores, default_memory
 from tacheck.engine.native.memory import Arena, Pool
 
 T = TypeVar("T")
@@ -30,38 +28,6 @@ class Progress(NamedTuple):
     states: int
     seconds: float
     memory: int
-
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def default_memory() -> int:
-    """Three quarters of what is free on the machine, in its container, and under `ulimit -v`."""
-    import psutil  # slow to import, and only large searches get here
-
-    free = [psutil.virtual_memory().available]
-    process = psutil.Process()
-    used = process.memory_info()
-    for limit in _container_limits(Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")):
-        free.append(limit - used.rss)
-    if sys.platform == "linux" and (address_space := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
-        free.append(address_space - used.vms)
-    return max(min(free), 0) * 3 // 4
-
-
-def _container_limits(membership: Path, root: Path) -> list[int]:
-    """The memory limits of this process's control group and of those above it, in either version."""
-    groups = ["/"]
-    with suppress(OSError):
-        groups += [line.split(":", 2)[2] for line in membership.read_text().splitlines()]
-    folders = {str(folder).lstrip("/") for group in map(Path, groups) for folder in (group, *group.parents)}
-    limits = []
-    for folder in folders:
-        for file in (root / folder / "memory.max", root / "memory" / folder / "memory.limit_in_bytes"):
-            with suppress(OSError, ValueError):
-                limits.append(int(file.read_text()))
-    return limits
 
 
 def start_thread(work: Callable[[], object]) -> threading.Thread:
@@ -90,7 +56,7 @@ class Budget:
         self._arena = Arena()
         self.signal = self._arena.new(Signal)
         advise = ctypes.cast(ctypes.CDLL(None).madvise, ctypes.c_void_p).value if sys.platform == "linux" else 0
-        self.pool = self._arena.new(Pool, limit=max_memory or _PROVISIONAL_BYTES, advise=advise)
+        self.pool = self._arena.new(Pool, limit=min(max_memory or _PROVISIONAL_BYTES, sys.maxsize), advise=advise)
         self.states = 0
         self._started = time.monotonic()
         self._stopped = False
@@ -117,9 +83,8 @@ class Budget:
             raise self.out_of_memory()
 
     def out_of_memory(self) -> LimitReached:
-        return LimitReached(
-            f"memory ran out at {self.pool.used / 2**20:,.0f} MB; the limit is {self.pool.limit / 2**20:,.0f} MB"
-        )
+        used, limit = (f"{n >> 20:,} MB" if n >= 1 << 20 else f"{n:,} bytes" for n in (self.pool.used, self.pool.limit))
+        return LimitReached(f"memory ran out at {used}; the limit is {limit}")
 
     def _stop(self) -> None:
         self._stopped = True

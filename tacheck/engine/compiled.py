@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 from tacheck.cache import cache_file
-from tacheck.engine.kernel import cycles, hooks, review, search, walks
+from tacheck.engine.kernel import certificate, cycles, hooks, paths, review, search, walks
 from tacheck.engine.native import buffers, jit
 
 P = ParamSpec("P")
@@ -28,8 +28,8 @@ HOOKS: list[Callable[..., Any]] = [
 ]  # fmt: skip
 _ENTRIES: list[Callable[..., Any]] = [
     *HOOKS, buffers.release, search.pack_initial, search.begin, search.lead, search.assist, walks.wander,
-    cycles.find_cycle, review.ancestors, review.load, review.retrace, review.write_grades,
-    review.scan, review.count_discrete_states, review.has_common_exits,
+    cycles.find_cycle, paths.ancestors, paths.load, paths.retrace, paths.write_grades,
+    review.scan, review.count_discrete_states, certificate.has_common_exits,
 ]  # fmt: skip
 _SECONDS_PER_CHARACTER = 1e-6  # of IR, to optimise it
 

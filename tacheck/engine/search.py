@@ -19,12 +19,12 @@ from tacheck.analysis.plan import Plan
 from tacheck.analysis.soundness import Soundness
 from tacheck.engine.budget import Budget, LimitReached, start_thread
 from tacheck.engine.compiled import HOOKS, kernel
-from tacheck.engine.kernel import cycles, review, search, walks
+from tacheck.engine.kernel import certificate, cycles, paths, review, search, walks
 from tacheck.engine.kernel import data as k
-from tacheck.engine.layout import Layout
 from tacheck.engine.native import buffers
 from tacheck.engine.native.memory import HALTED, I32, U32, Arena, Storage
 from tacheck.engine.program import Predicates, Program
+from tacheck.engine.tables import PlanTables
 from tacheck.network.model import Action, Move
 from tacheck.reference.window import Time
 
@@ -102,11 +102,11 @@ class Exploration:
         self._arena = arena = Arena(self.budget.pool)
         self.close = weakref.finalize(self, _release, arena, self.budget)
         self.close.atexit = False
-        self._layout = Layout(
+        self._tables = PlanTables(
             arena, self.program, self.plan, self.bounds, self.forgotten, newest_first=self._newest_first
         )
-        self._layout.set_sites(self.predicates.sites, self.plan.ignored)
-        self._layout.plan.certifies = self.plan.question.seeks_dead_ends and self.soundness.can_certify
+        self._tables.set_sites(self.predicates.sites, self.plan.ignored)
+        self._tables.plan.certifies = self.plan.question.seeks_dead_ends and self.soundness.can_certify
         self._shards = shards = arena.structs(k.Shard, k.SHARDS)
         boxes = arena.structs(k.Box, k.SHARDS**2)
         for number in range(k.SHARDS):
@@ -129,7 +129,7 @@ class Exploration:
         raise NotImplementedError
 
     def _worker(self) -> k.Worker:
-        arena, network, plan = self._arena, self.program.network, self._layout.plan
+        arena, network, plan = self._arena, self.program.network, self._tables.plan
         return arena.new(
             k.Worker,
             signal=self.budget.signal,
@@ -138,20 +138,21 @@ class Exploration:
             search=self._search,
             shard=self._shards[0],
             cells=arena.numbers((slot.initial for slot in network.slots), I32),
-            clocks=self._layout.clocks(),
+            clocks=self._tables.clocks(),
             first_receiver=arena.zeros(len(network.channels)),
             chosen=arena.zeros(len(network.processes) + 1),
             dirty=arena.zeros(len(network.slots)),
             changed=arena.zeros(len(network.slots)),
             old_values=arena.zeros(len(network.slots)),
             set_clocks=arena.zeros(plan.clock_count),
+            tied_clocks=arena.zeros(plan.clock_count),
             record=arena.zeros(plan.record_words, U32),
             marks=arena.zeros(1 << plan.shift),
         )
 
     def _link(self) -> None:
         self.program.link()
-        self.predicates.link(self._layout.plan)
+        self.predicates.link(self._tables.plan)
         for worker in self._workers:
             for hook in HOOKS:
                 setattr(worker, hook.__name__, kernel().address(hook.__name__))
@@ -178,7 +179,7 @@ class Exploration:
             return
         self.budget.check()
         if event == k.CROWDED:
-            raise LimitReached(f"the limit of {self.budget.max_states:,} states was reached")
+            raise LimitReached(f"the limit on states, {self.budget.max_states:,}, was reached")
         if event == k.LESSON:
             shard = self._search.reporter
             self.learned.learn(list(self.predicates.sites)[shard.lesson_site], shard.lesson_value)
@@ -196,7 +197,7 @@ class Exploration:
         self._set_up()
 
     def _time(self, points: int) -> Time:
-        delay = Fraction(points * self.bounds.unit, 1 << self._layout.shift)
+        delay = Fraction(points * self.bounds.unit, 1 << self._tables.shift)
         return int(delay) if delay.denominator == 1 else delay
 
     def _steps(self, numbers: Iterator[int]) -> Iterator[tuple[int, Action]]:
@@ -285,7 +286,7 @@ class Search(Exploration):
         return not self._any_shard("uncertified")
 
     def has_common_exits(self) -> bool:
-        return bool(self._checked(kernel()[review.has_common_exits](self._w)))
+        return bool(self._checked(kernel()[certificate.has_common_exits](self._w)))
 
     @property
     def saw_time_stop(self) -> bool:
@@ -300,7 +301,7 @@ class Search(Exploration):
         value = -score if greatest else score
         if self.bounds.measured is None:
             return Best(value, True)
-        whole, fraction = divmod(value, 2) if self._layout.regions else (value, 0)
+        whole, fraction = divmod(value, 2) if self._tables.regions else (value, 0)
         return Best((whole + (fraction and greatest)) * self.bounds.unit, not fraction)
 
     def valuations_per_state(self) -> float:
@@ -331,11 +332,11 @@ class Search(Exploration):
         return Path([*hops, self._hop(node, points, ())], ending, self.bounds.unit)
 
     def _ancestors(self, node: int) -> list[int]:
-        self._checked(kernel()[review.ancestors](self._w, node))
+        self._checked(kernel()[paths.ancestors](self._w, node))
         return list(self._w.trail)[::-1]
 
     def _between(self, nodes: Sequence[int]) -> list[Hop]:
-        hops, retrace, trail = [], kernel()[review.retrace], self._w.trail
+        hops, retrace, trail = [], kernel()[paths.retrace], self._w.trail
         self._w.shard = self._arena.new(k.Shard)  # so that nothing is reported twice
         for source, target in pairwise(nodes):
             self._checked(retrace(self._w, source, target))
@@ -343,10 +344,10 @@ class Search(Exploration):
         return hops
 
     def _hop(self, node: int, points: int, action: Action) -> Hop:
-        if not self._layout.regions:
+        if not self._tables.regions:
             return Hop(self._time(points), action)
-        kernel()[review.load](self._w, node)
-        self._checked(kernel()[review.write_grades](self._w, points))
+        kernel()[paths.load](self._w, node)
+        self._checked(kernel()[paths.write_grades](self._w, points))
         grades = {clock: grade for clock, grade in zip(self.bounds.clocks, self._w.trail, strict=True) if grade >= 0}
         return Hop(0, action, grades)
 
@@ -362,7 +363,7 @@ class Search(Exploration):
 
     def state(self, node: int) -> tuple[tuple[int, ...], dict[int, Time]]:
         """Its cells, and the clocks that are not capped there. A fraction only stands for its rank."""
-        kernel()[review.load](self._w, node)
+        kernel()[paths.load](self._w, node)
         rows = ((clock, self._w.clocks[number]) for number, clock in enumerate(self.bounds.clocks))
         clocks = {clock: self._time(row.value) for clock, row in rows if row.value <= row.source_top}
         return tuple(self._w.cells.first(len(self.program.network.slots))), clocks
@@ -372,9 +373,9 @@ class Walks(Exploration):
     """Random walks from the initial state, repeatable for a seed."""
 
     def _start(self) -> None:
-        words = self._layout.plan.record_words
+        words = self._tables.plan.record_words
         kernel()[search.pack_initial](self._w)
-        self._w.wanted = self._arena.numbers(self._w.record.first(words) * 3, U32)
+        self._w.walk = self._arena.numbers(self._w.record.first(words) * 3, U32)
 
     def run(self, seed: int, until_effort: int = k.NEVER) -> Outcome:
         while self.outcome is Outcome.PAUSED and self.effort < until_effort:

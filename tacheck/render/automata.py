@@ -48,7 +48,8 @@ def _laid_out(templates: Sequence[n.Template], title: str) -> Digraph:
     graph.attr("node", shape="ellipse", style="filled", fillcolor=_FILL, color=INK, margin="0.06,0.04", height="0.45")
     for number, template in enumerate(templates):
         names = _node_names(number, template)
-        frame = {"label": label(heading(template)), "color": _FRAME, "style": "rounded", "margin": str(_PADDING)}
+        # No line is drawn round it, since Graphviz lets the labels of edges cross that.
+        frame = {"label": label(heading(template)), "peripheries": "0", "margin": str(_PADDING)}
         with graph.subgraph(name=f"cluster{number}", graph_attr=frame) as cluster:
             for location in sorted(template.locations, key=lambda location: not _is_initial(location, template)):
                 rows = [row for rows in location_labels(location).values() for row in rows]

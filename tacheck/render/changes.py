@@ -1,8 +1,9 @@
-"""What a reader of a trace needs to see of each step."""
+"""What a reader of a trace needs to see of it."""
 
 from collections.abc import Mapping
 
-from tacheck.verify.result import Trace
+from tacheck.network.model import Kind
+from tacheck.verify.result import Result, Trace, Verdict
 
 LONGEST_UNFOLDED = 60
 _SHOWN_AT_EACH_END = 20
@@ -36,3 +37,16 @@ def folded(trace: Trace) -> list[int | range]:
         parts += [range(expected, index), index] if index > expected + 1 else range(expected, index + 1)
         expected = index + 1
     return parts
+
+
+def trace_title(result: Result, *, fastest: bool) -> str:
+    assert result.trace and result._kind
+    end, satisfied = result.trace.steps[-1].time if result.trace.steps else 0, result.verdict is Verdict.SATISFIED
+    if result.error:
+        return f"The model fails at time {end}"
+    if result.values:
+        return f"A run to the {result._kind.value} of {result.values[0].expression}"
+    if result._kind not in (Kind.POSSIBLY, Kind.INVARIANTLY):
+        return "A run that satisfies the query" if satisfied else "A counterexample"
+    earliest = fastest and result.dense and all(said.kind != "no fastest run" for said in result.explanations)
+    return f"{'Reachable' if satisfied else 'Violated'} at time {end}" + " (the earliest possible)" * earliest

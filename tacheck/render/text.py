@@ -66,7 +66,7 @@ def result_lines(result: Result, number: int | None = None) -> Iterator[Line]:
     answer = ", ".join(map(_value, result.values)) if result.values else result.verdict.value
     figures = f"  ({plural(result.states, 'state')}, {result.seconds:.2f} s)" if result.states else ""
     yield [Piece("   "), Piece(answer, _STYLES[result.verdict]), Piece(figures, "dim")]
-    if result.reason:
+    if result.reason and not result.error:
         decided = result.verdict in (Verdict.SATISFIED, Verdict.NOT_SATISFIED)
         text = (
             f"Not proven for dense time: {result.reason}" if decided else result.reason[0].upper() + result.reason[1:]

@@ -23,16 +23,20 @@ _REFUSED = {
     "before_update": "'before_update' blocks",
     "after_update": "'after_update' blocks",
 }
+NO_JUMPS = "UPPAAL's language has no break, continue or switch"
 # What people type out of habit from C or from the XML format, with the advice for it.
 _HABITS = (
-    (r"\b(break|continue|switch)\b", "UPPAAL's language has no break, continue or switch"),
+    (r"\b(break|continue|switch)\b", NO_JUMPS),
     (r"\bfor\s*\(\s*int\b", "declare the counter at the top of the block, or write for (i : int[0,N])"),
     (r"\bcommitted\b", "the keyword is 'commit'"),
     (r"\bupdate\b", "the keyword is 'assign'"),
     (r"\bbroadcast\s+urgent\b", "write 'urgent broadcast'"),
     (r"\bsystem\b.*\($", "name the process first: 'P1 = P(1); system P1;'"),
     (r"\b0x", "numbers are decimal"),
+    (r"=>$", "write 'imply', or '>=' to compare"),
+    (r"->\s*\w+\s*[;,]$", "an edge needs braces, even empty ones: { }"),
 )
+_LABELS_IN_ORDER = ("select", "guard", "sync", "assign")
 
 
 class SyntaxFault(InvalidError):
@@ -102,6 +106,7 @@ def _unexpected(error: UnexpectedToken, source: Source, parser: Lark) -> SyntaxF
     found = "the end of the text" if at_end else f"'{token[:40]}'"
     line = text[text.rfind("\n", 0, span.start) + 1 : span.end]
     hint = next((advice for habit, advice in _HABITS if re.search(habit, line)), None)
+    hint = hint or _misplaced(token, expected, text[token.end_pos :])
     if not hint and token.type == "NAME":
         hint = suggestion(token, (word for word in expected if word.isalpha()))
     for word in [*(before for before in previous[::-1] if before.type == "NAME"), *re.findall(r"\w+", line)[:1]]:
@@ -112,6 +117,16 @@ def _unexpected(error: UnexpectedToken, source: Source, parser: Lark) -> SyntaxF
     if previous and (at_end or (";" in expected and previous[-1].end_line != token.line and not hint)):
         span = Span(source, previous[-1].end_pos or 0, previous[-1].end_pos or 0)
     return SyntaxFault(f"expected {_describe(expected, accepted)}, found {found}", span, hint, reached)
+
+
+def _misplaced(token: Token, expected: set[str], rest: str) -> str | None:
+    if "probability" in expected:
+        if token in _LABELS_IN_ORDER:
+            return f"labels come once each, in the order {', '.join(_LABELS_IN_ORDER)}"
+        return "updates are separated by commas" if "assign" not in expected and token.type == "NAME" else None
+    if token in ("urgent", "commit") and "trans" in expected:
+        return "it belongs before 'init'"
+    return "edges are separated by commas" if expected == {"}"} and rest.lstrip().startswith("->") else None
 
 
 def _describe(expected: set[str], accepted: set[str]) -> str:

@@ -22,19 +22,18 @@ Element = etree._Element
 _PIECE = re.compile(r"(<!\[CDATA\[|\]\]>|<!--.*?-->)|&#?\w+;|.", re.DOTALL)
 
 
-def read_xml(data: bytes, name: str, encoding: str | None = None) -> n.Document:
-    """`encoding` overrides what the file declares. No DTD is fetched and no entity expanded."""
-    parser = etree.XMLParser(
-        encoding=encoding, resolve_entities=False, no_network=True, load_dtd=False, remove_comments=True
-    )
+def read_xml(data: bytes, name: str) -> n.Document:
+    """No DTD is fetched and no entity expanded."""
+    parser = etree.XMLParser(resolve_entities=False, no_network=True, load_dtd=False, remove_comments=True)
     try:
         root = etree.fromstring(data, parser)
     except etree.XMLSyntaxError as error:
         line, column = error.position
-        span = _File(data, name, encoding or "utf-8").point(line, column)
+        span = _File(data, name, "utf-8").point(line, column)
         cause = re.sub(r",? line \d+, column \d+$", "", error.msg).strip()
-        raise Errors([InvalidError(f"this is not well-formed XML: {cause}", span)]) from None
-    file = _File(data, name, encoding or root.getroottree().docinfo.encoding or "utf-8")
+        hint = "inside a label, write < as &lt; and & as &amp;" if re.search("StartTag|EntityRef", cause) else None
+        raise Errors([InvalidError(f"this is not well-formed XML: {cause}", span, hint=hint)]) from None
+    file = _File(data, name, root.getroottree().docinfo.encoding or "utf-8")
     if root.tag != "nta":
         raise Errors([InvalidError(f"not an UPPAAL model: the root is <{root.tag}>, not <nta>", file.tag(root))])
     for entity in root.iter(etree.Entity):

@@ -30,11 +30,15 @@ def alike(a: Type, b: Type, *, same_ranges: bool = False) -> bool:
 
 def mismatch(e: c.Expr, wanted: str) -> InvalidError | UnsupportedError:
     if e.type is Other.IGNORED:
-        message = f"'{e.span.text}' needs the value of a double or a hybrid clock, which only simulation gives"
-        return NeedsDouble(message, e.span)
+        message = f"'{e.span.text}' needs the value of a double or a hybrid clock, which tacheck does not compute"
+        return NeedsDouble(
+            message, e.span, hint="scale the constants to whole numbers" if e.span.text[0].isdigit() else None
+        )
     hint = None
     if isinstance(e.type, Array):
         hint = f"give an index, as in {e.span.text}[{e.type.indices.low}]"
+    elif e.type is Other.TIMED:
+        hint = "comparisons do not chain: write 1 <= x && x <= 3"
     elif e.type in (Other.CLOCK, Other.CLOCK_SUM):
         hint = "a clock can only be compared with an integer, in a guard, an invariant or a query"
     return InvalidError(f"expected {wanted}, but '{e.span.text}' has type {describe(e.type)}", e.span, hint=hint)

@@ -5,16 +5,17 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import assert_never
 
-from tacheck.errors import Error, InvalidError, RunError, Span, UnsupportedError
+from tacheck.errors import InvalidError, RunError, Span, UnsupportedError
 from tacheck.limits import Limit
 from tacheck.network import code as c
 from tacheck.network.code import Space
 from tacheck.network.types import Array, Channel, Int, Other, Struct, Type, innermost, leaves, size
 from tacheck.reference.evaluate import NotConstant
 from tacheck.syntax import nodes as n
+from tacheck.syntax.parser import NO_JUMPS
 from tacheck.typecheck.compatibility import NeedsDouble, as_number, as_value_of
-from tacheck.typecheck.expressions import Checker
-from tacheck.typecheck.scope import AREAS, Context, FunctionName, NeedsArguments, Symbol, TypeName
+from tacheck.typecheck.expressions import Checker, may_write
+from tacheck.typecheck.scope import AREAS, Context, FunctionName, NeedsArguments, Symbol, TypeName, UnknownName
 
 # A template's variables in the order of the text, each with its initialiser. Every process gets its own.
 Blueprint = list[tuple[c.Variable, c.Expr | None]]
@@ -93,14 +94,18 @@ def _default(type_: Type, span: Span) -> c.Expr | None:
 
 def _initialiser(checker: Checker, given: n.Initialiser, type_: Type) -> c.Expr | None:
     if not size(type_):
-        return None
+        return None  # an initial value may not change anything, so nothing is lost
     if not isinstance(given, n.Braces):
         return as_value_of(type_, checker.pure(given, "an initial value"))
     if not isinstance(type_, Array | Struct):
         raise InvalidError("a list in braces can only fill an array or a struct", given.span)
     wanted = len(type_.indices.values) if isinstance(type_, Array) else len(type_.fields)
     if len(given.elements) != wanted:
-        raise InvalidError(f"this list has {len(given.elements)} values, but {wanted} are needed", given.span)
+        raise InvalidError(
+            f"this list has {len(given.elements)} values, but {wanted} are needed",
+            given.span,
+            hint="a size and its list must be changed together" if checker.context.has_overrides else None,
+        )
     if isinstance(type_, Array):
         pairs = [(type_.element, value) for _, value in given.elements]
     else:
@@ -208,17 +213,14 @@ class _FunctionChecker:
                 checked = self._check(checker, s)
             except NeedsDouble as refusal:
                 self.refusal = self.refusal or refusal
-            except InvalidError as error:
-                raise self._explained(error) from None
+            except UnknownName as error:
+                if error.name == self.syntax.name.text:
+                    error.message = f"'{error.name}' calls itself, and UPPAAL has no recursion"
+                elif error.name in ("break", "continue"):
+                    error.message = NO_JUMPS
+                raise
         self.context.depth = depth
         return checked
-
-    def _explained(self, error: InvalidError) -> Error:
-        if error.message.startswith(f"unknown function '{self.syntax.name.text}'"):
-            error.message = f"'{self.syntax.name.text}' calls itself, and UPPAAL has no recursion"
-        elif error.message.startswith(("unknown name 'break'", "unknown name 'continue'")):
-            error.message = "UPPAAL's language has no break or continue"
-        return error
 
     def _effects(self, checker: Checker, expressions: tuple[n.Expr, ...]) -> c.Statement:
         return c.Block(tuple(map(c.Evaluate, checker.effects(expressions))))
@@ -233,7 +235,11 @@ class _FunctionChecker:
         try:
             return c.If(self._test(checker, s.test), then, otherwise)
         except NeedsDouble:
-            if self.context.writes[writes:] or any(isinstance(node, c.Return) for node in c.walk(then, otherwise)):
+            if (
+                self.context.writes[writes:]
+                or may_write(s.test, checker.scope)
+                or any(isinstance(node, c.Return) for node in c.walk(then, otherwise))
+            ):
                 raise
             return _NOTHING  # doubles that only decide other doubles
 
@@ -258,7 +264,7 @@ class _FunctionChecker:
                     need = "needs a value" if s.value is None else "cannot have a value in a void function"
                     raise InvalidError(f"this return {need}", s.span)
                 if s.value and self.result is Other.IGNORED:
-                    return c.Block((c.Evaluate(checker.for_effect(s.value)), c.Return(None)))
+                    return c.Block((*map(c.Evaluate, checker.for_effect(s.value)), c.Return(None)))
                 return c.Return(as_value_of(self.result, checker.check(s.value)) if s.value else None)
             case n.Assert():
                 return c.Assert(as_number(checker.pure(s.test, "an assertion")))

@@ -21,6 +21,7 @@ from tacheck.network.types import (
     innermost,
     size,
 )
+from tacheck.record import Record
 from tacheck.syntax import nodes as n
 from tacheck.typecheck import conditions
 from tacheck.typecheck.builtins import REAL_FUNCTIONS
@@ -36,7 +37,7 @@ from tacheck.typecheck.compatibility import (
 )
 from tacheck.typecheck.conditions import is_timed, logical
 from tacheck.typecheck.resolver import TypeResolver
-from tacheck.typecheck.scope import FunctionName, Symbol
+from tacheck.typecheck.scope import FunctionName, Scope, Symbol
 
 _COMPARISONS = ("<", "<=", ">=", ">", "==", "!=")
 _CLOCK_VALUES = (Other.CLOCK, Other.CLOCK_SUM)
@@ -123,6 +124,9 @@ class Checker(TypeResolver):
         return self._folded(element, base, index)
 
     def member(self, e: n.Member) -> c.Expr:
+        named = e.base.callee if isinstance(e.base, n.Call) else e.base
+        if isinstance(named, n.Name) and self.scope.names_template(named.text):
+            raise InvalidError("only a query can look into a process", e.span, hint="share a global variable instead")
         base = self.check(e.base)
         if not isinstance(base.type, Struct):
             raise mismatch(base, "a struct")
@@ -171,6 +175,8 @@ class Checker(TypeResolver):
         if left.type in _CLOCK_VALUES or right.type in _CLOCK_VALUES:
             return self._with_clock(e, left, right)
         if e.op in ("==", "!=") and alike(*types) and isinstance(innermost(left.type), Int | Struct):
+            if _has_double(left.type):
+                raise mismatch(ignored(e.span), "")
             equal = c.Binary(e.span, BOOL, "==", left, right)
             if not isinstance(left.type, Int):
                 return equal if e.op == "==" else conditions.negate(equal)
@@ -241,7 +247,7 @@ class Checker(TypeResolver):
         if target.type is Other.CLOCK:
             if op or value.type in _CLOCK_VALUES:
                 raise UnsupportedError("a clock can only be set to an integer, with =", span)
-            return c.SetClock(span, Other.VOID, target, as_number(value))
+            return c.SetClock(span, WIDE, target, as_number(value))
         if not isinstance(innermost(target.type), Int | Struct):
             raise mismatch(target, "something that can be assigned")
         if op and as_number(target).type == BOOL and op not in "&|^":
@@ -255,33 +261,43 @@ class Checker(TypeResolver):
         for e in expressions:
             reads, writes = len(self.context.reads), len(self.context.writes)
             if isinstance(e, n.Assignment) and not size(self.check(e.target).type):
-                checked = self.for_effect(e.value)
-            else:
-                checked = self.check(e)
-            written = [variable for variable, _ in self.context.writes[writes:]]
-            if checked.type is Other.IGNORED and not isinstance(checked, c.Call):
-                if written:
-                    raise UnsupportedError("integers cannot be changed in the course of computing a double", e.span)
+                self._assign(e.span, self.without_value(e.target), ignored(e.span), None)
+                kept += self.for_effect(e.value)
+                continue
+            checked = self.check(e)
+            if not size(checked.type) and checked.type is not Other.VOID:
+                kept += self.for_effect(e)
                 continue
             hint = "to assign, write =" if isinstance(e, n.Binary) and e.op == "==" else None
             if checked.type in (Other.TIMED, Other.CLOCK_SUM):
                 raise InvalidError("a clock constraint belongs in a guard or an invariant", e.span, hint=hint)
             if hint:
                 self.context.warn("this comparison has no effect", e.span, hint)
+            written = [variable for variable, _ in self.context.writes[writes:]]
             if isinstance(checked, c.Assign) and len(written) == 1:  # `n++` alone does not make n matter
                 self.context.reads[reads:] = [read for read in self.context.reads[reads:] if read is not written[0]]
             kept.append(checked)
         return kept
 
-    def for_effect(self, e: n.Expr) -> c.Expr:
-        """The value of a double: nothing, unless it comes from a call that may do something else as well."""
-        depth = self.context.depth
+    def for_effect(self, e: n.Expr) -> list[c.Expr]:
+        """What is left to do of computing a double: nothing, unless it is a call, which may do something else too."""
+        if isinstance(e, n.Call) and isinstance(call := self.check(e), c.Call):
+            return [call]
+        self.without_value(e)
+        return []
+
+    def without_value(self, e: n.Expr) -> c.Expr:
+        """Check an expression that will never be evaluated, and so must not change anything."""
+        depth, writes = self.context.depth, len(self.context.writes)
         try:
             checked = self.check(e)
         except NeedsDouble:
-            self.context.depth = depth
-            return ignored(e.span)
-        return checked if isinstance(checked, c.Call) else ignored(e.span)
+            if may_write(e, self.scope):
+                raise
+            self.context.depth, checked = depth, ignored(e.span)
+        if self.context.writes[writes:]:
+            raise NeedsDouble("integers cannot be changed in the course of computing a double", e.span)
+        return checked
 
     def call(self, e: n.Call) -> c.Expr:
         if not isinstance(e.callee, n.Name):
@@ -298,11 +314,14 @@ class Checker(TypeResolver):
         if not isinstance(symbol, FunctionName):
             raise InvalidError(f"'{e.callee.span.text}' is not a function", e.callee.span)
         if symbol.refusal:
-            if symbol.pure and symbol.function.result is Other.IGNORED:
+            if symbol.function.result is Other.IGNORED and not may_write(e, self.scope):
                 return ignored(e.span)
             raise symbol.refusal
         _count_arguments(e, len(symbol.parameters))
         self.context.reach(e.span, symbol.depth)
+        for parameter, argument in zip(symbol.parameters, e.arguments, strict=True):
+            if not size(parameter.type):
+                self.without_value(argument)
         arguments = [
             self._argument(parameter, self.check(argument), e.span)
             for parameter, argument in zip(symbol.parameters, e.arguments, strict=True)
@@ -328,12 +347,31 @@ class Checker(TypeResolver):
         return c.Temporary(value.span, type_, self.context.memory.local(value.span, "", type_), value)
 
 
+def _has_double(type_: Type) -> bool:
+    leaf = innermost(type_)
+    return any(_has_double(field) for _, field in leaf.fields) if isinstance(leaf, Struct) else leaf is Other.IGNORED
+
+
 def _is_fixed(e: c.Expr) -> bool:
     while isinstance(e, c.Field) or (isinstance(e, c.Element) and isinstance(e.index, c.Literal)):
         e = e.base
     if isinstance(e, c.Read):
         return e.variable.space is Space.CONSTANT and e.variable.address is not None and not e.owner
     return isinstance(e, c.Literal)
+
+
+def may_write(e: object, scope: Scope) -> bool:
+    """By its text alone, for an expression that could not be checked to its end."""
+    if isinstance(e, n.Assignment) or (isinstance(e, n.Prefix | n.Suffix) and e.op in ("++", "--")):
+        return True
+    if isinstance(e, n.Name):
+        function = scope.find(e.text)
+        return isinstance(function, FunctionName) and (
+            not function.pure
+            or any(p.space is Space.REFERENCE and p.writable and size(p.type) for p in function.parameters)
+        )
+    parts = e if type(e) is tuple else vars(e).values() if isinstance(e, Record) else ()
+    return any([may_write(part, scope) for part in parts])  # noqa: C419  # a generator would use the C stack
 
 
 def _count_arguments(e: n.Call, wanted: int) -> None:

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from tacheck.errors import InvalidError, Remark, RunError, UnsupportedError, suggestion
+from typing import NamedTuple
+
+from tacheck.errors import InvalidError, Remark, RunError, Span, UnsupportedError, suggestion
 from tacheck.limits import Limit
 from tacheck.network import code as c
 from tacheck.network.model import Kind, Network, Query, cells_of
 from tacheck.network.types import BOOL, WIDE, Int, Other, Type
 from tacheck.syntax import nodes as n
+from tacheck.syntax.queries import parse_query
 from tacheck.typecheck.compatibility import as_condition, as_number, as_value_of
 from tacheck.typecheck.conditions import count_constraints, logical, negate
 from tacheck.typecheck.expressions import Checker
@@ -128,8 +131,14 @@ def _bisect(e: n.Expr, type_: Type, argument: c.Expr, values: range, options: li
     return c.Choice(e.span, type_, test, low, high)
 
 
-def check_query(syntax: n.Query, system: System) -> tuple[Query, Network, list[Remark]]:
-    """Also gives the network to search: it remembers the meta variables that only this query reads."""
+class Checked(NamedTuple):
+    query: Query
+    network: Network  # it remembers the meta variables that only this query reads
+    warnings: list[Remark]
+
+
+def check_formula(formula: Span, system: System) -> Checked:
+    syntax = parse_query(formula)
     memory = Memory()
     memory.constants = system.context.memory.constants
     context = Context(memory)
@@ -173,7 +182,7 @@ def check_query(syntax: n.Query, system: System) -> tuple[Query, Network, list[R
     read = {slot for variable in context.reads if variable.meta for slot in cells_of(variable, network.processes)}
     if read & network.forgotten:
         network = network.but(forgotten=network.forgotten - read)
-    return query, network, list(context.warnings.values())
+    return Checked(query, network, list(context.warnings.values()))
 
 
 def _warn_of_implication(e: n.Expr | None, context: Context) -> None:

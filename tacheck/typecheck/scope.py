@@ -57,6 +57,12 @@ class Broken(Record):
 Symbol = c.Variable | TypeName | FunctionName | LocationName | TemplateName | ProcessName | Broken
 
 
+class UnknownName(InvalidError):
+    def __init__(self, name: n.Name, what: str, hint: str | None):
+        super().__init__(f"unknown {what} '{name.text}'", name.span, hint=hint)
+        self.name = name.text
+
+
 class AlreadyReported(Exception):
     pass
 
@@ -98,6 +104,11 @@ class Scope:
     def find(self, name: str) -> Symbol | None:
         return next(filter(None, (scope.own(name) for scope in self._chain())), None)
 
+    def names_template(self, name: str) -> bool:
+        """Declared before here or not."""
+        symbol = next((scope.symbols[name][1] for scope in self._chain() if name in scope.symbols), None)
+        return isinstance(self.find(name) or symbol, TemplateName)
+
     def lookup(self, name: n.Name, what: str = "name") -> Symbol:
         symbol = self.find(name.text)
         if isinstance(symbol, Broken):
@@ -105,7 +116,7 @@ class Scope:
         if symbol is None:
             known = [word for scope in self._chain() for word in scope.symbols]
             late = "it is declared further down, and must come before its use" if name.text in known else None
-            raise InvalidError(f"unknown {what} '{name.text}'", name.span, hint=late or suggestion(name.text, known))
+            raise UnknownName(name, what, late or suggestion(name.text, known))
         return symbol
 
 
@@ -175,8 +186,8 @@ class Memory:
 class Context:
     """Messages are keyed by position, since a template may be checked more than once."""
 
-    def __init__(self, memory: Memory):
-        self.memory = memory
+    def __init__(self, memory: Memory, *, has_overrides: bool = False):
+        self.memory, self.has_overrides = memory, has_overrides
         self.errors: dict[str, Error] = {}
         self.warnings: dict[str, Remark] = {}
         self.declared: dict[Symbol, n.Name] = {}

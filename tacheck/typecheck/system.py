@@ -32,7 +32,7 @@ class System(Record):
 def check_document(document: n.Document, file: str, overrides: Mapping[str, n.Initialiser]) -> System:
     """Raises Errors. `overrides` replace the initialisers of global constants."""
     memory = Memory()
-    context = Context(memory)
+    context = Context(memory, has_overrides=bool(overrides))
     checker = Checker(context, Scope(builtin_scope(memory)))
     priorities = _Priorities()
     templates: list[TemplateName] = []

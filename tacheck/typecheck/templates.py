@@ -102,7 +102,11 @@ def _channel(checker: Checker, synchronisation: n.Synchronisation, guard: c.Expr
     if not isinstance(channel.type, Channel):
         raise mismatch(channel, "a channel")
     if synchronisation.direction is None:
-        raise UnsupportedError("a synchronisation without ! or ? is not supported", synchronisation.span)
+        raise UnsupportedError(
+            "a synchronisation without ! or ? is not supported",
+            synchronisation.span,
+            hint="write ! to send, or ? to receive",
+        )
     if channel.type.urgent and guard and is_timed(guard):
         raise InvalidError("an edge on an urgent channel cannot have a clock guard", guard.span)
     return channel

@@ -7,14 +7,11 @@ from dataclasses import replace
 from functools import cached_property
 
 from tacheck.analysis.plan import Aim, Question
-from tacheck.analysis.usage import Folder
 from tacheck.engine.budget import Budget, LimitReached, Progress
-from tacheck.errors import Error, Span, UnsupportedError
-from tacheck.limits import LimitError
+from tacheck.errors import Error, RunError, Source, Span
 from tacheck.network.model import Kind, Query
-from tacheck.network.types import Other
-from tacheck.syntax.queries import formula_text, parse_query
-from tacheck.typecheck.queries import check_query
+from tacheck.syntax.queries import formula_text
+from tacheck.typecheck.queries import check_formula
 from tacheck.typecheck.system import System
 from tacheck.verify.explain import between_ticks, explain, time_lock_warning
 from tacheck.verify.inquiry import Compiled, Finding, Inquiry
@@ -23,6 +20,7 @@ from tacheck.verify.result import Result, Value, Verdict
 from tacheck.verify.run import named
 from tacheck.verify.strategy import Strategy
 
+_NOTHING = "E<> false"
 _AIMS = {"shortest": Aim.STEPS, "fastest": Aim.TIME}
 
 
@@ -48,11 +46,16 @@ class Verifier:
         result = budget.supervise(lambda: self._answer(formula, options, budget))
         return replace(result, seconds=round(budget.seconds, 3))
 
+    def with_its_run(self, error: RunError) -> RunError:
+        """For a failure that was met outside a query: a failure with a run that leads to it, if that is quick."""
+        result = self.answer(Span(Source("", _NOTHING), 0, len(_NOTHING)), Options(timeout=10))
+        return result.error if isinstance(result.error, RunError) else error
+
     def _answer(self, formula: Span, options: Options, budget: Budget) -> Result:
         result = Result(formula_text(formula), Verdict.UNKNOWN)
         try:
-            query, network, warnings = check_query(parse_query(formula), self.system)
-            result = replace(result, warnings=tuple(warnings))
+            query, network, warnings = check_formula(formula, self.system)
+            result = replace(result, warnings=tuple(warnings), _kind=query.kind)
             inquiry = Inquiry(self.compiled, options, budget, network)
             try:
                 return _extremes(inquiry, query, result) if query.items else _truth(inquiry, query, result)
@@ -61,7 +64,7 @@ class Verifier:
             finally:
                 inquiry.finish_all()
         except Error as error:
-            if isinstance(error, UnsupportedError) and not isinstance(error, LimitError):
+            if not error._is_bad_input:
                 return replace(result, reason=error.message, error=error)
             return replace(result, verdict=Verdict.ERROR, error=error)
 
@@ -78,6 +81,7 @@ def _judged(inquiry: Inquiry, result: Result, verdict: Verdict, finding: Finding
     if run and (run.error or options.trace != "none"):
         result = replace(result, trace=named(inquiry.network, run))
     if run and run.error:
+        run.error.trace = result.trace
         return replace(result, verdict=Verdict.ERROR, error=run.error, values=None)
     if finding.doubt and options.time == "dense":
         return replace(result, reason=f"nothing can be proven for dense time: {finding.doubt}", values=None, trace=None)
@@ -115,8 +119,6 @@ def _extremes(inquiry: Inquiry, query: Query, result: Result) -> Result:
     aim = Aim.GREATEST if query.kind is Kind.SUP else Aim.LEAST
     findings, values = [], []
     for item in query.items:
-        if item.type is Other.CLOCK and Folder(inquiry.network).value(item) is None:
-            raise UnsupportedError("the clock to measure must have constant indices", item.span)
         finding = Strategy(inquiry, Question(query.target, aim=aim, item=item)).decide()
         if finding.run and finding.run.error:
             return _judged(inquiry, result, Verdict.ERROR, finding)

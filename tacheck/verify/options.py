@@ -17,9 +17,14 @@ def parse_size(size: int | str) -> int:
     if isinstance(size, int):
         return size
     found = re.fullmatch(r"(\d{1,18}(?:\.\d+)?)\s*([kmgt]?)(?:i?b)?", str(size).strip().lower())
-    if not found:
+    if not found or float(found[1]) == 0:
         raise InvalidError(f"'{size}' is not a size", hint="write it as in 500M or 2G")
     return int(float(found[1]) * 1024 ** " kmgt".index(found[2] or " "))
+
+
+def require_positive(name: str, value: object, *, whole: bool = True) -> None:
+    if not (isinstance(value, int | float) and value > 0 and (isinstance(value, int) or not whole)):
+        raise InvalidError(f"{name} must be a {'whole ' * whole}number above 0, not {value!r}")
 
 
 @dataclass(frozen=True)
@@ -41,8 +46,7 @@ class Options:
             if getattr(self, name) not in get_args(choices):
                 raise InvalidError(f"{name} must be one of {', '.join(get_args(choices))}, not {getattr(self, name)!r}")
         for name in ("timeout", "max_states", "max_memory", "threads"):
-            value, what = getattr(self, name), "number" if name == "timeout" else "whole number"
-            if value is not None and not (isinstance(value, int | float if name == "timeout" else int) and value > 0):
-                raise InvalidError(f"{name} must be a {what} above 0, not {value!r}")
+            if getattr(self, name) is not None:
+                require_positive(name, getattr(self, name), whole=name != "timeout")
         if not isinstance(self.seed, int):
             raise InvalidError(f"seed must be a whole number, not {self.seed!r}")

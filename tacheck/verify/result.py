@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Literal
 
 from tacheck.errors import Error, Remark
-from tacheck.network.model import Network
+from tacheck.network.model import Kind, Network
 from tacheck.reference import semantics
 from tacheck.reference.window import Time
 
@@ -50,6 +50,10 @@ class State:
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, State) and self._state == other._state
+
+    def __getstate__(self) -> dict[str, object]:
+        """The names and values are pickled, and not the model."""
+        return {"_state": self._state, "locations": self.locations, "variables": self.variables, "clocks": self.clocks}
 
     def __hash__(self) -> int:
         return hash(self._state)
@@ -130,6 +134,7 @@ class Result:
     trace: Trace | None = None
     explanations: tuple[Explanation, ...] = ()
     warnings: tuple[Remark, ...] = ()
+    _kind: Kind | None = field(default=None, repr=False)
 
     def __bool__(self) -> bool:
         raise TypeError("a result is not just true or false; compare its verdict with Verdict.SATISFIED")

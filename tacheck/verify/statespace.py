@@ -19,12 +19,12 @@ from tacheck.analysis.bounds import NONE, Learned, Site, clock_bounds
 from tacheck.analysis.plan import Plan, Question
 from tacheck.analysis.soundness import Soundness
 from tacheck.analysis.usage import Usage
-from tacheck.errors import InvalidError
 from tacheck.network import code as c
 from tacheck.network.model import Action, Network
 from tacheck.reference.evaluate import Bound
 from tacheck.reference.semantics import Moment, Semantics, State, Transition
 from tacheck.reference.window import End, Time, Window
+from tacheck.verify.options import require_positive
 
 DEFAULT_STATES = 300
 _LEAST_EFFORT, _EFFORT_PER_STATE = 1_000_000, 1_000  # one unit is about one guard evaluated
@@ -64,8 +64,7 @@ class StateSpace(NamedTuple):
 
 def explore(network: Network, max_states: int, *, ticks: bool = False, goal: c.Expr | None = None) -> StateSpace:
     """Raises RunError if the model fails in a state that it reaches."""
-    if not isinstance(max_states, int) or max_states < 1:
-        raise InvalidError(f"max_states must be a whole number above 0, not {max_states!r}")
+    require_positive("max_states", max_states)
     soundness, learned = Soundness(Usage(network)), Learned()
     plan = Plan(Question(goal), dominance=False, skipping=False)
     doubt = soundness.doubt(plan, certified=True)

@@ -21,6 +21,8 @@ UNLIMITED = 2**60
 DENSE_BUDGET = 12_000_000  # what `--time auto` spends on dense time, for a model of up to USUAL_WIDTH
 USUAL_WIDTH = 50  # cells, plus 4 for each clock
 FIRST_HELP = 40_000  # from here on, random walks and relaxed searches get their turns
+HOPELESS_WIDTH = 1_000  # the nearer a state is to this, the less hope there is for an exhaustive search
+WALKS_SHARE = 1 / 4  # ... and the nearer the steps of random walks come to this part of its effort
 WORTH_KEEPING = 20_000  # states
 MANY_VALUATIONS = 8  # for each assignment of locations and variables: then the clocks are what makes a search large
 
@@ -145,7 +147,9 @@ class Strategy:
                 if self._is_beyond_horizon(search):
                     run = self.inquiry.run_of(search)
                     if not plan.question.maximises or not can_grow_for_ever(run, search.bounds):
-                        plan = plan._replace(horizon=4 * max(plan.horizon, search.bounds.largest + 1))
+                        plan = plan._replace(
+                            horizon=max(2 * plan.horizon, search.bounds.largest) + 8 * search.bounds.unit
+                        )
                         self.inquiry.finish_all()
                         continue
                     found = Finding(run, unbounded=True)
@@ -178,8 +182,8 @@ class Strategy:
                 return found
             if is_first and plan.question.aim is None:
                 walks = walks or inquiry.walks(plan.question)
-                # The wider the state, the less hope there is for an exhaustive search.
-                if walks.run(self.options.seed, mark * min(self._width, 1000) // 4000) is not Outcome.PAUSED:
+                share = min(self._width / HOPELESS_WIDTH, 1) * WALKS_SHARE
+                if walks.run(self.options.seed, int(mark * share)) is not Outcome.PAUSED:
                     return Finding(inquiry.run_of(walks))
             mark *= 3
         return None

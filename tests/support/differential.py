@@ -14,8 +14,7 @@ from tacheck.engine.budget import Budget
 from tacheck.engine.search import Outcome
 from tacheck.errors import RunError
 from tacheck.loading import formula_of, load_text
-from tacheck.syntax.queries import parse_query
-from tacheck.typecheck.queries import check_query
+from tacheck.typecheck.queries import check_formula
 from tacheck.verify import strategy
 from tacheck.verify.answer import Verifier
 from tacheck.verify.inquiry import Inquiry
@@ -30,7 +29,7 @@ class Subject:
         self.verifier = Verifier(self.system)
 
     def query(self, formula):
-        return check_query(parse_query(formula_of(formula)), self.system)[0]
+        return check_formula(formula_of(formula), self.system).query
 
     def check(self, formula, **options):
         return self.verifier.answer(formula_of(formula), Options(timeout=60, **options))

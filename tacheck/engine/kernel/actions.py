@@ -12,6 +12,7 @@ from tacheck.engine.kernel.data import (
     NORMAL,
     RECEIVES,
     SENDS,
+    UNRANKED,
     Candidate,
     Location,
     Offer,
@@ -93,7 +94,7 @@ def _is_urgent(w: Worker, sender: Offer) -> bool:
 
 def time_can_pass(w: Worker) -> bool:
     """In the target of the action that has just been applied."""
-    if w.freezes:
+    if w.frozen_after:
         return False
     can_pass = True
     if w.model.has_urgent_channels:
@@ -203,7 +204,7 @@ def apply(w: Worker, candidate: Candidate) -> bool:
 
     The caller must `undo`. Until then the target's constraints are those after `w.target_constraints`.
     """
-    w.first, w.last, w.freezes = candidate.first, candidate.last, w.frozen
+    w.first, w.last, w.frozen_after = candidate.first, candidate.last, w.frozen
     w.target_constraints = w.constraints.count
     for index in range(candidate.start, candidate.end):
         offer = w.offers[w.members[index]]
@@ -212,7 +213,7 @@ def apply(w: Worker, candidate: Candidate) -> bool:
             return False
         if edge.update and call(edge.update, w, w.cells, process.member, offer.choice) == FAILED:
             return False
-        w.freezes += (process.locations[edge.target].kind != NORMAL) - (_location(w, process).kind != NORMAL)
+        w.frozen_after += (process.locations[edge.target].kind != NORMAL) - (_location(w, process).kind != NORMAL)
         write(w, w.cells + process.slot, edge.target)
     outcome = _invariants(w)
     w.target_is_valid = outcome == 0
@@ -252,7 +253,7 @@ def enforce_priorities(w: Worker) -> None:
             blocked_until, last = -1, low.last
             for other in range(count):
                 high = w.candidates[other]
-                if high.priority > low.priority >= 0 and high.first <= high.last:
+                if high.priority > low.priority > UNRANKED and high.first <= high.last:
                     if high.first <= first <= high.last:
                         blocked_until = max(blocked_until, high.last)
                     elif high.first > first:

@@ -2,7 +2,7 @@
 
 from tacheck.engine.kernel.actions import check_stop
 from tacheck.engine.kernel.data import INDEX_BITS, INDEX_MASK, SHARDS, Worker
-from tacheck.engine.kernel.review import zeroed
+from tacheck.engine.kernel.packing import zeroed
 from tacheck.engine.native.memory import U32, Array
 
 _UNSEEN, _ON_STACK, _DONE = 0, 1, 2

@@ -28,6 +28,8 @@ RESUMED = 2  # in the tag: the rest of a long delay, which only an equal state m
 # What a search can come to. FOUND and those after it name a node and a delay.
 PAUSED, EXHAUSTED, HALT, CROWDED, LESSON, CYCLE, FOUND, WAITS, STOPS, FAULT = range(10)
 
+UNRANKED = -1  # the priority of a candidate whose update fails: it neither blocks nor is blocked
+
 # What becomes of successors
 STORE, RETRACE, WALK, DISCARD = range(4)
 
@@ -45,13 +47,13 @@ class Slot(Struct):
 
 
 class Edge(Struct):
-    guard: int
+    guard: int  # the address of its code, or 0 for none; likewise `update` and `invariant`
     update: int
     target: int
-    choices: int
+    choices: int  # of select values
     direction: int
     urgent: bool
-    number: int
+    number: int  # in its template
 
 
 class Location(Struct):
@@ -82,7 +84,7 @@ class Model(Struct):
     process_count: int
     guarded: Array[Process]  # those with an invariant somewhere
     guarded_count: int
-    width: int
+    width: int  # the number of cells
     channel_kinds: Array[int]
     channel_priorities: Array[int]
     default_priority: int
@@ -97,18 +99,18 @@ class Site(Struct):
     assumed: int  # the largest value that the plan allows for; -1 if the value never varies
 
 
-class Limit(Struct):
+class Bound(Struct):
     clock: int
     lower: int
     upper: int
 
 
-class Limits(Struct):
-    """A process's clock bounds: those of location n are `limits[starts[n] : starts[n + 1]]`."""
+class Bounds(Struct):
+    """A process's clock bounds: those of location n are `entries[starts[n] : starts[n + 1]]`."""
 
     slot: int
     starts: Array[int]
-    limits: Array[Limit]
+    entries: Array[Bound]
 
 
 class Clock(Struct):
@@ -116,71 +118,72 @@ class Clock(Struct):
 
     value: int
     rate: int
-    lower: int
+    lower: int  # its bounds in the cells as they are now; below 0 for none
     upper: int
-    base_lower: int
+    base_lower: int  # the query's bounds, which hold everywhere
     base_upper: int
-    key_word: int
+    key_word: int  # where it is in a record if it is exact
     key_shift: int
     key_mask: int
-    loose_word: int
+    loose_word: int  # ... and if it is loose
     loose_shift: int
     loose_mask: int
-    in_difference: bool
-    next: int
-    is_set: bool
-    source_value: int
+    in_difference: bool  # it is compared with another clock, and so never capped
+    next: int  # its value in the successor being packed
+    is_set: bool  # by the action being tried
+    source_value: int  # what `undo` goes back to
     source_rate: int
-    source_top: int
-    ceiling: int
-    has_exit: bool
+    source_top: int  # the larger of its bounds in the state being expanded
+    ceiling: int  # the most that the invariants allow
+    has_exit: bool  # some action is possible when it gets there
 
 
 class Plan(Struct):
     sites: Array[Site]
-    limits: Array[Limits]
-    limits_count: int
-    ceilings: Array[Limits]  # `upper` is how high the clock can be there
+    bounds: Array[Bounds]
+    bounds_count: int
+    ceilings: Array[Bounds]  # `upper` is how high the clock can be there
     ceilings_count: int
     clock_numbers: Array[int]  # from the network's numbering to ours, or -1
     clock_count: int  # the clock with this number is always 0
-    has_differences: bool
-    gap: int
-    shift: int
+    has_differences: bool  # some clock is `in_difference`
+    gap: int  # between such clocks, above which a gap is shrunk
+    shift: int  # a time unit is `1 << shift` grid points
     regions: bool
-    closure: bool
-    unit: int
+    closure: bool  # read strict bounds as closed
+    unit: int  # the time unit, in the model's own
     unit_zeros: int  # dividing a multiple of the unit is a shift and a multiplication
     unit_factor: int
 
-    target: int
-    stay: int
-    item: int
+    target: int  # the code of the predicate sought, or 0
+    stay: int  # ... of the one that a maximal run must keep
+    item: int  # ... of the integer to optimise
     measured: int  # a clock, or -1
     maximises: bool
     optimises: bool
     ends_at_best: bool  # nothing that follows a state scores better than the state itself
     asks_deadlock: bool
-    certifies: bool
-    fires_early: bool
+    certifies: bool  # try to show that no state can be stuck
+    skipping: bool  # fire at the earliest delay alone, where waiting afterwards comes to the same
     has_priorities: bool
-    commutes: bool
+    commutes: bool  # take independent edges in one order only
     footprints: Array[Footprint]
-    ends_only: bool
-    ticks: bool
-    evicts: bool
+    ends_only: bool  # leave out the inside of each window
+    ticks: bool  # store the next tick instead of firing at every delay
+    evicts: bool  # a waiting state that is covered need not be expanded
     order: int
 
-    slots: Array[Slot]
+    slots: Array[Slot]  # with the rest: the layout of a record
     cell_words: int
     key_start: int
     cells_start: int
     exact_start: int
     loose_start: int
-    loose_count: int
+    loose_count: int  # of 64-bit words
+    has_chains: bool  # a state can cover another, so a record has a link
     order_start: int
     record_words: int
-    guard_bits: Array[U64]
+    guard_bits: Array[U64]  # for each loose word, the spare bit above each field
 
 
 class Constraint(Struct):
@@ -198,11 +201,11 @@ class Offer(Struct):
     choice: int
     direction: int
     channel: int
-    constraints: int
+    constraints: int  # its range in `Worker.constraints`
     constraints_end: int
     first: int
     last: int
-    next_receiver: int
+    next_receiver: int  # on the same channel: an index plus 1, or 0
 
 
 class Candidate(Struct):
@@ -221,7 +224,7 @@ class Waiting(Struct):
 
 
 class Box(Struct):
-    """Successors on their way from one shard to another: hash, priority, record."""
+    """Successors on their way from one shard to another."""
 
     words: Buffer[U32]
 
@@ -233,30 +236,30 @@ class Shard(Struct):
 
     records: Buffer[U32]
     count: int
-    table: Buffer[U64]
-    spare: Buffer[U64]
+    table: Buffer[U64]  # hash and index, for each key
+    spare: Buffer[U64]  # the table while it grows
     keys: int
-    chains: Buffer[U64]
-    cursor: int
+    chains: Buffer[U64]  # see store.py
+    cursor: int  # the next record to expand, first in and first out
     arrivals: Buffer[U32]  # the footprints of the edges that led to the last states
     heap: Buffer[Waiting]
-    edges: Buffer[U32]
-    boxes: Array[Box]
+    edges: Buffer[U32]  # pairs of nodes, for finding cycles
+    boxes: Array[Box]  # one for each shard, with the successors that it owns
     receivers: int  # a bit for each box that is not empty
-    sent: int
+    sent: int  # in this round
     effort: int
-    comparisons: int
+    comparisons: int  # within chains
 
-    event: int
+    event: int  # the first that this shard has met
     event_node: int
     event_delay: int
-    best: int
+    best: int  # the lowest score so far
     best_node: int
     best_delay: int
-    lesson_site: int
+    lesson_site: int  # -1 for none
     lesson_value: int
-    uncertified: bool
-    time_stops: bool
+    uncertified: bool  # a state that matters may be stuck for some values of its clocks
+    time_stops: bool  # a state has been seen in which time stops
 
 
 class Search(Struct):
@@ -275,13 +278,13 @@ class Search(Struct):
     best_delay: int
     reporter: Shard  # the one with the event or the lesson
 
-    senders: int
-    threshold: int
-    batch: int
-    inserting: bool
-    ticket: Shared
-    done: Shared
-    over: Shared
+    senders: int  # a bit for each shard that expands in this round
+    threshold: int  # the priority of the states that it expands
+    batch: int  # ... and how many at most
+    inserting: bool  # which half of the round it is
+    ticket: Shared  # the next shard that a thread may take
+    done: Shared  # how many are finished
+    over: Shared  # the helper threads can go
 
 
 class Signal(Struct):
@@ -291,8 +294,8 @@ class Signal(Struct):
 class Worker(Struct):
     """One thread's scratch space. A model's code reads the fields up to `power`."""
 
-    signal: Signal
-    write: int
+    signal: Signal  # for a timeout or Ctrl-C
+    write: int  # the addresses of hooks.py, down to `power`
     constrain: int
     set_clock: int
     set_rate: int
@@ -303,63 +306,65 @@ class Worker(Struct):
     model: Model
     plan: Plan
     search: Search
-    shard: Shard
+    shard: Shard  # gets the reports and the successors
     purpose: int
 
     # The state being expanded
     source: Array[U32]
     node: int
-    priority: int
-    arrival: int
+    priority: int  # with which it waited
+    arrival: int  # the footprint of the edge that led to it
     tag: int
     cells: Array[I32]
     clocks: Array[Clock]
-    fractions: int
-    has_whole_clock: bool
+    fractions: int  # how many different ones its clocks have, 0 apart
+    has_whole_clock: bool  # one that is not capped has no fraction
     horizon: int  # the longest delay allowed
     keep: int  # ... and the longest that a liveness query allows
     frozen: int  # how many processes are in urgent or committed locations
     time_is_stopped: bool  # by such a location or by an urgent channel
-    enabled_until: int
-    resume: int
-    certified: bool
-    needs_certificate: bool
-    reading_source: bool
-    invariants_end: int
+    enabled_until: int  # the last delay after which any action is possible
+    resume: int  # the delay from which a successor takes over the rest of the windows
+    certified: bool  # it cannot be stuck, whatever its clocks are
+    needs_certificate: bool  # being stuck here would answer the question
+    reading_source: bool  # the invariants being evaluated are its own, not a target's
+    invariants_end: int  # its invariants are the constraints before this
     constraints: Buffer[Constraint]
     offers: Buffer[Offer]
-    first_receiver: Array[int]
+    first_receiver: Array[int]  # by channel, as in `Offer.next_receiver`
     members: Buffer[int]
-    chosen: Array[int]
+    chosen: Array[int]  # the offers of the candidate being put together
     candidates: Buffer[Candidate]
 
     # The action being tried
     candidate: int
-    first: int
+    first: int  # its window
     last: int
-    freezes: int
-    target_constraints: int
-    target_is_valid: bool
-    dirty: Array[int]
-    changed: Array[int]
+    frozen_after: int  # as `frozen`
+    target_constraints: int  # where those of the target's invariants start
+    target_is_valid: bool  # the target's invariants hold, clocks apart
+    dirty: Array[int]  # by slot: whether it is in `changed`
+    changed: Array[int]  # the slots written, and what they held
     old_values: Array[int]
     changed_count: int
     set_clocks: Array[int]
     set_count: int
-    record: Array[U32]
-    marks: Array[int]
+    record: Array[U32]  # the successor
+    marks: Array[int]  # by grid point, for ranking fractions
+    tied_clocks: Array[int]  # for comparing two orders of fractions
 
     # The predicate being evaluated
     delay: int
-    changes_at: int
+    changes_at: int  # the next delay at which a constraint in it turns
     optimistic: bool  # take every constraint, and `deadlock`, to be true
     failed: bool
 
     # Retracing, walking and analysing
-    wanted: Array[U32]
+    wanted: Array[U32]  # the record to which a step is sought
+    walk: Array[U32]  # three records: the initial state, the current one, and an earlier one to compare it with
     trail: Buffer[int]
     scratch: Buffer[U32]
     random: int
-    trigger: int
-    loop: int
-    walks: int
+    trigger: int  # the delay at which a leads-to is triggered
+    loop: int  # the step at which the earlier state was met
+    walks: int  # so far

@@ -18,8 +18,8 @@ def note_ceilings(w: Worker) -> None:
         process = w.plan.ceilings[index]
         location = w.cells[process.slot]
         for entry in range(process.starts[location], process.starts[location + 1]):
-            clock = w.clocks[process.limits[entry].clock]
-            clock.ceiling = min(clock.ceiling, process.limits[entry].upper)
+            clock = w.clocks[process.entries[entry].clock]
+            clock.ceiling = min(clock.ceiling, process.entries[entry].upper)
     for index in range(w.invariants_end):
         constraint = w.constraints[index]
         if constraint.right == zero:

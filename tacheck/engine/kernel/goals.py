@@ -1,7 +1,7 @@
 """Looks at one state and the delays from it: is this what the search is for?"""
 
 from tacheck.engine.kernel.actions import apply, check_stop, enforce_priorities, priority_of, survey, undo
-from tacheck.engine.kernel.data import FAILED, FAULT, FOREVER, FOUND, NEVER, STAYING, STOPS, WAITS, Worker
+from tacheck.engine.kernel.data import FAILED, FAULT, FOREVER, FOUND, NEVER, STAYING, STOPS, UNRANKED, WAITS, Worker
 from tacheck.engine.kernel.exits import consider_exit, note_ceilings
 from tacheck.engine.kernel.grid import grade, round_down, round_up
 from tacheck.engine.kernel.packing import unpack
@@ -30,7 +30,7 @@ def _try_all(w: Worker, needs_exits: bool) -> None:
     for candidate in w.candidates:
         if candidate.first > candidate.last and not needs_exits:
             continue
-        candidate.priority = -1
+        candidate.priority = UNRANKED
         if apply(w, candidate):
             candidate.first, candidate.last, candidate.priority = w.first, w.last, priority_of(w, candidate)
             if needs_exits and w.target_is_valid:
@@ -59,10 +59,10 @@ def _measure(w: Worker, first: int, last: int) -> None:
     else:
         clock = w.clocks[plan.measured]
         if plan.maximises and clock.rate:
-            delay = max(first, min(round_down(plan, last), round_up(plan, clock.source_top + 1 - clock.value)))
+            delay = max(first, min(round_down(plan, last), round_up(plan, clock.lower + 1 - clock.value)))
         score = grade(plan, clock.value + clock.rate * delay)
-        if plan.maximises and clock.value + clock.rate * delay > clock.source_top:
-            report(w, FOUND, delay)  # beyond what the plan follows
+        if plan.maximises and clock.value + clock.rate * delay > clock.lower:
+            report(w, FOUND, delay)  # above its lower bound, a smaller value may have covered a larger one
     score = -score if plan.maximises else score
     if score < w.shard.best:
         w.shard.best, w.shard.best_node, w.shard.best_delay = score, w.node, delay

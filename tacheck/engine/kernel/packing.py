@@ -7,7 +7,7 @@ the best, so that "covers" is "no field is larger".
 
 from tacheck.engine.kernel.data import RESUMED, Clock, Worker
 from tacheck.engine.kernel.grid import grade, ungrade
-from tacheck.engine.native.memory import U32, Array, as_u16, as_u64
+from tacheck.engine.native.memory import U32, Array, Buffer, as_u16, as_u64
 
 BELOW_LOWER, BELOW_UPPER = 1, 2  # in the order of fractions, under the rank
 EXACT = BELOW_LOWER | BELOW_UPPER
@@ -17,6 +17,14 @@ _MIXER = 0x9E3779B97F4A7C15
 def copy_words(to: Array[U32], source: Array[U32], count: int) -> None:
     for index in range(count):
         to[index] = source[index]
+
+
+def zeroed(buffer: Buffer[U32], count: int) -> Array[U32]:
+    buffer.count = 0
+    words = buffer.extend(count)
+    for index in range(count):
+        words[index] = 0
+    return words
 
 
 def same_words(a: Array[U32], b: Array[U32], start: int, end: int) -> bool:
@@ -44,13 +52,13 @@ def find_bounds(w: Worker) -> None:
     for index in range(plan.clock_count):
         clock = w.clocks[index]
         clock.lower, clock.upper = clock.base_lower, clock.base_upper
-    for index in range(plan.limits_count):
-        process = plan.limits[index]
+    for index in range(plan.bounds_count):
+        process = plan.bounds[index]
         location = w.cells[process.slot]
         for entry in range(process.starts[location], process.starts[location + 1]):
-            limit = process.limits[entry]
-            clock = w.clocks[limit.clock]
-            clock.lower, clock.upper = max(clock.lower, limit.lower), max(clock.upper, limit.upper)
+            bound = process.entries[entry]
+            clock = w.clocks[bound.clock]
+            clock.lower, clock.upper = max(clock.lower, bound.lower), max(clock.upper, bound.upper)
 
 
 def unpack(w: Worker, record: Array[U32]) -> None:

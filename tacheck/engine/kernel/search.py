@@ -32,7 +32,7 @@ from tacheck.engine.kernel.goals import inspect
 from tacheck.engine.kernel.heap import pop, push
 from tacheck.engine.kernel.packing import copy_words, find_bounds, pack_clocks
 from tacheck.engine.kernel.store import insert, locate, make_room, prefetch_slot, record_at
-from tacheck.engine.kernel.successors import BOX_HEADER, HASH, NO_ACTION, POSITION, PRIORITY, fire_all, send
+from tacheck.engine.kernel.successors import BOX_HEADER, HASH, NO_ACTION, NOTE, POSITION, fire_all, send
 from tacheck.engine.native.memory import U32, Buffer, Halt, add_atomically, as_u64
 
 _BATCH = 1024  # states that a shard expands in a round
@@ -86,7 +86,7 @@ def _expand(w: Worker, number: int) -> None:
             w.priority = shard.heap[0].priority
             index = pop(shard)
         record = record_at(plan, shard, index)
-        if not plan.loose_count or not record[LINK] & EVICTED:
+        if not plan.has_chains or not record[LINK] & EVICTED:
             expanded += 1
             w.node = (number << INDEX_BITS) | index
             inspect(w, record)
@@ -133,9 +133,9 @@ def _empty_box(w: Worker, number: int, box: Buffer[U32], room: int) -> int:
             if room < 0:
                 return -1
             if plan.commutes:
-                shard.arrivals.append(entry[PRIORITY])
+                shard.arrivals.append(entry[NOTE])
             elif plan.order != OLDEST:
-                push(shard, as_u64(entry + PRIORITY)[0], stored)
+                push(shard, as_u64(entry + NOTE)[0], stored)
         if plan.stay and record[plan.key_start] & STAYING and record[PARENT] != NO_NODE:
             shard.edges.append(record[PARENT])
             shard.edges.append((number << INDEX_BITS) | stored)

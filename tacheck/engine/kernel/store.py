@@ -5,7 +5,7 @@ spares most comparisons, and the record's index; a state is only ever recognised
 differ in their loose clocks. Those that no other covers form its *chain*: an array of their loose words.
 """
 
-from tacheck.engine.kernel.data import EVICTED, LINK, OLDEST, RESUMED, Plan, Shard, Worker
+from tacheck.engine.kernel.data import EVICTED, INDEX_BITS, INDEX_MASK, LINK, OLDEST, RESUMED, Plan, Shard, Worker
 from tacheck.engine.kernel.packing import BELOW_LOWER, BELOW_UPPER, copy_words, loose_field, same_words
 from tacheck.engine.native.buffers import release
 from tacheck.engine.native.memory import U32, U64, Array, as_u16, as_u64, prefetch, storage_of
@@ -15,6 +15,10 @@ LOW_HALF = 0xFFFFFFFF
 
 def record_at(plan: Plan, shard: Shard, index: int) -> Array[U32]:
     return shard.records.data + index * plan.record_words
+
+
+def record_of(w: Worker, node: int) -> Array[U32]:
+    return record_at(w.plan, w.search.shards[node >> INDEX_BITS], node & INDEX_MASK)
 
 
 def make_room(shard: Shard, more: int) -> None:
@@ -80,7 +84,7 @@ def insert(w: Worker, shard: Shard, hashed: int, position: int, record: Array[U3
         if (slot >> 32) & LOW_HALF == hashed:
             head = (slot & LOW_HALF) - 1
             if same_words(record_at(plan, shard, head), record, plan.key_start, plan.loose_start):
-                return _join_chain(w, shard, head, record) if plan.loose_count else head
+                return _join_chain(w, shard, head, record) if plan.has_chains else head
         position = (position + 1) & mask
     index = _append(plan, shard, record)
     table[position] = (hashed << 32) | (index + 1)
@@ -107,13 +111,13 @@ def _fractions_allow(w: Worker, strong: Array[U32], weak: Array[U32]) -> bool:
     for index in range(plan.clock_count):
         clock = w.clocks[index]
         if weak_order[index] and loose_field(strong, clock) == loose_field(weak, clock):
-            w.set_clocks[count] = index
+            w.tied_clocks[count] = index
             count += 1
     for first in range(count):
-        x = w.set_clocks[first]
+        x = w.tied_clocks[first]
         if weak_order[x] & BELOW_UPPER:
             for second in range(count):
-                y = w.set_clocks[second]
+                y = w.tied_clocks[second]
                 lead, needed = (
                     (strong_order[y] >> 2) - (strong_order[x] >> 2),
                     (weak_order[y] >> 2) - (weak_order[x] >> 2),

@@ -21,7 +21,8 @@ from tacheck.engine.kernel.grid import grade, next_delay, round_down, round_up
 from tacheck.engine.kernel.packing import copy_words, find_bounds, hash_words, pack_cells, pack_clocks, same_words
 from tacheck.engine.native.memory import as_u64
 
-HASH, POSITION, PRIORITY, BOX_HEADER = 0, 1, 2, 4  # the words before a record in a box
+# The words before a record in a box. The note is its priority, or if edges commute the footprint that led to it.
+HASH, POSITION, NOTE, BOX_HEADER = 0, 1, 2, 4
 NO_ACTION = -1
 _FEW_DELAYS = 4  # grid points: a window this short is not worth a stored tick
 _BURST = 64
@@ -33,14 +34,14 @@ def report(w: Worker, event: int, delay: int) -> None:
         shard.event, shard.event_node, shard.event_delay = event, w.node, delay
 
 
-def _footprint_number(w: Worker) -> int:
-    offer = w.offers[w.members[w.candidates[w.candidate].start]]
+def _footprint_number(w: Worker, candidate: int) -> int:
+    offer = w.offers[w.members[w.candidates[candidate].start]]
     return w.model.processes[offer.process].first_footprint + offer.edge.number
 
 
-def _came_in_other_order(w: Worker) -> bool:
+def _came_in_other_order(w: Worker, candidate: int) -> bool:
     """Whether the successor is also reached by taking this edge before the one that led here."""
-    number = _footprint_number(w)
+    number = _footprint_number(w, candidate)
     last, this = w.plan.footprints[w.arrival], w.plan.footprints[number]
     return number < last.first_of_process and not (last.writes & this.uses or this.writes & last.uses)
 
@@ -48,20 +49,20 @@ def _came_in_other_order(w: Worker) -> bool:
 def send(w: Worker) -> None:
     """Put `w.record` in the box of the shard that owns it."""
     plan, shard = w.plan, w.shard
-    priority = 0
+    note = 0
     if plan.commutes:
-        priority = 0 if w.candidate == NO_ACTION else _footprint_number(w)
+        note = 0 if w.candidate == NO_ACTION else _footprint_number(w, w.candidate)
     elif plan.order == NEWEST:
-        priority = -w.search.rounds
+        note = -w.search.rounds
     elif plan.order == FEWEST_STEPS:
-        priority = w.priority + (w.candidate != NO_ACTION)
+        note = w.priority + (w.candidate != NO_ACTION)
     elif plan.order == BEST_SCORE:
-        priority = grade(plan, w.clocks[plan.measured].next) * (-1 if plan.maximises else 1)
+        note = grade(plan, w.clocks[plan.measured].next) * (-1 if plan.maximises else 1)
     hashed = hash_words(w.record, plan.key_start, plan.loose_start)
     owner = (hashed >> 60) & (SHARDS - 1)
     entry = shard.boxes[owner].words.extend(BOX_HEADER + plan.record_words)
     entry[HASH] = hashed
-    as_u64(entry + PRIORITY)[0] = priority
+    as_u64(entry + NOTE)[0] = note
     copy_words(entry + BOX_HEADER, w.record, plan.record_words)
     shard.receivers |= 1 << owner
     shard.sent += 1
@@ -130,7 +131,7 @@ def _fire(w: Worker, first: int, last: int) -> None:
                 past_upper = max(past_upper, clock.upper + 1 - clock.value)
         # Once all are above their lower bounds, firing later gains nothing.
         last = min(last, max(first, round_up(plan, past_lower)))
-        if last > first and plan.fires_early and _early_is_enough(w):
+        if last > first and plan.skipping and _early_is_enough(w):
             last = first
     # Once all are above their upper bounds, firing later loses nothing: of the remaining delays the last will do.
     every_until = min(last, past_upper)
@@ -153,6 +154,18 @@ def _fire(w: Worker, first: int, last: int) -> None:
     _emit(w, last, tag)
 
 
+def try_action(w: Worker, index: int) -> bool:
+    """Apply a candidate, which the caller must undo. True if it can fire; `w.first..w.last` then says when."""
+    plan, candidate = w.plan, w.candidates[index]
+    w.candidate = index
+    valid = apply(w, candidate)
+    check_stop(w)
+    if not valid:
+        report(w, FAULT, round_up(plan, candidate.first))
+    w.first, w.last = round_up(plan, w.first), round_down(plan, min(w.last, w.keep))
+    return valid and w.first <= w.last
+
+
 def fire_all(w: Worker) -> None:
     plan, latest = w.plan, -1
     w.resume = NEVER
@@ -160,17 +173,11 @@ def fire_all(w: Worker) -> None:
         candidate = w.candidates[index]
         if round_up(plan, candidate.first) > min(candidate.last, w.keep):
             continue
-        w.candidate = index
-        if plan.commutes and w.purpose == STORE and _came_in_other_order(w):
+        if plan.commutes and w.purpose == STORE and _came_in_other_order(w, index):
             continue
-        valid = apply(w, candidate)
-        check_stop(w)
-        first, last = round_up(plan, w.first), round_down(plan, min(w.last, w.keep))
-        if not valid:
-            report(w, FAULT, round_up(plan, candidate.first))
-        elif first <= last:
-            latest = max(latest, last)
-            _fire(w, first, last)
+        if try_action(w, index):
+            latest = max(latest, w.last)
+            _fire(w, w.first, w.last)
         undo(w)
     if w.resume < NEVER:
         emit_delay(w, w.resume, w.tag & STAYING | (0 if plan.ticks else RESUMED))

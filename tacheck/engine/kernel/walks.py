@@ -1,89 +1,90 @@
 """Random walks. They store nothing, so they reach states far beyond any exhaustive search, and prove no absence."""
 
-from tacheck.engine.kernel.actions import apply, check_stop, undo
-from tacheck.engine.kernel.data import CYCLE, FAULT, HALT, NEVER, PAUSED, STAYING, WALK, Worker
+from tacheck.engine.kernel.actions import undo
+from tacheck.engine.kernel.data import CYCLE, HALT, NEVER, PAUSED, STAYING, WALK, Worker
 from tacheck.engine.kernel.goals import inspect
-from tacheck.engine.kernel.grid import round_down, round_up
+from tacheck.engine.kernel.grid import round_up
 from tacheck.engine.kernel.packing import copy_words, find_bounds, mix, pack_cells, pack_clocks, same_words
 from tacheck.engine.kernel.search import gather
-from tacheck.engine.kernel.successors import NO_ACTION, report, write_step
+from tacheck.engine.kernel.successors import NO_ACTION, try_action, write_step
 from tacheck.engine.native.memory import Halt
 
 _SHORTEST_WALK = 64
 _LONGEST_WALK = 1 << 17
+_POSITIVE = (1 << 62) - 1
+
+# Timing faults sit at the ends of windows, and often need the same end many times in a row. So each walk has a style.
+_ALWAYS_FIRST, _ALWAYS_LAST, _MOSTLY_FIRST, _STYLES = 0, 1, 2, 5  # the other two mix both ends with the inside
 
 
 def _below(w: Worker, count: int) -> int:
     w.random += 0x632BE59BD9B4E019
-    return (mix(mix(w.random, 0), 0) & (NEVER - 3)) % count
+    return (mix(mix(w.random, 0), 0) & _POSITIVE) % count
 
 
-def _pick_delay(w: Worker, first: int, last: int, style: int) -> int:
-    """Timing faults sit at the ends of windows, and often need the same end many times in a row."""
-    all_capped = first
+def _pick_delay(w: Worker, style: int) -> int:
+    all_capped = w.first
     for index in range(w.plan.clock_count):
         all_capped = max(all_capped, w.clocks[index].source_top + 2 - w.clocks[index].source_value)
-    last = min(last, all_capped)
-    draw = _below(w, 16)
-    if style == 0 or (style == 2 and draw < 14) or (style > 2 and draw < 6):
+    first, last = w.first, min(w.last, all_capped)
+    if style == _ALWAYS_FIRST or (style == _MOSTLY_FIRST and _below(w, 8)):
         return first
-    if style == 1 or draw >= (14 if style == 2 else 10):
+    if style <= _MOSTLY_FIRST:
         return last
+    if _below(w, 4):
+        return first if _below(w, 2) else last
     return first + 2 * _below(w, (last - first) // 2 + 1)
 
 
-def _step(w: Worker, style: int, eager: bool) -> bool:
-    """Try the candidates in random order. An eager walk tries those that need no delay first."""
-    plan, count = w.plan, w.candidates.count
-    if w.trigger < NEVER and _below(w, 2):
-        find_bounds(w)
-        pack_cells(w)
-        pack_clocks(w, w.trigger, STAYING)
-        w.candidate = NO_ACTION
-        write_step(w, w.trigger)
-        return True
-    order = w.scratch.data
+def _move(w: Worker, delay: int, tag: int) -> None:
+    find_bounds(w)
+    pack_cells(w)
+    pack_clocks(w, delay, tag)
+    write_step(w, delay)
+
+
+def _take_any(w: Worker, style: int, within: int) -> bool:
+    """Try the candidates that need no longer delay than `within`, in random order, until one fires or fails."""
+    count = w.candidates.count
+    w.scratch.count = 0
+    order = w.scratch.extend(count)
     for index in range(count):
         order[index] = index
-    for latest_start in range(0 if eager else 1, 2):
-        for tried in range(count):
-            other = tried + _below(w, count - tried)
-            order[tried], order[other] = order[other], order[tried]
-            w.candidate = order[tried]
-            candidate = w.candidates[w.candidate]
-            if round_up(plan, candidate.first) > min(candidate.last, w.keep, latest_start * NEVER):
-                continue
-            valid = apply(w, candidate)
-            check_stop(w)
-            first, last = round_up(plan, w.first), round_down(plan, min(w.last, w.keep))
-            if not valid:
-                report(w, FAULT, round_up(plan, candidate.first))
-            elif first <= last:
-                delay = _pick_delay(w, first, last, style)
-                find_bounds(w)
-                pack_cells(w)
-                pack_clocks(w, delay, w.tag)
-                write_step(w, delay)
+    for tried in range(count):
+        other = tried + _below(w, count - tried)
+        order[tried], order[other] = order[other], order[tried]
+        candidate = w.candidates[order[tried]]
+        if round_up(w.plan, candidate.first) <= min(candidate.last, within):
+            fires = try_action(w, order[tried])
+            if fires:
+                _move(w, _pick_delay(w, style), w.tag)
             undo(w)
-            if not valid or first <= last:
-                return valid
+            if fires or w.shard.event:
+                return True
     return False
 
 
+def _step(w: Worker, style: int, eager: bool) -> bool:
+    """An eager walk lets no time pass while it need not. False if the walk is over."""
+    if w.trigger < NEVER and _below(w, 2):
+        w.candidate = NO_ACTION
+        _move(w, w.trigger, STAYING)
+        return True
+    return ((eager and _take_any(w, style, min(0, w.keep))) or _take_any(w, style, w.keep)) and not w.shard.event
+
+
 def _walk(w: Worker, length: int) -> int:
-    """One walk from the initial state, which is the first of the three records at `w.wanted`."""
+    """One walk from the initial state."""
     words = w.plan.record_words
-    current, landmark = w.wanted + words, w.wanted + 2 * words
-    style, eager = _below(w, 5), _below(w, 2) == 0
-    copy_words(current, w.wanted, words)
-    copy_words(landmark, w.wanted, words)
+    current, landmark = w.walk + words, w.walk + 2 * words
+    style, eager = _below(w, _STYLES), _below(w, 2) == 0
+    copy_words(current, w.walk, words)
+    copy_words(landmark, w.walk, words)
     w.trail.count, w.loop = 0, 0
     for step in range(1, length):
         w.trigger = NEVER
         w.search.effort += 1
         inspect(w, current)
-        w.scratch.count = 0
-        w.scratch.extend(w.candidates.count)
         if w.shard.event or w.shard.lesson_site >= 0 or not _step(w, style, eager):
             break
         copy_words(current, w.record, words)

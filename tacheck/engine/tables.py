@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from tacheck.analysis.bounds import NONE, ClockBounds, Site
 from tacheck.analysis.plan import Aim, Clocks, Plan
+from tacheck.analysis.soundness import may_evict, may_store_ticks
 from tacheck.engine.kernel import data as k
 from tacheck.engine.native.memory import U64, Arena, Array
 from tacheck.engine.program import Program
@@ -43,7 +44,7 @@ def _signed(number: int) -> int:
     return (number + 2**63) % 2**64 - 2**63
 
 
-class Layout:
+class PlanTables:
     def __init__(
         self,
         arena: Arena,
@@ -60,13 +61,9 @@ class Layout:
         self.shift = (2 * count + 1).bit_length() if regions else 1
         self.numbers = {clock: number for number, clock in enumerate(bounds.clocks)}
         zeros = (bounds.unit & -bounds.unit).bit_length() - 1
-        measures = bounds.measured is not None
-        by_score = measures and (bounds.measured_only_grows or question.maximises)
+        by_score = bounds.measured is not None and (bounds.measured_only_grows or question.maximises)
         ends_at_best = by_score and not question.maximises
-        # A tick must never be dropped in favour of the state that it starts from. In whole units that is harmless,
-        # since the two then keep in step; with regions, or with edges that cycles are sought in, it is not.
-        covers = plan.dominance or measures
-        ticks = question.aim is not Aim.STEPS and not (covers and (regions or question.stay is not None))
+        ticks = may_store_ticks(plan)
         order = k.FEWEST_STEPS if question.aim is Aim.STEPS else k.NEWEST if newest_first else k.OLDEST
         self.plan = arena.new(
             k.Plan,
@@ -87,22 +84,22 @@ class Layout:
             optimises=question.aim not in (None, Aim.STEPS),
             ends_at_best=ends_at_best,
             asks_deadlock=question.asks_deadlock,
-            fires_early=plan.skipping,
+            skipping=plan.skipping,
             has_priorities=program.network.has_priorities,
             ends_only=plan.ends_only,
             ticks=ticks,
-            evicts=question.aim is not Aim.STEPS and question.stay is None,
+            evicts=may_evict(plan),
             order=k.BEST_SCORE if by_score else order,
         )
         self.plan.slots, self.plan.cell_words = program.packing(forgotten)
         if plan.commutes and not count and self.plan.order == k.OLDEST:
             self.plan.commutes, self.plan.footprints = True, program.footprints
-        self._limits()
+        self._bounds()
         self._record(has_tag=regions or not ticks or question.stay is not None)
 
-    def _limits(self) -> None:
+    def _bounds(self) -> None:
         bounds, shift = self.bounds, self.shift
-        self.plan.limits, self.plan.limits_count = self._by_location(
+        self.plan.bounds, self.plan.bounds_count = self._by_location(
             bounds.by_location, lambda pair: (pair[0] << shift, pair[1] << shift)
         )
         self.plan.ceilings, self.plan.ceilings_count = self._by_location(
@@ -111,15 +108,15 @@ class Layout:
 
     def _by_location(
         self, tables: Mapping[Process, list[dict[int, T]]], on_grid: Callable[[T], tuple[int, int]]
-    ) -> tuple[Array[k.Limits], int]:
+    ) -> tuple[Array[k.Bounds], int]:
         rows = []
         for process, locations in tables.items():
             limits = [
                 (self.numbers[clock], *on_grid(entry)) for location in locations for clock, entry in location.items()
             ]
             starts = self.arena.numbers(accumulate(map(len, locations), initial=0))
-            rows.append((process.slot, starts.address, self.arena.table(k.Limit, limits).address))
-        return self.arena.table(k.Limits, rows), len(rows)
+            rows.append((process.slot, starts.address, self.arena.table(k.Bound, limits).address))
+        return self.arena.table(k.Bounds, rows), len(rows)
 
     def _widths(self) -> tuple[list[int], list[int]]:
         """The bits that each clock needs when it is exact, and when it is loose."""
@@ -141,7 +138,7 @@ class Layout:
     def _record(self, *, has_tag: bool) -> None:
         plan, (exact_widths, loose_widths) = self.plan, self._widths()
         has_chains = any(loose_widths) or self.regions
-        plan.key_start = 1 + has_chains
+        plan.key_start, plan.has_chains = 1 + has_chains, has_chains
         plan.cells_start = plan.key_start + has_tag
         plan.exact_start = plan.cells_start + plan.cell_words
         self._exact, words = _place(exact_widths, plan.exact_start, spare=0)
