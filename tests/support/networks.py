@@ -198,7 +198,7 @@ class Network:
         return f"({self.predicate(depth - 1, clocks)} {op} {self.predicate(depth - 1, clocks)})"
 
     def queries(self):
-        """One of each kind."""
+        """Of each kind."""
         rng, p = self.random, self.predicate
         return [
             f"E<> {self.place()} && {p()}",
@@ -206,6 +206,7 @@ class Network:
             rng.choice(["A[] not deadlock", f"E<> deadlock && {p(1)}", f"A[] deadlock imply {self.place()}"]),
             rng.choice([f"A<> {p(1)}", f"E[] {p(1)}", f"A<> {self.place()}"]),
             f"{p(1)} --> {p(1)}",
+            f"sup{{{self.place()}}}: {rng.choice(self.clocks)}",
             f"{rng.choice(['sup', 'inf'])}{{{p(1)}}}: {rng.choice([*self.clocks, *self.clocks, 'n'])}",
         ]
 
