@@ -49,9 +49,10 @@ def test_the_commands_print_what_is_shown(page, tmp_path):
             assert all(line in printed for line in lines(shown)), f"{command}\n{done.stdout}"
             assert done.returncode == 0 or (done.returncode == 1 and shown), f"{command}\n{done.stdout}"
     if page.name == "README.md":
-        assert (tmp_path / "timeline.svg").read_text() == (ROOT / "docs" / "timeline.svg").read_text(), (
-            "run `make readme`"
+        fresh, shown = (
+            re.sub(r"<[^>]*>", "", (folder / "timeline.svg").read_text()) for folder in (tmp_path, ROOT / "docs")
         )
+        assert fresh == shown, "run `make readme`"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

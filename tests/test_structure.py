@@ -99,3 +99,15 @@ def test_results_and_errors_can_be_sent_between_processes():
         model.state_graph()
     error = pickle.loads(pickle.dumps(raised.value))
     assert (error.line, len(error.trace.steps), str(error)) == (5, 1, str(raised.value))
+
+
+def test_models_can_be_checked_from_several_threads_from_the_start():
+    script = """
+import tacheck
+from concurrent.futures import ThreadPoolExecutor
+def best(slowest):
+    model = tacheck.load("bridge", {"PACE": [1, 2, 5, slowest]})
+    return model.check("E<> forall (i : id_t) Walker(i).far", trace="fastest").trace.steps[-1].time
+print(*ThreadPoolExecutor(4).map(best, range(10, 18)))"""
+    printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    assert printed.split() == [str(slowest + 7) for slowest in range(10, 18)]

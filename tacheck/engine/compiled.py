@@ -37,8 +37,8 @@ _SECONDS_PER_CHARACTER = 1e-6  # of IR, to optimise it
 class Tiered:
     def __init__(self, build: Callable[[bool], bytes], patience: float, *, optimised: bool = False):
         self._build, self._patience = build, patience
-        self._libraries = [jit.Library(build(optimised))]  # all are kept: a thread may still be running an old one
-        self._addresses: dict[str, int] = {}
+        # Each with the addresses looked up so far. All are kept: a thread may still be running an old one.
+        self._tiers: list[tuple[jit.Library, dict[str, int]]] = [(jit.Library(build(optimised)), {})]
         self.upgrade: threading.Thread | None = None
         self._is_final = optimised
 
@@ -50,12 +50,12 @@ class Tiered:
 
     @property
     def version(self) -> int:
-        return len(self._libraries)
+        return len(self._tiers)
 
     def address(self, name: str) -> int:
-        addresses = self._addresses
+        library, addresses = self._tiers[-1]
         if name not in addresses:
-            addresses[name] = self._libraries[-1].address(name)
+            addresses[name] = library.address(name)
         return addresses[name]
 
     def ran_for(self, seconds: float) -> None:
@@ -66,8 +66,7 @@ class Tiered:
             self.upgrade.start()
 
     def _optimise(self) -> None:
-        self._libraries.append(jit.Library(self._build(True)))
-        self._addresses = {}
+        self._tiers.append((jit.Library(self._build(True)), {}))
 
 
 class Kernel(Tiered):
@@ -112,12 +111,19 @@ def _signature(arguments: int) -> Any:
     return ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * arguments)
 
 
-@cache
+_loading = threading.Lock()
+_loaded: list[Kernel] = []
+
+
 def kernel() -> Kernel:
-    return Kernel()
+    """The one kernel of this process. Searches hold bare addresses in it, so it must never be replaced."""
+    with _loading:
+        if not _loaded:
+            _loaded.append(Kernel())
+        return _loaded[0]
 
 
 def finish_caching() -> None:
     """Wait until the optimised kernel is on disk, if it is being made, so that no later run has to."""
-    if kernel.cache_info().currsize and (upgrade := kernel().upgrade):
+    if _loaded and (upgrade := _loaded[0].upgrade):
         upgrade.join()
