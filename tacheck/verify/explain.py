@@ -47,8 +47,8 @@ def explain(inquiry: Inquiry, query: Query, question: Question, finding: Finding
 
 def between_ticks(finding: Finding, aim: Aim | None) -> Iterator[Explanation]:
     if finding.needs_fractions:
-        what = {None: "This", Aim.TIME: "A run this fast", Aim.STEPS: "A run this short"}.get(aim, "This value")
-        yield Explanation("between whole time units", f"{what} happens only between whole time units.")
+        this = "Whole delays give another answer: this" if aim else "This"
+        yield Explanation("between whole time units", f"{this} happens only between whole time units.")
 
 
 def deadlock(end: Moment, now: Time) -> Explanation:
