@@ -123,6 +123,11 @@ def kernel() -> Kernel:
         return _loaded[0]
 
 
+def preload_kernel() -> None:
+    """The very first run has to compile it, which can go on while the model is read."""
+    threading.Thread(target=kernel, name="tacheck-loader").start()
+
+
 def finish_caching() -> None:
     """Wait until the optimised kernel is on disk, if it is being made, so that no later run has to."""
     if _loaded and (upgrade := _loaded[0].upgrade):

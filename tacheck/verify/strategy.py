@@ -177,7 +177,7 @@ class Strategy:
         shortcut = _Shortcuts(inquiry, shortcuts)
         mark = FIRST_HELP if self.options.reduced else UNLIMITED
         while search.run(min(mark, allowance)) is Outcome.PAUSED and mark < allowance:
-            is_timing = search.valuations_per_state() > MANY_VALUATIONS
+            is_timing = search.bounds.clocks and search.valuations_per_state() > MANY_VALUATIONS
             if is_timing and (found := shortcut.advance(mark // 2) or refiner.advance(min(2 * mark, allowance))):
                 return found
             if is_first and plan.question.aim is None:

@@ -45,13 +45,22 @@ def _invariants(w: Worker) -> int:
     return 0
 
 
+def comes_in_other_order(w: Worker, footprint: int) -> bool:
+    """Whether an edge's successor is also reached by taking the edge before the one that led here."""
+    last, this = w.plan.footprints[w.arrival], w.plan.footprints[footprint]
+    return footprint < last.first_of_process and not (last.writes & this.uses or this.writes & last.uses)
+
+
 def _collect_offers(w: Worker, only_urgent: bool) -> None:
+    spares_guards = w.arrival and not w.plan.asks_deadlock  # which needs to know of every edge that is possible
     for index in range(w.model.process_count):
         process = w.model.processes[index]
         location = _location(w, process)
         for number in range(location.edge_count):
             edge = location.edges[number]
             if only_urgent and not edge.urgent:
+                continue
+            if spares_guards and comes_in_other_order(w, process.first_footprint + edge.number):
                 continue
             for choice in range(edge.choices):
                 start = w.constraints.count

@@ -313,7 +313,7 @@ class Worker(Struct):
     source: Array[U32]
     node: int
     priority: int  # with which it waited
-    arrival: int  # the footprint of the edge that led to it
+    arrival: int  # the footprint of the edge that led to it; 0 unless edges commute
     tag: int
     cells: Array[I32]
     clocks: Array[Clock]

@@ -33,7 +33,7 @@ from tacheck.engine.kernel.heap import pop, push
 from tacheck.engine.kernel.packing import copy_words, find_bounds, pack_clocks
 from tacheck.engine.kernel.store import insert, locate, make_room, prefetch_slot, record_at
 from tacheck.engine.kernel.successors import BOX_HEADER, HASH, NO_ACTION, NOTE, POSITION, fire_all, send
-from tacheck.engine.native.memory import U32, Buffer, Halt, add_atomically, as_u64
+from tacheck.engine.native.memory import U32, Array, Buffer, Halt, add_atomically, as_u64
 
 _BATCH = 1024  # states that a shard expands in a round
 _BATCH_WORDS = 1 << 15  # ... unless their successors take more room than this
@@ -69,6 +69,10 @@ def _has_work(w: Worker, shard: Shard) -> bool:
     return shard.heap.count > 0 and shard.heap[0].priority <= w.search.threshold
 
 
+def _arrival(shard: Shard, index: int) -> Array[U32]:
+    return shard.arrivals.data + (shard.arrivals.count - (shard.count - index))
+
+
 def _expand(w: Worker, number: int) -> None:
     plan, shard = w.plan, w.search.shards[number]
     w.shard, w.purpose = shard, STORE
@@ -81,7 +85,7 @@ def _expand(w: Worker, number: int) -> None:
             index = shard.cursor
             shard.cursor += 1
             if plan.commutes:
-                w.arrival = shard.arrivals[shard.arrivals.count - (shard.count - index)]
+                w.arrival = _arrival(shard, index)[0]
         else:
             w.priority = shard.heap[0].priority
             index = pop(shard)
@@ -93,6 +97,7 @@ def _expand(w: Worker, number: int) -> None:
             fire_all(w)
             if shard.event or shard.lesson_site >= 0:
                 break
+    w.arrival = 0
     shard.effort += expanded + shard.sent
     waiting = shard.count - shard.cursor
     if shard.arrivals.count > 2 * waiting:
@@ -136,6 +141,9 @@ def _empty_box(w: Worker, number: int, box: Buffer[U32], room: int) -> int:
                 shard.arrivals.append(entry[NOTE])
             elif plan.order != OLDEST:
                 push(shard, as_u64(entry + NOTE)[0], stored)
+        elif plan.commutes and stored >= shard.cursor:  # the later the process, the more edges it spares
+            arrival = _arrival(shard, stored)
+            arrival[0] = max(arrival[0], entry[NOTE])
         if plan.stay and record[plan.key_start] & STAYING and record[PARENT] != NO_NODE:
             shard.edges.append(record[PARENT])
             shard.edges.append((number << INDEX_BITS) | stored)

@@ -1,6 +1,6 @@
 """Fires a state's actions at the delays that matter, and hands each successor on."""
 
-from tacheck.engine.kernel.actions import apply, check_stop, time_can_pass, undo
+from tacheck.engine.kernel.actions import apply, check_stop, comes_in_other_order, time_can_pass, undo
 from tacheck.engine.kernel.data import (
     BEST_SCORE,
     FAULT,
@@ -37,13 +37,6 @@ def report(w: Worker, event: int, delay: int) -> None:
 def _footprint_number(w: Worker, candidate: int) -> int:
     offer = w.offers[w.members[w.candidates[candidate].start]]
     return w.model.processes[offer.process].first_footprint + offer.edge.number
-
-
-def _came_in_other_order(w: Worker, candidate: int) -> bool:
-    """Whether the successor is also reached by taking this edge before the one that led here."""
-    number = _footprint_number(w, candidate)
-    last, this = w.plan.footprints[w.arrival], w.plan.footprints[number]
-    return number < last.first_of_process and not (last.writes & this.uses or this.writes & last.uses)
 
 
 def send(w: Worker) -> None:
@@ -173,7 +166,7 @@ def fire_all(w: Worker) -> None:
         candidate = w.candidates[index]
         if round_up(plan, candidate.first) > min(candidate.last, w.keep):
             continue
-        if plan.commutes and w.purpose == STORE and _came_in_other_order(w, index):
+        if w.arrival and plan.asks_deadlock and comes_in_other_order(w, _footprint_number(w, index)):
             continue
         if try_action(w, index):
             latest = max(latest, w.last)
