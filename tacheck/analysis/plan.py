@@ -42,6 +42,11 @@ class Question(Record):
         return self.aim in (Aim.TIME, Aim.LATEST) or (self.item is not None and self.item.type is Other.CLOCK)
 
     @property
+    def measures_a_clock(self) -> bool:
+        """Other than for a fastest run. The delays of a path then matter beyond making it a run."""
+        return self.measures_time and self.aim is not Aim.TIME
+
+    @property
     def seeks_dead_ends(self) -> bool:
         """Then being able to do less is not harmless, and dominance alone proves nothing."""
         return self.asks_deadlock or self.stay is not None

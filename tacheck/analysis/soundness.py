@@ -220,7 +220,7 @@ class Soundness:
 
     def relaxation(self, question: Question, kept: frozenset[c.Constraint], clocks: Clocks) -> Plan | None:
         """A search that ignores every clock constraint of the model but `kept`, if that can only add runs."""
-        if self.stopwatch or question.seeks_dead_ends or question.aim not in (None, Aim.STEPS, Aim.TIME):
+        if self.stopwatch or question.seeks_dead_ends or question.measures_a_clock:
             return None
         ignored = frozenset(atom.node for atom in self.usage.atoms) - kept - self.negated
         return self._reduced(question, clocks)._replace(ignored=ignored)

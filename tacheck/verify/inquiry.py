@@ -109,7 +109,7 @@ class Inquiry:
         by = None
         if best and question.aim is Aim.TIME:
             by = Gap(timing.last, 0, best.value + (not best.attained), strict=not best.attained)
-        if path.ending is Outcome.FOUND and question.target and not question.maximises and not question.item:
+        if path.ending is Outcome.FOUND and question.target and not question.measures_a_clock:
             # The guards alone allow simpler delays than the regions that the search happened to pass.
             try:
                 return replay(self.semantics, timing.reaching(question.target, by=by, finest=finest), question)

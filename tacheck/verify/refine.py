@@ -62,4 +62,4 @@ class Refiner:
             raise Impossible(())
         if search.plan.question.aim is Aim.STEPS:
             best = Best(sum(step.transition is not None for step in run.steps), attained=True)
-        return Finding(run, doubt if search.plan.question.aim in (Aim.TIME, Aim.STEPS) else None, best)
+        return Finding(run, doubt if search.plan.question.aim else None, best)

@@ -206,8 +206,9 @@ class Network:
             rng.choice(["A[] not deadlock", f"E<> deadlock && {p(1)}", f"A[] deadlock imply {self.place()}"]),
             rng.choice([f"A<> {p(1)}", f"E[] {p(1)}", f"A<> {self.place()}"]),
             f"{p(1)} --> {p(1)}",
+            f"{rng.choice(['sup', 'inf'])}{{{p(1)}}}: n",
             f"sup{{{self.place()}}}: {rng.choice(self.clocks)}",
-            f"{rng.choice(['sup', 'inf'])}{{{p(1)}}}: {rng.choice([*self.clocks, *self.clocks, 'n'])}",
+            f"{rng.choice(['sup', 'inf'])}{{{p(1)}}}: {rng.choice(self.clocks)}",
         ]
 
     # Spellings
