@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+import tacheck
+
 CASES = {
     folder.parent / name: case
     for folder in sorted((Path(__file__).parent / "cases").glob("*/expected.json"))
@@ -46,3 +48,11 @@ def test_errors(cli, model, case):
     error = outcome.json["error"] or outcome.json["results"][0]["error"]
     assert (error["kind"], outcome.code) == (("runtime", 4) if case["error"] == "runtime" else ("invalid", 2))
     assert error["line"] == case.get("line", error["line"])
+
+
+@pytest.mark.parametrize("system", ["Source, Sink", "Sink, Source"])
+@pytest.mark.parametrize("earliest", range(8))
+def test_neither_order_nor_a_wider_guard_loses_a_state(system, earliest):
+    text = (Path(__file__).parent / "cases/pitfalls/order-and-widening.xta").read_text()
+    model = tacheck.loads(text.replace("system Source, Sink", f"system {system}"), {"LO": earliest})
+    assert (model.check("E<> Sink.Got").verdict is tacheck.Verdict.SATISFIED) == (earliest <= 6)

@@ -115,6 +115,12 @@ def test_the_greatest_value_of_an_integer_does_not_depend_on_the_constants_eithe
     assert (result.values[0].value, result.dense) == (7 // 2, True)
 
 
+def test_nor_does_freedom_from_deadlock_where_every_invariant_has_an_exit():
+    model, _ = benchmark("philosophers", PATIENCE=1_009, MEAL=7_001)
+    result = model.check("A[] not deadlock", max_states=3_000_000)
+    assert (result.verdict, result.dense) == (Verdict.SATISFIED, True)
+
+
 def test_a_variable_bound_is_not_taken_at_its_declared_range():
     model = tacheck.loads("""int wait = 1; clock x, y; process P() { state s; init s;
         trans s -> s { guard x == wait; assign x = 0, wait = wait % 4 + 1; },

@@ -88,7 +88,7 @@ def delays(outcome):
     return [step["delay"] for step in outcome.json["trace"]["steps"]]
 
 
-def test_a_session_on_a_terminal(terminal):
+def test_a_dialogue_on_a_terminal(terminal):
     child = terminal("door.xta")
     assert "1  after ≥ 0  Guest: out -> out, Door: shut -> open  on knock" in child.before
     assert "shut -> broken (line 9): the guard !locked is false" in answer(child, "why")

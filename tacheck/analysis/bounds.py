@@ -88,7 +88,8 @@ class _Calculation:
         self.atoms = [*self._kept(self.usage.atoms), *self.query_atoms]
         self.usage.refuse_stopped_differences(self.atoms)
         self.measured = self._measured()
-        clocks = {clock for atom in self.atoms for clock in (*atom.left, *atom.right)}
+        certified = self.usage.atoms if question.seeks_dead_ends else []  # a certificate reads the ignored ones too
+        clocks = {clock for atom in (*self.atoms, *certified) for clock in (*atom.left, *atom.right)}
         self.clocks = clocks | ({self.measured} if self.measured is not None else set())
         self.assignments = [a for a in self.usage.assignments if not self.clocks.isdisjoint(a.clocks)]
 

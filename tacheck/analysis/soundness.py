@@ -225,6 +225,13 @@ class Soundness:
         ignored = frozenset(atom.node for atom in self.usage.atoms) - kept - self.negated
         return self._reduced(question, clocks)._replace(ignored=ignored)
 
+    def untimed(self, question: Question) -> Plan | None:
+        """For `deadlock`: visit every assignment of locations and variables that may be reachable, and certify each."""
+        if not question.asks_deadlock or question.aim or self.negated or not self.can_certify:
+            return None
+        ignored = frozenset(atom.node for atom in self.usage.atoms)
+        return self._reduced(question, Clocks.CLOSURE)._replace(ignored=ignored, scaled=False)
+
     def shortcuts(self, question: Question, *, dense: bool) -> Iterator[Plan]:
         """Searches that can only find a run, but whose cost does not grow with the length of the windows."""
         if question.aim is None:

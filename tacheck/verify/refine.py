@@ -30,11 +30,12 @@ class Refiner:
         while not self._given_up and self._spent < until_effort:
             if self._search is None:
                 plan = inquiry.soundness.relaxation(question, self._kept, self._clocks)
+                plan = plan or inquiry.soundness.untimed(question)
                 if plan is None or not plan.ignored:
                     break
                 self._search = inquiry.search(plan)
             search = self._search
-            if search.run(until_effort - self._spent) is Outcome.PAUSED:
+            if search.run(until_effort - self._spent) is Outcome.PAUSED and search.has_exits_everywhere:
                 return None
             try:
                 return self._conclude(search)
@@ -53,7 +54,11 @@ class Refiner:
             self._given_up = self._clocks is self.exact.clocks
             self._clocks = self.exact.clocks
 
-    def _conclude(self, search: Search) -> Finding:
+    def _conclude(self, search: Search) -> Finding | None:
+        if search.plan.question.asks_deadlock:  # no path shows what to take back, so there is one attempt
+            self._given_up = True
+            is_proof = search.outcome is Outcome.EXHAUSTED and search.has_exits_everywhere
+            return Finding(None) if is_proof else None
         doubt, best = self.inquiry.soundness.doubt(search.plan, certified=False), search.best
         if search.outcome is Outcome.EXHAUSTED and best is None:
             return Finding(None, doubt)

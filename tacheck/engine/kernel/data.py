@@ -190,7 +190,7 @@ class Constraint(Struct):
     left: int
     right: int
     bound: int
-    true_bound: int  # strict even in the closure
+    true_bound: int  # as written, even if it is closed or ignored
 
 
 class Offer(Struct):
@@ -325,6 +325,7 @@ class Worker(Struct):
     time_is_stopped: bool  # by such a location or by an urgent channel
     enabled_until: int  # the last delay after which any action is possible
     resume: int  # the delay from which a successor takes over the rest of the windows
+    time_is_free: bool  # nothing stops or bounds it
     certified: bool  # it cannot be stuck, whatever its clocks are
     needs_certificate: bool  # being stuck here would answer the question
     reading_source: bool  # the invariants being evaluated are its own, not a target's

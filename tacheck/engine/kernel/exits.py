@@ -11,7 +11,7 @@ _ALWAYS, _NOT_SURE = -1, -2
 
 
 def note_ceilings(w: Worker) -> None:
-    zero = w.plan.clock_count
+    zero, w.time_is_free = w.plan.clock_count, not w.time_is_stopped
     for index in range(zero):
         w.clocks[index].ceiling, w.clocks[index].has_exit = FOREVER, False
     for index in range(w.plan.ceilings_count):
@@ -25,6 +25,7 @@ def note_ceilings(w: Worker) -> None:
         if constraint.right == zero:
             clock = w.clocks[constraint.left]
             clock.ceiling = min(clock.ceiling, constraint.true_bound)
+            w.time_is_free = False
 
 
 def _waits_for(w: Worker, constraint: Constraint, in_target: bool, so_far: int) -> int:
@@ -41,7 +42,7 @@ def _waits_for(w: Worker, constraint: Constraint, in_target: bool, so_far: int) 
         return _NOT_SURE
     if constraint.true_bound >= 0:
         return so_far
-    if right.ceiling == FOREVER and w.horizon == FOREVER:
+    if w.time_is_free:
         return so_far  # time passes without end, so any number of lower bounds will be met
     return constraint.right if so_far == _ALWAYS or so_far == constraint.right else _NOT_SURE
 

@@ -1,6 +1,6 @@
 """What a model's own code calls."""
 
-from tacheck.engine.kernel.data import FAILED, Site, Worker
+from tacheck.engine.kernel.data import FAILED, FOREVER, Site, Worker
 from tacheck.engine.native.memory import I32, Array, address_of
 
 
@@ -27,11 +27,13 @@ def _on_grid(w: Worker, site: Site, number: int, value: int) -> int:
 def constrain(w: Worker, left: int, right: int, bound: int, number: int) -> None:
     plan = w.plan
     site = plan.sites[number]
-    if not site.ignored:
+    if not site.ignored or plan.certifies:
         constraint = w.constraints.extend(1)[0]
         constraint.left, constraint.right = plan.clock_numbers[left], plan.clock_numbers[right]
         constraint.true_bound = _on_grid(w, site, number, bound) - site.strict
         constraint.bound = constraint.true_bound + (site.strict & plan.closure)
+        if site.ignored:  # it is only there for the certificate
+            constraint.bound = FOREVER + FOREVER // 2
 
 
 def set_clock(w: Worker, which: int, value: int, number: int) -> None:
