@@ -14,10 +14,9 @@ from typing import TextIO
 
 from tacheck.cli.terminal import complain, show
 from tacheck.errors import InvalidError, suggestion
-from tacheck.reference.window import Time
+from tacheck.reference.window import Time, tidy
 from tacheck.render.choices import choices, run_lines, situation_lines
 from tacheck.render.text import Line, Piece, blocked_lines, plain
-from tacheck.verify.result import tidy
 from tacheck.verify.simulation import Simulation
 
 _PROMPT = "> "

@@ -10,7 +10,7 @@ from tacheck.analysis.bounds import NONE, ClockBounds, Site
 from tacheck.analysis.plan import Aim, Clocks, Plan
 from tacheck.analysis.soundness import may_evict, may_store_ticks
 from tacheck.engine.kernel import data as k
-from tacheck.engine.native.memory import U64, Arena, Array
+from tacheck.engine.native.memory import U64, Arena, Array, signed
 from tacheck.engine.program import Program
 from tacheck.network import code as c
 from tacheck.network.model import Process
@@ -38,10 +38,6 @@ def _place(widths: list[int], start: int, spare: int) -> tuple[list[_Field], lis
         guards[-1] |= spare << (used + width)
         used += width + spare
     return fields, guards
-
-
-def _signed(number: int) -> int:
-    return (number + 2**63) % 2**64 - 2**63
 
 
 class PlanTables:
@@ -78,7 +74,7 @@ class PlanTables:
             closure=plan.clocks is Clocks.CLOSURE,
             unit=bounds.unit,
             unit_zeros=zeros,
-            unit_factor=_signed(pow(bounds.unit >> zeros, -1, 2**64) << self.shift),
+            unit_factor=signed(pow(bounds.unit >> zeros, -1, 2**64) << self.shift),
             measured=-1 if bounds.measured is None else self.numbers[bounds.measured],
             maximises=question.maximises,
             optimises=question.aim not in (None, Aim.STEPS),
@@ -145,7 +141,7 @@ class PlanTables:
         plan.loose_start = plan.exact_start + 2 * len(words)
         self._loose, guards = _place(loose_widths, plan.loose_start, spare=1)
         plan.loose_count = max(len(guards), has_chains)
-        plan.guard_bits = self.arena.numbers(map(_signed, [*guards, 0]), U64)
+        plan.guard_bits = self.arena.numbers(map(signed, [*guards, 0]), U64)
         plan.order_start = plan.loose_start + 2 * plan.loose_count
         plan.record_words = plan.order_start + ((len(exact_widths) + 1) // 2 if self.regions else 0)
 

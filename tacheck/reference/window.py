@@ -10,6 +10,10 @@ from typing import NamedTuple
 Time = int | Fraction
 
 
+def tidy(time: Time) -> Time:
+    return time.numerator if time.denominator == 1 else time
+
+
 class End(NamedTuple):
     """A point, or just before (-1) or just after (+1) it. Ends compare in time order."""
 
@@ -50,7 +54,7 @@ class Window(NamedTuple):
         if self.first.side:
             whole = math.floor(first) + 1
             first = Fraction(whole) if self.admits(whole) else _simplest_between(first, Fraction(self.last.at))
-        return int(first) if first.denominator == 1 else first
+        return tidy(first)
 
     def __str__(self) -> str:
         (first, after), (last, before) = self

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from tacheck.errors import Error, Located
 from tacheck.render.changes import assignments, changes, folded
+from tacheck.render.lettering import packed
 from tacheck.verify.result import Blocked, Explanation, Result, State, Step, Trace, Value, Verdict
 
 _STYLES = {
@@ -106,13 +107,8 @@ def blocked_lines(edges: Iterable[Blocked]) -> Iterator[Line]:
 
 
 def _wrapped(items: Sequence[str], width: int) -> list[str]:
-    lines: list[str] = []
-    for item in items:
-        if lines and len(lines[-1]) + len(item) + 2 <= width:
-            lines[-1] += f", {item}"
-        else:
-            lines[-1:] = [f"{lines[-1]},", item] if lines else [item]
-    return lines
+    lines = packed(items, width)
+    return [*(f"{line}," for line in lines[:-1]), *lines[-1:]]
 
 
 def state_lines(label: str, state: State, *, everything: bool = False) -> Iterator[Line]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from tacheck.errors import RunError
@@ -16,17 +16,17 @@ from tacheck.verify.result import Blocked
 _MOST_SELECTIONS = 1000
 
 
-def blocked_edges(moment: Moment, process: Process) -> Iterator[Blocked]:
-    here, template = location(process, moment.state.cells).name, process.template
-    edges = template.leaving[moment.state.cells[process.slot]]
-    if not edges:
-        yield Blocked(process.name, here, None, None, "no edge leaves this location")
+def blocked_edges(moment: Moment, processes: Iterable[Process]) -> Iterator[Blocked]:
     possible = {(move.process, move.edge) for transition in moment.transitions() for move in transition.action}
-    for edge in edges:
-        if (process, edge) not in possible:
-            yield Blocked(
-                process.name, here, template.locations[edge.target].name, edge.span.line, _why(moment, process, edge)
-            )
+    for process in processes:
+        here, template = location(process, moment.state.cells).name, process.template
+        edges = template.leaving[moment.state.cells[process.slot]]
+        if not edges:
+            yield Blocked(process.name, here, None, None, "no edge leaves this location")
+        for edge in edges:
+            if (process, edge) not in possible:
+                there = template.locations[edge.target].name
+                yield Blocked(process.name, here, there, edge.span.line, _why(moment, process, edge))
 
 
 def time_limit(moment: Moment) -> str:

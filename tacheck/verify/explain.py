@@ -53,7 +53,7 @@ def between_ticks(finding: Finding, aim: Aim | None) -> Iterator[Explanation]:
 
 def deadlock(end: Moment, now: Time) -> Explanation:
     processes, cells = end.network.processes, end.state.cells
-    blocked = tuple(edge for process in processes for edge in blocked_edges(end, process))
+    blocked = tuple(blocked_edges(end, processes))
     if not end.delays.is_endless:
         last = end.delays.last
         when = f"{'before' if last.side else 'at'} {now + last.at}"

@@ -10,7 +10,7 @@ from typing import Literal
 from tacheck.errors import Error, Remark
 from tacheck.network.model import Kind, Network
 from tacheck.reference import semantics
-from tacheck.reference.window import Time
+from tacheck.reference.window import Time, tidy
 
 
 class Verdict(Enum):
@@ -21,10 +21,6 @@ class Verdict(Enum):
 
     def __bool__(self) -> bool:
         raise TypeError("a verdict is not just true or false; compare it with a member, such as Verdict.SATISFIED")
-
-
-def tidy(time: Time) -> Time:
-    return time.numerator if time.denominator == 1 else time
 
 
 class State:

@@ -12,7 +12,7 @@ from tacheck.engine.search import Hop, Outcome, Path
 from tacheck.errors import RunError
 from tacheck.network.model import Action, Edge, Network
 from tacheck.reference.semantics import Moment, Semantics, State, Transition
-from tacheck.reference.window import Time
+from tacheck.reference.window import Time, tidy
 from tacheck.verify import result
 
 
@@ -42,7 +42,7 @@ class Run(NamedTuple):
 
     @property
     def duration(self) -> Time:
-        return result.tidy(sum(step.delay for step in self.steps))
+        return tidy(sum(step.delay for step in self.steps))
 
     @property
     def is_whole(self) -> bool:
@@ -167,5 +167,5 @@ def named(network: Network, run: Run) -> result.Trace:
         channel = network.channels[transition.channel].name if transition and transition.channel is not None else None
         clocks_set = tuple(network.clocks[clock] for clock in transition.clocks_set) if transition else ()
         after = result.State(network, state)
-        steps.append(result.Step(result.tidy(now), result.tidy(delay), channel, moves, after, clocks_set))
+        steps.append(result.Step(tidy(now), tidy(delay), channel, moves, after, clocks_set))
     return result.Trace(result.State(network, run.initial), tuple(steps), run.loop, run.ending is Outcome.WAITS)

@@ -8,10 +8,10 @@ from random import Random
 from tacheck.errors import InvalidError, RunError, suggestion
 from tacheck.network.model import Network
 from tacheck.reference.semantics import Fault, Semantics, Transition
-from tacheck.reference.window import Time, Window
+from tacheck.reference.window import Time, Window, tidy
 from tacheck.verify.blocked import blocked_edges, time_limit
 from tacheck.verify.explain import deadlock
-from tacheck.verify.result import Blocked, Explanation, State, Trace, tidy
+from tacheck.verify.result import Blocked, Explanation, State, Trace
 from tacheck.verify.run import Run, Taken, named
 
 _LEAST_SPREAD = 2  # of the random delays in an endless window
@@ -89,7 +89,7 @@ class Simulation:
         if name and not processes:
             names = [process.name for process in self.network.processes]
             raise InvalidError(f"there is no process '{name}'", hint=suggestion(name, names))
-        return [edge for process in processes for edge in blocked_edges(self._moment, process)]
+        return list(blocked_edges(self._moment, processes))
 
     def deadlock(self) -> Explanation | None:
         return None if self.transitions or self.faults or self.error else deadlock(self._moment, self.now)

@@ -18,6 +18,7 @@ from tacheck.network import code as c
 from tacheck.network.types import Other
 from tacheck.reference.evaluate import Bound, Evaluator
 from tacheck.reference.semantics import Semantics
+from tacheck.reference.window import tidy
 
 _MOST_CASES = 64
 _SHORT = 300
@@ -116,10 +117,7 @@ class Timing:
         if points > finest == 1 and self.last <= _SHORT:
             times = self._rounded(gaps, points, times)
         delays = (Fraction(after - before, points) for before, after in pairwise(times))
-        hops = [
-            hop._replace(delay=int(d) if d.denominator == 1 else d)
-            for hop, d in zip(self.path.hops, delays, strict=True)
-        ]
+        hops = [hop._replace(delay=tidy(delay)) for hop, delay in zip(self.path.hops, delays, strict=True)]
         return self.path._replace(hops=hops)
 
     def _rounded(self, gaps: list[Gap], points: int, times: list[int]) -> list[int]:

@@ -377,4 +377,4 @@ class _Compiler:
 
 
 def _constant(number: int) -> _Value:
-    return _Value(str((number + 2**63) % 2**64 - 2**63))
+    return _Value(str(memory.signed(number)))

@@ -52,6 +52,11 @@ _SCALARS = {
 }
 
 
+def signed(number: int) -> int:
+    """Its low 64 bits, as compiled code reads them."""
+    return (number + 2**63) % 2**64 - 2**63
+
+
 def kind_of(annotation: Any) -> Kind:
     if annotation in (int, bool, type(None)):
         return INT
