@@ -18,15 +18,14 @@ __all__ = [
 if TYPE_CHECKING:
     from tacheck.api import Model, load, loads
     from tacheck.errors import Error, InvalidError, RunError, UnsupportedError
-    from tacheck.verify.result import Result, Trace, Verdict
+    from tacheck.result import Result, Trace, Verdict
 else:
 
     def __getattr__(name):
         """Loaded on use, so that the command is ready for Ctrl-C before the slow imports start."""
         if name not in __all__:
             raise AttributeError(f"module 'tacheck' has no attribute '{name}'")
-        from tacheck import api, errors
-        from tacheck.verify import result
+        from tacheck import api, errors, result
 
         return (vars(errors) | vars(result) | vars(api))[name]
 

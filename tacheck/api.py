@@ -9,13 +9,13 @@ from dataclasses import replace
 from types import UnionType
 from typing import TYPE_CHECKING, TypeVar
 
+from tacheck.answer import Verifier
 from tacheck.errors import Errors, InvalidError, Remark, RunError
 from tacheck.loading import Constant, Loaded, formula_of, load_file, load_text
+from tacheck.query.options import Options, Order, TimeMode, TraceKind, parse_size
+from tacheck.result import Result, Trace
+from tacheck.simulate.statespace import DEFAULT_STATES, explore
 from tacheck.syntax.queries import formula_text
-from tacheck.verify.answer import Verifier
-from tacheck.verify.options import Options, Order, TimeMode, TraceKind, parse_size
-from tacheck.verify.result import Result, Trace
-from tacheck.verify.statespace import DEFAULT_STATES, explore
 
 if TYPE_CHECKING:
     from networkx import MultiDiGraph

@@ -8,12 +8,13 @@ import pytest
 import tacheck
 from support.differential import Subject
 from tacheck import Verdict
-from tacheck.analysis.plan import Plan, Question
-from tacheck.engine import program, search
-from tacheck.engine.budget import Budget
+from tacheck.engines.budget import Budget
+from tacheck.engines.native import program
+from tacheck.engines.states import search
 from tacheck.loading import bundled_models
-from tacheck.verify.inquiry import Inquiry
-from tacheck.verify.options import Options
+from tacheck.query.options import Options
+from tacheck.query.spec import Plan, Question
+from tacheck.search.inquiry import Inquiry
 
 BENCHMARKS = Path(__file__).parent.parent / "benchmarks" / "models"
 GRID = """int[0,{0}] v[3];

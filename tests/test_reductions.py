@@ -8,10 +8,10 @@ import pytest
 import tacheck
 from support.differential import Subject, answer_of, eager_help
 from tacheck.analysis.bounds import ClockBounds
-from tacheck.analysis.plan import Clocks
+from tacheck.proof.growth import can_grow_for_ever
+from tacheck.query.spec import Clocks
 from tacheck.reference.semantics import Semantics
-from tacheck.verify.growth import can_grow_for_ever
-from tacheck.verify.run import Run, Taken
+from tacheck.trace.run import Run, Taken
 
 
 def one(declarations, locations, edges, marks=""):

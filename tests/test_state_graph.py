@@ -11,8 +11,8 @@ from support.differential import Subject, top_of
 from support.networks import Network, spell
 from support.oracle import Oracle, TooLarge
 from tacheck.errors import RunError
-from tacheck.verify import statespace
-from tacheck.verify.statespace import explore
+from tacheck.simulate import statespace
+from tacheck.simulate.statespace import explore
 
 CASES = Path(__file__).parent / "cases"
 ENDLESS = "void spin() { while (true) {} } process P() { state a; init a; trans a -> a { assign spin(); }; } system P;"

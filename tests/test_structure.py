@@ -12,10 +12,11 @@ import tacheck
 
 PACKAGE = Path(tacheck.__file__).parent
 LAYERS = [
-    "record", "cache", "errors", "limits", "syntax", "network", "reference", "typecheck", "analysis", "engine",
-    "verify", "render", "loading", "api", "__init__", "puzzles", "cli", "__main__",
+    "record", "cache", "errors", "limits", "syntax", "network", "reference", "typecheck", "query", "analysis", "jit",
+    "engines", "result", "trace", "proof", "search", "explain", "simulate", "answer", "render", "loading",
+    "api", "__init__", "puzzles", "cli", "__main__",
 ]  # fmt: skip
-CONFINED = {"lark": {"syntax"}, "lxml": {"syntax"}, "llvmlite": {"engine"}, "click": {"cli"}}
+CONFINED = {"lark": {"syntax"}, "lxml": {"syntax"}, "llvmlite": {"jit"}, "click": {"cli"}}
 
 
 def imports(file):
@@ -39,14 +40,16 @@ def test_imports_go_one_way(layer):
 
 
 def test_the_engine_shares_no_evaluation_code_with_the_interpreter():
-    used = {module for file in (PACKAGE / "engine").rglob("*.py") for module in imports(file)}
+    used = {module for file in (PACKAGE / "engines").rglob("*.py") for module in imports(file)}
     assert {name for name in used if name.startswith("tacheck.reference")} == {"tacheck.reference.window.Time"}
 
 
 def test_a_plain_check_loads_no_drawing_library():
     script = "import sys; from tacheck.cli.entry import run; run(['check', 'bridge']); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert "tacheck.engine.search" in loaded and not {"networkx", "graphviz", "pygraphviz", "rich"} & set(loaded)
+    assert "tacheck.engines.states" in loaded and not {"networkx", "graphviz", "pygraphviz", "rich"} & set(
+        loaded
+    )
 
 
 def test_the_public_names():

@@ -17,7 +17,7 @@ import tacheck
 from support.processes import COMMAND
 from support.processes import tacheck as run_tacheck
 from tacheck import Verdict
-from tacheck.engine.machine import _container_limits
+from tacheck.engines.machine import _container_limits
 
 HUGE = """int a, b, c; bool flag;
 process P() { state s; init s;

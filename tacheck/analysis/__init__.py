@@ -1,1 +1,1 @@
-"""What the searches may assume: clock bounds, which reductions a question allows, and what each outcome proves."""
+"""Facts about a network: clock bounds, strict constraints, independence. It gives no verdicts."""

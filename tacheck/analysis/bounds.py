@@ -12,13 +12,13 @@ from math import gcd
 from typing import NamedTuple
 
 from tacheck.analysis.ceilings import Ceiling, inherited_ceilings
-from tacheck.analysis.plan import Aim, Clocks, Plan
 from tacheck.analysis.soundness import Soundness
 from tacheck.analysis.usage import Atom, Folder, Place, ProcessUsage, likeliest
 from tacheck.errors import UnsupportedError
 from tacheck.network import code as c
 from tacheck.network.model import Process
 from tacheck.network.types import Other
+from tacheck.query.spec import Aim, Clocks, Plan
 
 NONE = -1
 ENDLESS = 2**45

@@ -11,13 +11,13 @@ from enum import Flag, auto
 from functools import cached_property
 from typing import NamedTuple
 
-from tacheck.analysis.plan import Aim, Clocks, Plan, Question
 from tacheck.analysis.scratch import scratch_slots, slots_read
 from tacheck.analysis.usage import ProcessUsage, Usage, receives_broadcast
 from tacheck.errors import Span
 from tacheck.network import code as c
 from tacheck.network.model import Edge, Process
 from tacheck.network.types import Other, size
+from tacheck.query.spec import Aim, Clocks, Plan, Question
 
 
 class Doubt(NamedTuple):

@@ -8,20 +8,20 @@ from typing import Any, get_args
 
 import click
 
+from tacheck.answer import Verifier
 from tacheck.cli.arguments import F, chosen_formulas, load_model, model_argument, output_options, query_arguments
 from tacheck.cli.pictures import Titled, TracePictures
 from tacheck.cli.status import Status, status_of, worst
 from tacheck.cli.terminal import complain, progress_line, show, show_json, tell
-from tacheck.engine.compiled import preload_kernel
+from tacheck.engines.native.compiled import preload_kernel
 from tacheck.errors import Error, InvalidError, Span
 from tacheck.loading import Loaded
+from tacheck.query.options import Options, Order, TimeMode, TraceKind, parse_size
 from tacheck.render.changes import trace_title
 from tacheck.render.report import report
 from tacheck.render.text import plain, result_lines
+from tacheck.result import Result, Verdict
 from tacheck.syntax.queries import formula_text
-from tacheck.verify.answer import Verifier
-from tacheck.verify.options import Options, Order, TimeMode, TraceKind, parse_size
-from tacheck.verify.result import Result, Verdict
 
 
 def _choice(name: str, choices: object, help_: str) -> Callable[[F], F]:

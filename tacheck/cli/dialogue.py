@@ -17,7 +17,7 @@ from tacheck.errors import InvalidError, suggestion
 from tacheck.reference.window import Time, tidy
 from tacheck.render.choices import choices, run_lines, situation_lines
 from tacheck.render.text import Line, Piece, blocked_lines, plain
-from tacheck.verify.simulation import Simulation
+from tacheck.simulate.simulation import Simulation
 
 _PROMPT = "> "
 _USAGE = {

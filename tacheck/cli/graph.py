@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from tacheck.answer import Verifier
 from tacheck.cli import terminal
 from tacheck.cli.arguments import OUTPUT, load_model, model_argument
 from tacheck.cli.pictures import format_of, write_drawing, write_picture
@@ -17,10 +18,9 @@ from tacheck.loading import Loaded, formula_of
 from tacheck.network.model import Kind, Network, Query
 from tacheck.render.stategraph import choose_names, graphml, size_of, state_graph, state_graph_dot
 from tacheck.render.text import trace_lines
+from tacheck.simulate.statespace import DEFAULT_STATES, explore
 from tacheck.syntax.queries import formula_text
 from tacheck.typecheck.queries import check_formula
-from tacheck.verify.answer import Verifier
-from tacheck.verify.statespace import DEFAULT_STATES, explore
 
 _FORMATS = ("svg", "png", "pdf", "dot", "graphml")
 _MARKS = {Kind.POSSIBLY: "goal", Kind.INVARIANTLY: "violation"}

@@ -18,8 +18,8 @@ from tacheck.loading import Loaded
 from tacheck.render.choices import run_lines
 from tacheck.render.report import FORMAT, Json, explanation_json, message_json, trace_json
 from tacheck.render.text import explanation_lines, plain, plural
-from tacheck.verify.result import Trace
-from tacheck.verify.simulation import Simulation
+from tacheck.result import Trace
+from tacheck.simulate.simulation import Simulation
 
 
 @click.command()

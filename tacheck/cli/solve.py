@@ -19,7 +19,7 @@ from tacheck.puzzles.plan import LARGEST, Plan, Puzzle
 from tacheck.puzzles.river import MOST_OF_A_KIND, humans_and_zombies, wolf_goat_cabbage
 from tacheck.puzzles.search import Undecided, find_plan, trace_of
 from tacheck.puzzles.story import plan_json, story_lines, summary, undecided_json
-from tacheck.verify.options import Order
+from tacheck.query.options import Order
 
 _LARGE_PARTY = 17  # walkers: from here on a search takes more than a few seconds
 

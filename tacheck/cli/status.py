@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from enum import IntEnum
 
 from tacheck.errors import RunError
-from tacheck.verify.result import Result, Verdict
+from tacheck.result import Result, Verdict
 
 
 class Status(IntEnum):

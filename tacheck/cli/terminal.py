@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TextIO
 
-from tacheck.engine.budget import Progress
+from tacheck.engines.budget import Progress
 from tacheck.errors import Located
 from tacheck.render.text import Line, message_lines, plain
 

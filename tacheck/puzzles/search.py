@@ -10,9 +10,9 @@ from tacheck.errors import UnsupportedError
 from tacheck.limits import LimitError
 from tacheck.loading import bundled_models, load_file
 from tacheck.puzzles.plan import LARGEST, Crossing, Cue, Plan, Puzzle, far_banks
-from tacheck.verify.options import Order
-from tacheck.verify.result import Trace, Verdict
-from tacheck.verify.simulation import Simulation
+from tacheck.query.options import Order
+from tacheck.result import Trace, Verdict
+from tacheck.simulate.simulation import Simulation
 
 
 class Undecided(Exception):

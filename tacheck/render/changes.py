@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from tacheck.network.model import Kind
-from tacheck.verify.result import Result, Trace, Verdict
+from tacheck.result import Result, Trace, Verdict
 
 LONGEST_UNFOLDED = 60
 _SHOWN_AT_EACH_END = 20

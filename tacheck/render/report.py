@@ -6,7 +6,7 @@ from typing import Any
 
 from tacheck.errors import Error, Located, Remark
 from tacheck.reference.window import Time
-from tacheck.verify.result import Blocked, Explanation, Move, Result, State, Trace
+from tacheck.result import Blocked, Explanation, Move, Result, State, Trace
 
 FORMAT = 1
 Json = dict[str, Any]

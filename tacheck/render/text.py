@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tacheck.errors import Error, Located
 from tacheck.render.changes import assignments, changes, folded
 from tacheck.render.lettering import packed
-from tacheck.verify.result import Blocked, Explanation, Result, State, Step, Trace, Value, Verdict
+from tacheck.result import Blocked, Explanation, Result, State, Step, Trace, Value, Verdict
 
 _STYLES = {
     Verdict.SATISFIED: "bold green",

@@ -9,17 +9,17 @@ from unittest.mock import patch
 
 from support.networks import Network, spell
 from support.oracle import Oracle, TooLarge
-from tacheck.analysis.plan import Clocks, Plan, Question
-from tacheck.engine.budget import Budget
-from tacheck.engine.search import Outcome
+from tacheck.answer import Verifier
+from tacheck.engines.budget import Budget
+from tacheck.engines.states.search import Outcome
 from tacheck.errors import RunError
 from tacheck.loading import formula_of, load_text
+from tacheck.query.options import Options
+from tacheck.query.spec import Clocks, Plan, Question
+from tacheck.result import Verdict
+from tacheck.search import strategy
+from tacheck.search.inquiry import Inquiry
 from tacheck.typecheck.queries import check_formula
-from tacheck.verify import strategy
-from tacheck.verify.answer import Verifier
-from tacheck.verify.inquiry import Inquiry
-from tacheck.verify.options import Options
-from tacheck.verify.result import Verdict
 
 
 class Subject:

@@ -1,0 +1,120 @@
+"""The limits of one query, and the thread that enforces them while another does the work."""
+
+from __future__ import annotations
+
+import ctypes
+import sys
+import threading
+import time
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+from tacheck.engines.machine import available_cores, default_memory
+from tacheck.engines.signal import Signal
+from tacheck.jit.memory import Arena, Pool
+
+T = TypeVar("T")
+
+_STACK_BYTES = 32 << 20  # a model's functions keep their arrays on the stack
+_PROVISIONAL_BYTES = 32 << 20
+_starting = threading.Lock()
+
+
+class LimitReached(Exception):
+    """The search was cut short, and has shown nothing."""
+
+
+class Progress(NamedTuple):
+    states: int
+    seconds: float
+    memory: int
+
+
+def start_thread(work: Callable[[], object]) -> threading.Thread:
+    thread = threading.Thread(target=work, name="tacheck-search")
+    with _starting:
+        usual = threading.stack_size(_STACK_BYTES)
+        try:
+            thread.start()
+        finally:
+            threading.stack_size(usual)
+    return thread
+
+
+class Budget:
+    def __init__(
+        self,
+        *,
+        timeout: float | None = None,
+        max_states: int | None = None,
+        max_memory: int | None = None,
+        threads: int | None = None,
+        progress: Callable[[Progress], None] | None = None,
+    ):
+        self.timeout, self.max_states, self.threads = timeout, max_states, threads or available_cores()
+        self._max_memory, self._progress = max_memory, progress
+        self._arena = Arena()
+        advise = ctypes.cast(ctypes.CDLL(None).madvise, ctypes.c_void_p).value if sys.platform == "linux" else 0
+        self.pool = self._arena.new(Pool, limit=min(max_memory or _PROVISIONAL_BYTES, sys.maxsize), advise=advise)
+        self.signal = self._arena.new(Signal, pool=self.pool)
+        self.states = 0
+        self._started = time.monotonic()
+        self._stopped = False
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._started
+
+    def prepare_to_grow(self) -> bool:
+        """Work out the default memory limit, which a tiny search need not wait for. False if there is one already."""
+        if self._max_memory is not None:
+            return False
+        self._max_memory = self.pool.limit = default_memory()
+        self.pool.full = False
+        return True
+
+    def check_time(self) -> None:
+        if self._stopped:
+            raise LimitReached(f"the time limit of {self.timeout or 0:g} s was reached")
+
+    def check(self) -> None:
+        self.check_time()
+        if self.pool.full:
+            raise self.out_of_memory()
+
+    def out_of_memory(self) -> LimitReached:
+        used, limit = (f"{n >> 20:,} MB" if n >= 1 << 20 else f"{n:,} bytes" for n in (self.pool.used, self.pool.limit))
+        return LimitReached(f"memory ran out at {used}; the limit is {limit}")
+
+    def _stop(self) -> None:
+        self._stopped = True
+        self.signal.stop = True
+
+    def supervise(self, work: Callable[[], T]) -> T:
+        """Python only sees Ctrl-C on its main thread, between calls into machine code. So that thread only waits."""
+        results: list[T] = []
+        errors: list[BaseException] = []
+        finished = threading.Event()
+
+        def attempt() -> None:
+            try:
+                results.append(work())
+            except BaseException as error:
+                errors.append(error)
+            finally:
+                finished.set()
+
+        try:
+            start_thread(attempt)
+            while not finished.wait(0.05):
+                if self.timeout is not None and self.seconds >= self.timeout:
+                    self._stop()
+                if self._progress:
+                    self._progress(Progress(self.states, self.seconds, self.pool.used))
+        except BaseException:
+            self._stop()
+            finished.wait(0.3)
+            raise
+        if errors:
+            raise errors.pop()
+        return results.pop()

@@ -1,0 +1,396 @@
+"""Generates the code of a model's expressions and functions.
+
+A template's code is generated once, for all its processes: `%member` says which one runs it. Integers live in memory
+as i32 cells and are computed with as i64. A clock or a channel is its number.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import assert_never
+
+from tacheck.engines.native.kernel.data import FAILED
+from tacheck.engines.native.values import COMPARISONS, Arithmetic, Tables, Value, constant, of_type
+from tacheck.network import code as c
+from tacheck.network.code import Space
+from tacheck.network.model import Network, Process
+from tacheck.network.types import BOOL, INT32_MAX, Array, Channel, Int, Other, Struct, Type, innermost, leaves, size
+
+CONTEXT = ("ptr %w", "ptr %cells", "i64 %member")
+
+
+def _is_numbered(type_: Type) -> bool:
+    return innermost(type_) is Other.CLOCK or isinstance(innermost(type_), Channel)
+
+
+class Module:
+    """`sites` numbers the clock constraints and assignments; `constants` is the address of the network's."""
+
+    def __init__(self, network: Network, constants: int, sites: dict[c.Constraint | c.SetClock, int]):
+        self.network, self.constants, self.sites = network, constants, sites
+        self.tables = Tables()
+        self._bodies: dict[tuple[str, str], str] = {}
+        self._functions: dict[c.Function, str] = {}
+        self.member_numbers = {p: number for members in network.templates.values() for number, p in enumerate(members)}
+
+    def define(self, text: str, linkage: str = "") -> str:
+        """Equal functions, as the guards of a large model often are, are compiled once."""
+        return self._bodies.setdefault((linkage, text), f"f{len(self._bodies)}")
+
+    def function(self, function: c.Function, members: Sequence[Process]) -> str:
+        if function not in self._functions:
+            parameters = [f"{'i64' if _by_value(p) else 'ptr'} %p{n}" for n, p in enumerate(function.parameters)]
+            code = Code(self, members, [*parameters, "ptr %result"])
+            code.define(function)
+            self._functions[function] = self.define(code.text(), "internal ")
+        return self._functions[function]
+
+    def text(self) -> str:
+        functions = [f"define {linkage}i64 @{name}{text}" for (linkage, text), name in self._bodies.items()]
+        return "\n".join([*self.tables.definitions(), *functions])
+
+
+def _by_value(parameter: c.Variable) -> bool:
+    return _is_numbered(parameter.type) or (parameter.space is Space.LOCAL and isinstance(parameter.type, Int))
+
+
+class Code(Arithmetic):
+    """One function, run by one of `members`."""
+
+    def __init__(self, module: Module, members: Sequence[Process], parameters: Sequence[str]):
+        super().__init__([*CONTEXT, *parameters], module.tables)
+        self.module, self.members = module, members
+        self.pointers: dict[c.Variable, str] = {}
+        self.known: dict[c.Variable, Value] = {}
+        self.result: Type = Other.VOID
+
+    def site(self, node: c.Constraint | c.SetClock) -> int:
+        return self.module.sites.setdefault(node, len(self.module.sites))
+
+    # Places
+
+    def _who(self, owner: c.Owner | None) -> tuple[Sequence[Process], Value]:
+        if owner is None:
+            return self.members, Value("%member")
+        index = constant(0)
+        for argument, type_ in owner.arguments:
+            position = self.calculate(
+                "-", self.within(self.value(argument), type_.low, type_.high), constant(type_.low)
+            )
+            index = self.calculate("+", self.calculate("*", index, constant(len(type_.values))), position)
+        return owner.members, index
+
+    def _address(self, e: c.Read) -> Value:
+        members, index = self._who(e.owner)
+        if e.variable.address is not None:
+            return constant(e.variable.address)
+        return self.look_up([member.addresses[e.variable] for member in members], index)
+
+    def _distance(self, e: c.Element) -> Value:
+        assert isinstance(e.base.type, Array)
+        low, high, *_ = e.base.type.indices
+        index = self.calculate("-", self.within(self.value(e.index), low, high), constant(low))
+        return self.calculate("*", index, constant(size(e.type)))
+
+    def pointer(self, e: c.Expr) -> str:
+        match e:
+            case c.Read(variable=variable):
+                if variable in self.known:  # a bound name, passed as a const reference
+                    cell = self.out.slot("i32")
+                    self._put(cell, self.known[variable])
+                    return cell
+                if variable in self.pointers:
+                    return self.pointers[variable]
+                in_state = variable.space is Space.STATE
+                return self.offset(
+                    "%cells" if in_state else f"inttoptr (i64 {self.module.constants} to ptr)", self._address(e)
+                )
+            case c.Element():
+                base = self.pointer(e.base)
+                return self.offset(base, self._distance(e))
+            case c.Field():
+                return self.offset(self.pointer(e.base), e.offset)
+            case c.Choice():
+                return self._choice(e, "ptr")
+            case c.Temporary():
+                cells = self.out.slot("i32", max(size(e.type), 1))
+                self.fill(cells, e.type, e.value)
+                return cells
+            case c.Call():
+                cells = self.out.slot("i32", max(size(e.type), 1))
+                self._call(e, cells)
+                return cells
+        raise AssertionError(f"{e} has no address")
+
+    def _put(self, pointer: str, value: Value) -> None:
+        self.out.do(f"store i32 {self.out.value(f'trunc i64 {value} to i32')}, ptr {pointer}")
+
+    def _store(self, pointer: str, value: Value, logged: bool) -> None:
+        if logged:
+            self.hook("write", "%w", pointer, value)
+        else:
+            self._put(pointer, value)
+
+    def fit(self, value: Value, type_: Int) -> Value:
+        if type_.boolean and not 0 <= value.low <= value.high <= 1:
+            return self.as_truth(self.out.compare("ne", value.text, 0))
+        return self.within(value, type_.low, type_.high)
+
+    def fill(self, pointer: str, type_: Type, e: c.Expr, logged: bool = False) -> None:
+        """Store the value of `e` as a `type_`."""
+        if isinstance(type_, Int):
+            self._store(pointer, self.fit(self.value(e), type_), logged)
+        elif isinstance(e, c.Aggregate):
+            offset = 0
+            for part_type, part in e.parts:
+                self.fill(self.offset(pointer, offset), part_type, part)
+                offset += size(part_type)
+        else:
+            source = self.pointer(e)
+            types = [leaf for _, leaf in leaves(innermost(type_)) if isinstance(leaf, Int)]
+            with self.out.counting(0, size(type_)) as (index, _, _):
+                cell, which = (
+                    self.read(self.offset(source, Value(index))),
+                    self.out.value(f"urem i64 {index}, {len(types) or 1}"),
+                )
+                boolean, low, high = (
+                    self.look_up(column or [0], Value(which)).text
+                    for column in ([t.boolean + 0 for t in types], [t.low for t in types], [t.high for t in types])
+                )
+                cell = self.out.choose(self.out.compare("ne", boolean, 0), self.fit(Value(cell), BOOL).text, cell)
+                self.fail_if(self.out.compare("slt", cell, low))
+                self.fail_if(self.out.compare("sgt", cell, high))
+                self._store(self.offset(pointer, Value(index)), Value(cell), logged)
+
+    # Expressions
+
+    def value(self, e: c.Expr) -> Value:
+        out = self.out
+        match e:
+            case c.Literal():
+                return constant(e.value)
+            case c.Read() | c.Element() | c.Field() | c.Temporary():
+                return self._load(e)
+            case c.Binary() if isinstance(e.left.type, Int):
+                return self.calculate(e.op, self.value(e.left), self.value(e.right))
+            case c.Unary(op="-" | "abs"):
+                operand = self.value(e.operand)
+                negated = self._unchecked("-", constant(0), operand)
+                return self.calculate(">?", negated, operand if e.op == "abs" else negated)
+            case c.Quantified(op="sum"):
+                total = out.slot()
+                out.do(f"store i64 0, ptr {total}")
+                with self.each(e.variable, e.values):
+                    term = self.value(e.body)
+                    added = self.calculate("+", Value(out.value(f"load i64, ptr {total}")), term)
+                    out.do(f"store i64 {added}, ptr {total}")
+                return Value(out.value(f"load i64, ptr {total}"))
+            case (
+                c.Binary()
+                | c.Unary()
+                | c.Logical()
+                | c.Quantified()
+                | c.At()
+                | c.Constraint()
+                | c.Rate()
+                | c.Deadlock()
+            ):
+                yes, no = out.label(), out.label()
+                self.branch(e, yes, no)
+                return Value(out.truth(yes, no), 0, 1)
+            case c.Choice():
+                return Value(self._choice(e, "i64"))
+            case c.Assign():
+                return self._assign(e)
+            case c.SetClock():
+                clock, value = self.value(e.target), self.within(self.value(e.value), 0, INT32_MAX)
+                self.hook("set_clock", "%w", clock, value, self.site(e))
+                return value
+            case c.Call():
+                result = self._call(e, "null")
+                return of_type(result, e.type) if isinstance(e.type, Int) else constant(0)
+            case c.Aggregate():
+                raise AssertionError("a list in braces has no integer value")
+            case _:
+                assert_never(e)
+
+    def _load(self, e: c.Read | c.Element | c.Field | c.Temporary) -> Value:
+        if isinstance(e, c.Read) and e.variable in self.known:
+            return self.known[e.variable]
+        if _is_numbered(e.type):
+            if isinstance(e, c.Element):
+                return self.calculate("+", self.value(e.base), self._distance(e))
+            assert isinstance(e, c.Read)
+            return self._address(e)
+        if not isinstance(e.type, Int):  # a statement such as `f();` whose value is a struct
+            self.pointer(e)
+            return constant(0)
+        if isinstance(e, c.Read) and e.variable.space is Space.CONSTANT:
+            members, index = self._who(e.owner)
+            addresses = [member.address_of(e.variable) for member in members]
+            return self.look_up([self.module.network.constants[address] for address in addresses], index)
+        return of_type(self.read(self.pointer(e)), e.type)
+
+    def _choice(self, e: c.Choice, type_: str) -> str:
+        out = self.out
+        result, yes, no, done = out.slot(type_), out.label(), out.label(), out.label()
+        self.branch(e.test, yes, no)
+        for label, branch in ((yes, e.then), (no, e.otherwise)):
+            out.start(label)
+            out.do(f"store {type_} {self.pointer(branch) if type_ == 'ptr' else self.value(branch)}, ptr {result}")
+            out.jump(done)
+        out.start(done)
+        return out.value(f"load {type_}, ptr {result}")
+
+    def _assign(self, e: c.Assign) -> Value:
+        pointer, type_ = self.pointer(e.target), e.target.type
+        logged = any(variable.space is not Space.LOCAL for variable in c.roots(e.target))
+        if not isinstance(type_, Int):
+            self.fill(pointer, type_, e.value, logged)
+            return constant(0)
+        new = old = self.value(e.value)
+        if e.op:
+            old = of_type(self.read(pointer), type_)
+            new = self.calculate(e.op, old, new)
+        new = self.fit(new, type_)
+        self._store(pointer, new, logged)
+        return old if e.yields_old else new
+
+    @contextmanager
+    def each(self, variable: c.Variable, values: range) -> Iterator[str]:
+        """Gives the label that goes on with the next value."""
+        with self.out.counting(values.start, values.stop) as (index, onward, _):
+            self.obey_stop()
+            self.known[variable] = Value(index, values.start, values.stop - 1)
+            yield onward
+
+    def branch(self, e: c.Expr, yes: str, no: str) -> None:
+        out = self.out
+        match e:
+            case c.Unary(op="!"):
+                self.branch(e.operand, no, yes)
+            case c.Logical():
+                for operand in e.operands:
+                    onward = out.label()
+                    self.branch(operand, *((onward, no) if e.op == "&&" else (yes, onward)))
+                    out.start(onward)
+                out.jump(yes if e.op == "&&" else no)
+            case c.Quantified(op="forall" | "exists"):
+                with self.each(e.variable, e.values) as onward:
+                    self.branch(e.body, *((onward, no) if e.op == "forall" else (yes, onward)))
+                out.jump(yes if e.op == "forall" else no)
+            case c.Binary() if not isinstance(e.left.type, Int):
+                left, right = self.pointer(e.left), self.pointer(e.right)
+                with out.counting(0, size(e.left.type)) as (index, _, _):
+                    a, b = (self.read(self.offset(side, Value(index))) for side in (left, right))
+                    out.leave_if(out.compare("ne", a, b), no)
+                out.jump(yes)
+            case c.Binary() if e.op in COMPARISONS:
+                out.branch(out.compare(COMPARISONS[e.op], self.value(e.left).text, self.value(e.right).text), yes, no)
+            case c.At():
+                members, member = self._who(e.owner)
+                slot = self.look_up([process.slot for process in members], member)
+                out.branch(out.compare("eq", self.read(self.offset("%cells", slot)), e.location), yes, no)
+            case c.Constraint() | c.Rate() | c.Deadlock():
+                self.timed(e, yes, no)
+            case _:
+                out.branch(out.compare("ne", self.value(e).text, 0), yes, no)
+
+    def timed(self, e: c.Constraint | c.Rate | c.Deadlock, yes: str, no: str) -> None:
+        """A model only collects its constraints, for the kernel to make a window of. A query asks about one delay."""
+        if isinstance(e, c.Deadlock):
+            answer = self.hook("deadlocked", "%w", int(e.negated))
+        elif isinstance(e, c.Rate):
+            answer = self.hook("set_rate", "%w", self.value(e.clock), self.within(self.value(e.value), 0, 1))
+        else:
+            zero = constant(len(self.module.network.clocks) + 1)
+            left, right = (self.value(clock) if clock else zero for clock in (e.left, e.right))
+            answer = self.hook(
+                "constrain" if self.members else "holds", "%w", left, right, self.value(e.bound), self.site(e)
+            )
+        if self.members:
+            self.out.jump(yes)
+        else:
+            self.out.branch(self.out.compare("ne", answer, 0), yes, no)
+
+    # Functions
+
+    def _call(self, e: c.Call, result: str) -> str:
+        members, member = self._who(e.owner)
+        if e.owner:
+            member = self.look_up([self.module.member_numbers[process] for process in members], member)
+            members = self.module.network.templates[members[0].template]
+        arguments = ["ptr %w", "ptr %cells", f"i64 {member}"]
+        for parameter, argument in zip(e.function.parameters, e.arguments, strict=True):
+            if not _by_value(parameter):
+                arguments.append(f"ptr {self.pointer(argument)}")
+            else:
+                value = self.value(argument)
+                arguments.append(f"i64 {self.fit(value, parameter.type) if isinstance(parameter.type, Int) else value}")
+        name = self.module.function(e.function, members)
+        returned = self.out.value(f"call i64 @{name}({', '.join(arguments)}, ptr {result})")
+        self.fail_if(self.out.compare("eq", returned, FAILED))
+        return returned
+
+    def define(self, function: c.Function) -> None:
+        self.result = function.result
+        self.obey_stop()
+        for number, parameter in enumerate(function.parameters):
+            if _is_numbered(parameter.type):
+                self.known[parameter] = Value(f"%p{number}")
+            elif _by_value(parameter):
+                self.pointers[parameter] = self.out.slot("i32")
+                self._put(self.pointers[parameter], Value(f"%p{number}"))
+            else:
+                self.pointers[parameter] = f"%p{number}"
+        self.run(function.body)
+
+    def _test(self, expressions: Sequence[c.Expr], yes: str, no: str) -> None:
+        for expression in expressions[:-1]:
+            self.value(expression)
+        self.branch(expressions[-1], yes, no)
+
+    def run(self, s: c.Statement) -> None:
+        out = self.out
+        match s:
+            case c.Block():
+                for statement in s.statements:
+                    self.run(statement)
+            case c.Evaluate():
+                self.value(s.expression)
+            case c.Declare(variable, value):
+                cells = self.pointers[variable] = out.slot("i32", max(size(variable.type), 1))
+                if value:
+                    self.fill(cells, variable.type, value)
+                else:
+                    with out.counting(0, size(variable.type)) as (index, _, _):
+                        self._put(self.offset(cells, Value(index)), constant(0))
+            case c.If():
+                yes, no, done = out.label(), out.label(), out.label()
+                self._test(s.test, yes, no)
+                for label, body in ((yes, s.then), (no, s.otherwise)):
+                    out.start(label)
+                    self.run(body)
+                    out.jump(done)
+                out.start(done)
+            case c.Loop():
+                test, again, done = out.label(), out.label(), out.label()
+                out.jump(test if s.tests_first else again)
+                out.start(again)
+                self.obey_stop()
+                self.run(s.body)
+                out.start(test)
+                self._test(s.test, again, done)
+                out.start(done)
+            case c.Each():
+                with self.each(s.variable, s.values):
+                    self.run(s.body)
+            case c.Return(value):
+                if value and isinstance(self.result, Struct):
+                    self.fill("%result", self.result, value)
+                out.give(self.fit(self.value(value), self.result).text if value and isinstance(self.result, Int) else 0)
+            case c.Assert():
+                self.fail_if(out.compare("eq", self.value(s.test).text, 0))
+            case _:
+                assert_never(s)

@@ -1,0 +1,34 @@
+"""The waiting states of a shard, for the orders that are not first in, first out."""
+
+from tacheck.engines.native.kernel.data import Shard, Waiting
+
+
+def _put(entry: Waiting, priority: int, index: int) -> None:
+    entry.priority, entry.index = priority, index
+
+
+def push(shard: Shard, priority: int, index: int) -> None:
+    position = shard.heap.count
+    shard.heap.extend(1)
+    while position and shard.heap[(position - 1) >> 1].priority > priority:
+        parent = shard.heap[(position - 1) >> 1]
+        _put(shard.heap[position], parent.priority, parent.index)
+        position = (position - 1) >> 1
+    _put(shard.heap[position], priority, index)
+
+
+def pop(shard: Shard) -> int:
+    heap = shard.heap
+    top, position = heap[0].index, 0
+    heap.count -= 1
+    priority, index = heap[heap.count].priority, heap[heap.count].index
+    while 2 * position + 1 < heap.count:
+        child = 2 * position + 1
+        if child + 1 < heap.count and heap[child + 1].priority < heap[child].priority:
+            child += 1
+        if heap[child].priority >= priority:
+            break
+        _put(heap[position], heap[child].priority, heap[child].index)
+        position = child
+    _put(heap[position], priority, index)
+    return top

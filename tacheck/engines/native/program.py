@@ -1,0 +1,158 @@
+"""A network as the kernel sees it: tables of processes, locations and edges, which point to generated code."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import accumulate
+
+from tacheck.analysis.bounds import Site
+from tacheck.analysis.independence import footprints
+from tacheck.engines.native.codegen import Code, Module
+from tacheck.engines.native.kernel import data as k
+from tacheck.engines.native.values import Value, constant
+from tacheck.jit.memory import I32, Arena, Array, Struct
+from tacheck.jit.tiers import Tiered
+from tacheck.network import code as c
+from tacheck.network.model import Edge, Network, Process, Template
+from tacheck.network.types import Channel, Other
+from tacheck.query.spec import Question
+
+
+def _entry(module: Module, members: Sequence[Process], edge: Edge | None = None) -> Code:
+    """Every entry point takes a choice, which an edge decodes into the values of its select names."""
+    code = Code(module, members, ["i64 %choice"])
+    rest = "%choice"
+    for variable, values in reversed(edge.selects if edge else ()):
+        index = Value(code.out.value(f"urem i64 {rest}, {len(values)}"), 0, len(values) - 1)
+        code.known[variable] = code.calculate("+", index, constant(values.start))
+        rest = code.out.value(f"udiv i64 {rest}, {len(values)}")
+    return code
+
+
+def _condition(code: Code, condition: c.Expr | None, result: c.Expr | None = None) -> str:
+    if condition:
+        yes, no = code.out.label(), code.out.label()
+        code.branch(condition, yes, no)
+        code.out.start(no)
+        code.out.give(k.DISABLED)
+        code.out.start(yes)
+    code.out.give(code.value(result).text if result else 0)
+    return code.module.define(code.text())
+
+
+def _effects(code: Code, updates: Sequence[c.Expr]) -> str:
+    for update in updates:
+        code.value(update)
+    return code.module.define(code.text())
+
+
+class Program:
+    """Compiled once for all the queries of a model."""
+
+    def __init__(self, network: Network):
+        self.network = network
+        self.arena = arena = Arena()
+        self.sites: dict[Site, int] = {}
+        self._constants = arena.numbers(network.constants, I32).address
+        self._module = Module(network, self._constants, self.sites)
+        self._links: list[tuple[Struct, str, str]] = []
+        locations = {template: self._locations(template, members) for template, members in network.templates.items()}
+        self._first_footprints = list(accumulate((len(p.template.edges) for p in network.processes), initial=1))
+        rows = {
+            process: (
+                process.slot,
+                self._module.member_numbers[process],
+                process.priority,
+                locations[process.template].address,
+                first_footprint,
+            )
+            for process, first_footprint in zip(network.processes, self._first_footprints, strict=False)
+        }
+        with_invariants = {template for template in locations if any(place.invariant for place in template.locations)}
+        guarded = [row for process, row in rows.items() if process.template in with_invariants]
+        kinds = [channel.kind for channel in network.channels]
+        self.model = arena.new(
+            k.Model,
+            processes=arena.table(k.Process, rows.values()),
+            process_count=len(rows),
+            guarded=arena.table(k.Process, guarded),
+            guarded_count=len(guarded),
+            width=len(network.slots),
+            channel_kinds=arena.numbers(kind.urgent * k.IS_URGENT | kind.broadcast * k.IS_BROADCAST for kind in kinds),
+            channel_priorities=arena.numbers(channel.priority for channel in network.channels),
+            default_priority=network.default_priority,
+            has_urgent_channels=any(kind.urgent for kind in kinds),
+        )
+        self._packings: dict[frozenset[int], tuple[Array[k.Slot], int]] = {}
+        self.code = Tiered.of(self._module.text())
+        self._linked = 0
+        self.link()
+
+    def _locations(self, template: Template, members: Sequence[Process]) -> Array[k.Location]:
+        numbers = {edge: number for number, edge in enumerate(template.edges)}
+        table = self.arena.structs(k.Location, len(template.locations))
+        for index, (location, edges) in enumerate(zip(template.locations, template.leaving, strict=True)):
+            row = table[index]
+            row.kind = k.COMMITTED if location.committed else k.URGENT if location.urgent else k.NORMAL
+            row.edges, row.edge_count = self.arena.table(k.Edge, [_edge_row(e, numbers[e]) for e in edges]), len(edges)
+            if location.invariant:
+                self._links.append((row, "invariant", _condition(_entry(self._module, members), location.invariant)))
+            for position, edge in enumerate(edges):
+                if edge.guard or edge.channel:
+                    guard = _condition(_entry(self._module, members, edge), edge.guard, edge.channel)
+                    self._links.append((row.edges[position], "guard", guard))
+                if edge.updates:
+                    update = _effects(_entry(self._module, members, edge), edge.updates)
+                    self._links.append((row.edges[position], "update", update))
+        return table
+
+    def packing(self, forgotten: frozenset[int]) -> tuple[Array[k.Slot], int]:
+        """Where each cell goes, and in how many words. None straddles two; a forgotten one unpacks to a constant."""
+        if forgotten not in self._packings:
+            rows, word, used = [], 0, 0
+            for number, slot in enumerate(self.network.slots):
+                low, high = (slot.initial, slot.initial) if number in forgotten else slot.type[:2]
+                bits = (high - low).bit_length()
+                if used + bits > 32:
+                    word, used = word + 1, 0
+                rows.append((word, used, (1 << bits) - 1, low))
+                used += bits
+            self._packings[forgotten] = self.arena.table(k.Slot, rows), word + 1
+        return self._packings[forgotten]
+
+    @cached_property
+    def footprints(self) -> Array[k.Footprint]:
+        edges = zip(footprints(self.network).values(), self._first_footprints, strict=False)
+        return self.arena.table(k.Footprint, [(0, 0, 0), *((*edge, first) for own, first in edges for edge in own)])
+
+    def link(self) -> None:
+        """Point the tables at the newest code."""
+        if self._linked != (version := self.code.version):
+            self._linked = version
+            for row, field, name in self._links:
+                setattr(row, field, self.code.address(name))
+
+    def predicates(self, question: Question) -> Predicates:
+        return Predicates(Module(self.network, self._constants, dict(self.sites)), question)
+
+
+def _edge_row(edge: Edge, number: int) -> tuple[int, ...]:
+    direction = k.INTERNAL if edge.channel is None else k.SENDS if edge.sends else k.RECEIVES
+    urgent = edge.channel is not None and isinstance(edge.channel.type, Channel) and edge.channel.type.urgent
+    return 0, 0, edge.target, edge.choices, direction, urgent, number
+
+
+class Predicates:
+    """The code of one question."""
+
+    def __init__(self, module: Module, question: Question):
+        item = question.item if question.item and question.item.type is not Other.CLOCK else None
+        parts = {"target": question.target, "stay": question.stay, "item": item}
+        self._names = {field: _condition(_entry(module, ()), None, part) for field, part in parts.items() if part}
+        self.sites = module.sites
+        self.code = Tiered.of(module.text())
+
+    def link(self, plan: k.Plan) -> None:
+        for field in ("target", "stay", "item"):
+            setattr(plan, field, self.code.address(self._names[field]) if field in self._names else 0)

@@ -1,0 +1,1 @@
+"""The engine that keeps one value for each clock of a state."""

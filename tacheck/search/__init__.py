@@ -1,0 +1,1 @@
+"""Which search runs next, and with what share of the effort."""

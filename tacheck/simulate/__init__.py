@@ -1,0 +1,1 @@
+"""Runs and state graphs that people look at, made step by step."""

@@ -1,0 +1,315 @@
+"""The reachable states of a small model, for people to look at. Found by the interpreter, with whole delays.
+
+Clocks are capped by the bounds of `analysis`, with no dominance and no skipping, so every node, edge, delay and
+deadlock is real. Where something real may be missing, `StateSpace.caveats` says why.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+from heapq import heappop, heappush
+from itertools import count, pairwise
+from typing import NamedTuple
+
+from tacheck.analysis.bounds import NONE, Learned, Site, clock_bounds
+from tacheck.analysis.soundness import Soundness
+from tacheck.analysis.usage import Usage
+from tacheck.network import code as c
+from tacheck.network.model import Action, Network
+from tacheck.query.options import require_positive
+from tacheck.query.spec import Plan, Question
+from tacheck.reference.evaluate import Bound
+from tacheck.reference.semantics import Moment, Semantics, State, Transition
+from tacheck.reference.window import End, Time, Window
+
+DEFAULT_STATES = 300
+_LEAST_EFFORT, _EFFORT_PER_STATE = 1_000_000, 1_000  # one unit is about one guard evaluated
+
+
+@dataclass
+class Node:
+    """`clocks` is empty unless ticks are shown. It omits inactive clocks; those in `capped` may be greater."""
+
+    cells: tuple[int, ...]
+    clocks: Mapping[int, Time] = field(default_factory=dict)
+    capped: frozenset[int] = frozenset()
+    deadlock: bool = False
+    goal: bool = False
+    cut: bool = False  # it may have more edges
+
+
+class Link(NamedTuple):
+    """An edge between nodes, by their numbers. Without an action, it is a tick."""
+
+    source: int
+    target: int
+    action: Action
+    channel: int | None
+
+
+class StateSpace(NamedTuple):
+    """Node 0 is the initial one. `links` has the least and greatest delay of each; `run` is a shortest to a goal."""
+
+    network: Network
+    ticks: bool
+    nodes: list[Node]
+    links: dict[Link, Window]
+    run: list[Link]
+    caveats: list[str]
+
+
+def explore(network: Network, max_states: int, *, ticks: bool = False, goal: c.Expr | None = None) -> StateSpace:
+    """Raises RunError if the model fails in a state that it reaches."""
+    require_positive("max_states", max_states)
+    soundness, learned = Soundness(Usage(network)), Learned()
+    plan = Plan(Question(goal), dominance=False, skipping=False)
+    doubt = soundness.doubt(plan, certified=True)
+    plan = plan._replace(scaled=not doubt and not ticks)
+    effort = _Effort(max(_LEAST_EFFORT, _EFFORT_PER_STATE * max_states))
+    while True:
+        explorer = _Explorer(_Caps(soundness, plan, learned), effort, max_states, ticks, goal)
+        try:
+            space = explorer.explore()
+        except _Learned:
+            continue
+        if doubt:
+            space.caveats.append(f"Only whole delays were followed, which may miss something: {doubt}.")
+        return space
+
+
+class _Learned(Exception):
+    """A bound that varies has outgrown the caps, so the exploration must start again."""
+
+
+class _Spent(Exception):
+    pass
+
+
+class _Effort:
+    def __init__(self, allowed: int):
+        self._left = allowed
+
+    def spend(self, amount: int = 1) -> None:
+        self._left -= amount
+        if self._left < 0:
+            raise _Spent
+
+
+class _Caps:
+    """Makes equal the clock values that nothing can tell apart."""
+
+    def __init__(self, soundness: Soundness, plan: Plan, learned: Learned):
+        self.network, self._learned = soundness.network, learned
+        self._bounds = bounds = clock_bounds(soundness, plan, learned)
+        self.unit, self._differences = bounds.unit, bounds.differences
+        self._far = (bounds.gap + 1) * bounds.unit
+        self._varying = [a for a in soundness.usage.assignments if a.value is None and a.node in bounds.assumed]
+        self._followed = set(bounds.clocks)
+        self._tops: dict[tuple[int, ...], list[int]] = {}
+
+    def tops(self, cells: tuple[int, ...]) -> list[int]:
+        """For each clock, the value that stands for all later ones too. It is 0 for an inactive clock."""
+        if cells not in self._tops:
+            bounds, highest = self._bounds, [NONE] * len(self.network.clocks)
+            for limits in (bounds.everywhere, *(own[cells[p.slot]] for p, own in bounds.by_location.items())):
+                for clock, pair in limits.items():
+                    highest[clock] = max(highest[clock], *pair)
+            for clock in self._differences:
+                highest[clock] = bounds.gap
+            self._tops[cells] = [(bound + 1) * self.unit for bound in highest]
+        return self._tops[cells]
+
+    def capped(self, state: State) -> State:
+        clocks = [min(value, top) for value, top in zip(state.clocks, self.tops(state.cells), strict=True)]
+        nearer: dict[Time, Time] = {0: 0}
+        for below, value in pairwise(sorted({0, *(state.clocks[clock] for clock in self._differences)})):
+            nearer[value] = nearer[below] + min(value - below, self._far)
+        for clock in self._differences:
+            clocks[clock] = nearer[state.clocks[clock]]
+        return State(state.cells, tuple(clocks))
+
+    def settled_after(self, moment: Moment, transition: Transition) -> Time:
+        """A delay from which on waiting longer makes no difference to the state after the transition."""
+        tops, clocks, set_ = self.tops(transition.cells), moment.state.clocks, transition.clocks_set
+        running = [clock for clock in range(len(clocks)) if clock not in set_ and moment.rates.get(clock, 1)]
+        highest = max([0, *(value for clock, value in set_.items() if clock in self._differences)])
+        return max([0, *(tops[clock] + highest * (clock in self._differences) - clocks[clock] for clock in running)])
+
+    def check(self, bounds: Iterable[Bound], clocks_set: Mapping[int, int]) -> None:
+        for bound in bounds:
+            self._check(bound.node, bound.value)
+        for assignment in self._varying:
+            for clock in self._followed.intersection(assignment.clocks, clocks_set):
+                self._check(assignment.node, clocks_set[clock])
+
+    def _check(self, site: Site, value: int) -> None:
+        if site in self._bounds.assumed and (abs(value) > self._bounds.assumed[site] or value % self.unit):
+            self._learned.learn(site, value)
+            raise _Learned
+
+
+class _WatchedMoment(Moment):
+    """Holds every bound that it works with against the caps."""
+
+    def __init__(self, semantics: Semantics, state: State, check: Callable[[list[Bound], Mapping[int, int]], None]):
+        self._check = check
+        super().__init__(semantics, state)
+
+    def window(self, bounds: Iterable[Bound], clocks_set: Mapping[int, int] = {}) -> Window:
+        bounds = list(bounds)
+        self._check(bounds, clocks_set)
+        return super().window(bounds, clocks_set)
+
+
+class _Task(NamedTuple):
+    """To expand a state, or to try the delays inside the window of one of its transitions. Lower ranks go first."""
+
+    rank: int
+    order: int
+    state: State
+    inside: tuple[Moment, Transition, range] | None = None
+
+
+class _Explorer:
+    """Prefers the nodes with the fewest clock values so far, and the ends of windows: they find the graph soonest."""
+
+    def __init__(self, caps: _Caps, effort: _Effort, max_states: int, ticks: bool, goal: c.Expr | None):
+        self.caps, self.effort, self.max_states, self.ticks, self.goal = caps, effort, max_states, ticks, goal
+        self.network = caps.network
+        self.semantics = Semantics(self.network, effort.spend)
+        self.numbers: dict[object, int] = {}
+        self.nodes: list[Node] = []
+        self.links: dict[Link, Window] = {}
+        self.successors: dict[State, dict[State, Link]] = {}
+        self.goals: set[State] = set()
+        self.valuations: Counter[int] = Counter()
+        self.tasks: list[_Task] = []
+        self.order = count()
+        self.is_full = False
+
+    def explore(self) -> StateSpace:
+        initial, caveats = self.semantics.initial(), []
+        self._admit(initial)
+        try:
+            while self.tasks:
+                task = heappop(self.tasks)
+                if task.inside:
+                    self._go_on(task, *task.inside)
+                else:
+                    self._expand(task.state)
+        except _Spent:
+            for unfinished in (task, *self.tasks):
+                self.nodes[self.numbers[self._key(unfinished.state)]].cut = True
+            caveats.append(
+                f"Cut short after {len(self.successors):,} states with their clock values, as it took too long: "
+                "states and edges may be missing."
+            )
+        if self.is_full:
+            caveats.insert(0, f"Cut at {self.max_states:,} states: the model has more.")
+        return StateSpace(self.network, self.ticks, self.nodes, self.links, self._run(initial), caveats)
+
+    def _key(self, state: State) -> object:
+        return state if self.ticks else state.cells
+
+    def _admit(self, state: State) -> int | None:
+        """The number of its node, if there is room for one."""
+        if (number := self.numbers.get(self._key(state))) is None:
+            if len(self.nodes) == self.max_states:
+                self.is_full = True
+                return None
+            number = self.numbers[self._key(state)] = len(self.nodes)
+            self.nodes.append(self._node(state))
+        if state not in self.successors:
+            self.successors[state] = {}
+            heappush(self.tasks, _Task(self.valuations[number], next(self.order), state))
+            self.valuations[number] += 1
+        return number
+
+    def _node(self, state: State) -> Node:
+        if not self.ticks:
+            return Node(state.cells)
+        tops = self.caps.tops(state.cells)
+        active = {clock: min(value, tops[clock]) for clock, value in enumerate(state.clocks) if tops[clock]}
+        return Node(state.cells, active, frozenset(clock for clock, value in active.items() if value == tops[clock]))
+
+    def _expand(self, state: State) -> None:
+        leaving = (p.template.leaving[state.cells[p.slot]] for p in self.network.processes)
+        self.effort.spend(10 + sum(1 + sum(edge.choices for edge in edges) for edges in leaving))
+        moment = _WatchedMoment(self.semantics, state, self.caps.check)
+        node, transitions = self.nodes[self.numbers[self._key(state)]], moment.transitions()
+        for fault in moment.faults:
+            if not fault.window.is_empty:
+                raise fault.error
+        if not node.deadlock and all(transition.window.last < moment.delays.last for transition in transitions):
+            stuck = moment.deadlocked()
+            node.deadlock = stuck.admits(0) if self.ticks else not stuck.is_empty
+        if self.goal and any(moment.holds(self.goal, delay) for delay in self._telling_delays(moment, self.goal)):
+            node.goal = True
+            self.goals.add(state)
+        if self.ticks and moment.delays.admits(1):
+            self._follow(moment, None, 1)
+        for transition in transitions:
+            delays = self._delays(moment, transition)
+            for delay in sorted({*delays[:1], *delays[-1:]}):
+                self._follow(moment, transition, delay)
+            if inside := delays[1:-1]:
+                heappush(self.tasks, _Task(1, next(self.order), state, (moment, transition, inside)))
+
+    def _telling_delays(self, moment: Moment, goal: c.Expr) -> Iterator[Time]:
+        if self.ticks:
+            yield 0
+            return
+        points = set(moment.telling_delays(goal, None))
+        ends = [*moment.delays, *(moment.deadlocked() if Question(goal).asks_deadlock else ())]
+        points.update(end.at + step for end in ends if isinstance(end.at, int) for step in (0, Fraction(1, 2)))
+        yield from filter(moment.delays.admits, points)
+
+    def _delays(self, moment: Moment, transition: Transition) -> range:
+        """The whole delays in its window that lead to different states."""
+        if self.ticks:
+            return range(transition.window.admits(0))
+        (start, after), (end, before), unit = *transition.window, self.caps.unit
+        first = int(start) + (after > 0)
+        last = max(first, int(self.caps.settled_after(moment, transition)))
+        if end != math.inf:
+            last = min(last, int(end) - (before < 0))
+        return range(first, last + 1, unit)
+
+    def _go_on(self, task: _Task, moment: Moment, transition: Transition, delays: range) -> None:
+        self._follow(moment, transition, delays[0])
+        if rest := delays[1:]:
+            heappush(self.tasks, _Task(task.rank + 1, next(self.order), task.state, (moment, transition, rest)))
+
+    def _follow(self, moment: Moment, transition: Transition | None, delay: int) -> None:
+        self.effort.spend(4 + len(moment.state.clocks) // 4)
+        source, state = self.numbers[self._key(moment.state)], self.caps.capped(moment.after(delay, transition))
+        if (target := self._admit(state)) is None:
+            self.nodes[source].cut = True
+            return
+        link = Link(source, target, *((transition.action, transition.channel) if transition else ((), None)))
+        window = transition.window if transition and not self.ticks else Window(End(delay), End(delay))
+        known = self.links.get(link, window)
+        self.links[link] = Window(min(known.first, window.first), max(known.last, window.last))
+        self.successors[moment.state].setdefault(state, link)
+
+    def _run(self, initial: State) -> list[Link]:
+        """Over states with their clocks: a path through the folded graph need not be a run."""
+        parents: dict[State, State] = {initial: initial}
+        waiting = deque([initial] if self.goals else [])
+        while waiting:
+            state = waiting.popleft()
+            if state in self.goals:
+                run = []
+                while state != initial:
+                    run.append(self.successors[parents[state]][state])
+                    state = parents[state]
+                return run[::-1]
+            for successor in self.successors[state]:
+                if successor not in parents:
+                    parents[successor] = state
+                    waiting.append(successor)
+        return []
