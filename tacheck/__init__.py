@@ -18,7 +18,8 @@ __all__ = [
 if TYPE_CHECKING:
     from tacheck.api import Model, load, loads
     from tacheck.errors import Error, InvalidError, RunError, UnsupportedError
-    from tacheck.result import Result, Trace, Verdict
+    from tacheck.result import Result, Verdict
+    from tacheck.trace.named import Trace
 else:
 
     def __getattr__(name):

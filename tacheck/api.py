@@ -1,21 +1,26 @@
-"""The Python interface."""
+"""The Python interface. The commands use it too, and for them a Model has a few private methods."""
 
 from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from types import UnionType
 from typing import TYPE_CHECKING, TypeVar
 
+from tacheck.analysis.usage import Usage
 from tacheck.answer import Verifier
-from tacheck.errors import Errors, InvalidError, Remark, RunError
+from tacheck.engines.budget import Progress
+from tacheck.errors import Error, Errors, InvalidError, Remark, RunError, Span
 from tacheck.loading import Constant, Loaded, formula_of, load_file, load_text
-from tacheck.query.options import Options, Order, TimeMode, TraceKind, parse_size
-from tacheck.result import Result, Trace
-from tacheck.simulate.statespace import DEFAULT_STATES, explore
+from tacheck.query.options import EngineName, Options, Order, TimeMode, TraceKind, parse_size
+from tacheck.result import Result
+from tacheck.simulate.simulation import Simulation
+from tacheck.simulate.statespace import DEFAULT_STATES, StateSpace, explore
 from tacheck.syntax.queries import formula_text
+from tacheck.trace.named import Trace
+from tacheck.typecheck.queries import Checked, check_formula
 
 if TYPE_CHECKING:
     from networkx import MultiDiGraph
@@ -61,12 +66,13 @@ class Model:
         max_states: int | None = None,
         max_memory: int | str | None = None,
         threads: int | None = None,
+        engine: EngineName = "auto",
+        divergent: bool = False,
     ) -> Result:
         """Answer one query. A limit gives Verdict.UNKNOWN; a bad query, or a model that fails, raises an Error."""
         memory = None if max_memory is None else parse_size(max_memory)
-        options = Options(trace, order, time, seed, timeout, max_states, memory, threads)
-        with self._busy:
-            answer = self._verifier.answer(formula_of(_expect(query, str, "the query")), options)
+        options = Options(trace, order, time, seed, timeout, max_states, memory, threads, engine, divergent)
+        answer = self._answer(formula_of(_expect(query, str, "the query")), options)
         if answer.trace:
             answer = replace(answer, trace=DrawnTrace(**vars(answer.trace)))
         if answer.error:
@@ -80,11 +86,44 @@ class Model:
         """
         from tacheck.render.stategraph import Choice, state_graph
 
-        try:
-            return state_graph(explore(self._loaded.system.network, max_states, ticks=ticks), Choice())
-        except RunError as error:
-            with self._busy:
+        return state_graph(self._state_space(max_states, ticks), Choice())
+
+    def _answer(self, formula: Span, options: Options, progress: Callable[[Progress], None] | None = None) -> Result:
+        """As `check`, but an error is part of the result."""
+        with self._busy:
+            return self._verifier.answer(formula, options, progress)
+
+    def _checked(self, formula: Span) -> Checked:
+        return check_formula(formula, self._loaded.system)
+
+    def _state_space(self, max_states: int, ticks: bool, marked: Checked | None = None) -> StateSpace:
+        network, goal = (marked.network, marked.query.target) if marked else (self._loaded.system.network, None)
+        with self._busy:
+            try:
+                return explore(self._verifier.prepared, network, max_states, ticks=ticks, goal=goal)
+            except RunError as error:
                 raise self._verifier.with_its_run(error) from None
+
+    def _simulation(self) -> Simulation:
+        return Simulation(self._loaded.system.network)
+
+    def _lint(self, formulas: Sequence[Span]) -> tuple[list[Error], list[Remark]]:
+        from tacheck.typecheck.lint import advice
+
+        errors, warnings = list[Error](), list(self.warnings)
+        try:
+            Usage(self._loaded.system.network)
+        except Error as error:
+            errors.append(error)
+        for formula in formulas:
+            try:
+                warnings += self._checked(formula).warnings
+            except Error as error:
+                if error._is_bad_input:
+                    errors.append(error)
+                else:
+                    warnings.append(Remark.of(error))
+        return errors, [*warnings, *advice(self._loaded.system)]
 
     def _repr_svg_(self) -> str | None:
         """Without Graphviz a notebook falls back on the text."""

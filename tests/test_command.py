@@ -45,6 +45,7 @@ def test_the_json_document(cli):
         "query": "E<> Lamp.on && x >= 1",
         "verdict": "satisfied",
         "dense": True,
+        "proof": "By a witness, which the interpreter has replayed with exact clock values.",
         "reason": None,
         "values": None,
         "error": None,

@@ -8,13 +8,12 @@ import pytest
 import tacheck
 from support.differential import Subject
 from tacheck import Verdict
-from tacheck.engines.budget import Budget
 from tacheck.engines.native import program
 from tacheck.engines.states import search
 from tacheck.loading import bundled_models
-from tacheck.query.options import Options
-from tacheck.query.spec import Plan, Question
-from tacheck.search.inquiry import Inquiry
+from tacheck.query.question import Question
+from tacheck.query.spec import Spec
+from tacheck.reference.semantics import Semantics
 
 BENCHMARKS = Path(__file__).parent.parent / "benchmarks" / "models"
 GRID = """int[0,{0}] v[3];
@@ -30,20 +29,14 @@ def benchmark(name, **constants):
 def test_the_explorer_and_the_interpreter_reach_the_same_states(name):
     """The explorer stores only some points of each delay, so its clock values are a subset."""
     subject = Subject(bundled_models()[name].read_text())
-    budget = Budget()
-    inquiry = Inquiry(subject.verifier.compiled, Options(), budget)
-    found = inquiry.search(Plan(Question(subject.query("E<> false").target), dominance=False, skipping=False))
-    budget.supervise(found.run)
-    stored = {(cells, tuple(sorted(clocks.items()))) for cells, clocks in map(found.state, found.nodes())}
+    found, _ = subject.explore(Spec(Question(subject.query("E<> false").target)))
+    stored = {(cells, tuple(sorted(clocks.items()))) for cells, clocks in found.sample(found.states)}
 
     def capped(state):
-        tops = dict.fromkeys(found.bounds.clocks, -1)
-        for process, limits in found.bounds.by_location.items():
-            for clock, pair in limits[state.cells[process.slot]].items():
-                tops[clock] = max(tops[clock], *pair)
+        tops = {clock: max(pair) for clock, pair in sorted(found.bounds.at(state.cells).items())}
         return state.cells, tuple((x, state.clocks[x]) for x, top in tops.items() if state.clocks[x] <= top)
 
-    semantics = inquiry.semantics
+    semantics = Semantics(subject.system.network)
     reached, waiting = {capped(semantics.initial())}, [semantics.initial()]
     while waiting:
         moment = semantics.at(waiting.pop())
@@ -54,7 +47,7 @@ def test_the_explorer_and_the_interpreter_reach_the_same_states(name):
                 waiting.append(state)
     assert stored <= reached
     assert {cells for cells, _ in stored} == {cells for cells, _ in reached}
-    assert subject.stored_cells(commutes=True) == {cells for cells, _ in reached}
+    assert subject.stored_cells("reduced") == {cells for cells, _ in reached}
 
 
 @pytest.mark.parametrize("threads", [1, 2, 5])

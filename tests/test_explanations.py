@@ -136,7 +136,7 @@ def test_bounds_that_are_not_attained():
 
 
 def test_auto_gives_up_at_its_budget_and_dense_does_not(monkeypatch):
-    monkeypatch.setattr("tacheck.search.strategy.DENSE_BUDGET", 2)
+    monkeypatch.setattr("tacheck.search.scheduler.DENSE_BUDGET", 2)
     model = case("time/half_open_lower")
     labelled = model.check("E<> n == 9")
     assert (labelled.verdict, labelled.dense) == (Verdict.NOT_SATISFIED, False) and "budget" in labelled.reason

@@ -19,7 +19,7 @@ from tacheck.render.dot import rendered
 from tacheck.render.lettering import width
 from tacheck.render.steps import steps_dot
 from tacheck.render.timeline import timeline_svg
-from tacheck.result import Step, Trace
+from tacheck.trace.named import Step, Trace
 
 SVG = "{http://www.w3.org/2000/svg}"
 HOSTILE = Path(__file__).parent / "cases/pitfalls/dot-hostile-names.xta"

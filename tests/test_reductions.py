@@ -9,7 +9,6 @@ import tacheck
 from support.differential import Subject, answer_of, eager_help
 from tacheck.analysis.bounds import ClockBounds
 from tacheck.proof.growth import can_grow_for_ever
-from tacheck.query.spec import Clocks
 from tacheck.reference.semantics import Semantics
 from tacheck.trace.run import Run, Taken
 
@@ -221,7 +220,7 @@ REGION_TRAPS = {
 def test_trap_for_regions(name):
     """Asked of the region search itself, since the closure would find these runs first."""
     subject = Subject(REGION_TRAPS[name])
-    assert (3,) in subject.stored_cells(clocks=Clocks.REGIONS)
+    assert (3,) in subject.stored_cells("regions")
 
 
 def test_a_covered_state_still_counts_for_the_shortest_run():

@@ -11,11 +11,15 @@ from support.differential import Subject, top_of
 from support.networks import Network, spell
 from support.oracle import Oracle, TooLarge
 from tacheck.errors import RunError
+from tacheck.search.inquiry import Prepared
 from tacheck.simulate import statespace
-from tacheck.simulate.statespace import explore
 
 CASES = Path(__file__).parent / "cases"
 ENDLESS = "void spin() { while (true) {} } process P() { state a; init a; trans a -> a { assign spin(); }; } system P;"
+
+
+def explore(network, max_states, **options):
+    return statespace.explore(Prepared(network), network, max_states, **options)
 
 
 def process(locations, edges, declarations="clock x, y;"):
@@ -67,7 +71,7 @@ def test_the_states_are_those_of_the_native_search(path):
     subject = Subject(path.read_text(encoding="utf-8"))
     space = explore(subject.system.network, 5000)
     assert not any(node.cut for node in space.nodes)
-    assert {node.cells for node in space.nodes} == subject.stored_cells(scaled=not space.caveats)
+    assert {node.cells for node in space.nodes} == subject.stored_cells("reduced")
 
 
 def test_the_river_puzzle():

@@ -2,10 +2,12 @@
 
 import ast
 import pickle
+import re
 import subprocess
 import sys
 from pathlib import Path
 
+import networkx as nx
 import pytest
 
 import tacheck
@@ -13,7 +15,7 @@ import tacheck
 PACKAGE = Path(tacheck.__file__).parent
 LAYERS = [
     "record", "cache", "errors", "limits", "syntax", "network", "reference", "typecheck", "query", "analysis", "jit",
-    "engines", "result", "trace", "proof", "search", "explain", "simulate", "answer", "render", "loading",
+    "engines", "trace", "result", "proof", "search", "explain", "simulate", "answer", "render", "loading",
     "api", "__init__", "puzzles", "cli", "__main__",
 ]  # fmt: skip
 CONFINED = {"lark": {"syntax"}, "lxml": {"syntax"}, "llvmlite": {"jit"}, "click": {"cli"}}
@@ -41,15 +43,61 @@ def test_imports_go_one_way(layer):
 
 def test_the_engine_shares_no_evaluation_code_with_the_interpreter():
     used = {module for file in (PACKAGE / "engines").rglob("*.py") for module in imports(file)}
-    assert {name for name in used if name.startswith("tacheck.reference")} == {"tacheck.reference.window.Time"}
+    assert {name for name in used if name.startswith("tacheck.reference")} == {
+        "tacheck.reference.window.Time",
+        "tacheck.reference.window.tidy",
+    }
+
+
+def files_with(pattern, folder=PACKAGE):
+    return {str(file.relative_to(PACKAGE)) for file in folder.rglob("*.py") if re.search(pattern, file.read_text())}
+
+
+def test_only_the_proof_package_makes_proofs():
+    assert {name.split("/")[0] for name in files_with(r"\bProof\(")} == {"proof"}
+    assert files_with(r"\bdense=") == {"answer.py"}
+
+
+def test_nothing_outside_an_engine_knows_its_insides():
+    outside = {name for name in files_with(r"engines\.(states|sets)") if not name.startswith("engines/")}
+    assert outside == {"search/inquiry.py", "simulate/statespace.py", "cli/check.py", "cli/entry.py"}
+    assert not files_with(r"import (Verifier|Usage|explore)|tacheck\.(search|proof|answer)", PACKAGE / "cli")
+
+
+def test_no_modules_import_each_other():
+    graph = nx.DiGraph()
+    for file in PACKAGE.rglob("*.py"):
+        name = ".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts)
+        graph.add_edges_from((name, module) for used in imports(file) for module in (used, used.rpartition(".")[0]))
+    assert not list(nx.simple_cycles(graph))
+
+
+# Loops over these are as long as one part of the model.
+MODEL_SIZED = r"range\((SHARDS|candidate\.start, candidate\.end|[\w.]+(_count|width|_words|invariants_end))\)$"
+
+
+def own_statements(loop):
+    waiting = list(loop.body)
+    while waiting:
+        yield (statement := waiting.pop())
+        waiting += [*statement.body, *statement.orelse] if isinstance(statement, ast.If) else []
+
+
+@pytest.mark.parametrize(
+    "file", sorted(PACKAGE.glob("engines/*/kernel/*.py")), ids=lambda file: "/".join(file.parts[-3:])
+)
+def test_every_loop_of_a_kernel_can_be_stopped(file):
+    lines = file.read_text().splitlines()
+    for loop in (node for node in ast.walk(ast.parse(file.read_text())) if isinstance(node, ast.For | ast.While)):
+        looks = any(ast.unparse(statement).startswith("check_stop(") for statement in own_statements(loop))
+        is_small = isinstance(loop, ast.For) and re.match(MODEL_SIZED, ast.unparse(loop.iter))
+        assert looks or is_small or "  # " in lines[loop.lineno - 1], f"{file}:{loop.lineno}"
 
 
 def test_a_plain_check_loads_no_drawing_library():
     script = "import sys; from tacheck.cli.entry import run; run(['check', 'bridge']); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert "tacheck.engines.states" in loaded and not {"networkx", "graphviz", "pygraphviz", "rich"} & set(
-        loaded
-    )
+    assert "tacheck.engines.states" in loaded and not {"networkx", "graphviz", "pygraphviz", "rich"} & set(loaded)
 
 
 def test_the_public_names():

@@ -7,18 +7,19 @@ abstractions of timed automata", 2006.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from math import gcd
 from typing import NamedTuple
 
 from tacheck.analysis.ceilings import Ceiling, inherited_ceilings
-from tacheck.analysis.soundness import Soundness
+from tacheck.analysis.facts import Facts
 from tacheck.analysis.usage import Atom, Folder, Place, ProcessUsage, likeliest
 from tacheck.errors import UnsupportedError
 from tacheck.network import code as c
 from tacheck.network.model import Process
 from tacheck.network.types import Other
-from tacheck.query.spec import Aim, Clocks, Plan
+from tacheck.query.question import Aim
+from tacheck.query.spec import Clocks, Spec
 
 NONE = -1
 ENDLESS = 2**45
@@ -52,7 +53,9 @@ class Learned:
 
 
 class ClockBounds(NamedTuple):
-    """Bounds count in multiples of `unit`. The clock after the network's last one is the time since the start."""
+    """Bounds count in multiples of `unit`. The clock after the network's last one is not the model's: it measures
+    the time since the start, or if time must diverge, shows `progress`.
+    """
 
     unit: int
     clocks: list[int]  # all that the search must follow
@@ -65,10 +68,19 @@ class ClockBounds(NamedTuple):
     largest: int  # no constraint tells values above this apart, in the model's own time units
     measured: int | None
     measured_only_grows: bool
+    progress: int | None = None
+
+    def at(self, cells: Sequence[int]) -> Limits:
+        """The largest over the query and all processes."""
+        limits = dict(self.everywhere)
+        for process, own in self.by_location.items():
+            for clock, pair in own[cells[process.slot]].items():
+                _raise(limits, clock, *pair)
+        return limits
 
 
-def clock_bounds(soundness: Soundness, plan: Plan, learned: Learned) -> ClockBounds:
-    return _Calculation(soundness, plan, learned).result()
+def clock_bounds(facts: Facts, spec: Spec, learned: Learned) -> ClockBounds:
+    return _Calculation(facts, spec, learned).result()
 
 
 def _raise(limits: Limits, clock: int, lower: int, upper: int) -> bool:
@@ -80,30 +92,31 @@ def _raise(limits: Limits, clock: int, lower: int, upper: int) -> bool:
 
 
 class _Calculation:
-    def __init__(self, soundness: Soundness, plan: Plan, learned: Learned):
-        self.usage, self.plan, self.learned = soundness.usage, plan, learned
-        self.negated = soundness.negated
-        self.folder, question = Folder(self.usage.network), plan.question
+    def __init__(self, facts: Facts, spec: Spec, learned: Learned):
+        self.usage, self.spec, self.learned = facts.usage, spec, learned
+        self.negated = facts.negated
+        self.folder, question = Folder(self.usage.network), spec.question
         self.query_atoms = [*self.folder.atoms(question.target), *self.folder.atoms(question.stay)]
         self.atoms = [*self._kept(self.usage.atoms), *self.query_atoms]
         self.usage.refuse_stopped_differences(self.atoms)
         self.measured = self._measured()
-        certified = self.usage.atoms if question.seeks_dead_ends else []  # a certificate reads the ignored ones too
-        clocks = {clock for atom in (*self.atoms, *certified) for clock in (*atom.left, *atom.right)}
-        self.clocks = clocks | ({self.measured} if self.measured is not None else set())
+        judged = self.usage.atoms if spec.seeks_exits else []  # exits are judged by the ignored ones too
+        clocks = {clock for atom in (*self.atoms, *judged) for clock in (*atom.left, *atom.right)}
+        self.progress = len(self.usage.network.clocks) if question.divergent else None
+        self.clocks = clocks | {clock for clock in (self.measured, self.progress) if clock is not None}
         self.assignments = [a for a in self.usage.assignments if not self.clocks.isdisjoint(a.clocks)]
 
         constants = [atom.bound for atom in self.atoms] + [assignment.value for assignment in self.assignments]
-        self.unit = (gcd(learned.divisor, *filter(None, constants)) or 1) if plan.scaled else 1
+        self.unit = (gcd(learned.divisor, *filter(None, constants)) or 1) if spec.scaled else 1
         self.differences = {clock for atom in self.atoms if atom.is_diagonal for clock in (*atom.left, *atom.right)}
-        horizon = plan.horizon if self.measured in self.differences else 0
-        self.gap = -(-max(horizon, self._largest(self.differences)) // self.unit)
+        cap = spec.cap if self.measured in self.differences else 0
+        self.gap = -(-max(cap, self._largest(self.differences)) // self.unit)
 
     def _kept(self, atoms: Iterable[Atom]) -> Iterator[Atom]:
-        return (atom for atom in atoms if atom.node not in self.plan.ignored)
+        return (atom for atom in atoms if atom.node not in self.spec.ignored)
 
     def _measured(self) -> int | None:
-        question = self.plan.question
+        question = self.spec.question
         if question.aim in (Aim.TIME, Aim.LATEST):
             return len(self.usage.network.clocks)
         if question.item is None or question.item.type is not Other.CLOCK:
@@ -129,11 +142,11 @@ class _Calculation:
         return max([0, *sizes]) + max([0, *values])
 
     def _add(self, limits: Limits, atom: Atom) -> None:
-        both_ways = not self.plan.dominance or atom.node in self.negated
+        both_ways = not self.spec.dominance or atom.node in self.negated
         constant = -(-self._size(atom) // self.unit)
         # In whole units x >= 5 is x > 4, and x < 5 is x <= 4: the last value that differs from all later ones is 4.
-        strict = atom.node.strict and self.plan.clocks is not Clocks.CLOSURE
-        if self.plan.clocks is not Clocks.REGIONS and strict == bool(atom.left):
+        strict = atom.node.strict and self.spec.clocks is not Clocks.CLOSURE
+        if self.spec.clocks is not Clocks.REGIONS and strict == bool(atom.left):
             constant -= 1
         for clock in (*atom.left, *atom.right):
             if clock in self.differences:
@@ -153,7 +166,7 @@ class _Calculation:
         return limits
 
     def result(self) -> ClockBounds:
-        question, usage = self.plan.question, self.usage
+        question, usage = self.spec.question, self.usage
         everywhere: Limits = {}
         by_location = {process: self._own(process, use) for process, use in usage.processes.items()}
 
@@ -164,15 +177,18 @@ class _Calculation:
             self._add(limits_at(atom.only_at), atom)
         only_grows = all(self.measured not in assignment.clocks for assignment in self.assignments)
         if self.measured is not None:
-            horizon = -(-self.plan.horizon // self.unit)
+            cap = -(-self.spec.cap // self.unit)
             if self.measured in self.differences:
                 _raise(everywhere, self.measured, self.gap, self.gap)
             elif question.maximises:
                 assert question.target
                 place = likeliest(self.folder.required_locations(question.target), question.item or question.target)
-                _raise(limits_at(place), self.measured, horizon, NONE)
+                _raise(limits_at(place), self.measured, cap, NONE)
             else:
                 _raise(everywhere, self.measured, NONE, ENDLESS)
+        if self.progress is not None:
+            unit = int(self.spec.clocks is Clocks.REGIONS)  # as `_add` would have it for `>= 1`
+            _raise(everywhere, self.progress, unit, unit)
         for process, limits in by_location.items():
             _propagate(process, usage.processes[process], limits)
 
@@ -180,9 +196,7 @@ class _Calculation:
         for node, clocks, _ in (assignment for assignment in self.assignments if assignment.value is None):
             largest = ENDLESS if self.differences.isdisjoint(clocks) else self.learned.largest(node)
             assumed[node] = min(assumed.get(node, ENDLESS), largest)
-        ceilings = {
-            process: inherited_ceilings(usage, process) for process in usage.processes if question.seeks_dead_ends
-        }
+        ceilings = {process: inherited_ceilings(usage, process) for process in usage.processes if self.spec.seeks_exits}
         return ClockBounds(
             self.unit,
             sorted(self.clocks),
@@ -195,6 +209,7 @@ class _Calculation:
             self._largest(self.clocks),
             self.measured,
             only_grows,
+            self.progress,
         )
 
 

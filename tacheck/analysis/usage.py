@@ -114,7 +114,7 @@ class Folder:
 
     def process(self, at: c.At) -> Process | None:
         try:
-            return self._evaluator(at).process(at.owner)
+            return self.network.by_slot[self._evaluator(at).process(at.owner).slot]
         except (NotConstant, Error):
             return None
 

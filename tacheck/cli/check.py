@@ -8,15 +8,15 @@ from typing import Any, get_args
 
 import click
 
-from tacheck.answer import Verifier
+from tacheck.api import Model
 from tacheck.cli.arguments import F, chosen_formulas, load_model, model_argument, output_options, query_arguments
 from tacheck.cli.pictures import Titled, TracePictures
 from tacheck.cli.status import Status, status_of, worst
 from tacheck.cli.terminal import complain, progress_line, show, show_json, tell
-from tacheck.engines.native.compiled import preload_kernel
+from tacheck.engines.states.compiled import preload_kernel
 from tacheck.errors import Error, InvalidError, Span
 from tacheck.loading import Loaded
-from tacheck.query.options import Options, Order, TimeMode, TraceKind, parse_size
+from tacheck.query.options import EngineName, Options, Order, TimeMode, TraceKind, parse_size
 from tacheck.render.changes import trace_title
 from tacheck.render.report import report
 from tacheck.render.text import plain, result_lines
@@ -39,11 +39,13 @@ def _choice(name: str, choices: object, help_: str) -> Callable[[F], F]:
 @_choice(
     "--time", TimeMode, "Whole delays and then, within a budget, real ones; whole delays only; or real ones always."
 )
+@click.option("--divergent", is_flag=True, help="For E[], A<> and -->: only runs in which time grows without bound.")
 @output_options
 @click.option("--timeout", type=click.FloatRange(0, min_open=True), metavar="SECONDS", help="For each query.")
 @click.option("--max-states", type=click.IntRange(1), metavar="N", help="For each query.")
 @click.option("--max-memory", metavar="SIZE", help="For each query, as in 500M or 2G.  [default: 3/4 of what is free]")
 @click.option("--threads", type=click.IntRange(1), metavar="N", help="[default: the cores available]")
+@_choice("--engine", EngineName, "For tests and measurements.")
 def check(
     model: str,
     defines: Sequence[str],
@@ -91,11 +93,11 @@ def check(
 
 def _answer_all(loaded: Loaded, asked: Sequence[Span], options: Options, *, quietly: bool) -> tuple[list[Result], bool]:
     """Each result is shown as soon as it is there. After Ctrl-C the queries left are unknown."""
-    verifier, results = Verifier(loaded.system), list[Result]()
+    model, results = Model(loaded), list[Result]()
     try:
         for number, formula in enumerate(asked, 1):
             with progress_line() as progress:
-                results.append(result := verifier.answer(formula, options, progress))
+                results.append(result := model._answer(formula, options, progress))
             if not quietly:
                 show([[]] * (number > 1))
                 complain(*result.warnings)

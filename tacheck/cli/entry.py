@@ -14,7 +14,7 @@ import click
 
 from tacheck.cli.status import Status
 from tacheck.cli.terminal import complain, show_json, tell
-from tacheck.engines.native.compiled import finish_caching
+from tacheck.engines.states.compiled import finish_caching
 from tacheck.errors import Error, Errors, InvalidError, RunError
 from tacheck.render.report import report
 

@@ -7,20 +7,20 @@ from pathlib import Path
 
 import click
 
-from tacheck.answer import Verifier
+from tacheck.api import Model
 from tacheck.cli import terminal
 from tacheck.cli.arguments import OUTPUT, load_model, model_argument
 from tacheck.cli.pictures import format_of, write_drawing, write_picture
 from tacheck.cli.status import Status
 from tacheck.cli.terminal import complain, tell
 from tacheck.errors import InvalidError, RunError
-from tacheck.loading import Loaded, formula_of
-from tacheck.network.model import Kind, Network, Query
+from tacheck.loading import formula_of
+from tacheck.network.model import Kind
 from tacheck.render.stategraph import choose_names, graphml, size_of, state_graph, state_graph_dot
 from tacheck.render.text import trace_lines
-from tacheck.simulate.statespace import DEFAULT_STATES, explore
+from tacheck.simulate.statespace import DEFAULT_STATES
 from tacheck.syntax.queries import formula_text
-from tacheck.typecheck.queries import check_formula
+from tacheck.typecheck.queries import Checked
 
 _FORMATS = ("svg", "png", "pdf", "dot", "graphml")
 _MARKS = {Kind.POSSIBLY: "goal", Kind.INVARIANTLY: "violation"}
@@ -55,16 +55,16 @@ def graph(
     inputs = loaded.inputs
     format_ = format_of(output, _FORMATS, inputs)
     complain(*loaded.system.warnings)
-    asked, network = (None, loaded.system.network) if query is None else _checked(query, loaded)
-    choice = choose_names(network, show, hide)
+    subject = Model(loaded)
+    asked = None if query is None else _checked(query, subject)
+    choice = choose_names(loaded.system.network, show, hide)
     try:
-        space = explore(network, max_states, ticks=ticks, goal=asked.target if asked else None)
+        space = subject._state_space(max_states, ticks, asked)
     except RunError as error:
-        failure = Verifier(loaded.system).with_its_run(error)
-        if failure.trace:
-            terminal.show(trace_lines(failure.trace))
-        raise failure from None
-    mark, notes = _MARKS[asked.kind] if asked else "", list(space.caveats)
+        if error.trace:
+            terminal.show(trace_lines(error.trace))
+        raise
+    mark, notes = _MARKS[asked.query.kind] if asked else "", list(space.caveats)
     if asked and not any(node.goal for node in space.nodes):
         notes.append(f"No state in this graph is a {mark}.")
     for line in (f"{size_of(space)}.", *notes):
@@ -80,10 +80,10 @@ def graph(
     return Status.SATISFIED if write_drawing(output, source, format_, inputs) else Status.BAD_INPUT
 
 
-def _checked(text: str, loaded: Loaded) -> tuple[Query, Network]:
+def _checked(text: str, model: Model) -> Checked:
     formula = formula_of(text, "-q")
-    query, network, warnings = check_formula(formula, loaded.system)
-    if query.kind not in _MARKS:
+    checked = model._checked(formula)
+    if checked.query.kind not in _MARKS:
         raise InvalidError("a graph can only show an E<> or an A[] query", formula, hint="try `tacheck check --svg`")
-    complain(*warnings)
-    return query, network
+    complain(*checked.warnings)
+    return checked

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import click
 
-from tacheck.analysis.usage import Usage
+from tacheck.api import Model
 from tacheck.cli.arguments import chosen_formulas, load_model, model_argument, query_arguments
 from tacheck.cli.status import Status
 from tacheck.cli.terminal import complain, show, show_json
@@ -14,8 +14,6 @@ from tacheck.errors import Error, Errors, Remark
 from tacheck.loading import Loaded
 from tacheck.render.report import message_json, report
 from tacheck.render.text import plain, plural
-from tacheck.typecheck.lint import advice
-from tacheck.typecheck.queries import check_formula
 
 
 @click.command(short_help="Report errors and likely mistakes.")
@@ -41,19 +39,9 @@ def lint(model: str, defines: Sequence[str], queries: str | None, formulas: Sequ
 
 
 def _findings(loaded: Loaded, formulas: Sequence[str], queries: str | None) -> tuple[list[Error], list[Remark]]:
-    system, errors, warnings = loaded.system, list[Error](), list(loaded.system.warnings)
-    asked = []
     try:
-        asked = chosen_formulas(loaded, formulas, queries)
-        Usage(system.network)
+        asked, unread = chosen_formulas(loaded, formulas, queries), []
     except Error as error:
-        errors.append(error)
-    for formula in asked:
-        try:
-            warnings += check_formula(formula, system).warnings
-        except Error as error:
-            if error._is_bad_input:
-                errors.append(error)
-            else:
-                warnings.append(Remark.of(error))
-    return errors, [*warnings, *advice(system)]
+        asked, unread = [], [error]
+    errors, warnings = Model(loaded)._lint(asked)
+    return [*unread, *errors], warnings

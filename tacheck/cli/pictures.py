@@ -10,7 +10,7 @@ from typing import NamedTuple
 from tacheck.cli.outputs import check_output, numbered, write_output
 from tacheck.cli.terminal import tell
 from tacheck.errors import InvalidError
-from tacheck.result import Trace
+from tacheck.trace.named import Trace
 
 _NOT_SVG = (".png", ".jpg", ".jpeg", ".pdf", ".xta", ".ta", ".xml", ".q")
 

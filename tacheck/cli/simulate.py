@@ -9,6 +9,7 @@ from random import Random
 
 import click
 
+from tacheck.api import Model
 from tacheck.cli.arguments import load_model, model_argument, output_options
 from tacheck.cli.dialogue import Dialogue
 from tacheck.cli.pictures import Titled, TracePictures
@@ -18,8 +19,8 @@ from tacheck.loading import Loaded
 from tacheck.render.choices import run_lines
 from tacheck.render.report import FORMAT, Json, explanation_json, message_json, trace_json
 from tacheck.render.text import explanation_lines, plain, plural
-from tacheck.result import Trace
 from tacheck.simulate.simulation import Simulation
+from tacheck.trace.named import Trace
 
 
 @click.command()
@@ -45,7 +46,7 @@ def simulate(
     pictures = TracePictures(svg, timeline, loaded.inputs)
     if not as_json:
         complain(*loaded.system.warnings)
-    simulation = Simulation(loaded.system.network)
+    simulation = Model(loaded)._simulation()
     if steps is None:
         Dialogue(simulation, Random(seed), sys.stderr if as_json else sys.stdout).hold()
     else:

@@ -105,7 +105,7 @@ def values_in(e: c.Expr, moment: Moment, evaluator: Evaluator, indices: dict[str
         name = with_indices(part.span.text, indices)
         try:
             if isinstance(part, c.At):
-                process = evaluator.process(part.owner)
+                process = moment.network.by_slot[evaluator.process(part.owner).slot]
                 shown[f"{process.name} is in {location(process, moment.state.cells).name}"] = None
             elif part.type is Other.CLOCK:
                 shown[f"{name} = {moment.state.clocks[evaluator.value(part)]}"] = None

@@ -6,16 +6,13 @@ A condition that reads clocks has the type TIMED and no negation left in it: it 
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from enum import Enum, auto
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 from tacheck.errors import Span
 from tacheck.network.types import Int, Type
 from tacheck.record import Record
-
-if TYPE_CHECKING:
-    from tacheck.network.model import Process
 
 
 class Space(Enum):
@@ -48,10 +45,24 @@ class Function(Record):
     body: Statement
 
 
+class Instance(Record):
+    """What an expression needs to know of a process. `slot` holds the index of its location."""
+
+    name: str
+    slot: int
+    addresses: Mapping[Variable, int]
+
+    def address_of(self, variable: Variable) -> int:
+        return self.addresses[variable] if variable.address is None else variable.address
+
+    def __repr__(self) -> str:
+        return self.name
+
+
 class Owner(Record):
     """The process that a query names: `members` indexed, row by row, by the values of `arguments`."""
 
-    members: tuple[Process, ...]
+    members: tuple[Instance, ...]
     arguments: tuple[tuple[Expr, Int], ...] = ()
 
 

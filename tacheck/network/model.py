@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from enum import Enum
 from functools import cached_property
 from itertools import product
@@ -10,7 +10,7 @@ from math import prod
 from typing import NamedTuple
 
 from tacheck.errors import Span
-from tacheck.network.code import Expr, Space, Variable
+from tacheck.network.code import Expr, Instance, Space, Variable
 from tacheck.network.types import Channel, Int, size
 from tacheck.record import Record
 
@@ -70,20 +70,9 @@ class Template(Record):
             yield from (edge.guard, edge.channel, *edge.updates)
 
 
-class Process(Record):
-    """`slot` holds the index of its location."""
-
-    name: str
+class Process(Instance):
     template: Template
-    slot: int
     priority: int
-    addresses: Mapping[Variable, int]
-
-    def address_of(self, variable: Variable) -> int:
-        return self.addresses[variable] if variable.address is None else variable.address
-
-    def __repr__(self) -> str:
-        return self.name
 
 
 def cells_of(variable: Variable, processes: Iterable[Process]) -> set[int]:
@@ -124,6 +113,10 @@ class Network(Record):
         for process in self.processes:
             members.setdefault(process.template, []).append(process)
         return members
+
+    @cached_property
+    def by_slot(self) -> dict[int, Process]:
+        return {process.slot: process for process in self.processes}
 
     @cached_property
     def has_priorities(self) -> bool:

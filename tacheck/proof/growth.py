@@ -1,4 +1,8 @@
-"""Shows that a clock's supremum is infinite."""
+"""A clock's supremum is infinite if a part of a replayed run can be repeated or stretched at will, and adds to it.
+
+A run that takes the clock high enough must have such a part, since there are only so many regions. Only what comes
+after the clock was last set counts.
+"""
 
 from __future__ import annotations
 
@@ -9,12 +13,10 @@ from tacheck.analysis.bounds import ClockBounds
 from tacheck.reference.window import Time
 from tacheck.trace.run import Run
 
+CLAUSE = "by growth, as a part of a replayed run can be repeated or stretched at will"
+
 
 def can_grow_for_ever(run: Run, bounds: ClockBounds) -> bool:
-    """Whether a part of the run can be repeated or stretched at will, and adds to the measured clock each time.
-
-    A run that takes the clock high enough must have such a part, since there are only so many regions.
-    """
     clock, top = bounds.measured, bounds.largest
     assert clock is not None
     seen: dict[Hashable, int] = {}

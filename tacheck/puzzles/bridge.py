@@ -8,7 +8,7 @@ from string import ascii_uppercase
 
 from tacheck.loading import Constant
 from tacheck.puzzles.plan import Crossing, Cue
-from tacheck.result import Trace
+from tacheck.trace.named import Trace
 
 
 def _letters(index: int) -> str:

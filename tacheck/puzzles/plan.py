@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from tacheck.loading import Constant
-from tacheck.result import Trace
+from tacheck.trace.named import Trace
 
 LARGEST = 2**31 - 1  # that a model or a query can spell
 

@@ -9,7 +9,7 @@ from typing import ClassVar, NamedTuple
 
 from tacheck.loading import Constant
 from tacheck.puzzles.plan import Crossing, Cue
-from tacheck.result import Trace
+from tacheck.trace.named import Trace
 
 MOST_OF_A_KIND = 10_000  # so that the models' sums stay within an int
 

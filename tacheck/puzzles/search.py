@@ -8,11 +8,11 @@ from contextlib import contextmanager
 from tacheck.api import load
 from tacheck.errors import UnsupportedError
 from tacheck.limits import LimitError
-from tacheck.loading import bundled_models, load_file
+from tacheck.loading import bundled_models
 from tacheck.puzzles.plan import LARGEST, Crossing, Cue, Plan, Puzzle, far_banks
 from tacheck.query.options import Order
-from tacheck.result import Trace, Verdict
-from tacheck.simulate.simulation import Simulation
+from tacheck.result import Verdict
+from tacheck.trace.named import Trace
 
 
 class Undecided(Exception):
@@ -68,7 +68,7 @@ def _without_detours(crossings: Iterable[Crossing]) -> list[Crossing]:
 def trace_of(puzzle: Puzzle, plan: Plan) -> Trace:
     """The run in which the plan is carried out and nobody dawdles."""
     with _within_limits():
-        simulation = Simulation(load_file(_path(puzzle), puzzle.constants).system.network)
+        simulation = load(_path(puzzle), puzzle.constants)._simulation()
     for crossing in plan.crossings:
         for cue in puzzle.cues(crossing):
             by_cue = {Cue(t.action[0].process.name, t.action[0].selection): t for t in simulation.transitions}

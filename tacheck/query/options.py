@@ -11,6 +11,7 @@ from tacheck.errors import InvalidError
 TraceKind = Literal["some", "shortest", "fastest", "none"]
 Order = Literal["bfs", "dfs", "random"]
 TimeMode = Literal["auto", "integer", "dense"]
+EngineName = Literal["auto", "states"]
 
 
 def parse_size(size: int | str) -> int:
@@ -39,10 +40,12 @@ class Options:
     max_states: int | None = None
     max_memory: int | None = None
     threads: int | None = None
+    engine: EngineName = "auto"
+    divergent: bool = False
     reduced: bool = True
 
     def __post_init__(self) -> None:
-        for name, choices in (("trace", TraceKind), ("order", Order), ("time", TimeMode)):
+        for name, choices in (("trace", TraceKind), ("order", Order), ("time", TimeMode), ("engine", EngineName)):
             if getattr(self, name) not in get_args(choices):
                 raise InvalidError(f"{name} must be one of {', '.join(get_args(choices))}, not {getattr(self, name)!r}")
         for name in ("timeout", "max_states", "max_memory", "threads"):

@@ -8,7 +8,6 @@ from typing import NamedTuple, assert_never
 from tacheck.errors import RunError, Span
 from tacheck.network import code as c
 from tacheck.network.code import Space
-from tacheck.network.model import Process
 from tacheck.network.types import Array, Int, Other, Type, leaves, size
 from tacheck.reference.arithmetic import calculate
 
@@ -160,7 +159,7 @@ class Evaluator:
 
     # Places
 
-    def process(self, owner: c.Owner) -> Process:
+    def process(self, owner: c.Owner) -> c.Instance:
         index = 0
         for argument, type_ in owner.arguments:
             value = self.value(argument)

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 
 from tacheck.network.model import Kind
-from tacheck.result import Result, Trace, Verdict
+from tacheck.result import Result, Verdict
+from tacheck.trace.named import Trace
 
 LONGEST_UNFOLDED = 60
 _SHOWN_AT_EACH_END = 20

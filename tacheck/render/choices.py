@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from tacheck.network.model import Move, Network
 from tacheck.reference.semantics import Fault, Transition
 from tacheck.render.text import Line, Piece, explanation_lines, plain, plural, state_lines, trace_lines
-from tacheck.result import Trace
 from tacheck.simulate.simulation import Simulation
+from tacheck.trace.named import Trace
 
 _MOST_CHOICES = 30
 _MOST_VALUES = 40  # beyond this, those that are 0 or false are left out

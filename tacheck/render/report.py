@@ -6,7 +6,8 @@ from typing import Any
 
 from tacheck.errors import Error, Located, Remark
 from tacheck.reference.window import Time
-from tacheck.result import Blocked, Explanation, Move, Result, State, Trace
+from tacheck.result import Blocked, Explanation, Result
+from tacheck.trace.named import Move, State, Trace
 
 FORMAT = 1
 Json = dict[str, Any]
@@ -32,6 +33,7 @@ def _result(result: Result) -> Json:
         "query": result.query,
         "verdict": result.verdict.value,
         "dense": result.dense,
+        "proof": result.proof,
         "reason": result.reason,
         "states": result.states,
         "seconds": result.seconds,

@@ -18,8 +18,8 @@ from tacheck.render.changes import spell
 from tacheck.render.dot import Row, digraph, label
 from tacheck.render.lettering import BLUE, GREEN, GREY, INK, RED, at_most, cut, packed, printable, width
 from tacheck.render.text import plural
-from tacheck.result import State
 from tacheck.simulate.statespace import Link, Node, StateSpace
+from tacheck.trace.named import State
 
 if TYPE_CHECKING:
     from networkx import MultiDiGraph

@@ -10,7 +10,7 @@ from tacheck.render.changes import assignments, changes, folded
 from tacheck.render.dot import Row, digraph, label
 from tacheck.render.lettering import BLUE, GREY, PALE, PURPLE, at_most, cut, packed, width
 from tacheck.render.text import plural
-from tacheck.result import State, Trace
+from tacheck.trace.named import State, Trace
 
 _COLUMNS = 34
 _MOST_LINES = 8

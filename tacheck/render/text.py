@@ -9,7 +9,8 @@ from typing import NamedTuple
 from tacheck.errors import Error, Located
 from tacheck.render.changes import assignments, changes, folded
 from tacheck.render.lettering import packed
-from tacheck.result import Blocked, Explanation, Result, State, Step, Trace, Value, Verdict
+from tacheck.result import Blocked, Explanation, Result, Value, Verdict
+from tacheck.trace.named import State, Step, Trace
 
 _STYLES = {
     Verdict.SATISFIED: "bold green",

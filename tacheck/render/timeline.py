@@ -16,7 +16,7 @@ from tacheck.render.canvas import Canvas
 from tacheck.render.changes import folded, spell
 from tacheck.render.lettering import BLUE, GREY, INK, PURPLE, cut, width, wrapped
 from tacheck.render.text import plural
-from tacheck.result import State, Step, Trace
+from tacheck.trace.named import State, Step, Trace
 
 _MOST_LANES, _MOST_VARIABLES = 32, 16
 _LONGEST_NAME = 32

@@ -7,12 +7,13 @@ from random import Random
 
 from tacheck.errors import InvalidError, RunError, suggestion
 from tacheck.explain.blocked import blocked_edges, time_limit
-from tacheck.explain.explain import deadlock
+from tacheck.explain.endings import deadlock
 from tacheck.network.model import Network
 from tacheck.reference.semantics import Fault, Semantics, Transition
 from tacheck.reference.window import Time, Window, tidy
-from tacheck.result import Blocked, Explanation, State, Trace
-from tacheck.trace.run import Run, Taken, named
+from tacheck.result import Blocked, Explanation
+from tacheck.trace.named import State, Trace, named
+from tacheck.trace.run import Run, Taken
 
 _LEAST_SPREAD = 2  # of the random delays in an endless window
 

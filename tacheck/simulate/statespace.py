@@ -1,6 +1,6 @@
 """The reachable states of a small model, for people to look at. Found by the interpreter, with whole delays.
 
-Clocks are capped by the bounds of `analysis`, with no dominance and no skipping, so every node, edge, delay and
+Clocks are capped by the same code as in a search, with no dominance and no skipping, so every node, edge, delay and
 deadlock is real. Where something real may be missing, `StateSpace.caveats` says why.
 """
 
@@ -8,26 +8,32 @@ from __future__ import annotations
 
 import math
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import cache
 from heapq import heappop, heappush
-from itertools import count, pairwise
+from itertools import count
 from typing import NamedTuple
 
-from tacheck.analysis.bounds import NONE, Learned, Site, clock_bounds
-from tacheck.analysis.soundness import Soundness
-from tacheck.analysis.usage import Usage
+from tacheck.analysis.bounds import Learned
+from tacheck.engines.budget import Budget
+from tacheck.engines.states.caps import Caps
+from tacheck.errors import RunError
 from tacheck.network import code as c
 from tacheck.network.model import Action, Network
+from tacheck.proof import digitization
+from tacheck.proof.terms import first_doubt
 from tacheck.query.options import require_positive
-from tacheck.query.spec import Plan, Question
-from tacheck.reference.evaluate import Bound
+from tacheck.query.question import Question
+from tacheck.query.spec import Spec
 from tacheck.reference.semantics import Moment, Semantics, State, Transition
 from tacheck.reference.window import End, Time, Window
+from tacheck.search.inquiry import Prepared
 
 DEFAULT_STATES = 300
 _LEAST_EFFORT, _EFFORT_PER_STATE = 1_000_000, 1_000  # one unit is about one guard evaluated
+_CAPS_MEMORY = 1 << 40  # no limit: they hold the actions of one state, which the interpreter has listed already
 
 
 @dataclass
@@ -62,16 +68,18 @@ class StateSpace(NamedTuple):
     caveats: list[str]
 
 
-def explore(network: Network, max_states: int, *, ticks: bool = False, goal: c.Expr | None = None) -> StateSpace:
-    """Raises RunError if the model fails in a state that it reaches."""
+def explore(
+    prepared: Prepared, network: Network, max_states: int, *, ticks: bool = False, goal: c.Expr | None = None
+) -> StateSpace:
+    """`network` is the prepared one as the goal sees it. Raises RunError if the model fails in a state reached."""
     require_positive("max_states", max_states)
-    soundness, learned = Soundness(Usage(network)), Learned()
-    plan = Plan(Question(goal), dominance=False, skipping=False)
-    doubt = soundness.doubt(plan, certified=True)
-    plan = plan._replace(scaled=not doubt and not ticks)
+    spec = Spec(Question(goal))
+    doubt = first_doubt(digitization.PREMISES, prepared.facts, spec)
+    budget = Budget(max_memory=_CAPS_MEMORY)
+    caps = Caps(prepared.program, prepared.facts, spec._replace(scaled=not doubt and not ticks), Learned(), budget)
     effort = _Effort(max(_LEAST_EFFORT, _EFFORT_PER_STATE * max_states))
     while True:
-        explorer = _Explorer(_Caps(soundness, plan, learned), effort, max_states, ticks, goal)
+        explorer = _Explorer(network, caps, effort, max_states, ticks, goal)
         try:
             space = explorer.explore()
         except _Learned:
@@ -99,72 +107,6 @@ class _Effort:
             raise _Spent
 
 
-class _Caps:
-    """Makes equal the clock values that nothing can tell apart."""
-
-    def __init__(self, soundness: Soundness, plan: Plan, learned: Learned):
-        self.network, self._learned = soundness.network, learned
-        self._bounds = bounds = clock_bounds(soundness, plan, learned)
-        self.unit, self._differences = bounds.unit, bounds.differences
-        self._far = (bounds.gap + 1) * bounds.unit
-        self._varying = [a for a in soundness.usage.assignments if a.value is None and a.node in bounds.assumed]
-        self._followed = set(bounds.clocks)
-        self._tops: dict[tuple[int, ...], list[int]] = {}
-
-    def tops(self, cells: tuple[int, ...]) -> list[int]:
-        """For each clock, the value that stands for all later ones too. It is 0 for an inactive clock."""
-        if cells not in self._tops:
-            bounds, highest = self._bounds, [NONE] * len(self.network.clocks)
-            for limits in (bounds.everywhere, *(own[cells[p.slot]] for p, own in bounds.by_location.items())):
-                for clock, pair in limits.items():
-                    highest[clock] = max(highest[clock], *pair)
-            for clock in self._differences:
-                highest[clock] = bounds.gap
-            self._tops[cells] = [(bound + 1) * self.unit for bound in highest]
-        return self._tops[cells]
-
-    def capped(self, state: State) -> State:
-        clocks = [min(value, top) for value, top in zip(state.clocks, self.tops(state.cells), strict=True)]
-        nearer: dict[Time, Time] = {0: 0}
-        for below, value in pairwise(sorted({0, *(state.clocks[clock] for clock in self._differences)})):
-            nearer[value] = nearer[below] + min(value - below, self._far)
-        for clock in self._differences:
-            clocks[clock] = nearer[state.clocks[clock]]
-        return State(state.cells, tuple(clocks))
-
-    def settled_after(self, moment: Moment, transition: Transition) -> Time:
-        """A delay from which on waiting longer makes no difference to the state after the transition."""
-        tops, clocks, set_ = self.tops(transition.cells), moment.state.clocks, transition.clocks_set
-        running = [clock for clock in range(len(clocks)) if clock not in set_ and moment.rates.get(clock, 1)]
-        highest = max([0, *(value for clock, value in set_.items() if clock in self._differences)])
-        return max([0, *(tops[clock] + highest * (clock in self._differences) - clocks[clock] for clock in running)])
-
-    def check(self, bounds: Iterable[Bound], clocks_set: Mapping[int, int]) -> None:
-        for bound in bounds:
-            self._check(bound.node, bound.value)
-        for assignment in self._varying:
-            for clock in self._followed.intersection(assignment.clocks, clocks_set):
-                self._check(assignment.node, clocks_set[clock])
-
-    def _check(self, site: Site, value: int) -> None:
-        if site in self._bounds.assumed and (abs(value) > self._bounds.assumed[site] or value % self.unit):
-            self._learned.learn(site, value)
-            raise _Learned
-
-
-class _WatchedMoment(Moment):
-    """Holds every bound that it works with against the caps."""
-
-    def __init__(self, semantics: Semantics, state: State, check: Callable[[list[Bound], Mapping[int, int]], None]):
-        self._check = check
-        super().__init__(semantics, state)
-
-    def window(self, bounds: Iterable[Bound], clocks_set: Mapping[int, int] = {}) -> Window:
-        bounds = list(bounds)
-        self._check(bounds, clocks_set)
-        return super().window(bounds, clocks_set)
-
-
 class _Task(NamedTuple):
     """To expand a state, or to try the delays inside the window of one of its transitions. Lower ranks go first."""
 
@@ -177,9 +119,11 @@ class _Task(NamedTuple):
 class _Explorer:
     """Prefers the nodes with the fewest clock values so far, and the ends of windows: they find the graph soonest."""
 
-    def __init__(self, caps: _Caps, effort: _Effort, max_states: int, ticks: bool, goal: c.Expr | None):
+    def __init__(
+        self, network: Network, caps: Caps, effort: _Effort, max_states: int, ticks: bool, goal: c.Expr | None
+    ):
         self.caps, self.effort, self.max_states, self.ticks, self.goal = caps, effort, max_states, ticks, goal
-        self.network = caps.network
+        self.network, self._tops = network, cache(lambda cells: caps.capped(cells, [0] * len(network.clocks)).tops)
         self.semantics = Semantics(self.network, effort.spend)
         self.numbers: dict[object, int] = {}
         self.nodes: list[Node] = []
@@ -232,24 +176,29 @@ class _Explorer:
     def _node(self, state: State) -> Node:
         if not self.ticks:
             return Node(state.cells)
-        tops = self.caps.tops(state.cells)
+        tops = self._tops(state.cells)
         active = {clock: min(value, tops[clock]) for clock, value in enumerate(state.clocks) if tops[clock]}
         return Node(state.cells, active, frozenset(clock for clock, value in active.items() if value == tops[clock]))
 
     def _expand(self, state: State) -> None:
         leaving = (p.template.leaving[state.cells[p.slot]] for p in self.network.processes)
         self.effort.spend(10 + sum(1 + sum(edge.choices for edge in edges) for edges in leaving))
-        moment = _WatchedMoment(self.semantics, state, self.caps.check)
+        moment = self.semantics.at(state)
         node, transitions = self.nodes[self.numbers[self._key(state)]], moment.transitions()
-        for fault in moment.faults:
-            if not fault.window.is_empty:
-                raise fault.error
+        errors = [fault.error for fault in moment.faults if not fault.window.is_empty]
+        try:
+            if self.goal and any(moment.holds(self.goal, delay) for delay in self._telling_delays(moment, self.goal)):
+                node.goal = True
+                self.goals.add(state)
+        except RunError as error:
+            errors.append(error)
+        if not self.caps.hold_in(*state):
+            raise _Learned
+        if errors:
+            raise errors[0]
         if not node.deadlock and all(transition.window.last < moment.delays.last for transition in transitions):
             stuck = moment.deadlocked()
             node.deadlock = stuck.admits(0) if self.ticks else not stuck.is_empty
-        if self.goal and any(moment.holds(self.goal, delay) for delay in self._telling_delays(moment, self.goal)):
-            node.goal = True
-            self.goals.add(state)
         if self.ticks and moment.delays.admits(1):
             self._follow(moment, None, 1)
         for transition in transitions:
@@ -272,12 +221,20 @@ class _Explorer:
         """The whole delays in its window that lead to different states."""
         if self.ticks:
             return range(transition.window.admits(0))
-        (start, after), (end, before), unit = *transition.window, self.caps.unit
+        (start, after), (end, before), unit = *transition.window, self.caps.bounds.unit
         first = int(start) + (after > 0)
-        last = max(first, int(self.caps.settled_after(moment, transition)))
+        last = max(first, int(self._settled_after(moment, transition)))
         if end != math.inf:
             last = min(last, int(end) - (before < 0))
         return range(first, last + 1, unit)
+
+    def _settled_after(self, moment: Moment, transition: Transition) -> Time:
+        """A delay from which on waiting longer makes no difference to the state after the transition."""
+        tops, clocks, set_ = self._tops(transition.cells), moment.state.clocks, transition.clocks_set
+        compared = self.caps.bounds.differences
+        running = [clock for clock in range(len(clocks)) if clock not in set_ and moment.rates.get(clock, 1)]
+        highest = max([0, *(value for clock, value in set_.items() if clock in compared)])
+        return max([0, *(tops[clock] + highest * (clock in compared) - clocks[clock] for clock in running)])
 
     def _go_on(self, task: _Task, moment: Moment, transition: Transition, delays: range) -> None:
         self._follow(moment, transition, delays[0])
@@ -286,7 +243,8 @@ class _Explorer:
 
     def _follow(self, moment: Moment, transition: Transition | None, delay: int) -> None:
         self.effort.spend(4 + len(moment.state.clocks) // 4)
-        source, state = self.numbers[self._key(moment.state)], self.caps.capped(moment.after(delay, transition))
+        source, after = self.numbers[self._key(moment.state)], moment.after(delay, transition)
+        state = State(after.cells, self.caps.capped(*after).clocks)
         if (target := self._admit(state)) is None:
             self.nodes[source].cut = True
             return

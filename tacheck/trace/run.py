@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cache
 from typing import NamedTuple
 
-from tacheck import result
-from tacheck.engines.states.search import Hop, Outcome, Path
+from tacheck.engines.protocol import Hop, Outcome, Path
 from tacheck.errors import RunError
-from tacheck.network.model import Action, Edge, Network
-from tacheck.query.spec import Question
+from tacheck.network.model import Action
+from tacheck.query.question import Question
 from tacheck.reference.semantics import Moment, Semantics, State, Transition
 from tacheck.reference.window import Time, tidy
 
@@ -47,15 +45,6 @@ class Run(NamedTuple):
     @property
     def is_whole(self) -> bool:
         return all(step.delay.denominator == 1 for step in self.steps)
-
-
-def loop_after_action(path: Path) -> Path:
-    """A step is a delay and then an action, so turn the cycle until it starts and ends just after an action."""
-    hops, loop = path.hops, path.loop
-    if loop is None or (hops[-1].action and (loop == 0 or hops[loop - 1].action)):
-        return path
-    turn = next(index for index in range(loop, len(hops)) if hops[index].action) + 1
-    return path._replace(hops=[*hops, *hops[loop:turn]], loop=turn)
 
 
 def _merged(hops: Sequence[Hop]) -> Iterator[tuple[Time, Action]]:
@@ -94,9 +83,11 @@ def replay(semantics: Semantics, path: Path, question: Question) -> Run:
         return run if question.aim else _without_needless_wait(semantics, run, question)
     if loop is not None:
         _expect((steps[loop - 1].state if loop else run.initial).cells == state.cells, "its cycle does not close")
+        _expect(not question.divergent or any(step.delay for step in steps[loop:]), "no time passes in its cycle")
     elif path.ending is Outcome.WAITS:
         _expect(end.delays.is_endless, "it cannot wait for ever")
     else:
+        _expect(not question.divergent, "time must not stop")
         _expect(not end.delays.is_endless and end.deadlocked().admits(0), "time does not stop")
     return run._replace(onset=_onset(semantics, run, question))
 
@@ -148,24 +139,3 @@ def _onset(semantics: Semantics, run: Run, question: Question) -> int:
                 onset = index
     _expect(onset is not None or not question.target, "it never triggers the leads-to")
     return onset or 0
-
-
-def named(network: Network, run: Run) -> result.Trace:
-    @cache
-    def describe(process: str, locations: tuple[str, str], edge: Edge) -> result.Move:
-        return result.Move(process, *locations, edge.span.line)
-
-    steps: list[result.Step] = []
-    now: Time = 0
-    for delay, transition, state in run.steps:
-        now += delay
-        moves = tuple(
-            describe(process.name, (places[edge.source].name, places[edge.target].name), edge)
-            for process, edge, _ in (transition.action if transition else ())
-            for places in [process.template.locations]
-        )
-        channel = network.channels[transition.channel].name if transition and transition.channel is not None else None
-        clocks_set = tuple(network.clocks[clock] for clock in transition.clocks_set) if transition else ()
-        after = result.State(network, state)
-        steps.append(result.Step(tidy(now), tidy(delay), channel, moves, after, clocks_set))
-    return result.Trace(result.State(network, run.initial), tuple(steps), run.loop, run.ending is Outcome.WAITS)

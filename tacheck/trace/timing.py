@@ -12,7 +12,7 @@ from fractions import Fraction
 from itertools import islice, pairwise
 from typing import NamedTuple
 
-from tacheck.engines.states.search import Path
+from tacheck.engines.protocol import Path
 from tacheck.errors import RunError
 from tacheck.network import code as c
 from tacheck.network.types import Other
@@ -46,7 +46,7 @@ class Timing:
         self.path, self.semantics = path, semantics
         self.gaps: list[Gap] = []
         self.region_gaps: list[Gap] = []
-        self._set_at: dict[int | None, tuple[int, int]] = {}
+        self._set_at: dict[int, tuple[int, int]] = {}
         state = semantics.initial()
         for event, hop in enumerate(path.hops, 1):
             semantics.pulse()
@@ -54,9 +54,9 @@ class Timing:
             self.gaps += [Gap(event - 1, event, 0), *([Gap(event, event - 1, 0)] if moment.is_frozen else [])]
             guards = [bound for offer in moment.offers if offer.move in hop.action for bound in offer.bounds]
             self.gaps += self._gaps([*moment.invariants, *guards], event)
-            for clock, grade in (hop.grades or {}).items():
-                since, value = self._set_at.get(clock, (0, 0))
-                below, is_fraction = grade // 2 * path.unit - value, bool(grade % 2)
+            for clock, interval in (hop.intervals or {}).items():
+                since, value = self.last_set(clock)
+                below, is_fraction = interval // 2 * path.unit - value, bool(interval % 2)
                 self.region_gaps.append(Gap(since, event, -below, is_fraction))
                 self.region_gaps.append(Gap(event, since, below + is_fraction * path.unit, is_fraction))
             if hop.action:
@@ -67,10 +67,14 @@ class Timing:
         self.end = semantics.at(state)
         self.last = len(path.hops)
 
+    def last_set(self, clock: int) -> tuple[int, int]:
+        """The event at which it was, and to what."""
+        return self._set_at.get(clock, (0, 0))
+
     def _gaps(self, bounds: Iterable[Bound], event: int) -> Iterator[Gap]:
         for bound in bounds:
             (left, left_value), (right, right_value) = (
-                (event, 0) if clock is None else self._set_at.get(clock, (0, 0)) for clock in (bound.left, bound.right)
+                (event, 0) if clock is None else self.last_set(clock) for clock in (bound.left, bound.right)
             )
             yield Gap(right, left, bound.value - left_value + right_value, bound.strict, bound.node)
 
@@ -89,7 +93,7 @@ class Timing:
                 return cases and [[]]
         return cases
 
-    def reaching(self, target: c.Expr, *, by: Gap | None = None, finest: int = 1) -> Path:
+    def reaching(self, target: c.Expr, more: Sequence[Gap], finest: int) -> Path:
         """Delays, as simple as may be, after which the target holds. Raises Impossible."""
         causes: set[c.Constraint] = set()
         try:
@@ -99,7 +103,7 @@ class Timing:
         solutions = []
         for case in cases:
             try:
-                solutions.append(self.solve([*self._gaps(case, self.last), *filter(None, [by])], finest))
+                solutions.append(self.solve([*self._gaps(case, self.last), *more], finest))
             except Impossible as impossible:
                 causes |= impossible.causes
         if not solutions:

@@ -79,7 +79,7 @@ class Instantiator:
                 addresses[parameter] = memory.allocate(parameter, f"{name}.{parameter.name}", list(values))
             else:
                 addresses[parameter] = argument.address or 0
-        process = Process(name, template, slot, priority, build(self.context, checked.blueprint, name, addresses))
+        process = Process(name, slot, build(self.context, checked.blueprint, name, addresses), template, priority)
         self.processes.append(process)
         return process, checked.scope
 

@@ -10,14 +10,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import assert_never
 
-from tacheck.engines.native.kernel.data import FAILED
+from tacheck.engines.native.kernel.model import FAILED
 from tacheck.engines.native.values import COMPARISONS, Arithmetic, Tables, Value, constant, of_type
 from tacheck.network import code as c
 from tacheck.network.code import Space
-from tacheck.network.model import Network, Process
+from tacheck.network.model import Network
 from tacheck.network.types import BOOL, INT32_MAX, Array, Channel, Int, Other, Struct, Type, innermost, leaves, size
 
-CONTEXT = ("ptr %w", "ptr %cells", "i64 %member")
+CONTEXT = ("ptr %frame", "ptr %cells", "i64 %member")
 
 
 def _is_numbered(type_: Type) -> bool:
@@ -32,13 +32,13 @@ class Module:
         self.tables = Tables()
         self._bodies: dict[tuple[str, str], str] = {}
         self._functions: dict[c.Function, str] = {}
-        self.member_numbers = {p: number for members in network.templates.values() for number, p in enumerate(members)}
+        self.member_numbers = {p.slot: number for own in network.templates.values() for number, p in enumerate(own)}
 
     def define(self, text: str, linkage: str = "") -> str:
         """Equal functions, as the guards of a large model often are, are compiled once."""
         return self._bodies.setdefault((linkage, text), f"f{len(self._bodies)}")
 
-    def function(self, function: c.Function, members: Sequence[Process]) -> str:
+    def function(self, function: c.Function, members: Sequence[c.Instance]) -> str:
         if function not in self._functions:
             parameters = [f"{'i64' if _by_value(p) else 'ptr'} %p{n}" for n, p in enumerate(function.parameters)]
             code = Code(self, members, [*parameters, "ptr %result"])
@@ -58,7 +58,7 @@ def _by_value(parameter: c.Variable) -> bool:
 class Code(Arithmetic):
     """One function, run by one of `members`."""
 
-    def __init__(self, module: Module, members: Sequence[Process], parameters: Sequence[str]):
+    def __init__(self, module: Module, members: Sequence[c.Instance], parameters: Sequence[str]):
         super().__init__([*CONTEXT, *parameters], module.tables)
         self.module, self.members = module, members
         self.pointers: dict[c.Variable, str] = {}
@@ -70,7 +70,7 @@ class Code(Arithmetic):
 
     # Places
 
-    def _who(self, owner: c.Owner | None) -> tuple[Sequence[Process], Value]:
+    def _who(self, owner: c.Owner | None) -> tuple[Sequence[c.Instance], Value]:
         if owner is None:
             return self.members, Value("%member")
         index = constant(0)
@@ -128,7 +128,7 @@ class Code(Arithmetic):
 
     def _store(self, pointer: str, value: Value, logged: bool) -> None:
         if logged:
-            self.hook("write", "%w", pointer, value)
+            self.hook("write", "%frame", pointer, value)
         else:
             self._put(pointer, value)
 
@@ -205,7 +205,7 @@ class Code(Arithmetic):
                 return self._assign(e)
             case c.SetClock():
                 clock, value = self.value(e.target), self.within(self.value(e.value), 0, INT32_MAX)
-                self.hook("set_clock", "%w", clock, value, self.site(e))
+                self.hook("set_clock", "%frame", clock, value, self.site(e))
                 return value
             case c.Call():
                 result = self._call(e, "null")
@@ -300,14 +300,14 @@ class Code(Arithmetic):
     def timed(self, e: c.Constraint | c.Rate | c.Deadlock, yes: str, no: str) -> None:
         """A model only collects its constraints, for the kernel to make a window of. A query asks about one delay."""
         if isinstance(e, c.Deadlock):
-            answer = self.hook("deadlocked", "%w", int(e.negated))
+            answer = self.hook("deadlocked", "%frame", int(e.negated))
         elif isinstance(e, c.Rate):
-            answer = self.hook("set_rate", "%w", self.value(e.clock), self.within(self.value(e.value), 0, 1))
+            answer = self.hook("set_rate", "%frame", self.value(e.clock), self.within(self.value(e.value), 0, 1))
         else:
             zero = constant(len(self.module.network.clocks) + 1)
             left, right = (self.value(clock) if clock else zero for clock in (e.left, e.right))
             answer = self.hook(
-                "constrain" if self.members else "holds", "%w", left, right, self.value(e.bound), self.site(e)
+                "constrain" if self.members else "holds", "%frame", left, right, self.value(e.bound), self.site(e)
             )
         if self.members:
             self.out.jump(yes)
@@ -319,9 +319,10 @@ class Code(Arithmetic):
     def _call(self, e: c.Call, result: str) -> str:
         members, member = self._who(e.owner)
         if e.owner:
-            member = self.look_up([self.module.member_numbers[process] for process in members], member)
-            members = self.module.network.templates[members[0].template]
-        arguments = ["ptr %w", "ptr %cells", f"i64 {member}"]
+            member = self.look_up([self.module.member_numbers[process.slot] for process in members], member)
+            network = self.module.network
+            members = network.templates[network.by_slot[members[0].slot].template]
+        arguments = ["ptr %frame", "ptr %cells", f"i64 {member}"]
         for parameter, argument in zip(e.function.parameters, e.arguments, strict=True):
             if not _by_value(parameter):
                 arguments.append(f"ptr {self.pointer(argument)}")

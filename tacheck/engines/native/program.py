@@ -5,18 +5,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import accumulate
+from weakref import WeakKeyDictionary
 
 from tacheck.analysis.bounds import Site
 from tacheck.analysis.independence import footprints
 from tacheck.engines.native.codegen import Code, Module
-from tacheck.engines.native.kernel import data as k
+from tacheck.engines.native.kernel import model as k
 from tacheck.engines.native.values import Value, constant
 from tacheck.jit.memory import I32, Arena, Array, Struct
 from tacheck.jit.tiers import Tiered
 from tacheck.network import code as c
 from tacheck.network.model import Edge, Network, Process, Template
 from tacheck.network.types import Channel, Other
-from tacheck.query.spec import Question
+from tacheck.query.question import Question
 
 
 def _entry(module: Module, members: Sequence[Process], edge: Edge | None = None) -> Code:
@@ -62,7 +63,7 @@ class Program:
         rows = {
             process: (
                 process.slot,
-                self._module.member_numbers[process],
+                self._module.member_numbers[process.slot],
                 process.priority,
                 locations[process.template].address,
                 first_footprint,
@@ -78,13 +79,13 @@ class Program:
             process_count=len(rows),
             guarded=arena.table(k.Process, guarded),
             guarded_count=len(guarded),
-            width=len(network.slots),
             channel_kinds=arena.numbers(kind.urgent * k.IS_URGENT | kind.broadcast * k.IS_BROADCAST for kind in kinds),
             channel_priorities=arena.numbers(channel.priority for channel in network.channels),
             default_priority=network.default_priority,
             has_urgent_channels=any(kind.urgent for kind in kinds),
+            has_priorities=network.has_priorities,
         )
-        self._packings: dict[frozenset[int], tuple[Array[k.Slot], int]] = {}
+        self._predicates: WeakKeyDictionary[Question, Predicates] = WeakKeyDictionary()
         self.code = Tiered.of(self._module.text())
         self._linked = 0
         self.link()
@@ -107,20 +108,6 @@ class Program:
                     self._links.append((row.edges[position], "update", update))
         return table
 
-    def packing(self, forgotten: frozenset[int]) -> tuple[Array[k.Slot], int]:
-        """Where each cell goes, and in how many words. None straddles two; a forgotten one unpacks to a constant."""
-        if forgotten not in self._packings:
-            rows, word, used = [], 0, 0
-            for number, slot in enumerate(self.network.slots):
-                low, high = (slot.initial, slot.initial) if number in forgotten else slot.type[:2]
-                bits = (high - low).bit_length()
-                if used + bits > 32:
-                    word, used = word + 1, 0
-                rows.append((word, used, (1 << bits) - 1, low))
-                used += bits
-            self._packings[forgotten] = self.arena.table(k.Slot, rows), word + 1
-        return self._packings[forgotten]
-
     @cached_property
     def footprints(self) -> Array[k.Footprint]:
         edges = zip(footprints(self.network).values(), self._first_footprints, strict=False)
@@ -134,7 +121,9 @@ class Program:
                 setattr(row, field, self.code.address(name))
 
     def predicates(self, question: Question) -> Predicates:
-        return Predicates(Module(self.network, self._constants, dict(self.sites)), question)
+        if question not in self._predicates:
+            self._predicates[question] = Predicates(Module(self.network, self._constants, dict(self.sites)), question)
+        return self._predicates[question]
 
 
 def _edge_row(edge: Edge, number: int) -> tuple[int, ...]:
@@ -153,6 +142,6 @@ class Predicates:
         self.sites = module.sites
         self.code = Tiered.of(module.text())
 
-    def link(self, plan: k.Plan) -> None:
-        for field in ("target", "stay", "item"):
-            setattr(plan, field, self.code.address(self._names[field]) if field in self._names else 0)
+    def address(self, part: str) -> int:
+        """Of the newest code for "target", "stay" or "item"; 0 if the question has none."""
+        return self.code.address(self._names[part]) if part in self._names else 0

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tacheck.engines.native.kernel.data import FAILED, Worker
+from tacheck.engines.native.kernel.frame import Frame
+from tacheck.engines.native.kernel.model import FAILED
 from tacheck.jit.emit import Emitter
 from tacheck.jit.memory import layout
 from tacheck.network.types import INT32_MAX, INT32_MIN, Int
@@ -47,7 +48,7 @@ class Tables:
 
 
 class Arithmetic:
-    """Emits into one function, which returns FAILED after an invalid evaluation. `%w` is the kernel's Worker."""
+    """Emits into one function, which returns FAILED after an invalid evaluation. `%frame` is the kernel's Frame."""
 
     def __init__(self, parameters: Sequence[str], tables: Tables):
         self.out, self.tables = Emitter(parameters), tables
@@ -70,18 +71,18 @@ class Arithmetic:
         # Where the check always fails, nothing runs on; any range will do.
         return Value(value.text, min(max(value.low, low), high), max(min(value.high, high), low))
 
-    def _worker_field(self, name: str) -> str:
-        field = self.out.value(f"getelementptr i64, ptr %w, i64 {layout(Worker).fields[name][0]}")
+    def _frame_field(self, name: str) -> str:
+        field = self.out.value(f"getelementptr i64, ptr %frame, i64 {layout(Frame).fields[name][0]}")
         return self.out.value(f"load ptr, ptr {field}")
 
     def hook(self, name: str, *arguments: Value | str | int) -> str:
         """Call the kernel. A plain string is a pointer."""
         listed = ", ".join(f"{'ptr' if isinstance(a, str) else 'i64'} {a}" for a in arguments)
-        return self.out.value(f"call i64 {self._worker_field(name)}({listed})")
+        return self.out.value(f"call i64 {self._frame_field(name)}({listed})")
 
     def obey_stop(self) -> None:
         """In every loop and call, so that no function of a model can outlast a timeout or Ctrl-C."""
-        stop = self.out.value(f"load volatile i64, ptr {self._worker_field('signal')}")
+        stop = self.out.value(f"load volatile i64, ptr {self._frame_field('signal')}")
         self.fail_if(self.out.compare("ne", stop, 0))
 
     def offset(self, pointer: str, cells: Value | int) -> str:

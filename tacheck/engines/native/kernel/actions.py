@@ -1,267 +1,349 @@
 """Which actions a state offers, at which delays, and what one of them does to it."""
 
-from tacheck.engines.native.kernel.data import (
+from tacheck.engines.native.kernel.frame import Frame
+from tacheck.engines.native.kernel.grid import FOREVER
+from tacheck.engines.native.kernel.hooks import write
+from tacheck.engines.native.kernel.model import (
     COMMITTED,
     DISABLED,
     FAILED,
     FAULTY,
-    FOREVER,
     INTERNAL,
     IS_BROADCAST,
     IS_URGENT,
     NORMAL,
     RECEIVES,
     SENDS,
-    UNRANKED,
-    Candidate,
+    Edge,
+    Footprint,
     Location,
-    Offer,
+    Model,
     Process,
-    Worker,
 )
-from tacheck.engines.native.kernel.grid import narrow
-from tacheck.engines.native.kernel.hooks import write
-from tacheck.jit.memory import Halt, call
+from tacheck.engines.signal import check_stop
+from tacheck.jit.memory import Array, Buffer, Struct, call
+
+UNRANKED = -1  # the priority of a candidate whose update fails: it neither blocks nor is blocked
 
 
-def check_stop(w: Worker) -> None:
-    if w.signal.stop or w.search.pool.full:
-        raise Halt
+class Offer(Struct):
+    """An edge whose guard holds but for its constraints, which allow the delays `first..last`."""
+
+    process: int
+    edge: Edge
+    choice: int
+    direction: int
+    channel: int
+    constraints: int  # its range in `Frame.constraints`
+    constraints_end: int
+    first: int
+    last: int
+    next_receiver: int  # on the same channel: an index plus 1, or 0
 
 
-def _location(w: Worker, process: Process) -> Location:
-    return process.locations[w.cells[process.slot]]
+class Candidate(Struct):
+    """An action: the offers `members[start : end]`."""
+
+    start: int
+    end: int
+    first: int
+    last: int
+    priority: int
 
 
-def _invariants(w: Worker) -> int:
+class Actions(Struct):
+    """Those of the state in the frame."""
+
+    frame: Frame
+    model: Model
+    footprints: Array[Footprint]
+    skipped_after: int  # the footprint of an edge: offer none that `comes_in_other_order`; or 0
+
+    max_delay: int
+    frozen: int  # how many processes are in urgent or committed locations
+    time_is_stopped: bool  # by such a location or by an urgent channel
+    invariants_end: int  # the state's invariants are the constraints before this
+    offers: Buffer[Offer]
+    first_receiver: Array[int]  # by channel, as in `Offer.next_receiver`
+    members: Buffer[int]
+    chosen: Array[int]  # the offers of the candidate being put together
+    candidates: Buffer[Candidate]
+
+    # The action being tried
+    first: int  # its window
+    last: int
+    frozen_after: int  # as `frozen`
+    target_constraints: int  # where those of the target's invariants start
+    target_is_valid: bool  # the target's invariants hold, clocks apart
+
+
+def _narrow(actions: Actions, start: int) -> None:
+    """Shrink `first..last` to the delays after which the constraints from `start` on hold."""
+    frame, first, last = actions.frame, actions.first, actions.last
+    for index in range(start, frame.constraints.count):  # those of one guard, or of the invariants
+        constraint = frame.constraints[index]
+        left, right = frame.clocks[constraint.left], frame.clocks[constraint.right]
+        room = constraint.bound - (left.value - right.value)
+        if left.rate > right.rate:
+            last = min(last, room)
+        elif left.rate < right.rate:
+            first = max(first, -room)
+        elif room < 0:
+            last = -1
+    actions.first, actions.last = first, last
+
+
+def _location(frame: Frame, process: Process) -> Location:
+    return process.locations[frame.cells[process.slot]]
+
+
+def _invariants(frame: Frame, model: Model) -> int:
     """0 if they hold but for the constraints that they add; else DISABLED or FAILED."""
-    for index in range(w.model.guarded_count):
-        process = w.model.guarded[index]
-        invariant = _location(w, process).invariant
+    for index in range(model.guarded_count):
+        process = model.guarded[index]
+        invariant = _location(frame, process).invariant
         if invariant:
-            outcome = call(invariant, w, w.cells, process.member, 0)
+            outcome = call(invariant, frame, frame.cells, process.member, 0)
             if outcome < 0:
                 return outcome
     return 0
 
 
-def comes_in_other_order(w: Worker, footprint: int) -> bool:
+def comes_in_other_order(footprints: Array[Footprint], arrival: int, footprint: int) -> bool:
     """Whether an edge's successor is also reached by taking the edge before the one that led here."""
-    last, this = w.plan.footprints[w.arrival], w.plan.footprints[footprint]
+    last, this = footprints[arrival], footprints[footprint]
     return footprint < last.first_of_process and not (last.writes & this.uses or this.writes & last.uses)
 
 
-def _collect_offers(w: Worker, only_urgent: bool) -> None:
-    spares_guards = w.arrival and not w.plan.asks_deadlock  # which needs to know of every edge that is possible
-    for index in range(w.model.process_count):
-        process = w.model.processes[index]
-        location = _location(w, process)
+def _collect_offers(actions: Actions, only_urgent: bool) -> None:
+    frame, arrival = actions.frame, actions.skipped_after
+    for index in range(actions.model.process_count):
+        process = actions.model.processes[index]
+        location = _location(frame, process)
         for number in range(location.edge_count):
             edge = location.edges[number]
             if only_urgent and not edge.urgent:
                 continue
-            if spares_guards and comes_in_other_order(w, process.first_footprint + edge.number):
+            if arrival and comes_in_other_order(actions.footprints, arrival, process.first_footprint + edge.number):
                 continue
             for choice in range(edge.choices):
-                start = w.constraints.count
-                channel = call(edge.guard, w, w.cells, process.member, choice) if edge.guard else 0
+                if choice:
+                    check_stop(frame.signal)
+                start = frame.constraints.count
+                channel = call(edge.guard, frame, frame.cells, process.member, choice) if edge.guard else 0
                 if channel == DISABLED:
-                    w.constraints.count = start
+                    frame.constraints.count = start
                     continue
-                w.first, w.last = 0, FOREVER
-                narrow(w, start, w.constraints.count)
-                offer = w.offers.extend(1)[0]
+                actions.first, actions.last = 0, FOREVER
+                _narrow(actions, start)
+                offer = actions.offers.extend(1)[0]
                 offer.process, offer.edge, offer.choice, offer.channel = index, edge, choice, channel
-                offer.constraints, offer.constraints_end = start, w.constraints.count
-                offer.first, offer.last = w.first, w.last
+                offer.constraints, offer.constraints_end = start, frame.constraints.count
+                offer.first, offer.last = actions.first, actions.last
                 offer.direction = FAULTY if channel == FAILED else edge.direction
 
 
-def _link_receivers(w: Worker, start: int) -> None:
+def _link_receivers(actions: Actions, start: int) -> None:
     """Chain the receivers of each channel, in system order. Links count from 1."""
-    for index in range(w.offers.count - 1, start - 1, -1):
-        offer = w.offers[index]
+    for index in range(actions.offers.count - 1, start - 1, -1):  # less work than collecting them was
+        offer = actions.offers[index]
         if offer.direction == RECEIVES:
-            offer.next_receiver = w.first_receiver[offer.channel]
-            w.first_receiver[offer.channel] = index + 1
+            offer.next_receiver = actions.first_receiver[offer.channel]
+            actions.first_receiver[offer.channel] = index + 1
 
 
-def _unlink_receivers(w: Worker, start: int) -> None:
-    for index in range(start, w.offers.count):
-        if w.offers[index].direction == RECEIVES:
-            w.first_receiver[w.offers[index].channel] = 0
+def _unlink_receivers(actions: Actions, start: int) -> None:
+    for index in range(start, actions.offers.count):  # less work than collecting them was
+        if actions.offers[index].direction == RECEIVES:
+            actions.first_receiver[actions.offers[index].channel] = 0
 
 
-def _is_urgent(w: Worker, sender: Offer) -> bool:
-    if sender.direction != SENDS or not w.model.channel_kinds[sender.channel] & IS_URGENT:
+def _after_process(actions: Actions, link: int, process: int) -> int:
+    """The first link from this one on that is not of the process."""
+    while link and actions.offers[link - 1].process == process:
+        check_stop(actions.frame.signal)
+        link = actions.offers[link - 1].next_receiver
+    return link
+
+
+def _is_urgent(actions: Actions, sender: Offer) -> bool:
+    if sender.direction != SENDS or not actions.model.channel_kinds[sender.channel] & IS_URGENT:
         return False
-    link = w.first_receiver[sender.channel]
-    while link and w.offers[link - 1].process == sender.process:
-        link = w.offers[link - 1].next_receiver
-    return link != 0 or w.model.channel_kinds[sender.channel] & IS_BROADCAST != 0
+    if actions.model.channel_kinds[sender.channel] & IS_BROADCAST:
+        return True
+    return _after_process(actions, actions.first_receiver[sender.channel], sender.process) != 0
 
 
-def time_can_pass(w: Worker) -> bool:
+def time_can_pass(actions: Actions) -> bool:
     """In the target of the action that has just been applied."""
-    if w.frozen_after:
+    if actions.frozen_after:
         return False
     can_pass = True
-    if w.model.has_urgent_channels:
-        start = w.offers.count
-        _collect_offers(w, True)
-        _link_receivers(w, start)
-        for index in range(start, w.offers.count):
-            if w.offers[index].direction == FAULTY or _is_urgent(w, w.offers[index]):
+    if actions.model.has_urgent_channels:
+        start = actions.offers.count
+        _collect_offers(actions, True)
+        _link_receivers(actions, start)
+        for index in range(start, actions.offers.count):  # less work than collecting them was
+            if actions.offers[index].direction == FAULTY or _is_urgent(actions, actions.offers[index]):
                 can_pass = False
-        _unlink_receivers(w, start)
-        w.offers.count = start
+        _unlink_receivers(actions, start)
+        actions.offers.count = start
     return can_pass
 
 
-def survey(w: Worker) -> None:
-    """Find the horizon and the candidates of the unpacked state. A guard that fails is a candidate of its own."""
-    w.constraints.count, w.offers.count, w.members.count, w.candidates.count = 0, 0, 0, 0
-    w.reading_source = True
-    _invariants(w)
-    w.reading_source = False
-    w.invariants_end = w.constraints.count
-    w.first, w.last = 0, FOREVER
-    narrow(w, 0, w.invariants_end)
-    w.horizon, w.frozen = w.last, 0
+def survey(actions: Actions) -> None:
+    """Find the longest delay and the candidates. A guard that fails is a candidate of its own."""
+    frame, model = actions.frame, actions.model
+    frame.constraints.count, actions.offers.count, actions.members.count, actions.candidates.count = 0, 0, 0, 0
+    frame.reading_source = True
+    _invariants(frame, model)
+    frame.reading_source = False
+    actions.invariants_end = frame.constraints.count
+    actions.first, actions.last = 0, FOREVER
+    _narrow(actions, 0)
+    actions.max_delay, actions.frozen = actions.last, 0
     committed = False
-    for index in range(w.model.process_count):
-        kind = _location(w, w.model.processes[index]).kind
-        w.frozen += kind != NORMAL
+    for index in range(model.process_count):
+        kind = _location(frame, model.processes[index]).kind
+        actions.frozen += kind != NORMAL
         committed |= kind == COMMITTED
-    _collect_offers(w, False)
-    _link_receivers(w, 0)
-    w.time_is_stopped = w.frozen > 0
-    if w.model.has_urgent_channels:
-        for offer in w.offers:
-            w.time_is_stopped |= _is_urgent(w, offer)
-    if w.time_is_stopped:
-        w.horizon = 0
-    for index in range(w.offers.count):
-        offer = w.offers[index]
-        w.chosen[0] = index
-        last = min(offer.last, w.horizon)
+    _collect_offers(actions, False)
+    _link_receivers(actions, 0)
+    actions.time_is_stopped = actions.frozen > 0
+    if model.has_urgent_channels:
+        for offer in actions.offers:  # less work than collecting them was
+            actions.time_is_stopped |= _is_urgent(actions, offer)
+    if actions.time_is_stopped:
+        actions.max_delay = 0
+    for index in range(actions.offers.count):  # less work than collecting them was, but for what it calls
+        offer = actions.offers[index]
+        actions.chosen[0] = index
+        last = min(offer.last, actions.max_delay)
         if offer.direction == INTERNAL or offer.direction == FAULTY:
-            _propose(w, 1, offer.first, last, committed and offer.direction == INTERNAL)
-        elif offer.direction == SENDS and w.model.channel_kinds[offer.channel] & IS_BROADCAST:
-            _broadcast(w, 1, w.first_receiver[offer.channel], offer.first, last, committed)
+            _propose(actions, 1, offer.first, last, committed and offer.direction == INTERNAL)
+        elif offer.direction == SENDS and model.channel_kinds[offer.channel] & IS_BROADCAST:
+            _broadcast(actions, 1, actions.first_receiver[offer.channel], offer.first, last, committed)
         elif offer.direction == SENDS:
-            link = w.first_receiver[offer.channel]
+            link = actions.first_receiver[offer.channel]
             while link:
-                receiver = w.offers[link - 1]
+                check_stop(frame.signal)
+                receiver = actions.offers[link - 1]
                 if receiver.process != offer.process:
-                    w.chosen[1] = link - 1
-                    _propose(w, 2, max(offer.first, receiver.first), min(last, receiver.last), committed)
+                    actions.chosen[1] = link - 1
+                    _propose(actions, 2, max(offer.first, receiver.first), min(last, receiver.last), committed)
                 link = receiver.next_receiver
-    _unlink_receivers(w, 0)
+    _unlink_receivers(actions, 0)
+    check_stop(frame.signal)  # a model's code that is stopped returns as if it had failed
 
 
-def _propose(w: Worker, count: int, first: int, last: int, committed: bool) -> None:
-    """Certificates speak of all clock values, so they also need the candidates that these values rule out."""
-    if first > last and not w.plan.certifies:
+def _propose(actions: Actions, count: int, first: int, last: int, committed: bool) -> None:
+    if first > last and not actions.frame.grid.keeps_all:
         return
     if committed:
-        for index in range(count):
-            if _location(w, w.model.processes[w.offers[w.chosen[index]].process]).kind == COMMITTED:
+        for index in range(count):  # one for each process
+            process = actions.model.processes[actions.offers[actions.chosen[index]].process]
+            if _location(actions.frame, process).kind == COMMITTED:
                 committed = False
         if committed:
             return
-    candidate = w.candidates.extend(1)[0]
-    candidate.start, candidate.end = w.members.count, w.members.count + count
+    candidate = actions.candidates.extend(1)[0]
+    candidate.start, candidate.end = actions.members.count, actions.members.count + count
     candidate.first, candidate.last = first, last
-    for index in range(count):
-        w.members.append(w.chosen[index])
+    for index in range(count):  # one for each process
+        actions.members.append(actions.chosen[index])
 
 
-def _broadcast(w: Worker, count: int, link: int, first: int, last: int, committed: bool) -> None:
+def _broadcast(actions: Actions, count: int, link: int, first: int, last: int, committed: bool) -> None:
     """The next process in the chain takes each of its edges in turn, and none at the delays when it has none."""
-    check_stop(w)
-    while link and w.offers[link - 1].process == w.offers[w.chosen[0]].process:
-        link = w.offers[link - 1].next_receiver
-    if not link or (first > last and not w.plan.certifies):
-        _propose(w, count, first, last, committed)
+    signal, grid = actions.frame.signal, actions.frame.grid
+    link = _after_process(actions, link, actions.offers[actions.chosen[0]].process)
+    if not link or (first > last and not grid.keeps_all):
+        _propose(actions, count, first, last, committed)
         return
-    rest = link
-    while rest and w.offers[rest - 1].process == w.offers[link - 1].process:
-        rest = w.offers[rest - 1].next_receiver
-    own = link
+    rest = _after_process(actions, link, actions.offers[link - 1].process)
+    own, all_are_timed = link, True
     while own != rest:
-        receiver = w.offers[own - 1]
-        w.chosen[count] = own - 1
-        _broadcast(w, count + 1, rest, max(first, receiver.first), min(last, receiver.last), committed)
-        own = receiver.next_receiver
+        check_stop(signal)
+        receiver = actions.offers[own - 1]
+        actions.chosen[count] = own - 1
+        _broadcast(actions, count + 1, rest, max(first, receiver.first), min(last, receiver.last), committed)
+        own, all_are_timed = receiver.next_receiver, all_are_timed and receiver.constraints < receiver.constraints_end
+    if grid.symbolic and all_are_timed:
+        _broadcast(actions, count, rest, first, last, committed)
     while first <= last:
+        check_stop(signal)
         covered_until, gap_end, own = -1, last, link
-        while own != rest:
-            receiver = w.offers[own - 1]
+        while own != rest:  # the offers of one process
+            receiver = actions.offers[own - 1]
             if receiver.first <= first <= receiver.last:
                 covered_until = max(covered_until, receiver.last)
             elif first < receiver.first <= receiver.last:
                 gap_end = min(gap_end, receiver.first - 1)
             own = receiver.next_receiver
         if covered_until < 0:
-            _broadcast(w, count, rest, first, gap_end, committed)
+            _broadcast(actions, count, rest, first, gap_end, committed)
         first = (gap_end if covered_until < 0 else covered_until) + 1
 
 
-def apply(w: Worker, candidate: Candidate) -> bool:
+def apply(actions: Actions, candidate: Candidate) -> bool:
     """Run the updates, and narrow the window by the target's invariants. False if an evaluation failed.
 
-    The caller must `undo`. Until then the target's constraints are those after `w.target_constraints`.
+    The caller must `undo`. Until then the target's constraints are those after `target_constraints`.
     """
-    w.first, w.last, w.frozen_after = candidate.first, candidate.last, w.frozen
-    w.target_constraints = w.constraints.count
+    frame = actions.frame
+    actions.first, actions.last, actions.frozen_after = candidate.first, candidate.last, actions.frozen
+    actions.target_constraints = frame.constraints.count
     for index in range(candidate.start, candidate.end):
-        offer = w.offers[w.members[index]]
-        process, edge = w.model.processes[offer.process], offer.edge
+        offer = actions.offers[actions.members[index]]
+        process, edge = actions.model.processes[offer.process], offer.edge
         if offer.direction == FAULTY:
             return False
-        if edge.update and call(edge.update, w, w.cells, process.member, offer.choice) == FAILED:
+        if edge.update and call(edge.update, frame, frame.cells, process.member, offer.choice) == FAILED:
             return False
-        w.frozen_after += (process.locations[edge.target].kind != NORMAL) - (_location(w, process).kind != NORMAL)
-        write(w, w.cells + process.slot, edge.target)
-    outcome = _invariants(w)
-    w.target_is_valid = outcome == 0
+        was_frozen = _location(frame, process).kind != NORMAL
+        actions.frozen_after += (process.locations[edge.target].kind != NORMAL) - was_frozen
+        write(frame, frame.cells + process.slot, edge.target)
+    outcome = _invariants(frame, actions.model)
+    actions.target_is_valid = outcome == 0
     if outcome == DISABLED:
-        w.last = -1
+        actions.last = -1
     elif outcome == 0:
-        narrow(w, w.target_constraints, w.constraints.count)
+        _narrow(actions, actions.target_constraints)
     return outcome != FAILED
 
 
-def undo(w: Worker) -> None:
-    for index in range(w.changed_count):
-        slot = w.changed[index]
-        w.cells[slot], w.dirty[slot] = w.old_values[index], False
-    for index in range(w.set_count):
-        clock = w.clocks[w.set_clocks[index]]
+def undo(actions: Actions) -> None:
+    frame = actions.frame
+    for index in range(frame.changed_count):
+        slot = frame.changed[index]
+        frame.cells[slot], frame.dirty[slot] = frame.old_values[index], False
+    for index in range(frame.set_count):
+        clock = frame.clocks[frame.set_clocks[index]]
         clock.value, clock.rate, clock.is_set = clock.source_value, clock.source_rate, False
-    w.changed_count, w.set_count, w.constraints.count = 0, 0, w.target_constraints
+    frame.changed_count, frame.set_count, frame.constraints.count = 0, 0, actions.target_constraints
 
 
-def priority_of(w: Worker, candidate: Candidate) -> int:
+def priority_of(actions: Actions, candidate: Candidate) -> int:
     """The channel's priority decides first, then the highest among the processes."""
-    sender, highest = w.offers[w.members[candidate.start]], 0
+    model, sender, highest = actions.model, actions.offers[actions.members[candidate.start]], 0
     for index in range(candidate.start, candidate.end):
-        highest = max(highest, w.model.processes[w.offers[w.members[index]].process].priority)
-    level = w.model.default_priority if sender.direction == INTERNAL else w.model.channel_priorities[sender.channel]
+        highest = max(highest, model.processes[actions.offers[actions.members[index]].process].priority)
+    level = model.default_priority if sender.direction == INTERNAL else model.channel_priorities[sender.channel]
     return ((level + 1) << 32) + highest
 
 
-def enforce_priorities(w: Worker) -> None:
+def enforce_priorities(actions: Actions) -> None:
     """Replace each candidate by the pieces of its window in which no higher one is possible."""
-    count = w.candidates.count
-    for index in range(count):
-        first = w.candidates[index].first
-        while first <= w.candidates[index].last:
-            low = w.candidates[index]
+    candidates = actions.candidates
+    count = candidates.count
+    for index in range(count):  # less work than proposing them was, but for the next loop
+        first = candidates[index].first
+        while first <= candidates[index].last:
+            check_stop(actions.frame.signal)
+            low = candidates[index]
             blocked_until, last = -1, low.last
-            for other in range(count):
-                high = w.candidates[other]
+            for other in range(count):  # less work than proposing them was
+                high = candidates[other]
                 if high.priority > low.priority > UNRANKED and high.first <= high.last:
                     if high.first <= first <= high.last:
                         blocked_until = max(blocked_until, high.last)
@@ -269,8 +351,18 @@ def enforce_priorities(w: Worker) -> None:
                         last = min(last, high.first - 1)
             if blocked_until < 0:
                 start, end = low.start, low.end
-                piece = w.candidates.extend(1)[0]
+                piece = candidates.extend(1)[0]
                 piece.start, piece.end, piece.first, piece.last = start, end, first, last
             first = (last if blocked_until < 0 else blocked_until) + 1
-    for index in range(count):
-        w.candidates[index].last = -1
+    for index in range(count):  # less work than proposing them was
+        candidates[index].last = -1
+
+
+def write_action(actions: Actions, candidate: Candidate, output: Buffer[int]) -> None:
+    """The number of moves, and each move's process, edge and choice."""
+    output.append(candidate.end - candidate.start)
+    for index in range(candidate.start, candidate.end):
+        offer = actions.offers[actions.members[index]]
+        output.append(offer.process)
+        output.append(offer.edge.number)
+        output.append(offer.choice)

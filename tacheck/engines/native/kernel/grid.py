@@ -1,51 +1,45 @@
-"""Windows of delays, and the points in them at which an action can happen."""
+"""How one search counts time."""
 
-from tacheck.engines.native.kernel.data import Plan, Worker
+from tacheck.jit.memory import Array, Struct
 
-
-def narrow(w: Worker, start: int, end: int) -> None:
-    """Shrink `w.first..w.last` to the delays after which these constraints hold."""
-    first, last = w.first, w.last
-    for index in range(start, end):
-        constraint = w.constraints[index]
-        left, right = w.clocks[constraint.left], w.clocks[constraint.right]
-        room = constraint.bound - (left.value - right.value)
-        if left.rate > right.rate:
-            last = min(last, room)
-        elif left.rate < right.rate:
-            first = max(first, -room)
-        elif room < 0:
-            last = -1
-    w.first, w.last = first, last
+FOREVER = 1 << 62  # the end of a window that has none
+NEVER = FOREVER + 2
 
 
-def round_up(plan: Plan, delay: int) -> int:
-    return delay if plan.regions else (delay + 1) & -2
+class Site(Struct):
+    """One clock constraint or assignment in the text."""
+
+    strict: bool
+    ignored: bool
+    assumed: int  # the largest value that the clock bounds allow for; -1 if the value never varies
 
 
-def round_down(plan: Plan, delay: int) -> int:
-    return delay if plan.regions else delay & -2
+class Grid(Struct):
+    sites: Array[Site]
+    clock_numbers: Array[int]  # from the network's numbering to the search's, or -1
+    clock_count: int  # the clock with this number is always 0
+    shift: int  # a time unit is `1 << shift` grid points
+    regions: bool
+    closure: bool  # read strict bounds as closed
+    symbolic: bool  # clocks have no values here: constraints are only collected
+    keeps_all: bool  # also the ignored constraints, and the actions that these clock values rule out
+    unit: int  # the time unit, in the model's own
+    unit_zeros: int  # dividing a multiple of the unit is a shift and a multiplication
+    unit_factor: int
 
 
-def next_delay(w: Worker, delay: int) -> int:
-    """The next whole delay, or the next one that leads to another region."""
-    if not w.plan.regions:
-        return delay + 2
-    unit = 1 << w.plan.shift
-    if delay & (unit - 1) == 0 and w.has_whole_clock:
-        return delay + 1
-    first_to_turn = unit - 2 * w.fractions
-    if delay & (unit - 1) < first_to_turn:
-        return (delay & -unit) + first_to_turn
-    if (delay + 1) & (unit - 1) == 0 and not w.has_whole_clock:
-        return delay + 1 + first_to_turn
-    return delay + 1
+def round_up(grid: Grid, delay: int) -> int:
+    return delay if grid.regions else (delay + 1) & -2
 
 
-def grade(plan: Plan, value: int) -> int:
+def round_down(grid: Grid, delay: int) -> int:
+    return delay if grid.regions else delay & -2
+
+
+def interval_of(grid: Grid, value: int) -> int:
     """The integer part; with regions twice that, plus 1 if there is a fraction."""
-    return ((value >> plan.shift) << plan.regions) + (value & ((1 << plan.shift) - 1) != 0)
+    return ((value >> grid.shift) << grid.regions) + (value & ((1 << grid.shift) - 1) != 0)
 
 
-def ungrade(plan: Plan, graded: int) -> int:
-    return (graded >> plan.regions) << plan.shift
+def start_of(grid: Grid, interval: int) -> int:
+    return (interval >> grid.regions) << grid.shift

@@ -1,6 +1,6 @@
 """The waiting states of a shard, for the orders that are not first in, first out."""
 
-from tacheck.engines.native.kernel.data import Shard, Waiting
+from tacheck.engines.states.kernel.shards import Shard, Waiting
 
 
 def _put(entry: Waiting, priority: int, index: int) -> None:
@@ -10,7 +10,7 @@ def _put(entry: Waiting, priority: int, index: int) -> None:
 def push(shard: Shard, priority: int, index: int) -> None:
     position = shard.heap.count
     shard.heap.extend(1)
-    while position and shard.heap[(position - 1) >> 1].priority > priority:
+    while position and shard.heap[(position - 1) >> 1].priority > priority:  # the height of the heap
         parent = shard.heap[(position - 1) >> 1]
         _put(shard.heap[position], parent.priority, parent.index)
         position = (position - 1) >> 1
@@ -22,7 +22,7 @@ def pop(shard: Shard) -> int:
     top, position = heap[0].index, 0
     heap.count -= 1
     priority, index = heap[heap.count].priority, heap[heap.count].index
-    while 2 * position + 1 < heap.count:
+    while 2 * position + 1 < heap.count:  # the height of the heap
         child = 2 * position + 1
         if child + 1 < heap.count and heap[child + 1].priority < heap[child].priority:
             child += 1

@@ -4,20 +4,16 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-from tacheck.engines.native.kernel import certificate, cycles, hooks, paths, review, search, walks
-from tacheck.jit import buffers
+from tacheck.engines.native.frames import build_kernel
+from tacheck.engines.states.kernel import common_exits, cycles, paths, review, search, walks
 from tacheck.jit.tiers import Kernel
 
-HOOKS: list[Callable[..., Any]] = [
-    hooks.write, hooks.constrain, hooks.set_clock, hooks.set_rate, hooks.holds, hooks.deadlocked, hooks.power,
-]  # fmt: skip
 _ENTRIES: list[Callable[..., Any]] = [
-    *HOOKS, buffers.release, search.pack_initial, search.begin, search.lead, search.assist, walks.wander,
-    cycles.find_cycle, paths.ancestors, paths.load, paths.retrace, paths.write_grades,
-    review.scan, review.count_discrete_states, certificate.has_common_exits,
+    search.pack_initial, search.begin, search.lead, search.assist, walks.wander, cycles.find_cycle,
+    paths.ancestors, paths.load, paths.retrace, paths.write_intervals, paths.cap, paths.try_bounds,
+    review.scan, review.count_discrete_states, common_exits.has_common_exits,
 ]  # fmt: skip
 _loading = threading.Lock()
 _loaded: list[Kernel] = []
@@ -27,9 +23,7 @@ def kernel() -> Kernel:
     """The one kernel of this process. Searches hold bare addresses in it, so it must never be replaced."""
     with _loading:
         if not _loaded:
-            engines = Path(__file__).parent.parent
-            sources = [*engines.glob("native/kernel/*.py"), engines / "signal.py", Path(__file__)]
-            _loaded.append(Kernel("kernel", _ENTRIES, sources))
+            _loaded.append(build_kernel("states", _ENTRIES))
         return _loaded[0]
 
 

@@ -5,52 +5,42 @@ each shard stores what it got, in the order of the senders. Threads share out th
 what a search does is the same on any number of them.
 """
 
-from tacheck.engines.native.kernel.actions import check_stop
-from tacheck.engines.native.kernel.data import (
+from tacheck.engines.native.kernel.grid import NEVER
+from tacheck.engines.signal import check_stop
+from tacheck.engines.states.kernel.goals import inspect
+from tacheck.engines.states.kernel.heap import pop, push
+from tacheck.engines.states.kernel.packing import EVICTED, LINK, PARENT, STAYING, copy_words, pack_afresh
+from tacheck.engines.states.kernel.shards import (
     CROWDED,
-    EVICTED,
+    EXCEEDED,
     EXHAUSTED,
     HALT,
     INDEX_BITS,
     INDEX_MASK,
-    LESSON,
-    LINK,
-    NEVER,
-    NEWEST,
     NO_NODE,
-    OLDEST,
-    PARENT,
     PAUSED,
     SHARDS,
-    STAYING,
-    STORE,
     Search,
     Shard,
-    Worker,
+    record_at,
 )
-from tacheck.engines.native.kernel.goals import inspect
-from tacheck.engines.native.kernel.heap import pop, push
-from tacheck.engines.native.kernel.packing import copy_words, find_bounds, pack_clocks
-from tacheck.engines.native.kernel.store import insert, locate, make_room, prefetch_slot, record_at
-from tacheck.engines.native.kernel.successors import BOX_HEADER, HASH, NO_ACTION, NOTE, POSITION, fire_all, send
+from tacheck.engines.states.kernel.store import insert, locate, make_room, prefetch_slot
+from tacheck.engines.states.kernel.successors import BOX_HEADER, HASH, NO_ACTION, NOTE, POSITION, fire_all, send
+from tacheck.engines.states.kernel.worker import NEWEST, OLDEST, STORE, Worker, has_news
 from tacheck.jit.memory import U32, Array, Buffer, Halt, add_atomically, as_u64
 
 _BATCH = 1024  # states that a shard expands in a round
 _BATCH_WORDS = 1 << 15  # ... unless their successors take more room than this
+_SLOW_ROUND = 1 << 23  # comparisons: after that many, rounds get smaller, so that other searches get their turn
 _LOOK_AHEAD = 8
 _WORTH_SHARING = 64
 _PATIENCE = 200_000  # spins before an idle helper gives its core back
 
 
 def pack_initial(w: Worker) -> None:
-    """`w.cells` holds the initial values."""
-    packed = w.record + w.plan.cells_start
-    for index in range(w.model.width):
-        slot = w.plan.slots[index]
-        packed[slot.word] |= ((w.cells[index] - slot.low) & slot.mask) << slot.shift
-    find_bounds(w)
-    w.record[PARENT], w.candidate = NO_NODE, NO_ACTION
-    pack_clocks(w, 0, 0 if w.plan.target else STAYING)
+    """The frame holds the initial values."""
+    w.packer.record[PARENT], w.candidate = NO_NODE, NO_ACTION
+    pack_afresh(w.packer, 0 if w.goal.target else STAYING)
 
 
 def begin(w: Worker) -> None:
@@ -64,7 +54,7 @@ def begin(w: Worker) -> None:
 
 
 def _has_work(w: Worker, shard: Shard) -> bool:
-    if w.plan.order == OLDEST:
+    if w.policy.order == OLDEST:
         return shard.cursor < shard.count
     return shard.heap.count > 0 and shard.heap[0].priority <= w.search.threshold
 
@@ -74,30 +64,32 @@ def _arrival(shard: Shard, index: int) -> Array[U32]:
 
 
 def _expand(w: Worker, number: int) -> None:
-    plan, shard = w.plan, w.search.shards[number]
+    policy, layout, shard = w.policy, w.packer.layout, w.search.shards[number]
     w.shard, w.purpose = shard, STORE
     for owner in range(SHARDS):
         shard.boxes[owner].words.count = 0
     shard.receivers, shard.sent = 0, 0
-    expanded = 0
-    while expanded < w.search.batch and shard.sent * plan.record_words < _BATCH_WORDS and _has_work(w, shard):
-        if plan.order == OLDEST:
+    expanded, room = 0, _BATCH_WORDS >> w.search.throttle
+    while expanded < w.search.batch and shard.sent * layout.record_words < room and _has_work(w, shard):
+        check_stop(w.frame.signal)
+        if policy.order == OLDEST:
             index = shard.cursor
             shard.cursor += 1
-            if plan.commutes:
+            if policy.commutes:
                 w.arrival = _arrival(shard, index)[0]
+                w.actions.skipped_after = 0 if w.goal.asks_deadlock else w.arrival  # which must know of every edge
         else:
             w.priority = shard.heap[0].priority
             index = pop(shard)
-        record = record_at(plan, shard, index)
-        if not plan.has_chains or not record[LINK] & EVICTED:
+        record = record_at(layout, shard, index)
+        if not layout.has_chains or not record[LINK] & EVICTED:
             expanded += 1
             w.node = (number << INDEX_BITS) | index
             inspect(w, record)
             fire_all(w)
-            if shard.event or shard.lesson_site >= 0:
+            if has_news(w):
                 break
-    w.arrival = 0
+    w.arrival, w.actions.skipped_after = 0, 0
     shard.effort += expanded + shard.sent
     waiting = shard.count - shard.cursor
     if shard.arrivals.count > 2 * waiting:
@@ -110,41 +102,41 @@ def _store(w: Worker, number: int, room: int) -> int:
     search, shard = w.search, w.search.shards[number]
     for sender in range(SHARDS):
         if room >= 0 and (search.senders >> sender) & (search.shards[sender].receivers >> number) & 1:
-            check_stop(w)
             room = _empty_box(w, number, search.shards[sender].boxes[number].words, room)
     if shard.count >= INDEX_MASK - (1 << 24) or shard.chains.count >= 1 << 30:
-        search.pool.full = True  # the numbering is used up
+        w.frame.signal.pool.full = True  # the numbering is used up
     return room
 
 
 def _empty_box(w: Worker, number: int, box: Buffer[U32], room: int) -> int:
     """Three look-ups are under way at once, some entries apart, so that none has to wait for memory."""
-    plan, shard = w.plan, w.search.shards[number]
-    stride = BOX_HEADER + plan.record_words
-    make_room(shard, box.count // stride)
+    policy, layout, shard = w.policy, w.packer.layout, w.search.shards[number]
+    stride = BOX_HEADER + layout.record_words
+    make_room(shard, box.count // stride, w.frame.signal)
     ahead = _LOOK_AHEAD * stride
     for offset in range(-2 * ahead, box.count, stride):
+        check_stop(w.frame.signal)
         if offset + 2 * ahead < box.count:
             prefetch_slot(shard, box[offset + 2 * ahead + HASH])
         if 0 <= offset + ahead < box.count:
-            box[offset + ahead + POSITION] = locate(plan, shard, box[offset + ahead + HASH])
+            box[offset + ahead + POSITION] = locate(layout, shard, box[offset + ahead + HASH])
         if offset < 0:
             continue
         entry, before = box.data + offset, shard.count
         record = entry + BOX_HEADER
-        stored = insert(w, shard, entry[HASH], entry[POSITION], record)
+        stored = insert(w.store, shard, entry[HASH], entry[POSITION], record)
         if shard.count > before:
             room -= 1
             if room < 0:
                 return -1
-            if plan.commutes:
+            if policy.commutes:
                 shard.arrivals.append(entry[NOTE])
-            elif plan.order != OLDEST:
+            elif policy.order != OLDEST:
                 push(shard, as_u64(entry + NOTE)[0], stored)
-        elif plan.commutes and stored >= shard.cursor:  # the later the process, the more edges it spares
+        elif policy.commutes and stored >= shard.cursor:  # the later the process, the more edges it spares
             arrival = _arrival(shard, stored)
             arrival[0] = max(arrival[0], entry[NOTE])
-        if plan.stay and record[plan.key_start] & STAYING and record[PARENT] != NO_NODE:
+        if w.goal.stay and record[layout.key_start] & STAYING and record[PARENT] != NO_NODE:
             shard.edges.append(record[PARENT])
             shard.edges.append((number << INDEX_BITS) | stored)
     return room
@@ -152,7 +144,7 @@ def _empty_box(w: Worker, number: int, box: Buffer[U32], room: int) -> int:
 
 def _take_tasks(w: Worker) -> None:
     search = w.search
-    while search.ticket < SHARDS:
+    while search.ticket < SHARDS:  # over the shards
         number = add_atomically(search.ticket, 1)
         if number >= SHARDS:
             return
@@ -171,15 +163,15 @@ def _share_out(w: Worker, inserting: bool) -> None:
     search.inserting, search.done = inserting, 0
     search.ticket = 0
     _take_tasks(w)
-    while search.done < SHARDS:
+    while search.done < SHARDS:  # the other threads look at the signal
         pass
-    check_stop(w)
+    check_stop(w.frame.signal)
 
 
 def assist(w: Worker) -> None:
     """What the other threads run. It returns when there has been nothing to do for a while."""
     idle = 0
-    while idle < _PATIENCE and not w.search.over:
+    while idle < _PATIENCE and not w.search.over:  # idle for a while, or working on tasks that look at the signal
         idle += 1
         if w.search.ticket < SHARDS:
             _take_tasks(w)
@@ -188,30 +180,30 @@ def assist(w: Worker) -> None:
 
 def _choose_senders(w: Worker) -> int:
     """Decide which shards expand in this round. Gives about how many states that is."""
-    plan, search = w.plan, w.search
-    search.threshold, search.senders, search.batch = NEVER, 0, 1 if plan.order == NEWEST else _BATCH
+    policy, search = w.policy, w.search
+    search.threshold, search.senders, search.batch = NEVER, 0, 1 if policy.order == NEWEST else _BATCH
     for number in range(SHARDS):
         if search.shards[number].heap.count:
             search.threshold = min(search.threshold, search.shards[number].heap[0].priority)
-    if plan.ends_at_best and search.threshold >= search.best:
+    if w.goal.ends_at_best and search.threshold >= search.best:
         return 0
     waiting = 0
     for number in range(SHARDS):
         shard = search.shards[number]
-        if _has_work(w, shard) and not (plan.order == NEWEST and search.senders):
+        if _has_work(w, shard) and not (policy.order == NEWEST and search.senders):
             search.senders |= 1 << number
-            waiting += shard.count - shard.cursor if plan.order == OLDEST else 1 + shard.sent // 2
+            waiting += shard.count - shard.cursor if policy.order == OLDEST else 1 + shard.sent // 2
     return waiting
 
 
 def gather(search: Search) -> int:
-    """What the shards have found, taken in their fixed order. A lesson voids everything else."""
+    """What the shards have found, taken in their fixed order. A bound that was exceeded voids everything else."""
     event = 0
     for number in range(SHARDS):
         shard = search.shards[number]
-        if shard.lesson_site >= 0:
+        if shard.exceeded_site >= 0:
             search.reporter = shard
-            return LESSON
+            return EXCEEDED
         if shard.best < search.best:
             search.best, search.best_node, search.best_delay = shard.best, shard.best_node, shard.best_delay
         if shard.event and not event:
@@ -243,11 +235,14 @@ def _round(w: Worker) -> int:
         for number in range(SHARDS):
             if room >= 0 and (receivers >> number) & 1:
                 room = _store(w, number, room)
-    stored, effort = 0, 0
+    stored, effort, comparisons = 0, 0, 0
     for number in range(SHARDS):
         shard = search.shards[number]
-        stored, effort = stored + shard.count, effort + shard.effort + shard.comparisons // 32
-    search.stored, search.effort = min(stored, search.most_states), effort
+        stored, effort, comparisons = stored + shard.count, effort + shard.effort, comparisons + shard.comparisons
+    is_slow = comparisons - search.comparisons > _SLOW_ROUND
+    search.throttle = min(search.throttle + 2, 14) if is_slow else max(search.throttle - 1, 0)
+    search.stored, search.comparisons = min(stored, search.most_states), comparisons
+    search.effort = effort + (comparisons >> 5)
     return CROWDED if room < 0 else PAUSED
 
 
@@ -256,6 +251,7 @@ def lead(w: Worker) -> int:
     search, outcome = w.search, PAUSED
     try:
         while outcome == PAUSED and search.stored < search.pause_at_states and search.effort < search.pause_at_effort:
+            check_stop(w.frame.signal)
             outcome = _round(w)
     except Halt:
         outcome = HALT

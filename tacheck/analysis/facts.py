@@ -1,0 +1,107 @@
+"""What in a network stands in the way of an argument: strict, negated and stopped clocks. Each fact is a place."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from tacheck.analysis.scratch import scratch_slots, slots_read
+from tacheck.analysis.usage import ProcessUsage, Usage, receives_broadcast
+from tacheck.errors import Span
+from tacheck.network import code as c
+from tacheck.network.model import Edge, Network, Process
+from tacheck.network.types import Other, size
+from tacheck.query.spec import Spec
+
+
+class Facts:
+    def __init__(self, network: Network):
+        self.network, self.usage = network, Usage(network)
+
+    @property
+    def stopwatch(self) -> Span | None:
+        return next((rate.span for rate in self.usage.rates), None)
+
+    @cached_property
+    def strict(self) -> tuple[str, Span] | None:
+        """A "guard" or an "invariant" with `<` or `>`."""
+        for use in self.usage.processes.values():
+            for what, groups in (("guard", use.guards.values()), ("invariant", use.invariants)):
+                for atom in (atom for atoms in groups for atom in atoms if atom.node.strict):
+                    return what, atom.node.span
+        return None
+
+    @cached_property
+    def guarded_receiver(self) -> Span | None:
+        guards = (guard for use in self.usage.processes.values() for guard in use.guards.items())
+        return next((atoms[0].node.span for edge, atoms in guards if atoms and receives_broadcast(edge)), None)
+
+    @cached_property
+    def _blockers(self) -> list[tuple[ProcessUsage, Edge]]:
+        """The edges that can outrank another."""
+        uses = self.usage.processes.items() if self.network.has_priorities else ()
+        return [(use, edge) for process, use in uses for edge in use.guards if self._can_block(process, edge)]
+
+    @cached_property
+    def _has_moving_invariants(self) -> bool:
+        return any(
+            self._can_move(place.invariant) for template in self.network.templates for place in template.locations
+        )
+
+    @cached_property
+    def timed_blocker(self) -> Span | None:
+        """An edge that blocks others by priority, depending on a clock."""
+        for use, edge in self._blockers:
+            entered = use.invariants[edge.target] if edge.target != edge.source else []
+            atoms = use.guards[edge] + [atom for atom in entered if not {*atom.left, *atom.right} <= use.resets[edge]]
+            if atoms or (edge.updates and self._has_moving_invariants):
+                return atoms[0].node.span if atoms else edge.span
+        return None
+
+    @cached_property
+    def negated(self) -> frozenset[c.Constraint]:
+        """The constraints that allow something by being false: staying out of a broadcast, or a lower priority.
+
+        They bound their clock from both sides, and can be neither ignored nor closed.
+        """
+        uses = self.usage.processes.values()
+        atoms = [atom for use in uses for edge, own in use.guards.items() if receives_broadcast(edge) for atom in own]
+        atoms += [atom for use, edge in self._blockers for atom in (*use.guards[edge], *use.invariants[edge.target])]
+        updates = {update for _, edge in self._blockers for update in edge.updates}
+        values = [node.value for node in c.walk(*updates) if isinstance(node, c.SetClock)]
+        upsets_any = bool(updates) and self._has_moving_invariants
+        upsets_any |= any(not isinstance(value, c.Literal) or value.value for value in values)
+        invariants = [atom for use in uses for own in use.invariants for atom in own]
+        atoms += [atom for atom in invariants if upsets_any or (values and atom.right)]
+        return frozenset(atom.node for atom in atoms)
+
+    def _can_move(self, invariant: c.Expr | None) -> bool:
+        """Whether an update can change which values of the clocks that it does not set satisfy the invariant."""
+        if invariant is None or invariant.type is not Other.TIMED:
+            return False
+        return any(
+            (isinstance(node, c.Read) and node.variable.space is c.Space.STATE)
+            or (isinstance(node, c.Constraint) and bool(node.left and node.right))
+            for node in c.walk(invariant)
+        )
+
+    def _can_block(self, process: Process, edge: Edge) -> bool:
+        network = self.network
+        lowest = min([network.default_priority, *(channel.priority for channel in network.channels)])
+        if edge.channel is None:
+            return network.default_priority > lowest or process.priority > 0
+        if any(other.priority for other in network.processes):
+            return True
+        for variable in c.roots(edge.channel):
+            start = process.address_of(variable)
+            if any(channel.priority > lowest for channel in network.channels[start : start + size(variable.type)]):
+                return True
+        return False
+
+    def forgotten(self, spec: Spec) -> frozenset[int]:
+        question, network = spec.question, self.network
+        unneeded = network.forgotten | (self._scratch if spec.forgets else frozenset())
+        return unneeded - slots_read(network, question.target, question.stay, question.item)
+
+    @cached_property
+    def _scratch(self) -> frozenset[int]:
+        return scratch_slots(self.network)

@@ -1,0 +1,94 @@
+"""All that the rest of tacheck knows of an engine: it explores a Spec, and reports Evidence."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from enum import Enum, auto
+from typing import NamedTuple, Protocol
+
+from tacheck.analysis.bounds import ClockBounds, Learned
+from tacheck.engines.budget import Budget
+from tacheck.network.model import Action
+from tacheck.query.spec import Spec
+from tacheck.reference.window import Time
+
+
+class Outcome(Enum):
+    PAUSED = auto()
+    EXHAUSTED = auto()
+    FOUND = auto()  # a target
+    BEYOND = auto()  # a target at which the measured clock is above its cap
+    CYCLE = auto()
+    WAITS = auto()  # for ever
+    STOPS = auto()  # neither time nor an action can go on
+    FAULT = auto()  # an invalid evaluation
+
+
+class Hop(NamedTuple):
+    """A delay, then an action or none. With regions the delay is not known yet; `intervals` say where it must lead.
+
+    An interval is twice a clock's integer part, plus 1 if it has a fraction, in the path's unit.
+    """
+
+    delay: Time
+    action: Action
+    intervals: dict[int, int] | None = None
+
+
+class Path(NamedTuple):
+    """`loop` is the hop with which a cycle starts. Without a cycle the last hop is a delay."""
+
+    hops: list[Hop]
+    ending: Outcome
+    unit: int
+    loop: int | None = None
+
+
+class Best(NamedTuple):
+    value: int
+    attained: bool
+
+
+class Evidence(NamedTuple):
+    """What was explored, under which reductions, and what was seen. Its functions need the exploration to be open."""
+
+    spec: Spec
+    bounds: ClockBounds
+    outcome: Outcome
+    path: Callable[[], Path]  # to the outcome, or to the best target
+    best: Best | None = None
+    saw_time_stop: bool = False
+    has_exits: bool = False  # see proof/exits.py
+    has_common_exits: Callable[[], bool] = lambda: False  # see proof/convexity.py
+
+
+class Exploration(Protocol):
+    @property
+    def effort(self) -> int:
+        """The work done, which is the same on every run. One unit is about as long as storing one small state."""
+
+    @property
+    def states(self) -> int: ...
+
+    def run(self, until_effort: int) -> Evidence:
+        """PAUSED, and ready to go on, once it has spent that much in all. Raises LimitReached."""
+
+    def clock_values_per_state(self) -> float:
+        """Roughly how many valuations of the clocks it has met for each assignment of locations and variables."""
+
+    def sample(self, most: int) -> Iterator[tuple[Sequence[int], Mapping[int, Time]]]:
+        """The cells of some stored states, with the clocks that have one value there."""
+
+
+class Engine(Protocol):
+    """Of one network."""
+
+    def accepts(self, spec: Spec) -> bool: ...
+
+    def share(self, clock_values_per_state: float) -> float:
+        """How much effort it deserves beside another engine, on a model of that kind."""
+
+    def explore(self, spec: Spec, learned: Learned, budget: Budget) -> Exploration: ...
+
+    def close(self, exploration: Exploration) -> None:
+        """The query has no more use for it."""

@@ -1,0 +1,122 @@
+"""Looks at one state and the delays from it: is this what the search is for?"""
+
+from tacheck.engines.native.kernel.actions import UNRANKED, Actions, apply, priority_of, survey, undo
+from tacheck.engines.native.kernel.grid import FOREVER, NEVER, interval_of, round_down, round_up
+from tacheck.engines.native.kernel.model import FAILED
+from tacheck.engines.signal import check_stop
+from tacheck.engines.states.kernel.exits import Exits, consider_exit, note_ceilings
+from tacheck.engines.states.kernel.packing import STAYING, unpack
+from tacheck.engines.states.kernel.shards import FAULT, FOUND, STOPS, WAITS
+from tacheck.engines.states.kernel.successors import emit_delay
+from tacheck.engines.states.kernel.worker import Worker, report
+from tacheck.jit.memory import U32, Array, call
+
+
+def _evaluate(w: Worker, code: int, delay: int) -> int:
+    """Afterwards the probe has the first later delay at which the answer can differ. A failure is reported."""
+    frame = w.frame
+    frame.probe.delay, frame.probe.changes_at = delay, NEVER
+    result = call(code, frame, frame.cells, 0, 0)
+    if result == FAILED:
+        check_stop(frame.signal)
+        report(w, FAULT, delay)
+        w.failed = True
+        return 0
+    return result
+
+
+def try_all(actions: Actions, exits: Exits) -> int:
+    """Narrow each candidate's window to where it really is possible. Gives the last delay with any action."""
+    enabled_until, seeks_exits = -1, exits.needed and actions.frame.grid.keeps_all
+    if seeks_exits:
+        note_ceilings(exits, actions)
+    for candidate in actions.candidates:
+        if candidate.first > candidate.last and not seeks_exits:
+            continue
+        candidate.priority = UNRANKED
+        if apply(actions, candidate):
+            candidate.first, candidate.last = actions.first, actions.last
+            candidate.priority = priority_of(actions, candidate)
+            if seeks_exits and actions.target_is_valid:
+                consider_exit(exits, actions, candidate)
+        undo(actions)
+        check_stop(actions.frame.signal)
+        if candidate.first <= candidate.last:
+            enabled_until = max(enabled_until, candidate.last)
+        if exits.found and not actions.model.has_priorities:
+            return actions.max_delay
+    return enabled_until
+
+
+def _deadlock_matters(w: Worker) -> bool:
+    frame = w.frame
+    frame.probe.optimistic = True
+    result = call(w.goal.target, frame, frame.cells, 0, 0)
+    frame.probe.optimistic = False
+    return result != 0
+
+
+def _measure(w: Worker, first: int, last: int) -> None:
+    """The target holds after the delays `first..last`. Scores are minimised."""
+    goal, grid, delay, score = w.goal, w.frame.grid, first, 0
+    if goal.measured < 0:
+        score = _evaluate(w, goal.item, first)
+    else:
+        clock, cap = w.frame.clocks[goal.measured], w.packer.fields[goal.measured].lower
+        if goal.maximises and clock.rate:
+            delay = max(first, min(round_down(grid, last), round_up(grid, cap + 1 - clock.value)))
+        score = interval_of(grid, clock.value + clock.rate * delay)
+        if goal.maximises and clock.value + clock.rate * delay > cap:
+            report(w, FOUND, delay)  # above its lower bound, a smaller value may have covered a larger one
+    score = -score if goal.maximises else score
+    if score < w.shard.best:
+        w.shard.best, w.shard.best_node, w.shard.best_delay = score, w.node, delay
+
+
+def _seek_target(w: Worker) -> None:
+    goal, delay = w.goal, 0
+    while goal.target and delay <= w.actions.max_delay and not w.failed:
+        check_stop(w.frame.signal)
+        found = _evaluate(w, goal.target, delay)
+        changes_at = w.frame.probe.changes_at
+        if found and goal.stay:
+            emit_delay(w, delay, STAYING)
+        elif found and goal.optimises:
+            _measure(w, delay, min(changes_at - 1, w.actions.max_delay))
+        elif found:
+            report(w, FOUND, delay)
+            return
+        delay = round_up(w.frame.grid, changes_at)
+
+
+def _longest_stay(w: Worker) -> int:
+    """The predicate must hold throughout a delay, between whole time units too."""
+    delay = 0
+    while delay <= w.actions.max_delay and _evaluate(w, w.goal.stay, delay):
+        check_stop(w.frame.signal)
+        delay = w.frame.probe.changes_at
+    return min(delay - 1, w.actions.max_delay)
+
+
+def inspect(w: Worker, record: Array[U32]) -> None:
+    """Unpack a state, find its candidates, and report it if it is a goal. Priorities are not enforced yet."""
+    actions, exits, probe = w.actions, w.exits, w.frame.probe
+    unpack(w.packer, record)
+    survey(actions)
+    longest, staying = actions.max_delay, w.packer.tag & STAYING
+    w.keep, w.failed, exits.found, probe.max_delay, probe.enabled_until = longest, False, False, longest, longest
+    if staying:
+        w.keep = _longest_stay(w)
+        exits.needed = w.keep >= 0 and longest < FOREVER and w.goal.progress < 0
+    else:
+        exits.needed = w.goal.asks_deadlock and _deadlock_matters(w)
+    if exits.needed or actions.model.has_priorities:
+        probe.enabled_until = try_all(actions, exits)
+    if exits.needed and not exits.found:
+        w.shard.lacks_exit = True
+    if not staying:
+        _seek_target(w)
+    elif w.keep == FOREVER:
+        report(w, WAITS, 0)
+    elif exits.needed and w.keep == longest and probe.enabled_until < longest:
+        report(w, STOPS, max(round_down(w.frame.grid, longest), probe.enabled_until + 1))

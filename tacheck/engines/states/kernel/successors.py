@@ -1,0 +1,189 @@
+"""Fires a state's actions at the delays that matter, and hands each successor on."""
+
+from tacheck.engines.native.kernel.actions import (
+    Actions,
+    apply,
+    comes_in_other_order,
+    enforce_priorities,
+    time_can_pass,
+    undo,
+    write_action,
+)
+from tacheck.engines.native.kernel.grid import FOREVER, NEVER, interval_of, round_down, round_up
+from tacheck.engines.signal import check_stop
+from tacheck.engines.states.kernel.packing import (
+    PARENT,
+    PROGRESSED,
+    RESUMED,
+    STAYING,
+    copy_words,
+    hash_words,
+    next_delay,
+    pack_cells,
+    pack_clocks,
+    same_words,
+)
+from tacheck.engines.states.kernel.shards import FAULT, SHARDS
+from tacheck.engines.states.kernel.worker import BEST_SCORE, FEWEST_STEPS, NEWEST, RETRACE, STORE, WALK, Worker, report
+from tacheck.jit.memory import as_u64
+
+# The words before a record in a box. The note is its priority, or if edges commute the footprint that led to it.
+HASH, POSITION, NOTE, BOX_HEADER = 0, 1, 2, 4
+NO_ACTION = -1
+_FEW_DELAYS = 4  # grid points: a window this short is not worth a stored tick
+_BURST = 64
+
+
+def _footprint_number(actions: Actions, candidate: int) -> int:
+    offer = actions.offers[actions.members[actions.candidates[candidate].start]]
+    return actions.model.processes[offer.process].first_footprint + offer.edge.number
+
+
+def send(w: Worker) -> None:
+    """Put the packed record in the box of the shard that owns it."""
+    policy, shard, layout, record = w.policy, w.shard, w.packer.layout, w.packer.record
+    note = 0
+    if policy.commutes:
+        note = 0 if w.candidate == NO_ACTION else _footprint_number(w.actions, w.candidate)
+    elif policy.order == NEWEST:
+        note = -w.search.rounds
+    elif policy.order == FEWEST_STEPS:
+        note = w.priority + (w.candidate != NO_ACTION)
+    elif policy.order == BEST_SCORE:
+        note = interval_of(w.frame.grid, w.packer.fields[w.goal.measured].next) * (-1 if w.goal.maximises else 1)
+    hashed = hash_words(record, layout.key_start, layout.loose_start)
+    owner = (hashed >> 60) & (SHARDS - 1)
+    entry = shard.boxes[owner].words.extend(BOX_HEADER + layout.record_words)
+    entry[HASH] = hashed
+    as_u64(entry + NOTE)[0] = note
+    copy_words(entry + BOX_HEADER, record, layout.record_words)
+    shard.receivers |= 1 << owner
+    shard.sent += 1
+
+
+def write_step(w: Worker, delay: int) -> None:
+    """To the output: the delay and the action."""
+    w.output.append(delay)
+    if w.candidate == NO_ACTION:
+        w.output.append(0)
+    else:
+        write_action(w.actions, w.actions.candidates[w.candidate], w.output)
+
+
+def pack_timed(w: Worker, delay: int, tag: int) -> None:
+    """If time must diverge, an action that comes a time unit after the last such one is marked as progress."""
+    if w.goal.progress >= 0 and w.candidate != NO_ACTION:
+        clock = w.frame.clocks[w.goal.progress]
+        if clock.value + delay >= 1 << w.frame.grid.shift:
+            clock.value = -delay
+            pack_clocks(w.packer, delay, tag | PROGRESSED * (tag & STAYING))
+            clock.value = clock.source_value
+            return
+    pack_clocks(w.packer, delay, tag)
+
+
+def _emit(w: Worker, delay: int, tag: int) -> None:
+    layout, record = w.packer.layout, w.packer.record
+    record[PARENT] = w.node
+    if w.frame.grid.clock_count or w.goal.stay:
+        pack_timed(w, delay, tag)
+    if w.purpose == STORE:
+        send(w)
+    elif (
+        w.purpose == RETRACE
+        and not w.output.count
+        and same_words(record, w.wanted, layout.key_start, layout.record_words)
+    ):
+        write_step(w, delay)
+
+
+def emit_delay(w: Worker, delay: int, tag: int) -> None:
+    """The successor that only lets time pass."""
+    w.candidate = NO_ACTION
+    if w.purpose == WALK:
+        w.trigger = min(w.trigger, delay)
+        return
+    pack_cells(w.packer)
+    _emit(w, delay, tag)
+
+
+def _early_is_enough(w: Worker) -> bool:
+    """Firing early and then waiting is as good as firing late, if no clock that is set is the worse for being older."""
+    frame = w.frame
+    for index in range(frame.set_count):
+        number = frame.set_clocks[index]
+        if frame.clocks[number].value <= w.packer.fields[number].upper:
+            return False
+    return time_can_pass(w.actions)
+
+
+def _fire(w: Worker, first: int, last: int) -> None:
+    """The action has been applied. Only the clocks that it leaves running tell one delay from another."""
+    policy, packer, grid = w.policy, w.packer, w.frame.grid
+    tag = packer.tag & STAYING
+    pack_cells(packer)
+    past_lower, past_upper = 0, 0
+    if last > first:
+        for index in range(grid.clock_count):
+            clock, field = w.frame.clocks[index], packer.fields[index]
+            if clock.rate:
+                past_lower = max(past_lower, field.lower + 1 - clock.value)
+                past_upper = max(past_upper, field.upper + 1 - clock.value)
+        # Once all are above their lower bounds, firing later gains nothing.
+        last = min(last, max(first, round_up(grid, past_lower)))
+        if last > first and policy.skipping and _early_is_enough(w):
+            last = first
+    # Once all are above their upper bounds, firing later loses nothing: of the remaining delays the last will do.
+    every_until = min(last, past_upper)
+    if policy.ends_only and every_until > first:
+        _emit(w, first, tag)
+        every_until = first
+    if policy.ticks and every_until - first > _FEW_DELAYS:
+        # Many states lie on one line of delays. Storing the next point on it lets them share the work.
+        if first == 0:
+            _emit(w, 0, tag)
+        w.resume = min(w.resume, first if first else next_delay(packer, 0))
+        return
+    fired = 0
+    while first < every_until:  # at most a burst
+        if fired == _BURST:
+            w.resume = min(w.resume, first)
+            return
+        _emit(w, first, tag)
+        first, fired = next_delay(packer, first), fired + 1
+    _emit(w, last, tag)
+
+
+def try_action(w: Worker, index: int) -> bool:
+    """Apply a candidate, which the caller must undo. True if it can fire; the window in `actions` then says when."""
+    actions, grid = w.actions, w.frame.grid
+    candidate, w.candidate = actions.candidates[index], index
+    valid = apply(actions, candidate)
+    if not valid:
+        check_stop(w.frame.signal)
+        report(w, FAULT, round_up(grid, candidate.first))
+    actions.first, actions.last = round_up(grid, actions.first), round_down(grid, min(actions.last, w.keep))
+    return valid and actions.first <= actions.last
+
+
+def fire_all(w: Worker) -> None:
+    actions, grid, latest = w.actions, w.frame.grid, -1
+    if actions.model.has_priorities:
+        enforce_priorities(actions)
+    w.resume = NEVER
+    unskipped = w.arrival - actions.skipped_after
+    for index in range(actions.candidates.count):
+        check_stop(w.frame.signal)
+        candidate = actions.candidates[index]
+        if round_up(grid, candidate.first) > min(candidate.last, w.keep):
+            continue
+        if unskipped and comes_in_other_order(actions.footprints, unskipped, _footprint_number(actions, index)):
+            continue
+        if try_action(w, index):
+            latest = max(latest, actions.last)
+            _fire(w, actions.first, actions.last)
+        undo(actions)
+    if w.resume < NEVER:
+        emit_delay(w, w.resume, w.packer.tag & STAYING | (0 if w.policy.ticks else RESUMED))
+    if actions.max_delay < FOREVER and latest < round_down(grid, actions.max_delay):
+        w.shard.time_stops = True

@@ -1,0 +1,104 @@
+"""The explanations that go with a verdict."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+
+from tacheck.engines.budget import LimitReached
+from tacheck.errors import Remark, UnsupportedError
+from tacheck.explain.blame import blame
+from tacheck.explain.blocked import time_limit
+from tacheck.explain.endings import deadlock, endless
+from tacheck.network import code as c
+from tacheck.network.model import Kind, Query
+from tacheck.network.types import BOOL, Other
+from tacheck.proof.terms import Conclusion
+from tacheck.query.question import Aim, Question
+from tacheck.result import Explanation
+from tacheck.search.effort import finish
+from tacheck.search.inquiry import Inquiry
+from tacheck.search.scheduler import decide
+
+_CHEAP = 600_000  # effort
+
+
+def explain(inquiry: Inquiry, query: Query, question: Question, conclusion: Conclusion) -> Iterator[Explanation]:
+    run = conclusion.run
+    yield from between_ticks(conclusion, question.aim)
+    if question.aim is Aim.TIME and conclusion.best and not conclusion.best.attained:
+        message = (
+            f"There is no fastest run: every run takes more than {conclusion.best.value}, and this one comes close."
+        )
+        yield Explanation("no fastest run", message)
+    if run is None:
+        if query.kind is Kind.POSSIBLY:
+            yield from _missed_deadline(inquiry, query.written)
+        return
+    end = inquiry.semantics.at(run.final)
+    if query.stay:
+        yield endless(run, end, query, divergent=question.divergent)
+    elif question.asks_deadlock and end.deadlocked().admits(0):
+        yield deadlock(end, run.duration)
+    elif query.kind is Kind.INVARIANTLY:
+        false = blame(query.written, end, inquiry.semantics.evaluator(run.final.cells))
+        message = f"It fails {false.for_indices}, because {false}." if false.indices else f"It fails because {false}."
+        yield Explanation("false part", message)
+
+
+def between_ticks(conclusion: Conclusion, aim: Aim | None) -> Iterator[Explanation]:
+    if conclusion.needs_fractions:
+        this = "Whole delays give another answer: this" if aim else "This"
+        yield Explanation("between whole time units", f"{this} happens only between whole time units.")
+
+
+def _on_the_side(inquiry: Inquiry, question: Question, effort: int) -> Conclusion | None:
+    with suppress(LimitReached, UnsupportedError):
+        conclusion = finish(partial(decide, inquiry, question), effort)
+        if conclusion and conclusion.run and not conclusion.run.error:
+            return conclusion
+    return None
+
+
+def _missed_deadline(inquiry: Inquiry, target: c.Expr) -> Iterator[Explanation]:
+    conjuncts = list(_flattened(target))
+    deadlines = [e for e in conjuncts if isinstance(e, c.Constraint) and e.left and not e.right]
+    if len(deadlines) != 1 or any(e.span == deadlines[0].span for e in conjuncts if e is not deadlines[0]):
+        return
+    rest, clock = tuple(e for e in conjuncts if e is not deadlines[0]), deadlines[0].left
+    assert clock
+    goal = c.Logical(target.span, Other.TIMED if any(e.type is Other.TIMED for e in rest) else BOOL, "&&", rest)
+    conclusion = _on_the_side(inquiry, Question(goal, aim=Aim.LEAST, item=clock), _CHEAP)
+    if conclusion and conclusion.best:
+        when = f"{clock.span.text} {'=' if conclusion.best.attained else '>'} {conclusion.best.value}"
+        caveat = " with whole delays" if conclusion.doubt else ""
+        yield Explanation("earliest", f"The earliest that the goal can be reached{caveat} is at {when}.")
+
+
+def _flattened(e: c.Expr) -> Iterator[c.Expr]:
+    """A quantifier's body runs to the end, so `forall (i : T) done[i] && now <= 5` has the deadline inside it."""
+    if isinstance(e, c.Logical) and e.op == "&&":
+        for operand in e.operands:
+            yield from _flattened(operand)
+    elif isinstance(e, c.Quantified) and e.op != "sum" and e.type is Other.TIMED:
+        parts = list(_flattened(e.body))
+        bound = [p for p in parts if any(isinstance(n, c.Read) and n.variable is e.variable for n in c.walk(p))]
+        type_ = Other.TIMED if any(part.type is Other.TIMED for part in bound) else BOOL
+        yield e.but(type=type_, body=c.Logical(e.span, type_, "&&", tuple(bound)))
+        yield from (part for part in parts if part not in bound)
+    else:
+        yield e
+
+
+def time_lock_warning(inquiry: Inquiry, query: Query) -> Iterator[Remark]:
+    """Nothing bad ever happens in a model in which time stops before it could."""
+    anywhere = c.Literal(query.written.span, BOOL, 1)
+    conclusion = _on_the_side(inquiry, Question(anywhere, aim=Aim.LATEST), _CHEAP // 20)
+    if conclusion and conclusion.run and conclusion.best and not conclusion.doubt:
+        end = inquiry.semantics.at(conclusion.run.final)
+        because = "" if end.delays.is_endless else f" ({time_limit(end)})"
+        message = (
+            f"time cannot pass {conclusion.best.value} in this model{because}, so the answer says nothing about later"
+        )
+        yield Remark(message, query.written.span)

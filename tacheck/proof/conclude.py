@@ -1,0 +1,66 @@
+"""From the evidence of one search to what it shows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from tacheck.analysis.facts import Facts
+from tacheck.engines.protocol import Evidence, Outcome
+from tacheck.proof import closure, convexity, digitization, exits, growth, reductions, regions, untimed, witness
+from tacheck.proof.terms import Conclusion, Proof, first_doubt
+from tacheck.query.question import Aim
+from tacheck.query.spec import Clocks, Spec
+from tacheck.trace.run import Run
+
+_ARGUMENTS = {Clocks.INTEGER: digitization, Clocks.CLOSURE: closure, Clocks.REGIONS: regions}
+_RELAXED = "by relaxation, as that is so even with some clock constraints left out"
+_STUCK = "a run may get stuck between whole time units"
+
+
+def can_prove(facts: Facts, spec: Spec) -> bool:
+    """Whether its way of counting time says anything about dense time."""
+    return not first_doubt(_ARGUMENTS[spec.clocks].PREMISES, facts, spec)
+
+
+def needs_exits(spec: Spec) -> bool:
+    """Of two states, the one that can do more hides that the other is stuck."""
+    return spec.question.seeks_dead_ends and (spec.dominance or spec.is_relaxed)
+
+
+def conclude(facts: Facts, evidence: Evidence, replayed: Callable[[], Run]) -> Conclusion | None:
+    """None if it shows nothing. `replayed` gives the run of its path, which ends at its best value if it has one."""
+    spec, outcome = evidence.spec, evidence.outcome
+    if outcome is Outcome.PAUSED or (outcome is Outcome.CYCLE and first_doubt(witness.PREMISES, facts, spec)):
+        return None
+    if outcome is Outcome.BEYOND:
+        run = replayed()
+        grows = spec.question.maximises and growth.can_grow_for_ever(run, evidence.bounds)
+        return Conclusion(run, Proof((growth.CLAUSE,)), unbounded=True) if grows else None
+    if outcome is Outcome.FAULT or (outcome is not Outcome.EXHAUSTED and spec.question.aim is not Aim.STEPS):
+        return Conclusion(replayed(), Proof((witness.CLAUSE,)))
+    if reductions.doubt(facts, spec) or (needs_exits(spec) and not evidence.has_exits):
+        return None
+    argument = _nothing_is_missed(facts, evidence)
+    if isinstance(argument, str) and (spec.clocks is not Clocks.INTEGER or evidence.bounds.unit > 1):
+        return None  # it is not even the answer for whole delays
+    proof, doubt = (None, argument) if isinstance(argument, str) else (argument, None)
+    best = evidence.best
+    return Conclusion(best and replayed(), proof, doubt, best, saw_time_stop=evidence.saw_time_stop)
+
+
+def _nothing_is_missed(facts: Facts, evidence: Evidence) -> Proof | str:
+    """The proof that dense time has no more than the search saw, or the reason why it may."""
+    spec = evidence.spec
+    if not first_doubt(untimed.PREMISES, facts, spec):
+        return Proof((untimed.CLAUSE,))
+    argument = _ARGUMENTS[spec.clocks]
+    if doubt := first_doubt(argument.PREMISES, facts, spec):
+        return doubt
+    clauses = (argument.CLAUSE, *[_RELAXED] * bool(spec.ignored))
+    if not spec.question.seeks_dead_ends or (argument is regions and not needs_exits(spec)):
+        return Proof(clauses)
+    if evidence.has_exits:
+        return Proof((*clauses, exits.CLAUSE))
+    if argument is digitization and spec.seeks_exits and spec.question.aim is None and evidence.has_common_exits():
+        return Proof((*clauses, convexity.CLAUSE))
+    return _STUCK

@@ -1,0 +1,52 @@
+"""What a search looks for."""
+
+from __future__ import annotations
+
+from enum import Enum, auto
+from functools import cached_property
+
+from tacheck.network import code as c
+from tacheck.network.types import Other
+from tacheck.record import Record
+
+
+class Aim(Enum):
+    """What to minimise or maximise over the target states."""
+
+    STEPS = auto()
+    TIME = auto()  # the least time since the start
+    LATEST = auto()  # ... and the greatest
+    LEAST = auto()
+    GREATEST = auto()
+
+
+class Question(Record):
+    """As in Query: a `target` state, or a maximal run along which `stay` holds. LEAST and GREATEST are of `item`."""
+
+    target: c.Expr | None
+    stay: c.Expr | None = None
+    aim: Aim | None = None
+    item: c.Expr | None = None
+    divergent: bool = False  # time must grow without bound on the maximal run
+
+    @cached_property
+    def asks_deadlock(self) -> bool:
+        return any(isinstance(node, c.Deadlock) for node in c.walk(self.target))
+
+    @property
+    def maximises(self) -> bool:
+        return self.aim in (Aim.GREATEST, Aim.LATEST)
+
+    @property
+    def measures_time(self) -> bool:
+        return self.aim in (Aim.TIME, Aim.LATEST) or (self.item is not None and self.item.type is Other.CLOCK)
+
+    @property
+    def seeks_dead_ends(self) -> bool:
+        """A state that is stuck would answer it."""
+        return self.asks_deadlock or (self.stay is not None and not self.divergent)
+
+    @property
+    def is_monotone(self) -> bool:
+        """Whatever answers it in one state also does in a state that can do more."""
+        return not self.asks_deadlock and self.stay is None

@@ -1,0 +1,121 @@
+"""Answers a question: first for whole delays, and if that proves nothing, for dense time.
+
+In each stage every engine goes through the specs that it accepts, and they take turns until one has a conclusion. When
+that takes long, cheaper searches that may settle the question get turns too.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+
+from tacheck.engines.budget import LimitReached
+from tacheck.engines.protocol import Engine
+from tacheck.proof.terms import Conclusion
+from tacheck.query.question import Question
+from tacheck.query.spec import Clocks, Spec
+from tacheck.search.effort import UNLIMITED, Account, Attempt, Runner, Task, race, within
+from tacheck.search.inquiry import Inquiry
+from tacheck.search.refine import refine
+from tacheck.search.specs import dense_specs, shortcuts, whole_specs
+from tacheck.trace.timing import Impossible
+
+DENSE_BUDGET = 12_000_000  # the effort that `--time auto` gives each engine for dense time, up to USUAL_WIDTH
+USUAL_WIDTH = 50  # cells, plus 4 for each clock; a wider state takes longer for the same effort
+HOPELESS_WIDTH = 1_000  # the nearer a state is to this, the less hope there is for an exhaustive search
+WALKS_SHARE = 1 / 4  # ... and the nearer the steps of random walks come to this part of its effort
+MANY_VALUATIONS = 8  # for each assignment of locations and variables: then the clocks are what makes a search large
+
+
+def decide(inquiry: Inquiry, question: Question, account: Account) -> Task[Conclusion | None]:
+    """Always a conclusion, or LimitReached."""
+    return _Schedule(inquiry, question).decide(account)
+
+
+class _Schedule:
+    def __init__(self, inquiry: Inquiry, question: Question):
+        self.inquiry, self.question, self.options, self.facts = inquiry, question, inquiry.options, inquiry.facts
+        self._width = max(len(inquiry.network.slots) + 4 * len(inquiry.network.clocks), USUAL_WIDTH)
+        self._budget = DENSE_BUDGET * USUAL_WIDTH // self._width
+        self._walk = Spec(question, order="random", seed=self.options.seed)
+
+    def decide(self, account: Account) -> Task[Conclusion | None]:
+        if self.options.order == "random" and self.question.aim is None:
+            return (yield from self._only_walk(account))
+        before, specs = account.spent, list(whole_specs(self.facts, self.question, self.options))
+        runners = [*self._exhaustive(specs, None, UNLIMITED), *self._helpers(Clocks.INTEGER)]
+        whole = yield from race(runners, self.inquiry.budget, account)
+        assert whole
+        if whole.proof or self.options.time == "integer":
+            return whole
+        return (yield from self._in_dense_time(whole, account.spent - before, account))
+
+    def _only_walk(self, account: Account) -> Task[Conclusion | None]:
+        steps = self.options.max_states or (UNLIMITED if self.options.timeout else self._budget // 4)
+        engine = next(engine for engine in self.inquiry.prepared.engines.values() if engine.accepts(self._walk))
+        if found := (yield from within(steps, partial(self.inquiry.attempt, engine, self._walk), account)):
+            return found
+        raise LimitReached(f"random walks of {steps:,} steps in all found nothing, which proves nothing")
+
+    def _in_dense_time(self, whole: Conclusion, effort: int, account: Account) -> Task[Conclusion]:
+        specs = list(dense_specs(self.facts, self.question, self.options))
+        if not specs:
+            return whole
+        if effort >= self._budget:  # the closure is no smaller than the search that took so long
+            specs = [spec for spec in specs if not spec.is_relaxed]
+        most = self._budget if self.options.time == "auto" else UNLIMITED
+        runners = [*self._exhaustive(specs, whole, most), *self._helpers(Clocks.REGIONS)]
+        try:
+            if dense := (yield from race(runners, self.inquiry.budget, account)):
+                if (dense.run is None, dense.best, dense.unbounded) == (whole.run is None, whole.best, False):
+                    return dense._replace(run=whole.run, saw_time_stop=whole.saw_time_stop)
+                return dense._replace(needs_fractions=True)
+            gave_up = "the exact search went past its budget, which --time dense lifts"
+        except LimitReached as limit:
+            if self.options.time == "dense":
+                raise
+            gave_up = f"in the exact search {limit}"
+        return whole._replace(doubt=f"{whole.doubt}, and {gave_up}")
+
+    def _exhaustive(self, specs: list[Spec], whole: Conclusion | None, most: int) -> Iterator[Runner]:
+        for engine in self.inquiry.engines:
+            attempt = partial(self._in_turn, engine, specs, whole)
+            yield Runner(partial(within, most, attempt), partial(self._share, engine), decisive=True)
+
+    def _share(self, engine: Engine) -> float:
+        return engine.share(self.inquiry.clock_values_per_state) if len(self.inquiry.engines) > 1 else 1
+
+    def _in_turn(
+        self, engine: Engine, specs: Iterable[Spec], whole: Conclusion | None, account: Account
+    ) -> Task[Conclusion | None]:
+        for spec in filter(engine.accepts, specs):
+            attempt: Attempt = partial(
+                self.inquiry.attempt,
+                engine,
+                spec._replace(cap=whole.best.value + 1 if whole and whole.best else 0),
+                is_typical=engine is self.inquiry.engines[0] and not spec.ends_only,
+                only_to_prove=whole is not None,
+                known=whole,
+            )
+            with suppress(Impossible):
+                if found := (yield from within(self._budget // 4 if spec.is_relaxed else UNLIMITED, attempt, account)):
+                    return found
+        return None
+
+    def _helpers(self, exact: Clocks) -> Iterator[Runner]:
+        inquiry, question, engine = self.inquiry, self.question, self.inquiry.engines[0]
+        if not self.options.reduced:
+            return
+
+        def if_timing(share: float) -> float:
+            return share * (inquiry.clock_values_per_state > MANY_VALUATIONS)
+
+        any_run_will_do = exact is Clocks.INTEGER and self.options.order == "bfs" and question.aim is None
+        if any_run_will_do:
+            specs = shortcuts(self.facts, question, self.options)
+            yield Runner(partial(self._in_turn, engine, specs, None), partial(if_timing, 1 / 2))
+        yield Runner(partial(refine, inquiry, engine, question, exact), partial(if_timing, 2))
+        if any_run_will_do and engine.accepts(self._walk):
+            share = min(self._width / HOPELESS_WIDTH, 1) * WALKS_SHARE
+            yield Runner(partial(inquiry.attempt, engine, self._walk), lambda: share)

@@ -1,0 +1,55 @@
+"""The searches that are worth trying for a question, from cheap to thorough. An engine takes those that it can."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tacheck.analysis.facts import Facts
+from tacheck.proof.conclude import can_prove
+from tacheck.proof.reductions import most_reduced
+from tacheck.query.options import Options
+from tacheck.query.question import Question
+from tacheck.query.spec import Clocks, Spec
+
+
+def reduced(facts: Facts, question: Question, clocks: Clocks, options: Options) -> Spec:
+    spec = most_reduced(facts, question, clocks) if options.reduced else Spec(question, clocks)
+    return spec._replace(order="dfs" if options.order == "dfs" else "bfs")
+
+
+def _may_prove_with_dominance(spec: Spec) -> bool:
+    question = spec.question
+    return not question.seeks_dead_ends or (spec.seeks_exits and question.aim is None)
+
+
+def whole_specs(facts: Facts, question: Question, options: Options) -> Iterator[Spec]:
+    """The last one gives the answer for whole delays, whatever the others leave open."""
+    spec = reduced(facts, question, Clocks.INTEGER, options)
+    if question.is_monotone or not options.reduced:
+        yield spec
+        return
+    if _may_prove_with_dominance(spec) and facts.usage.atoms:
+        yield spec
+    if spec.scaled and question.aim is None:
+        yield spec._replace(dominance=False)
+    yield spec._replace(dominance=False, scaled=False)
+
+
+def dense_specs(facts: Facts, question: Question, options: Options) -> Iterator[Spec]:
+    for clocks in (Clocks.CLOSURE, Clocks.REGIONS):
+        spec = reduced(facts, question, clocks, options)
+        if not can_prove(facts, spec):
+            continue
+        if spec.dominance and _may_prove_with_dominance(spec):
+            yield spec
+        if not (question.is_monotone and spec.dominance) and not spec.is_relaxed:
+            yield spec._replace(dominance=False)
+
+
+def shortcuts(facts: Facts, question: Question, options: Options) -> Iterator[Spec]:
+    """Searches that can only find a run, but whose cost does not grow with the length of the windows."""
+    whole = reduced(facts, question, Clocks.INTEGER, options)._replace(ends_only=True, dominance=question.stay is None)
+    yield whole
+    regions = whole._replace(clocks=Clocks.REGIONS)
+    if options.time != "integer" and not can_prove(facts, whole) and can_prove(facts, regions):
+        yield regions

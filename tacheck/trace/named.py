@@ -1,0 +1,98 @@
+"""A run in the user's names. Text, JSON and pictures are all views of these values."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+
+from tacheck.engines.protocol import Outcome
+from tacheck.network.model import Edge, Network
+from tacheck.reference import semantics
+from tacheck.reference.window import Time, tidy
+from tacheck.trace.run import Run
+
+
+class State:
+    """`locations`, `variables` and `clocks`, each by name. Clocks hold their true values."""
+
+    def __init__(self, network: Network, state: semantics.State):
+        self._network, self._state = network, state
+
+    @cached_property
+    def locations(self) -> dict[str, str]:
+        return {
+            process.name: semantics.location(process, self._state.cells).name for process in self._network.processes
+        }
+
+    @cached_property
+    def variables(self) -> dict[str, int | bool]:
+        cells = zip(self._network.slots, self._state.cells, strict=True)
+        return {slot.name: bool(value) if slot.type.boolean else value for slot, value in cells if not slot.is_location}
+
+    @cached_property
+    def clocks(self) -> dict[str, Time]:
+        return dict(zip(self._network.clocks, map(tidy, self._state.clocks), strict=True))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, State) and self._state == other._state
+
+    def __getstate__(self) -> dict[str, object]:
+        """The names and values are pickled, and not the model."""
+        return {"_state": self._state, "locations": self.locations, "variables": self.variables, "clocks": self.clocks}
+
+    def __hash__(self) -> int:
+        return hash(self._state)
+
+    def __repr__(self) -> str:
+        return f"State(locations={self.locations}, variables={self.variables}, clocks={self.clocks})"
+
+
+@dataclass(frozen=True)
+class Move:
+    process: str
+    from_: str
+    to: str
+    line: int
+
+
+@dataclass(frozen=True)
+class Step:
+    """A delay, which ends at `time`, and then an action. A closing delay has no moves. A sender comes first."""
+
+    time: Time
+    delay: Time
+    channel: str | None
+    moves: tuple[Move, ...]
+    state: State
+    _clocks_set: tuple[str, ...] = field(default=(), repr=False)
+
+
+@dataclass(frozen=True)
+class Trace:
+    """If `loop` is not None, the steps from that index on repeat for ever."""
+
+    initial: State
+    steps: tuple[Step, ...]
+    loop: int | None = None
+    _waits_for_ever: bool = field(default=False, repr=False)
+
+
+def named(network: Network, run: Run) -> Trace:
+    @cache
+    def describe(process: str, locations: tuple[str, str], edge: Edge) -> Move:
+        return Move(process, *locations, edge.span.line)
+
+    steps: list[Step] = []
+    now: Time = 0
+    for delay, transition, state in run.steps:
+        now += delay
+        moves = tuple(
+            describe(process.name, (places[edge.source].name, places[edge.target].name), edge)
+            for process, edge, _ in (transition.action if transition else ())
+            for places in [process.template.locations]
+        )
+        channel = network.channels[transition.channel].name if transition and transition.channel is not None else None
+        clocks_set = tuple(network.clocks[clock] for clock in transition.clocks_set) if transition else ()
+        after = State(network, state)
+        steps.append(Step(tidy(now), tidy(delay), channel, moves, after, clocks_set))
+    return Trace(State(network, run.initial), tuple(steps), run.loop, run.ending is Outcome.WAITS)

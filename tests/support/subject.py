@@ -1,0 +1,60 @@
+"""The checker as the differential tests see it. No other helper knows its internals."""
+
+from contextlib import contextmanager
+from unittest.mock import patch
+
+from tacheck.analysis.bounds import Learned
+from tacheck.answer import Verifier
+from tacheck.engines.budget import Budget
+from tacheck.engines.protocol import Outcome
+from tacheck.engines.states import engine
+from tacheck.loading import formula_of, load_text
+from tacheck.proof.reductions import most_reduced
+from tacheck.query.options import Options
+from tacheck.query.question import Question
+from tacheck.query.spec import Clocks, Spec
+from tacheck.search import effort, scheduler
+from tacheck.typecheck.queries import check_formula
+
+
+class Subject:
+    def __init__(self, text):
+        self.text = text
+        self.system = load_text(text, {}).system
+        self.verifier = Verifier(self.system)
+
+    def query(self, formula):
+        return check_formula(formula_of(formula), self.system).query
+
+    def check(self, formula, **options):
+        return self.verifier.answer(formula_of(formula), Options(timeout=60, **options))
+
+    def explore(self, spec, engine="states"):
+        """One search to its end, and its evidence."""
+        budget = Budget(threads=1, timeout=60)
+        exploration = self.verifier.prepared.engines[engine].explore(spec, Learned(), budget)
+        return exploration, budget.supervise(lambda: exploration.run(effort.UNLIMITED))
+
+    def stored_cells(self, how):
+        """The discrete states of an exhaustive search, or None if it meets an invalid evaluation.
+
+        `how` is "reduced" or "plain", both with whole delays, or "regions".
+        """
+        question, clocks = (
+            Question(self.query("E<> false").target),
+            Clocks["REGIONS" if how == "regions" else "INTEGER"],
+        )
+        reduced = most_reduced(self.verifier.prepared.facts, question, clocks)._replace(forgets=False)
+        search, evidence = self.explore(Spec(question) if how == "plain" else reduced)
+        return None if evidence.outcome is Outcome.FAULT else {cells for cells, _ in search.sample(search.states)}
+
+
+@contextmanager
+def eager_help():
+    """Small networks never grow large enough for relaxed searches, shortcuts, walks and sharing; start them at once."""
+    with (
+        patch.object(effort, "FIRST_TURN", 3),
+        patch.object(scheduler, "MANY_VALUATIONS", 0),
+        patch.object(engine, "WORTH_KEEPING", 1),
+    ):
+        yield
