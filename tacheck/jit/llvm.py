@@ -9,6 +9,14 @@ from typing import Any
 import llvmlite
 import llvmlite.binding as llvm
 
+from tacheck.errors import UnsupportedError
+
+
+class ForbiddenError(UnsupportedError):
+    """No query can be answered on this system."""
+
+    _is_bad_input = True
+
 
 @cache
 def _target() -> Any:
@@ -47,10 +55,28 @@ def compile_object(ir: str, *, optimise: bool) -> bytes:
         return bytes(machine.emit_object(module))
 
 
+def provide(symbol: str, address: int) -> None:
+    """Define a symbol for all code that is loaded later."""
+    llvm.add_symbol(symbol, address)
+
+
+@cache
+def _check_execution() -> None:
+    """Loading code where it may not run would crash."""
+    try:
+        llvm.check_jit_execution()
+    except OSError as error:
+        raise ForbiddenError(
+            "this system forbids executable memory (SELinux or similar), which tacheck needs to run a model",
+            hint="allow it for Python; in SELinux the permission is 'execmem'",
+        ) from error
+
+
 class Library:
     """Loaded machine code. Its addresses are valid while this object lives."""
 
     def __init__(self, code: bytes):
+        _check_execution()
         self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target().create_target_machine(jit=True))
         self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         self._engine.finalize_object()
