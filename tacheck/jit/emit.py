@@ -1,11 +1,16 @@
 """A thin layer over LLVM's textual IR. Writing text is several times faster than building llvmlite's objects."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 
+def symbol(function: Callable[..., object]) -> str:
+    """The name of a Python function in machine code."""
+    return f"{function.__module__}.{function.__name__}"
+
+
 class Emitter:
-    """One function that returns an i64. Values and labels are their names in the IR."""
+    """One function, which as a rule returns an i64. Values and labels are their names in the IR."""
 
     def __init__(self, parameters: Sequence[str]):
         self._parameters = ", ".join(parameters)
@@ -60,8 +65,8 @@ class Emitter:
         self.branch(condition, label, onward)
         self.start(onward)
 
-    def give(self, value: str | int) -> None:
-        self._end(f"ret i64 {value}")
+    def give(self, value: str | int, type_: str = "i64") -> None:
+        self._end(f"ret {type_} {value}")
 
     def compare(self, predicate: str, a: str | int, b: str | int) -> str:
         return self.value(f"icmp {predicate} i64 {a}, {b}")
@@ -79,15 +84,35 @@ class Emitter:
         return self.value(f"phi i64 [1, %{yes}], [0, %{no}]")
 
     @contextmanager
-    def counting(self, first: str | int, end: str | int, step: str = "1") -> Iterator[tuple[str, str, str]]:
-        """A for loop, whose step is positive or -1. Gives its counter, and the labels for `continue` and `break`."""
+    def counting(
+        self, first: str | int, end: str | int | Callable[[], str], step: str = "1"
+    ) -> Iterator[tuple[str, str, str]]:
+        """A for loop, whose step is not 0. Gives its counter, and the labels for `continue` and `break`.
+
+        If the step is 1 or -1, `end` may be a function that emits code to find the end anew in each round.
+        """
         counter, head, onward, done = self.slot(), self.label(), self.label(), self.label()
         self.do(f"store i64 {first}, ptr {counter}")
-        self.start(head)
-        index = self.value(f"load i64, ptr {counter}")
-        self.leave_if(self.compare("sle" if step == "-1" else "sge", index, end), done)
+        if is_unit := step in ("1", "-1"):
+            self.start(head)
+            index = self.value(f"load i64, ptr {counter}")
+            self.leave_if(self.compare("sge" if step == "1" else "sle", index, end() if callable(end) else end), done)
+        else:
+            # A longer step can overflow on its way past the end, so count down the distance, which has no sign.
+            assert not callable(end)
+            falls, left = self.compare("slt", step, 0), self.slot()
+            low, high = self.choose(falls, end, first), self.choose(falls, first, end)
+            stride = self.choose(falls, self.value(f"sub i64 0, {step}"), step)
+            self.do(f"store i64 {self.value(f'sub i64 {high}, {low}')}, ptr {left}")
+            self.leave_if(self.compare("sge", low, high), done)
+            self.start(head)
+            index = self.value(f"load i64, ptr {counter}")
         yield index, onward, done
         self.start(onward)
+        if not is_unit:
+            distance = self.value(f"load i64, ptr {left}")
+            self.leave_if(self.compare("ule", distance, stride), done)
+            self.do(f"store i64 {self.value(f'sub i64 {distance}, {stride}')}, ptr {left}")
         self.do(f"store i64 {self.value(f'add nsw i64 {index}, {step}')}, ptr {counter}")
         self.jump(head)
         self.start(done)

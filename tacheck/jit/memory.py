@@ -120,7 +120,7 @@ class Struct:
 
 
 class Array(Generic[T]):
-    """A pointer to the first item. Nothing checks an index."""
+    """A pointer to the first item. Only checked code checks an index."""
 
     def __init__(self, address: int, item: Kind):
         self.address, self._item = address, item
@@ -187,6 +187,7 @@ class Buffer(Generic[T]):
         self.data[index] = value
 
     def __iter__(self) -> Iterator[T]:
+        """In Python a copy of the numbers. Compiled code goes through it as through a list, which may change."""
         return iter(self.data.first(self.count) if self.count else ())
 
     def extend(self, count: int) -> Array[T]:
@@ -247,7 +248,7 @@ class Arena:
 
 
 def call(address: int, *arguments: object) -> int:
-    """Call the function at that address."""
+    """Call the function at that address. If it raises Halt, that is just the result HALTED."""
     raise NotImplementedError
 
 

@@ -2,37 +2,62 @@
 
 Most searches are over before an optimiser would be. So code is first compiled without one; once it has run for about
 as long as optimising takes, that is done in the background, and the faster code takes over.
+
+Three environment variables serve tests and debugging:
+
+    TACHECK_OPTIMISE=0 or 1    never optimise, or optimise everything from the start
+    TACHECK_CHECK_BOUNDS=1     check all kernels (see bounds.py); it is read on import, before any Arena is made
+    TACHECK_DUMP_IR=folder     write each module's IR there, as it is before optimising
 """
 
 from __future__ import annotations
 
 import ctypes
 import hashlib
+import os
 import threading
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 from tacheck.cache import read_cached, write_cached
 from tacheck.jit import llvm
+from tacheck.jit.emit import symbol
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
 _SECONDS_PER_CHARACTER = 1e-6  # of IR, to optimise it
+_CHECKS_BOUNDS = os.environ.get("TACHECK_CHECK_BOUNDS") == "1"
+
+if _CHECKS_BOUNDS:
+    from tacheck.jit.bounds import check_all_arenas
+
+    check_all_arenas()
+
+
+def _dump(name: str, make_ir: Callable[[], str]) -> None:
+    if folder := os.environ.get("TACHECK_DUMP_IR"):
+        ir = make_ir().encode()
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        Path(folder, f"{name}-{hashlib.sha256(ir).hexdigest()[:12]}.ll").write_bytes(ir)
 
 
 class Tiered:
     def __init__(self, build: Callable[[bool], bytes], patience: float, *, optimised: bool = False):
         self._build, self._patience = build, patience
+        forced = {"0": False, "1": True}.get(os.environ.get("TACHECK_OPTIMISE", ""))
+        optimised = optimised if forced is None else forced
         # Each with the addresses looked up so far. All are kept: a thread may still be running an old one.
         self._tiers: list[tuple[llvm.Library, dict[str, int]]] = [(llvm.Library(build(optimised)), {})]
         self.upgrade: threading.Thread | None = None
-        self._is_final = optimised
+        self._is_final = optimised or forced is not None
 
     @staticmethod
     def of(ir: str) -> Tiered:
+        _dump("module", lambda: ir)
         return Tiered(
             lambda optimise: llvm.compile_object(ir, optimise=optimise), 0.01 + len(ir) * _SECONDS_PER_CHARACTER
         )
@@ -51,37 +76,68 @@ class Tiered:
         self._patience -= seconds
         if self._patience < 0 and not self._is_final:
             self._is_final = True
-            self.upgrade = threading.Thread(target=self._optimise, name="tacheck-optimiser")
-            self.upgrade.start()
+            with suppress(RuntimeError, MemoryError):  # the system grants no more threads
+                thread = threading.Thread(target=self._optimise, name="tacheck-optimiser")
+                thread.start()
+                self.upgrade = thread
 
     def _optimise(self) -> None:
-        self._tiers.append((llvm.Library(self._build(True)), {}))
+        with suppress(Exception):  # the code that is running gives the same answers
+            self._tiers.append((llvm.Library(self._build(True)), {}))
 
 
 class Kernel(Tiered):
-    """Python functions as machine code. It depends only on `sources`, so both its tiers are kept on disk."""
+    """Python functions as machine code. It depends only on `sources`, so both its tiers are kept on disk.
+
+    A `checked` kernel raises BoundsError rather than do anything undefined. Its arrays must be from a CheckedArena.
+    """
 
     def __init__(
-        self, name: str, entries: Sequence[Callable[..., Any]], sources: Iterable[Path], *, optimised: bool = False
+        self,
+        name: str,
+        entries: Sequence[Callable[..., Any]],
+        sources: Iterable[Path],
+        *,
+        optimised: bool = False,
+        checked: bool = False,
     ):
-        self._entries = entries
+        self._symbols = {entry: symbol(entry) for entry in entries}
+        self._run: Callable[..., int] | None = None
+        if checked := checked or _CHECKS_BOUNDS:
+            from tacheck.jit.bounds import run
+
+            self._run = run
         files = sorted([*sources, *Path(__file__).parent.glob("*.py")])
-        digest = hashlib.sha256(b"".join([llvm.toolchain().encode(), *(file.read_bytes() for file in files)]))
+        settings = f"{llvm.toolchain()} {checked} {sorted(self._symbols.values())}"
+        digest = hashlib.sha256(b"".join([settings.encode(), *(file.read_bytes() for file in files)]))
         self._names = {fast: f"{name}-{digest.hexdigest()[:24]}-O{2 * fast}" for fast in (False, True)}
+        _dump(name, self._lower)
         super().__init__(self._object, 0.1, optimised=optimised or read_cached(self._names[True]) is not None)
+
+    def _lower(self) -> str:
+        from tacheck.jit.lower import lower  # slow to import, and seldom needed
+
+        return lower(self._symbols, checked=self._run is not None)
 
     def _object(self, optimised: bool) -> bytes:
         if code := read_cached(self._names[optimised]):
             return code
-        from tacheck.jit.lower import lower  # slow to import, and seldom needed
-
-        code = llvm.compile_object(lower(self._entries), optimise=optimised)
+        code = llvm.compile_object(self._lower(), optimise=optimised)
         write_cached(self._names[optimised], code)
         return code
 
+    def address(self, name: str) -> int:
+        """Of an entry point. Where two have the same name, put the module's name and a dot before it."""
+        found = [full for entry, full in self._symbols.items() if name in (entry.__name__, full)]
+        if len(found) != 1:
+            raise LookupError(f"{len(found)} entry points are named {name}")
+        return super().address(found[0])
+
     def __getitem__(self, function: Callable[P, R]) -> Callable[P, R]:
         """The compiled form of an entry point. It runs without Python's global lock."""
-        native = _signature(function.__code__.co_argcount)(self.address(function.__name__))
+        native = _signature(function.__code__.co_argcount)(super().address(self._symbols[function]))
+        if self._run:
+            native = partial(self._run, native)
         return lambda *arguments: native(*(getattr(a, "address", a) for a in arguments))  # type: ignore[return-value]
 
 
