@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
+import sys
 from functools import cache
+from io import BytesIO
 from pathlib import Path
 from typing import Any, Literal
 
+import lark
 from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
 
-from tacheck.cache import cache_file
+from tacheck.cache import read_cached, write_cached
 from tacheck.errors import InvalidError, Source, Span, UnsupportedError, suggestion
 from tacheck.syntax.builder import build
 
@@ -60,17 +64,24 @@ def _refuse_extensions(token: Token) -> Token:
 
 @cache
 def _parser(dialect: Dialect) -> Lark:
+    """Not with lark's own cache, which unpickles a damaged file, and logs a traceback when the disk is full."""
     folder = Path(__file__).parent.parent / "grammars"
     parts = ["expressions", *_GRAMMARS[dialect]]
-    table = cache_file(f"{dialect}.lalr")
-    return Lark(
-        "\n".join((folder / f"{part}.lark").read_text(encoding="utf-8") for part in parts),
+    grammar = "\n".join((folder / f"{part}.lark").read_text(encoding="utf-8") for part in parts)
+    digest = hashlib.sha256(f"{sys.version} {lark.__version__} {grammar}".encode() + Path(__file__).read_bytes())
+    name = f"{dialect}-{digest.hexdigest()[:24]}.lalr"
+    if saved := read_cached(name):
+        return Lark.load(BytesIO(saved))
+    parser = Lark(
+        grammar,
         parser="lalr",
         lexer="basic",
         start=["query"] if dialect == "query" else _LABELS,
         lexer_callbacks={"NAME": _refuse_extensions} if dialect == "model" else {},
-        cache=str(table) if table else False,
     )
+    parser.save(tables := BytesIO())
+    write_cached(name, tables.getvalue())
+    return parser
 
 
 def parse(source: Source, rule: str, dialect: Dialect = "model") -> Any:
