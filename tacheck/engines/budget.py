@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
-from tacheck.engines.machine import available_cores, default_memory
+from tacheck.engines.machine import address_space_left, available_cores, default_memory
 from tacheck.engines.signal import Signal
 from tacheck.jit.memory import Arena, Pool
 
@@ -17,6 +17,9 @@ T = TypeVar("T")
 
 _STACK_BYTES = 32 << 20  # a model's functions keep their arrays on the stack
 _PROVISIONAL_BYTES = 32 << 20
+# The address space that searches leave to Python and to LLVM, which aborts the process where an allocation fails.
+_RESERVED_BYTES = 48 << 20
+_LEAST_BYTES = 2 << 20  # enough for a tiny search, and too little to matter to the reserve
 _starting = threading.Lock()
 
 
@@ -41,6 +44,11 @@ def start_thread(work: Callable[[], object]) -> threading.Thread:
     return thread
 
 
+def _room(*, stacks: int) -> int:
+    """What searches may take under `ulimit -v`, if that many threads are yet to start. The rest is malloc's slack."""
+    return max((address_space_left() - _RESERVED_BYTES - stacks * _STACK_BYTES) * 3 // 4, _LEAST_BYTES)
+
+
 class Budget:
     def __init__(
         self,
@@ -51,11 +59,14 @@ class Budget:
         threads: int | None = None,
         progress: Callable[[Progress], None] | None = None,
     ):
-        self.timeout, self.max_states, self.threads = timeout, max_states, threads or available_cores()
+        self.timeout, self.max_states = timeout, max_states
+        # Under `ulimit -v`, the stacks of further threads get at most a quarter of the room.
+        self.threads = min(threads or available_cores(), 1 + _room(stacks=1) // 4 // _STACK_BYTES)
         self._max_memory, self._progress = max_memory, progress
         self._arena = Arena()
         advise = ctypes.cast(ctypes.CDLL(None).madvise, ctypes.c_void_p).value if sys.platform == "linux" else 0
-        self.pool = self._arena.new(Pool, limit=min(max_memory or _PROVISIONAL_BYTES, sys.maxsize), advise=advise)
+        limit = min(max_memory or _PROVISIONAL_BYTES, _room(stacks=self.threads))
+        self.pool = self._arena.new(Pool, limit=limit, advise=advise)
         self.signal = self._arena.new(Signal, pool=self.pool)
         self.states = 0
         self._started = time.monotonic()
@@ -69,7 +80,7 @@ class Budget:
         """Work out the default memory limit, which a tiny search need not wait for. False if there is one already."""
         if self._max_memory is not None:
             return False
-        self._max_memory = self.pool.limit = default_memory()
+        self._max_memory = self.pool.limit = min(default_memory(), self.pool.used + _room(stacks=self.threads - 1))
         self.pool.full = False
         return True
 
@@ -105,7 +116,11 @@ class Budget:
                 finished.set()
 
         try:
-            start_thread(attempt)
+            try:
+                start_thread(attempt)
+            except RuntimeError:
+                finished.set()
+                raise MemoryError("the system would not start a thread") from None
             while not finished.wait(0.05):
                 if self.timeout is not None and self.seconds >= self.timeout:
                     self._stop()
