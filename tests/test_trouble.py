@@ -1,13 +1,17 @@
-"""Runs that go wrong: limits, Ctrl-C, and output that cannot be written."""
+"""Runs that go wrong: limits, Ctrl-C, scarce memory, and streams or a cache that cannot be written."""
 
+import errno
 import gc
 import json
 import os
+import re
 import resource
 import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pexpect
 import psutil
@@ -27,6 +31,39 @@ process P() { state s; init s;
 ENDLESS = """bool spin() { while (true) ; return true; }
 process P() { state s, t; init s; trans s -> t { guard spin(); }; } system P;"""
 NEVER = "A[] a + b + c >= 0"
+EVERY_COMMAND = [
+    "check bridge",
+    "check bridge --json",
+    "lint bridge",
+    "simulate bridge",
+    "solve bridge",
+    "examples",
+    "--help",
+    "--version",
+]
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's /dev/full, /proc or `ulimit -v`")
+
+
+def limited(kind, most):
+    return lambda: resource.setrlimit(kind, (most, most))
+
+
+def closing(*descriptors):
+    return lambda: [os.close(descriptor) for descriptor in descriptors]
+
+
+@pytest.fixture
+def own_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    return tmp_path / "cache" / "tacheck"
+
+
+@pytest.fixture
+def closed_pipe():
+    reading, writing = os.pipe()
+    os.close(reading)
+    yield writing
+    os.close(writing)
 
 
 @pytest.fixture(autouse=True)
@@ -62,8 +99,40 @@ def test_a_failed_allocation(tmp_path):
     (tmp_path / "wide.xta").write_text(
         HUGE.replace("bool flag;", "int wide[4000];").replace("a + 1", "a + wide[0] + 1")
     )
-    done = run_tacheck("check", tmp_path / "wide.xta", "-q", NEVER, "--max-memory", "1T", "--json", memory=3 << 29)
+    arguments = ["check", tmp_path / "wide.xta", "-q", NEVER, "--max-memory", "1T", "--json", "--threads", "2"]
+    done = run_tacheck(*arguments, preexec_fn=limited(resource.RLIMIT_DATA, 1 << 30))
     assert done.returncode == 3 and "memory ran out" in json.loads(done.stdout)["results"][0]["reason"]
+
+
+@on_linux
+@pytest.mark.parametrize("kilobytes", [100_000, 190_000, 280_000])
+def test_too_little_address_space_to_start(kilobytes):
+    done = run_tacheck("check", "bridge", memory=kilobytes << 10)
+    advice = re.fullmatch(r"tacheck: out of memory: `ulimit -v` is about (\d+) MB too low to start\n", done.stderr)
+    assert (done.returncode, done.stdout) == (3, "") and advice
+    assert run_tacheck("check", "bridge", memory=(kilobytes << 10) + (int(advice[1]) + 2 << 20)).returncode == 0
+
+
+@on_linux
+@pytest.mark.parametrize(
+    ("kilobytes", "options"),
+    [(330_000, ["--threads=1"]), (350_000, ["--threads=2", "--max-memory=1T"]), (520_000, ["--threads=16"])],
+)
+def test_little_address_space_ends_only_the_large_query(tmp_path, own_cache, kilobytes, options):
+    queries = ["-q", NEVER, "-q", "E<> a == 1", "--json"]
+    for _cache in ("cold", "warm"):
+        done = run_tacheck("check", tmp_path / "huge.xta", *queries, *options, memory=kilobytes << 10)
+        cut, other = json.loads(done.stdout)["results"]
+        assert (done.returncode, done.stderr, other["verdict"]) == (3, "", "satisfied")
+        assert "memory ran out" in cut["reason"]
+
+
+def test_no_thread_to_search_in(cli, monkeypatch):
+    def refuse(_):
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr("threading.Thread.start", refuse)
+    assert cli("solve", "bridge") == (3, "", "tacheck: out of memory: the system would not start a thread\n")
 
 
 def test_the_default_memory_limit_looks_at_the_container(tmp_path):
@@ -118,25 +187,71 @@ def test_colour_only_where_wanted(no_color, coloured):
     assert ("\x1b[1;32m" in terminal.read()) == coloured
 
 
-def test_a_closed_pipe():
-    reading, writing = os.pipe()
-    os.close(reading)
-    done = run_tacheck("check", "bridge", stdout=writing)
-    os.close(writing)
-    assert (done.returncode, done.stderr) == (2, "tacheck: cannot write the output: Broken pipe\n")
+@pytest.mark.parametrize("command", [*EVERY_COMMAND, "solve zombies --json --timeline /dev/stdout"])
+def test_a_closed_pipe_ends_quietly(closed_pipe, command):
+    done = run_tacheck(*command.split(), stdout=closed_pipe)
+    assert done.returncode == 2 and not re.search("tacheck|pipe", done.stderr)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+@pytest.mark.parametrize("command", ["solve bridge", "check nothing", "check --nonsense"])
+def test_a_closed_pipe_on_stderr_is_no_verdict(closed_pipe, command):
+    assert run_tacheck(*command.split(), preexec_fn=lambda: os.dup2(closed_pipe, 2)).returncode == 2
+
+
+@pytest.mark.parametrize("command", EVERY_COMMAND)
+def test_a_closed_stdout(command):
+    done = run_tacheck(*command.split(), preexec_fn=closing(1))
+    assert (done.returncode, done.stderr) == (2, "tacheck: cannot write the output: Bad file descriptor\n")
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["check bridge", "check bridge -D LIMIT=16", "check nothing", "check -x", "solve bridge", "simulate bridge --json"],
+)
+def test_a_closed_stdin_and_stderr_change_nothing_else(command):
+    usual, closed = (run_tacheck(*command.split(), preexec_fn=closing(*which)) for which in ((), (0, 2)))
+    assert closed.returncode == usual.returncode
+    assert re.sub(r"[\d.]+ s\)", "", closed.stdout) == re.sub(r"[\d.]+ s\)", "", usual.stdout)
+
+
+def test_a_file_is_written_with_every_stream_closed(tmp_path):
+    for name, which in (("usual.dot", ()), ("closed.dot", (0, 1, 2))):
+        assert run_tacheck("draw", "bridge", "-o", tmp_path / name, preexec_fn=closing(*which)).returncode == 0
+    assert (tmp_path / "closed.dot").read_text() == (tmp_path / "usual.dot").read_text()
+
+
+@on_linux
+def test_no_file_takes_the_place_of_a_closed_stream(tmp_path):
+    os.mkfifo(model := tmp_path / "slow.xta")
+    with subprocess.Popen([*COMMAND, "lint", model], preexec_fn=closing(0, 1, 2)) as process, model.open("w"):
+        taken = [os.readlink(f"/proc/{process.pid}/fd/{descriptor}") for descriptor in range(3)]
+    assert taken == [os.devnull] * 3
+
+
+def test_a_stdin_that_cannot_be_read():
+    with open(os.devnull, "w") as write_only:
+        done = run_tacheck("simulate", "bridge", stdin=write_only)
+    assert (done.returncode, done.stderr) == (2, "stdin: error: cannot read it: Bad file descriptor\n")
+
+
+@pytest.mark.parametrize(("number", "code"), [(errno.EIO, 2), (errno.EPIPE, 2), (errno.ENOMEM, 3)])
+def test_another_failure_of_the_system_gives_its_own_cause(cli, monkeypatch, number, code):
+    def fail(path, **_):
+        raise OSError(number, os.strerror(number), path.name)
+
+    monkeypatch.setattr(Path, "read_text", fail)
+    assert cli("examples", "bridge") == (code, "", f"tacheck: bridge.xta: {os.strerror(number)}\n")
+
+
+@on_linux
 def test_a_full_disk(tmp_path):
     with open("/dev/full", "w") as full:
-        assert "No space left" in run_tacheck("check", "bridge", "--json", stdout=full).stderr
+        done = run_tacheck("check", "bridge", "--json", stdout=full)
+    assert (done.returncode, done.stderr) == (2, "tacheck: cannot write the output: No space left on device\n")
     folder = tmp_path / "out"
     folder.mkdir()
     (folder / "old.svg").write_text("before")
-
-    def small_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
-
+    small_files = limited(resource.RLIMIT_FSIZE, 1000)
     done = run_tacheck("check", "bridge", "--timeline", folder / "old.svg", preexec_fn=small_files)
     assert done.returncode == 2 and "cannot write it" in done.stderr and "satisfied" in done.stdout
     assert {file.name: file.read_text() for file in folder.iterdir()} == {"old.svg": "before"}
@@ -149,14 +264,49 @@ def test_a_bad_output_path_is_caught_before_the_search(cli, tmp_path, path):
     assert (outcome.code, outcome.out, (tmp_path / "huge.xta").read_text()) == (2, "", HUGE)
 
 
-def test_a_damaged_or_unwritable_cache(tmp_path):
-    environment = {**os.environ, "XDG_CACHE_HOME": str(tmp_path / "cache")}
-    assert run_tacheck("check", "bridge", env=environment).returncode == 0
-    for file in (tmp_path / "cache" / "tacheck").iterdir():
-        file.write_bytes(file.read_bytes()[:500])
-    for home in ("cache", "huge.xta"):
-        done = run_tacheck("check", "bridge", env={**environment, "XDG_CACHE_HOME": str(tmp_path / home)})
-        assert (done.returncode, done.stderr) == (0, "")
+@pytest.mark.parametrize(
+    "damage", [lambda data: data[:500], lambda data: data.replace(b"process", b"prozess")], ids=["cut", "altered"]
+)
+def test_a_damaged_cache_is_rebuilt(own_cache, damage):
+    assert run_tacheck("check", "bridge").returncode == 0
+    damaged = {file: damage(data) for file in own_cache.iterdir() if damage(data := file.read_bytes()) != data}
+    for file, data in damaged.items():
+        file.write_bytes(data)
+    done = run_tacheck("check", "bridge")
+    assert (done.returncode, done.stderr) == (0, "")
+    tables = [file for file in damaged if file.suffix == ".lalr"]
+    assert tables and all(file.read_bytes() != damaged[file] for file in tables)
+
+
+def test_a_cache_that_cannot_be_made(own_cache):
+    own_cache.parent.write_text("not a folder")
+    done = run_tacheck("check", "bridge")
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_a_full_disk_leaves_nothing_in_the_cache(own_cache):
+    done = run_tacheck("check", "bridge", preexec_fn=limited(resource.RLIMIT_FSIZE, 1000))
+    assert (done.returncode, done.stderr, list(own_cache.iterdir())) == (0, "", [])
+
+
+def test_threads_and_processes_fill_one_cache_together(own_cache):
+    def contents():
+        return {file.name: file.stat().st_mtime_ns for file in own_cache.iterdir()}
+
+    script = """
+import tacheck
+from concurrent.futures import ThreadPoolExecutor
+print(*ThreadPoolExecutor(4).map(lambda _: tacheck.load("bridge").check("E<> true").verdict.value, range(4)))"""
+
+    def run_script(_=None):
+        done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+        return done.stdout.split(), done.stderr
+
+    assert list(ThreadPoolExecutor(2).map(run_script, range(2))) == [(["satisfied"] * 4, "")] * 2
+    run_tacheck("check", "bridge")  # rebuilds an entry that two writers tore
+    settled = contents()
+    assert run_script() == (["satisfied"] * 4, "") and settled.items() <= contents().items()
+    assert settled and all(re.fullmatch(r"\w+-[0-9a-f]+(\.lalr|-O\d)", name) for name in settled), settled
 
 
 def test_a_thousand_models_do_not_grow_the_process():

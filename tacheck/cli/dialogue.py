@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import re
 import sys
 from collections.abc import Iterable, Iterator
@@ -58,11 +57,13 @@ class Dialogue:
         show(lines, self._stream)
 
     def _input(self) -> Iterator[str]:
+        try:
+            yield from self._lines()
+        except OSError as error:
+            raise InvalidError(f"cannot read it: {error.strerror}", file="stdin") from None
+
+    def _lines(self) -> Iterator[str]:
         """Piped commands are echoed, so that the output reads as it would on a terminal."""
-        if sys.stdin is None:
-            return
-        if isinstance(sys.stdin, io.TextIOWrapper):
-            sys.stdin.reconfigure(errors="replace")
         if not sys.stdin.isatty():
             for line in sys.stdin:
                 self._show([[], plain(_PROMPT + line.strip())])

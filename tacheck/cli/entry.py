@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
-import io
+import errno
 import os
 import sys
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from importlib import import_module
 
 import click
 
 from tacheck.cli.status import Status
-from tacheck.cli.terminal import complain, show_json, tell
-from tacheck.engines.native.compiled import finish_caching
+from tacheck.cli.terminal import OutputError, complain, open_streams, show_json, tell
+from tacheck.engines.machine import address_space_left, spare_address_space
 from tacheck.errors import Error, Errors, InvalidError, RunError
 from tacheck.render.report import report
 
 _COMMANDS = ["check", "solve", "simulate", "graph", "draw", "lint", "examples"]
 _MOST_ERRORS = 10
+# LLVM's library, the other imports, the stacks of three threads, and what LLVM allocates to compile the kernel.
+_ADDRESS_SPACE_TO_START = 290 << 20
 
 
 class _Commands(click.Group):
@@ -39,23 +41,31 @@ def _tacheck() -> None:
 
 
 def run(arguments: Sequence[str]) -> int:
+    return _reporting(lambda: _run(arguments))
+
+
+def _reporting(work: Callable[[], int]) -> int:
+    """Whatever goes wrong ends in an exit code that is no verdict, even if stderr cannot take the message."""
     try:
-        return _run(arguments)
+        return work()
     except (KeyboardInterrupt, click.Abort):
-        with suppress(OSError):
-            tell("tacheck: interrupted")
-        return Status.INTERRUPTED
-    except OSError as error:  # every file has its own message, so this is stdout or stderr
-        with suppress(OSError):
-            tell(f"tacheck: cannot write the output: {error.strerror}")
-        return Status.BAD_INPUT
-    except MemoryError:
-        tell("tacheck: out of memory")
-        return Status.UNKNOWN
+        status, message = Status.INTERRUPTED, "interrupted"
+    except OutputError as error:
+        if error.reader_left:
+            return Status.BAD_INPUT
+        status, message = Status.BAD_INPUT, f"cannot write the output: {error}"
+    except OSError as error:
+        status = Status.UNKNOWN if error.errno == errno.ENOMEM else Status.BAD_INPUT
+        message = ": ".join(str(part) for part in (error.filename, error.strerror or error) if part)
+    except MemoryError as error:
+        status, message = Status.UNKNOWN, f"out of memory: {error}" if error.args else "out of memory"
     except Exception:
-        traceback.print_exc()
-        tell("tacheck: this is a bug in tacheck, not in your model. Please report it, with the model.")
-        return Status.BUG
+        with suppress(OutputError):
+            sys.stderr.write(traceback.format_exc())
+        status, message = Status.BUG, "this is a bug in tacheck, not in your model. Please report it, with the model."
+    with suppress(OutputError):
+        tell(f"tacheck: {message}")
+    return status
 
 
 def _run(arguments: Sequence[str]) -> int:
@@ -63,7 +73,9 @@ def _run(arguments: Sequence[str]) -> int:
     try:
         # Not `main`, which would end a closed pipe with the exit code of a query that is not satisfied.
         with _tacheck.make_context("tacheck", list(arguments), obj=given) as context:
-            return int(_tacheck.invoke(context))
+            status = int(_tacheck.invoke(context))
+        sys.stdout.flush()
+        return status
     except click.exceptions.Exit as done:
         return done.exit_code
     except click.ClickException as error:
@@ -84,14 +96,21 @@ def _run(arguments: Sequence[str]) -> int:
     return Status.MODEL_FAILED if isinstance(found.errors[0], RunError) else Status.BAD_INPUT
 
 
-def run_and_exit() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+def _run_as_process() -> int:
+    # Checked first, because the dynamic loader and LLVM abort where an allocation fails.
+    if (missing := _ADDRESS_SPACE_TO_START - address_space_left()) > 0:
+        raise MemoryError(f"`ulimit -v` is about {(missing >> 20) + 1} MB too low to start")
+    spare_address_space()
+    from tacheck.engines.native.compiled import finish_caching
+
     status = run(sys.argv[1:])
-    with suppress(OSError, KeyboardInterrupt):
-        sys.stdout.flush()
-        sys.stderr.flush()
-        if status != Status.INTERRUPTED:
+    if status != Status.INTERRUPTED:
+        with suppress(KeyboardInterrupt):
             finish_caching()
-    os._exit(status)  # neither wait for an optimiser whose code is no longer needed, nor free every object
+    return status
+
+
+def run_and_exit() -> None:
+    open_streams()
+    # Neither wait for an optimiser whose code is no longer needed, nor free every object.
+    os._exit(_reporting(_run_as_process))

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from tacheck.cli.terminal import OutputError
 from tacheck.errors import InvalidError
 
 _INPUT_SUFFIXES = (".xta", ".ta", ".xml", ".q")
@@ -46,6 +47,8 @@ def write_output(path: Path, data: bytes) -> None:
         else:
             partial.write_bytes(data)
             partial.replace(target)
+    except BrokenPipeError as error:
+        raise OutputError(error) from None
     except OSError as error:
         raise InvalidError(f"cannot write it: {error.strerror}", file=str(path)) from None
     finally:

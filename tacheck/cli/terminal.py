@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import io
 import json
 import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TextIO
+from typing import Any, TextIO
 
 from tacheck.engines.budget import Progress
 from tacheck.errors import Located
@@ -16,6 +17,39 @@ from tacheck.render.text import Line, message_lines, plain
 
 _CONTROL = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _QUIET_SECONDS = 0.5
+
+
+class OutputError(Exception):
+    """Stdout or stderr takes no more. Not an OSError, so that nothing mistakes it for trouble with a file."""
+
+    def __init__(self, cause: OSError):
+        super().__init__(cause.strerror)
+        self.reader_left = isinstance(cause, BrokenPipeError)
+
+
+class _Output(io.FileIO):
+    def write(self, data: Any) -> int:
+        try:
+            return os.write(self.fileno(), data)
+        except OSError as error:
+            raise OutputError(error) from None
+
+
+def open_streams() -> None:
+    """From here on all three streams exist, and a failed write to one raises OutputError, whoever makes it.
+
+    The null device takes the descriptor of a closed stream, before a file can. So a closed stdin is empty, a closed
+    stderr drops what it gets, and a closed stdout, being opened for reading, still refuses it.
+    """
+    for stream, access in ((sys.stdin, os.O_RDONLY), (sys.stdout, os.O_RDONLY), (sys.stderr, os.O_WRONLY)):
+        if stream is None:
+            os.open(os.devnull, access)  # gets the lowest free descriptor
+    encoding = getattr(sys.stdout or sys.stderr, "encoding", None)
+    sys.stdin = io.TextIOWrapper(io.BufferedReader(io.FileIO(0, closefd=False)), encoding, "replace")
+    sys.stdout, sys.stderr = (
+        io.TextIOWrapper(io.BufferedWriter(raw), encoding, "backslashreplace", line_buffering=raw.name == 2)
+        for raw in (_Output(1, "w", closefd=False), _Output(2, "w", closefd=False))
+    )
 
 
 def _is_terminal(stream: TextIO) -> bool:

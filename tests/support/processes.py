@@ -12,7 +12,7 @@ _CAPPED = (
 def tacheck(*arguments, memory=3 << 30, seconds=60, **options):
     """Fails the test on a traceback, a signal or a hang."""
     command = [sys.executable, "-c", _CAPPED.format(memory), *COMMAND, *map(str, arguments)]
-    options = {"stdout": subprocess.PIPE, **options}
+    options = {"stdin": None if "input" in options else subprocess.DEVNULL, "stdout": subprocess.PIPE, **options}
     done = subprocess.run(command, stderr=subprocess.PIPE, text=True, timeout=seconds, check=False, **options)
     assert 0 <= done.returncode <= 4 and "Traceback" not in done.stderr, done.stderr[-2000:]
     return done
