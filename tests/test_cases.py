@@ -46,8 +46,8 @@ def test_integer_time(cli, model, case):
 def test_errors(cli, model, case):
     outcome = cli("check", model, "--json")
     error = outcome.json["error"] or outcome.json["results"][0]["error"]
-    assert (error["kind"], outcome.code) == (("runtime", 4) if case["error"] == "runtime" else ("invalid", 2))
-    assert error["line"] == case.get("line", error["line"])
+    assert (error["kind"], outcome.code) == {"runtime": ("runtime", 4), "static": ("invalid", 2)}[case["error"]]
+    assert (Path(error["file"]), error["line"]) == (model, case["line"])
 
 
 @pytest.mark.parametrize("system", ["Source, Sink", "Sink, Source"])
