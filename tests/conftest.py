@@ -1,4 +1,5 @@
 import json
+from collections import Counter
 from contextlib import chdir
 from typing import NamedTuple
 
@@ -9,6 +10,18 @@ from tacheck.cli.entry import run
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_terminal_summary(terminalreporter):
+    """A green run must not hide what it left out, such as the comparison with TChecker."""
+    skipped = Counter(
+        (report.nodeid.partition("[")[0], report.longrepr[2].removeprefix("Skipped: "))
+        for report in terminalreporter.stats.get("skipped", ())
+    )
+    if skipped:
+        terminalreporter.section("not tested", yellow=True)
+    for (test, reason), count in sorted(skipped.items()):
+        terminalreporter.line(f"{test}{f' ({count} cases)' * (count > 1)}: {reason}")
 
 
 class Outcome(NamedTuple):
