@@ -46,7 +46,10 @@ class Verifier:
             threads=options.threads,
             progress=progress,
         )
-        result = budget.supervise(lambda: self._answer(formula, options, budget))
+        try:
+            result = budget.supervise(lambda: self._answer(formula, options, budget))
+        except MemoryError:
+            result = Result(formula_text(formula), Verdict.UNKNOWN, reason="memory ran out before the search began")
         return replace(result, seconds=round(budget.seconds, 3))
 
     def with_its_run(self, error: RunError) -> RunError:

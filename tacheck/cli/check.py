@@ -13,7 +13,7 @@ from tacheck.cli.arguments import F, chosen_formulas, load_model, model_argument
 from tacheck.cli.pictures import Titled, TracePictures
 from tacheck.cli.status import Status, status_of, worst
 from tacheck.cli.terminal import complain, progress_line, show, show_json, tell
-from tacheck.engines.states.compiled import preload_kernel
+from tacheck.engines.states.compiled import kernel
 from tacheck.errors import Error, InvalidError, Span
 from tacheck.loading import Loaded
 from tacheck.query.options import EngineName, Options, Order, TimeMode, TraceKind, parse_size
@@ -63,7 +63,7 @@ def check(
     are: -q, QUERIES.q, those inside the XML, those of the .q file beside the model.
     """
     options = Options(max_memory=None if max_memory is None else parse_size(max_memory), **settings)
-    preload_kernel()
+    kernel.preload()
     loaded = load_model(model, defines)
     asked = chosen_formulas(loaded, formulas, queries)
     if not asked:

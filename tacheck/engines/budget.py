@@ -39,6 +39,8 @@ def start_thread(work: Callable[[], object]) -> threading.Thread:
         usual = threading.stack_size(_STACK_BYTES)
         try:
             thread.start()
+        except RuntimeError:
+            raise MemoryError("the system would not start a thread") from None
         finally:
             threading.stack_size(usual)
     return thread
@@ -118,9 +120,9 @@ class Budget:
         try:
             try:
                 start_thread(attempt)
-            except RuntimeError:
+            except MemoryError:
                 finished.set()
-                raise MemoryError("the system would not start a thread") from None
+                raise
             while not finished.wait(0.05):
                 if self.timeout is not None and self.seconds >= self.timeout:
                     self._stop()

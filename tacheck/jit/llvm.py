@@ -11,6 +11,9 @@ import llvmlite.binding as llvm
 
 from tacheck.errors import UnsupportedError
 
+# Of memory for a character of IR, with a margin. The optimiser's is wide: it runs beside a search that is growing.
+_BYTES_TO_COMPILE, _BYTES_TO_OPTIMISE = 20, 80
+
 
 class ForbiddenError(UnsupportedError):
     """No query can be answered on this system."""
@@ -40,6 +43,8 @@ def toolchain() -> str:
 
 def compile_object(ir: str, *, optimise: bool) -> bytes:
     """Without `optimise` this takes about a tenth of the time, and the code runs at a third of the speed."""
+    # LLVM aborts where an allocation fails. This raises MemoryError instead.
+    bytes(len(ir) * (_BYTES_TO_OPTIMISE if optimise else _BYTES_TO_COMPILE))
     with (
         _target().create_target_machine(features=_features(), opt=2 if optimise else 0, jit=True) as machine,
         llvm.create_context() as context,

@@ -135,10 +135,13 @@ class Kernel(Tiered):
 
     def __getitem__(self, function: Callable[P, R]) -> Callable[P, R]:
         """The compiled form of an entry point. It runs without Python's global lock."""
-        native = _signature(function.__code__.co_argcount)(super().address(self._symbols[function]))
-        if self._run:
-            native = partial(self._run, native)
+        native = self.bare(function)
         return lambda *arguments: native(*(getattr(a, "address", a) for a in arguments))  # type: ignore[return-value]
+
+    def bare(self, function: Callable[..., Any]) -> Callable[..., int]:
+        """The same, but quicker to call, as it takes addresses in place of structs and arrays."""
+        native: Callable[..., int] = _signature(function.__code__.co_argcount)(super().address(self._symbols[function]))
+        return partial(self._run, native) if self._run else native
 
 
 @cache

@@ -92,10 +92,10 @@ def race(runners: Iterable[Runner], budget: Budget, account: Account) -> Task[Co
                     if conclusion := done.value:
                         assert isinstance(conclusion, Conclusion)
                         return conclusion
-                except LimitReached as limit:
+                except (LimitReached, MemoryError) as limit:
                     budget.check_time()
                     budget.pool.full = False
-                    limits.append(limit)
+                    limits.append(limit if isinstance(limit, LimitReached) else budget.out_of_memory())
                 del tasks[runner]
                 if not any(other.decisive and other.share() for other in tasks):
                     if limits:

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Callable, Iterator
-from pathlib import Path
-from typing import Any
 
 from tacheck.analysis.bounds import ClockBounds
 from tacheck.engines.budget import Budget
-from tacheck.engines.native.kernel import hooks
 from tacheck.engines.native.kernel.actions import Actions
 from tacheck.engines.native.kernel.frame import Clock, Frame, Probe
 from tacheck.engines.native.kernel.grid import Grid, Site
+from tacheck.engines.native.kernels import HOOKS
 from tacheck.engines.native.program import Predicates, Program
 from tacheck.jit import buffers
 from tacheck.jit.memory import I32, Arena, Storage, signed
@@ -20,18 +18,6 @@ from tacheck.jit.tiers import Kernel
 from tacheck.network import code as c
 from tacheck.network.model import Action, Move, Network
 from tacheck.query.spec import Clocks, Spec
-
-_HOOKS: list[Callable[..., Any]] = [
-    hooks.write, hooks.constrain, hooks.set_clock, hooks.set_rate, hooks.holds, hooks.deadlocked, hooks.power,
-]  # fmt: skip
-
-
-def build_kernel(engine: str, entries: list[Callable[..., Any]]) -> Kernel:
-    """The entry points of an engine's `kernel` package, with those that every engine needs."""
-    engines = Path(__file__).parent.parent
-    patterns = ["signal.py", "native/frames.py", "native/kernel/*.py", f"{engine}/compiled.py", f"{engine}/kernel/*.py"]
-    sources = [file for pattern in patterns for file in engines.glob(pattern)]
-    return Kernel(engine, [*_HOOKS, buffers.release, *entries], sources)
 
 
 def release_with(owner: object, arena: Arena, kernel: Kernel, budget: Budget) -> Callable[[], object]:
@@ -98,7 +84,7 @@ def new_actions(arena: Arena, program: Program, grid: Grid, budget: Budget) -> A
 
 
 def link_hooks(frame: Frame, kernel: Kernel) -> None:
-    for hook in _HOOKS:
+    for hook in HOOKS:
         setattr(frame, hook.__name__, kernel.address(hook.__name__))
 
 

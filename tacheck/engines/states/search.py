@@ -74,7 +74,7 @@ class Search(Base):
                 kernel()[search.assist](worker)
                 time.sleep(0.0005)
 
-        with suppress(RuntimeError):  # where the system grants no more threads, fewer do the same work
+        with suppress(MemoryError):  # where the system grants no more threads, fewer do the same work
             for worker in self._workers[1:]:
                 self._helpers.append(start_thread(partial(assist, worker)))
 

@@ -1,7 +1,8 @@
 """Runs a model's code: which actions a state offers, at which delays, and what each does to it.
 
 It looks like Python but only ever runs compiled; the `jit` package says which Python it may use. A model's own guards,
-updates and invariants are compiled separately, and reached through the addresses in its tables.
+updates and invariants are compiled separately, and reached through the addresses in its tables. A shift by `n & 63`
+is one instruction, where a shift by `n` must allow for 64 and more.
 
 **Time is a grid.** One time unit has `1 << shift` points. With whole delays there are two: actions happen at the even
 points, and the odd ones stand for the real delays in between. With regions there is room for each clock to have its own

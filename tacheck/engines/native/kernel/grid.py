@@ -38,8 +38,9 @@ def round_down(grid: Grid, delay: int) -> int:
 
 def interval_of(grid: Grid, value: int) -> int:
     """The integer part; with regions twice that, plus 1 if there is a fraction."""
-    return ((value >> grid.shift) << grid.regions) + (value & ((1 << grid.shift) - 1) != 0)
+    shift = grid.shift & 63
+    return ((value >> shift) << (grid.regions & 1)) + (value & ((1 << shift) - 1) != 0)
 
 
 def start_of(grid: Grid, interval: int) -> int:
-    return (interval >> grid.regions) << grid.shift
+    return (interval >> (grid.regions & 1)) << (grid.shift & 63)

@@ -24,7 +24,7 @@ def _on_grid(frame: Frame, site: Site, number: int, value: int) -> int:
         if frame.exceeded_site < 0:
             frame.exceeded_site, frame.exceeded_value = number, value
         return 0
-    return (value >> grid.unit_zeros) * grid.unit_factor
+    return (value >> (grid.unit_zeros & 63)) * grid.unit_factor
 
 
 def constrain(frame: Frame, left: int, right: int, bound: int, number: int) -> None:

@@ -20,8 +20,8 @@ def push(shard: Shard, priority: int, index: int) -> None:
 def pop(shard: Shard) -> int:
     heap = shard.heap
     top, position = heap[0].index, 0
+    priority, index = heap[heap.count - 1].priority, heap[heap.count - 1].index
     heap.count -= 1
-    priority, index = heap[heap.count].priority, heap[heap.count].index
     while 2 * position + 1 < heap.count:  # the height of the heap
         child = 2 * position + 1
         if child + 1 < heap.count and heap[child + 1].priority < heap[child].priority:
@@ -30,5 +30,6 @@ def pop(shard: Shard) -> int:
             break
         _put(heap[position], heap[child].priority, heap[child].index)
         position = child
-    _put(heap[position], priority, index)
+    if heap.count:
+        _put(heap[position], priority, index)
     return top

@@ -152,16 +152,16 @@ def unpack(packer: Packer, record: Array[U32]) -> None:
     packed = record + layout.cells_start
     for index in range(frame.width):
         slot = layout.slots[index]
-        frame.cells[index] = slot.low + ((packed[slot.word] >> slot.shift) & slot.mask)
+        frame.cells[index] = slot.low + ((packed[slot.word] >> (slot.shift & 63)) & slot.mask)
     find_bounds(packer)
     packer.fractions, packer.has_whole_clock = 0, False
     for index in range(grid.clock_count):
         clock, field = frame.clocks[index], packer.fields[index]
         top = max(field.lower, field.upper)
-        exact = (as_u64(record + field.key_word)[0] >> field.key_shift) & field.key_mask
+        exact = (as_u64(record + field.key_word)[0] >> (field.key_shift & 63)) & field.key_mask
         interval = exact - 1 if exact else loose_field(record, field)
         if not exact and field.lower >= field.upper:
-            interval = interval_of(grid, top + (1 << grid.shift)) - interval
+            interval = interval_of(grid, top + (1 << (grid.shift & 63))) - interval
         value = start_of(grid, interval)
         if grid.regions and (exact or value <= top):
             rank = as_u16(record + layout.order_start)[index] >> 2
@@ -172,7 +172,7 @@ def unpack(packer: Packer, record: Array[U32]) -> None:
 
 
 def loose_field(record: Array[U32], field: Field) -> int:
-    return (as_u64(record + field.loose_word)[0] >> field.loose_shift) & field.loose_mask
+    return (as_u64(record + field.loose_word)[0] >> (field.loose_shift & 63)) & field.loose_mask
 
 
 def next_delay(packer: Packer, delay: int) -> int:
@@ -180,7 +180,7 @@ def next_delay(packer: Packer, delay: int) -> int:
     grid = packer.frame.grid
     if not grid.regions:
         return delay + 2
-    unit = 1 << grid.shift
+    unit = 1 << (grid.shift & 63)
     if delay & (unit - 1) == 0 and packer.has_whole_clock:
         return delay + 1
     first_to_turn = unit - 2 * packer.fractions
@@ -199,7 +199,7 @@ def pack_afresh(packer: Packer, tag: int) -> None:
         packed[index] = 0
     for index in range(frame.width):
         slot = layout.slots[index]
-        packed[slot.word] |= ((frame.cells[index] - slot.low) & slot.mask) << slot.shift
+        packed[slot.word] |= ((frame.cells[index] - slot.low) & slot.mask) << (slot.shift & 63)
     find_bounds(packer)
     pack_clocks(packer, 0, tag)
 
@@ -212,8 +212,8 @@ def pack_cells(packer: Packer) -> None:
     copy_words(packed, packer.source + layout.cells_start, layout.cell_words)
     for index in range(frame.changed_count):
         slot = layout.slots[frame.changed[index]]
-        bits = ((frame.cells[frame.changed[index]] - slot.low) & slot.mask) << slot.shift
-        packed[slot.word] = (packed[slot.word] & ~(slot.mask << slot.shift)) | bits
+        bits = ((frame.cells[frame.changed[index]] - slot.low) & slot.mask) << (slot.shift & 63)
+        packed[slot.word] = (packed[slot.word] & ~(slot.mask << (slot.shift & 63))) | bits
 
 
 def pack_clocks(packer: Packer, delay: int, tag: int) -> None:
@@ -221,7 +221,7 @@ def pack_clocks(packer: Packer, delay: int, tag: int) -> None:
     layout, record, grid = packer.layout, packer.record, packer.frame.grid
     for index in range(layout.exact_start, layout.order_start, 2):  # of one record
         as_u64(record + index)[0] = 0
-    unit = 1 << grid.shift
+    unit = 1 << (grid.shift & 63)
     for index in range(grid.clock_count):
         clock = packer.frame.clocks[index]
         packer.fields[index].next = clock.value + clock.rate * delay
@@ -233,14 +233,14 @@ def pack_clocks(packer: Packer, delay: int, tag: int) -> None:
         if top < 0:
             field.next = 0
         elif field.next <= min(field.lower, field.upper) or field.in_difference:
-            as_u64(record + field.key_word)[0] |= (interval_of(grid, field.next) + 1) << field.key_shift
+            as_u64(record + field.key_word)[0] |= (interval_of(grid, field.next) + 1) << (field.key_shift & 63)
         else:
             if field.next > top:
                 field.next = top + unit
             distance = interval_of(grid, field.next)
             if field.lower >= field.upper:
                 distance = interval_of(grid, top + unit) - distance
-            as_u64(record + field.loose_word)[0] |= distance << field.loose_shift
+            as_u64(record + field.loose_word)[0] |= distance << (field.loose_shift & 63)
     if layout.cells_start > layout.key_start:
         # The digest only spreads states over the table; those that share it are still compared in full.
         digest = _rank_fractions(packer) if grid.regions else 0
@@ -260,7 +260,7 @@ def _close_gaps(packer: Packer) -> None:
                 above = field.next
         if above < 0:
             return
-        excess = max(0, above - floor - packer.layout.gap - 1) & -(1 << grid.shift)
+        excess = max(0, above - floor - packer.layout.gap - 1) & -(1 << (grid.shift & 63))
         for index in range(grid.clock_count):
             field = packer.fields[index]
             if field.in_difference and field.next >= above:
@@ -271,7 +271,7 @@ def _close_gaps(packer: Packer) -> None:
 def _rank_fractions(packer: Packer) -> int:
     """Write each clock's rank among the fractions. Gives a digest of the order among the exact clocks alone."""
     grid, marks = packer.frame.grid, packer.marks
-    mask, order = (1 << grid.shift) - 1, as_u16(packer.record + packer.layout.order_start)
+    mask, order = (1 << (grid.shift & 63)) - 1, as_u16(packer.record + packer.layout.order_start)
     for index in range(grid.clock_count):
         field = packer.fields[index]
         flags = (field.next <= field.lower) * BELOW_LOWER | (field.next <= field.upper) * BELOW_UPPER

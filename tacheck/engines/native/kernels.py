@@ -1,0 +1,56 @@
+"""Compiles each engine's kernel, once for the process."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from tacheck.engines.native.kernel import hooks
+from tacheck.errors import Error
+from tacheck.jit import buffers
+from tacheck.jit.tiers import Kernel
+
+Entries = list[Callable[..., Any]]
+
+HOOKS: Entries = [
+    hooks.write, hooks.constrain, hooks.set_clock, hooks.set_rate, hooks.holds, hooks.deadlocked, hooks.power,
+]  # fmt: skip
+
+_loading = threading.Lock()
+_loaded: dict[str, Kernel] = {}  # searches hold bare addresses in a kernel, so none is ever replaced
+
+
+class Loader:
+    """For the entry points in an engine's `kernel` package. Calling it gives the kernel."""
+
+    def __init__(self, engine: str, entries: Entries):
+        self._engine, self._entries = engine, [*HOOKS, buffers.release, *entries]
+
+    def __call__(self) -> Kernel:
+        with _loading:
+            if self._engine not in _loaded:
+                engines = Path(__file__).parent.parent
+                patterns = ["signal.py", "native/kernel/*.py", f"{self._engine}/kernel/*.py"]
+                sources = [file for pattern in patterns for file in engines.glob(pattern)]
+                _loaded[self._engine] = Kernel(self._engine, self._entries, sources)
+            return _loaded[self._engine]
+
+    def preload(self) -> None:
+        """The very first run has to compile it, which can go on while the model is read."""
+
+        def load() -> None:
+            with suppress(MemoryError, OSError, Error):  # the first search meets the same failure, and reports it
+                self()
+
+        with suppress(RuntimeError):  # the system grants no more threads
+            threading.Thread(target=load, name="tacheck-loader").start()
+
+
+def finish_caching() -> None:
+    """Wait until the optimised kernels are on disk, if they are being made, so that no later run has to."""
+    for kernel in list(_loaded.values()):
+        if kernel.upgrade:
+            kernel.upgrade.join()
