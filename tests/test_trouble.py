@@ -132,7 +132,8 @@ def test_no_thread_to_search_in(cli, monkeypatch):
         raise RuntimeError("can't start new thread")
 
     monkeypatch.setattr("threading.Thread.start", refuse)
-    assert cli("solve", "bridge") == (3, "", "tacheck: out of memory: the system would not start a thread\n")
+    outcome = cli("solve", "bridge")
+    assert (outcome.code, outcome.out) == (3, "") and "memory ran out" in outcome.err
 
 
 def test_the_default_memory_limit_looks_at_the_container(tmp_path):

@@ -69,6 +69,8 @@ class ClockBounds(NamedTuple):
     measured: int | None
     measured_only_grows: bool
     progress: int | None = None
+    compared: frozenset[tuple[int, int]] = frozenset()  # the pairs among `differences`, each in order
+    widest: int = 0  # the largest constant that a difference is compared with
 
     def at(self, cells: Sequence[int]) -> Limits:
         """The largest over the query and all processes."""
@@ -146,7 +148,7 @@ class _Calculation:
         constant = -(-self._size(atom) // self.unit)
         # In whole units x >= 5 is x > 4, and x < 5 is x <= 4: the last value that differs from all later ones is 4.
         strict = atom.node.strict and self.spec.clocks is not Clocks.CLOSURE
-        if self.spec.clocks is not Clocks.REGIONS and strict == bool(atom.left):
+        if self.spec.clocks in (Clocks.INTEGER, Clocks.CLOSURE) and strict == bool(atom.left):
             constant -= 1
         for clock in (*atom.left, *atom.right):
             if clock in self.differences:
@@ -197,6 +199,7 @@ class _Calculation:
             largest = ENDLESS if self.differences.isdisjoint(clocks) else self.learned.largest(node)
             assumed[node] = min(assumed.get(node, ENDLESS), largest)
         ceilings = {process: inherited_ceilings(usage, process) for process in usage.processes if self.spec.seeks_exits}
+        diagonals = [atom for atom in self.atoms if atom.is_diagonal]
         return ClockBounds(
             self.unit,
             sorted(self.clocks),
@@ -210,6 +213,8 @@ class _Calculation:
             self.measured,
             only_grows,
             self.progress,
+            frozenset((min(x, y), max(x, y)) for atom in diagonals for x in atom.left for y in atom.right if x != y),
+            -(-max(map(self._size, diagonals), default=0) // self.unit),
         )
 
 

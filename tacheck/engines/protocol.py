@@ -60,6 +60,7 @@ class Evidence(NamedTuple):
     saw_time_stop: bool = False
     has_exits: bool = False  # see proof/exits.py
     has_common_exits: Callable[[], bool] = lambda: False  # see proof/convexity.py
+    depth: int | None = None  # the most actions that it needed, if it knows; see proof/depth.py
 
 
 class Exploration(Protocol):

@@ -6,13 +6,25 @@ from collections.abc import Callable
 
 from tacheck.analysis.facts import Facts
 from tacheck.engines.protocol import Evidence, Outcome
-from tacheck.proof import closure, convexity, digitization, exits, growth, reductions, regions, untimed, witness
+from tacheck.proof import (
+    closure,
+    convexity,
+    depth,
+    digitization,
+    exits,
+    grid,
+    growth,
+    reductions,
+    regions,
+    untimed,
+    witness,
+)
 from tacheck.proof.terms import Conclusion, Proof, first_doubt
 from tacheck.query.question import Aim
 from tacheck.query.spec import Clocks, Spec
 from tacheck.trace.run import Run
 
-_ARGUMENTS = {Clocks.INTEGER: digitization, Clocks.CLOSURE: closure, Clocks.REGIONS: regions}
+_ARGUMENTS = {Clocks.INTEGER: digitization, Clocks.CLOSURE: closure, Clocks.REGIONS: regions, Clocks.GRID: depth}
 _RELAXED = "by relaxation, as that is so even with some clock constraints left out"
 _STUCK = "a run may get stuck between whole time units"
 
@@ -33,9 +45,9 @@ def conclude(facts: Facts, evidence: Evidence, replayed: Callable[[], Run]) -> C
     if outcome is Outcome.PAUSED or (outcome is Outcome.CYCLE and first_doubt(witness.PREMISES, facts, spec)):
         return None
     if outcome is Outcome.BEYOND:
-        run = replayed()
-        grows = spec.question.maximises and growth.can_grow_for_ever(run, evidence.bounds)
-        return Conclusion(run, Proof((growth.CLAUSE,)), unbounded=True) if grows else None
+        if spec.question.maximises and growth.can_grow_for_ever(run := replayed(), evidence.bounds):
+            return Conclusion(run, Proof((growth.CLAUSE,)), unbounded=True)
+        return None
     if outcome is Outcome.FAULT or (outcome is not Outcome.EXHAUSTED and spec.question.aim is not Aim.STEPS):
         return Conclusion(replayed(), Proof((witness.CLAUSE,)))
     if reductions.doubt(facts, spec) or (needs_exits(spec) and not evidence.has_exits):
@@ -54,10 +66,14 @@ def _nothing_is_missed(facts: Facts, evidence: Evidence) -> Proof | str:
     if not first_doubt(untimed.PREMISES, facts, spec):
         return Proof((untimed.CLAUSE,))
     argument = _ARGUMENTS[spec.clocks]
+    if argument is depth and not first_doubt(grid.PREMISES, facts, spec):
+        argument = grid
     if doubt := first_doubt(argument.PREMISES, facts, spec):
         return doubt
+    if argument is depth and not depth.is_shallow(evidence):
+        return "the grid is too coarse"
     clauses = (argument.CLAUSE, *[_RELAXED] * bool(spec.ignored))
-    if not spec.question.seeks_dead_ends or (argument is regions and not needs_exits(spec)):
+    if not spec.question.seeks_dead_ends or (argument in (regions, grid, depth) and not needs_exits(spec)):
         return Proof(clauses)
     if evidence.has_exits:
         return Proof((*clauses, exits.CLAUSE))

@@ -11,7 +11,7 @@ from tacheck.errors import InvalidError
 TraceKind = Literal["some", "shortest", "fastest", "none"]
 Order = Literal["bfs", "dfs", "random"]
 TimeMode = Literal["auto", "integer", "dense"]
-EngineName = Literal["auto", "states"]
+EngineName = Literal["auto", "states", "sets"]
 
 
 def parse_size(size: int | str) -> int:

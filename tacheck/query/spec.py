@@ -14,6 +14,7 @@ class Clocks(Enum):
     INTEGER = auto()  # whole delays: every run found is real
     CLOSURE = auto()  # whole delays, with < and > read as <= and >=: no real run is missed
     REGIONS = auto()  # integer parts and the order of the fractions: exact
+    GRID = auto()  # `1 << fineness` points to the time unit: every run found is real
 
 
 class Spec(NamedTuple):
@@ -21,6 +22,7 @@ class Spec(NamedTuple):
 
     question: Question
     clocks: Clocks = Clocks.INTEGER
+    fineness: int = 0
     dominance: bool = False  # drop a state if a stored one can do all that it can
     scaled: bool = False  # count time in units of the constants' gcd
     skipping: bool = False  # fire only at the earliest delay where waiting afterwards comes to the same

@@ -11,6 +11,7 @@ from tacheck.analysis.facts import Facts
 from tacheck.engines.budget import Budget, LimitReached
 from tacheck.engines.native.program import Program
 from tacheck.engines.protocol import Engine, Evidence, Exploration, Outcome
+from tacheck.engines.sets.engine import SetsEngine
 from tacheck.engines.states.engine import StatesEngine
 from tacheck.network.model import Network
 from tacheck.proof.conclude import conclude, needs_exits
@@ -22,7 +23,7 @@ from tacheck.search.effort import Account, Task
 from tacheck.trace.realise import realise
 from tacheck.trace.run import Run
 
-_ENGINES: dict[str, Callable[[Program, Facts], Engine]] = {"states": StatesEngine}
+_ENGINES: dict[str, Callable[[Program, Facts], Engine]] = {"states": StatesEngine, "sets": SetsEngine}
 _FIRST_LOOK = 2_000  # effort
 
 
@@ -77,7 +78,7 @@ class Inquiry:
                 engine.close(exploration)
             if conclusion or evidence.outcome is not Outcome.BEYOND:
                 return conclusion
-            spec = spec._replace(cap=max(2 * spec.cap, evidence.bounds.largest) + 8 * evidence.bounds.unit)
+            spec = spec._replace(cap=max(2 * evidence.spec.cap, evidence.bounds.largest) + 8 * evidence.bounds.unit)
             if spec.cap // evidence.bounds.unit >= ENDLESS:
                 raise LimitReached(f"a clock went beyond {ENDLESS:,}")
 

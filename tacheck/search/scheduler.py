@@ -66,12 +66,15 @@ class _Schedule:
             specs = [spec for spec in specs if not spec.is_relaxed]
         most = self._budget if self.options.time == "auto" else UNLIMITED
         runners = [*self._exhaustive(specs, whole, most), *self._helpers(Clocks.REGIONS)]
+        before = account.spent
         try:
             if dense := (yield from race(runners, self.inquiry.budget, account)):
                 if (dense.run is None, dense.best, dense.unbounded) == (whole.run is None, whole.best, False):
                     return dense._replace(run=whole.run, saw_time_stop=whole.saw_time_stop)
                 return dense._replace(needs_fractions=True)
             gave_up = "the exact search went past its budget, which --time dense lifts"
+            if account.spent - before < most:
+                gave_up = "no grid that was tried is fine enough to decide it"
         except LimitReached as limit:
             if self.options.time == "dense":
                 raise

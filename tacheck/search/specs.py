@@ -5,11 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tacheck.analysis.facts import Facts
+from tacheck.proof import grid
 from tacheck.proof.conclude import can_prove
 from tacheck.proof.reductions import most_reduced
+from tacheck.proof.terms import first_doubt
 from tacheck.query.options import Options
 from tacheck.query.question import Question
 from tacheck.query.spec import Clocks, Spec
+
+# Of the grids for a model that is not closed. A cycle that needs ever smaller delays takes a step for each point.
+_FINENESS, _FINENESS_FOR_LIVENESS = (8, 12, 20), (8, 12)
 
 
 def reduced(facts: Facts, question: Question, clocks: Clocks, options: Options) -> Spec:
@@ -44,6 +49,12 @@ def dense_specs(facts: Facts, question: Question, options: Options) -> Iterator[
             yield spec
         if not (question.is_monotone and spec.dominance) and not spec.is_relaxed:
             yield spec._replace(dominance=False)
+    spec = reduced(facts, question, Clocks.GRID, options)._replace(fineness=grid.fineness_for(facts, question))
+    spec = spec._replace(dominance=spec.dominance and question.is_monotone)
+    if not first_doubt(grid.PREMISES, facts, spec):
+        yield spec
+    elif can_prove(facts, spec):
+        yield from (spec._replace(fineness=bits) for bits in (_FINENESS_FOR_LIVENESS if question.stay else _FINENESS))
 
 
 def shortcuts(facts: Facts, question: Question, options: Options) -> Iterator[Spec]:

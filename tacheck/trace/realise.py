@@ -25,7 +25,7 @@ def realise(semantics: Semantics, evidence: Evidence) -> Run:
 def _run_of(semantics: Semantics, evidence: Evidence) -> Run:
     spec, question, best = evidence.spec, evidence.spec.question, evidence.best
     path = _closed_on_all_cells(_loop_after_action(evidence.path()), semantics)
-    if spec.clocks is not Clocks.REGIONS and not spec.is_relaxed:
+    if not spec.is_relaxed and spec.clocks is Clocks.INTEGER:
         return replay(semantics, path, question)
     timing = Timing(semantics, path)
     finest = _CLOSE if best and not best.attained and question.aim is Aim.TIME else 1
@@ -43,6 +43,8 @@ def _run_of(semantics: Semantics, evidence: Evidence) -> Run:
     if spec.is_relaxed:
         timing.solve([])
         raise Impossible(bound.node for offer in timing.end.offers for bound in offer.bounds)
+    if spec.clocks is Clocks.GRID:
+        return replay(semantics, path, question)
     takes_time = [Gap(path.loop, timing.last, -path.unit)] if question.divergent and path.loop is not None else []
     return replay(semantics, timing.solve([*timing.region_gaps, *takes_time], finest), question)
 

@@ -31,7 +31,7 @@ class StatesEngine:
         self._kept: Search | None = None
 
     def accepts(self, spec: Spec) -> bool:
-        return True
+        return spec.clocks is not Clocks.GRID
 
     def share(self, clock_values_per_state: float) -> float:
         return 1
