@@ -3,45 +3,13 @@
 import random
 import re
 from collections import Counter
-from contextlib import contextmanager
 from dataclasses import replace
-from unittest.mock import patch
 
 from support.networks import Network, spell
 from support.oracle import Oracle, TooLarge
-from tacheck.answer import Verifier
-from tacheck.engines.budget import Budget
-from tacheck.engines.states.search import Outcome
+from support.subject import Subject, eager_help
 from tacheck.errors import RunError
-from tacheck.loading import formula_of, load_text
-from tacheck.query.options import Options
-from tacheck.query.spec import Clocks, Plan, Question
 from tacheck.result import Verdict
-from tacheck.search import strategy
-from tacheck.search.inquiry import Inquiry
-from tacheck.typecheck.queries import check_formula
-
-
-class Subject:
-    def __init__(self, text):
-        self.text = text
-        self.system = load_text(text, {}).system
-        self.verifier = Verifier(self.system)
-
-    def query(self, formula):
-        return check_formula(formula_of(formula), self.system).query
-
-    def check(self, formula, **options):
-        return self.verifier.answer(formula_of(formula), Options(timeout=60, **options))
-
-    def stored_cells(self, **plan):
-        """The discrete states of an exhaustive search, or None if it meets an invalid evaluation."""
-        budget = Budget(threads=1)
-        inquiry = Inquiry(self.verifier.compiled, Options(), budget)
-        search = inquiry.search(Plan(Question(self.query("E<> false").target), **plan))
-        if budget.supervise(search.run) is Outcome.FAULT:
-            return None
-        return {search.state(node)[0] for node in search.nodes()}
 
 
 def answer_of(result, top=float("inf")):
@@ -80,11 +48,9 @@ def against_oracle(seed, features=None):
     except TooLarge:
         return Counter(skipped=1)
     about = f"seed {seed}\n{subject.text}\n"
-    for plan in ({"commutes": not subject.system.network.has_priorities}, {"dominance": False, "skipping": False}):
-        skipping = {"skipping": False} if dense is None else {}
-        assert subject.stored_cells(**{**plan, **skipping}) == (None if whole.fails else whole.discrete_states()), about
-    if dense:
-        assert subject.stored_cells(clocks=Clocks.REGIONS) == (None if dense.fails else dense.discrete_states()), about
+    for how, oracle in (("reduced", whole), ("plain", whole), ("regions", dense)):
+        if oracle:
+            assert subject.stored_cells(how) == (None if oracle.fails else oracle.discrete_states()), about + how
     rng = random.Random(seed)
     for formula in map(spell, network.queries()):
         query = subject.query(formula)
@@ -170,13 +136,6 @@ def _divided(result, scale):
     if result.values and result.values[0].expression != "n" and isinstance(result.values[0].value, int):
         return replace(result, values=[replace(result.values[0], value=result.values[0].value / scale)])
     return result
-
-
-@contextmanager
-def eager_help():
-    """Small networks never grow large enough for relaxed searches, shortcuts, walks and sharing; start them at once."""
-    with patch.multiple(strategy, FIRST_HELP=3, MANY_VALUATIONS=0, WORTH_KEEPING=1):
-        yield
 
 
 def against_oracle_with_help(seed, features=None):

@@ -4,8 +4,9 @@ import subprocess
 from collections import Counter
 from itertools import permutations
 
-from support.differential import Subject, answer_of
+from support.differential import answer_of
 from support.networks import Network, spell
+from support.subject import Subject
 
 QUESTIONS = 10
 
