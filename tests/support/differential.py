@@ -1,34 +1,33 @@
-"""Holds the explorer against the oracle, and against itself, on one random network."""
+"""Holds the checker against the oracles, and against itself, on random networks.
+
+Each check takes a seed, raises AssertionError on a disagreement, and gives counts of what it compared.
+"""
 
 import random
 import re
 from collections import Counter
+from contextlib import nullcontext
 from dataclasses import replace
+from itertools import product
 
+from support.corners import KINDS, THEMES, Corner
+from support.groups import Groups
 from support.networks import Network, spell
-from support.oracle import Oracle, TooLarge
+from support.oracle import TooLarge
 from support.subject import Subject, eager_help
-from tacheck.errors import RunError
+from support.trial import Trial, each_engine
 from tacheck.result import Verdict
 
+_DRAWS = 12  # networks for one seed of `against_corners`
+_TRIES = 4  # questions of each kind about one of them
+_KEEPERS = 2  # of each kind, for one seed
 
-def answer_of(result, top=float("inf")):
+
+def answer_of(result):
     if result.values:
         value = result.values[0]
-        beyond = value.value == "unbounded" or (value.expression != "n" and (value.value or 0) > top)
-        return ("beyond", False) if beyond else (value.value, value.attained)
+        return ("beyond", False) if value.value == "unbounded" else (value.value, value.attained)
     return {Verdict.SATISFIED: True, Verdict.NOT_SATISFIED: False}.get(result.verdict, result.verdict)
-
-
-def _agrees(result, oracle, query):
-    """Where a run can fail, a search may meet either the failure or its answer first."""
-    expected = oracle.answer(query)
-    if isinstance(result.error, RunError):
-        return oracle.fails
-    if oracle.fails:
-        return result.trace is not None or query.stay is not None or bool(query.items)
-    found = answer_of(result, oracle.top)
-    return found == expected or (expected == ("beyond", False) and found == (oracle.top, False))
 
 
 def top_of(network):
@@ -38,66 +37,74 @@ def top_of(network):
 
 
 def against_oracle(seed, features=None):
-    """Raises AssertionError on a disagreement. Gives counts of what was compared."""
-    network, counts = Network(seed, features), Counter()
-    subject = Subject(spell(network.xta()))
-    settings = {"top": top_of(network), "differences": "differences" in network.features}
+    """Networks with any features of the language."""
+    network, rng = Network(seed, features), random.Random(seed)
+    settings = {feature: feature in network.features for feature in ("differences", "stopwatches")}
     try:
-        whole = Oracle(subject.system.network, dense=False, **settings)
-        dense = None if "stopwatches" in network.features else Oracle(subject.system.network, dense=True, **settings)
+        trial = Trial(seed, network.xta(), top_of(network), **settings)
     except TooLarge:
         return Counter(skipped=1)
-    about = f"seed {seed}\n{subject.text}\n"
-    for how, oracle in (("reduced", whole), ("plain", whole), ("regions", dense)):
-        if oracle:
-            assert subject.stored_cells(how) == (None if oracle.fails else oracle.discrete_states()), about + how
-    rng = random.Random(seed)
-    for formula in map(spell, network.queries()):
-        query = subject.query(formula)
-        options = {
-            "order": rng.choice(["bfs", "bfs", "dfs"]),
-            "threads": rng.choice([1, 2]),
-            "reduced": rng.random() < 0.85,
-        }
-        for time, oracle in (("integer", whole), ("dense", dense)):
-            if oracle is None:
-                continue
-            result = subject.check(formula, time=time, **options)
-            context = (
-                f"{about}{formula} {time} {options}: {answer_of(result)} {result.reason}, not {oracle.answer(query)}"
-            )
-            assert _agrees(result, oracle, query), context
-            assert not (result.dense and dense) or _agrees(result, dense, query), f"wrongly proven: {context}"
-            assert result.dense or time == "integer" or result.error, context
-            counts[query.kind.value] += 1
-            if result.trace and not query.stay and not query.items and not (dense or whole).fails:
-                _check_best_runs(subject, formula, time, oracle, context)
-                counts["best runs"] += 1
-        walked = subject.check(formula, order="random", seed=seed, max_states=300, time="integer")
-        assert query.items or walked.verdict is Verdict.UNKNOWN or _agrees(walked, whole, query), (
-            f"{about}{formula} random"
-        )
-        assert query.items or walked.verdict is Verdict.UNKNOWN or walked.trace, f"{about}{formula} random"
+    trial.compare_states()
+    for formula in network.queries():
+        order, threads = rng.choice(["bfs", "bfs", "dfs"]), rng.choice([1, 2])
+        trial.ask(formula, order=order, threads=threads, reduced=rng.random() < 0.85)
+        trial.walk(formula)
+        if formula.startswith(("E<>", "A[]")):
+            trial.ask_for_best_runs(formula)
+    return trial.counts
+
+
+def against_oracle_with_help(seed, features=None):
+    with eager_help():
+        return against_oracle(seed, features)
+
+
+def against_corners(seed):
+    """Draws many tiny questions, and asks the keepers, whose answers whole delays get wrong, and a few of the rest."""
+    rng, theme, counts = random.Random(seed), THEMES[seed % len(THEMES)], Counter()
+    for _ in range(_DRAWS):
+        wanted = [kind for kind in KINDS if counts[f"{kind} keepers"] < _KEEPERS]
+        if not wanted:
+            break
+        corner = Corner(rng.getrandbits(32), theme)
+        trial = Trial(seed, corner.xta(), corner.top, differences=corner.differences, most=1000)
+        asked = [corner.question(rng.choice(KINDS))] * (rng.random() < 0.25)
+        for kind in wanted:
+            questions = (corner.question(kind) for _ in range(_TRIES))
+            if keeper := next((formula for formula in questions if _is_keeper(trial, kind, formula)), None):
+                asked.append(keeper)
+                counts[f"{kind} keepers"] += 1
+        if asked and theme == "common factor":
+            trial = Trial(seed, corner.doubled(corner.xta()), 2 * corner.top)
+            asked = map(corner.doubled, asked)
+        for formula in asked:
+            with eager_help() if rng.random() < 0.3 else nullcontext():
+                trial.ask(formula, times=("integer", "auto", "dense"), threads=1)
+            if formula.startswith(("E<>", "A[]")) and rng.random() < 0.2:
+                trial.ask_for_best_runs(formula)
+        counts += trial.counts
     return counts
 
 
-def _check_best_runs(subject, formula, time, oracle, context):
-    shortest = subject.check(formula, time=time, trace="shortest").trace
-    assert sum(bool(step.moves) for step in shortest.steps) == oracle.fewest_steps(subject.query(formula).target), (
-        context
-    )
-    # A clock that nothing sets is the time since the start, so the fastest run ends at its least value.
-    fastest = subject.check(formula, time=time, trace="fastest")
-    took = fastest.trace.steps[-1].time if fastest.trace.steps else 0
-    attained = all(explanation.kind != "no fastest run" for explanation in fastest.explanations)
-    timed = Subject("clock elapsed;" + subject.text)
-    goal = formula[3:] if formula.startswith("E<>") else f"!({formula[3:]})"
+def _is_keeper(trial, kind, formula):
+    """A trigger that whole delays never reach is only another question about reachability."""
+    if not trial.fractions_matter(formula):
+        return False
+    return kind != "trigger" or not trial.fractions_matter(f"E<> {formula.partition('-->')[0]}")
 
-    def reachable(condition):
-        return timed.check(f"E<> ({goal}) && elapsed {condition}", time=time).verdict is Verdict.SATISFIED
 
-    assert (took % 1 == 0) == attained, context
-    assert not reachable(f"{'<' if attained else '<='} {took // 1}"), f"not the fastest: {context}"
+def against_groups(seed):
+    """Networks in which some processes cannot affect others, except by what they do to time and to the whole run."""
+    network = Groups(seed)
+    try:
+        trial = Trial(seed, network.xta(), network.top, most=2500)
+    except TooLarge:
+        return Counter(skipped=1)
+    with eager_help():
+        for formula in network.queries():
+            trial.ask(formula, times=("integer", "auto"), threads=1)
+        trial.ask_for_best_runs(network.queries()[0])
+    return trial.counts + Counter(network.traits)
 
 
 def against_itself(seed, features=None, largest=None):
@@ -110,19 +117,20 @@ def against_itself(seed, features=None, largest=None):
         return re.sub(r"\b([xyn]|l\d|[PQ])\b", r"\1_renamed", text)
 
     scaled, xml = Subject(spell(network.xta(), scale)), Subject(renamed(spell(network.xml())))
-    for formula in network.queries():
+    for formula, engine in product(network.queries(), each_engine()):
         time = "integer" if "stopwatches" in network.features else rng.choice(["integer", "dense"])
-        first = plain.check(spell(formula), time=time, threads=1, max_states=100_000)
+        own = engine | {"time": time, "max_states": 100_000}
+        first = plain.check(spell(formula), threads=1, **own)
         others = {
-            "unreduced": plain.check(spell(formula), time=time, reduced=False, max_states=100_000),
-            "depth first": plain.check(spell(formula), time=time, order="dfs", max_states=100_000),
-            "renamed XML": xml.check(renamed(spell(formula)), time=time, max_states=100_000),
+            "unreduced": plain.check(spell(formula), reduced=False, **own),
+            "depth first": plain.check(spell(formula), order="dfs", **own),
+            "renamed XML": xml.check(renamed(spell(formula)), **own),
         }
-        threaded = plain.check(spell(formula), time=time, threads=3, max_states=100_000)
-        about = f"seed {seed}\n{plain.text}\n{spell(formula)} {time}"
+        threaded = plain.check(spell(formula), threads=3, **own)
+        about = f"seed {seed}\n{plain.text}\n{spell(formula)} {own}"
         assert (answer_of(threaded), threaded.trace) == (answer_of(first), first.trace), f"threads: {about}"
-        if time == "dense" and scale < 1000:
-            others["scaled"] = _divided(scaled.check(spell(formula, scale), time=time, max_states=100_000), scale)
+        if time == "dense" and (scale < 1000 or engine.get("engine") == "sets"):
+            others["scaled"] = _divided(scaled.check(spell(formula, scale), **own), scale)
         for how, other in others.items():
             if not {first.verdict, other.verdict} & {Verdict.UNKNOWN, Verdict.ERROR}:
                 assert answer_of(other) == answer_of(first), (
@@ -136,8 +144,3 @@ def _divided(result, scale):
     if result.values and result.values[0].expression != "n" and isinstance(result.values[0].value, int):
         return replace(result, values=[replace(result.values[0], value=result.values[0].value / scale)])
     return result
-
-
-def against_oracle_with_help(seed, features=None):
-    with eager_help():
-        return against_oracle(seed, features)

@@ -191,6 +191,8 @@ class Network:
         if depth == 0 or rng.random() < 0.3:
             if rng.random() < clocks:
                 return self.constraint(strict=rng.random() < 0.4)
+            if self.has("errors", 0.15):
+                return rng.choice(["2 / (2 - n) > 1", "q.g[n]"])
             return self.place() if rng.random() < 0.75 else f"n == {rng.randint(0, 2)}"
         if rng.random() < 0.15:
             return f"!({self.predicate(depth - 1, clocks)})"
@@ -218,16 +220,7 @@ class Network:
         return f"clock {', '.join(self.clocks)}; int[0,2] n; {channels} {self.channel_priorities}{PRELUDE}"
 
     def xta(self):
-        lines = [self._declarations()]
-        for template in self.templates:
-            states = [
-                f"l{index} {{ {text} }}" if text else f"l{index}" for index, text in enumerate(template.invariants)
-            ]
-            lines += [f"process {template.name}({template.parameters}) {{", f"  state {', '.join(states)};"]
-            lines += [f"  {kind} l{index};" for index, kind in enumerate(template.kinds) if kind]
-            edges = [f"l{edge.source} -> l{edge.target} {{ {_in_braces(edge)} }}" for edge in template.edges]
-            lines += ["  init l0;", "  trans " + ",\n    ".join(edges) + ";", "}"]
-        return "\n".join([*lines, f"system {self.system};"])
+        return xta(self._declarations(), self.templates, self.system)
 
     def xml(self):
         lines = [f"<nta><declaration>{escape(self._declarations())}</declaration>"]
@@ -245,6 +238,17 @@ class Network:
                 )
             lines.append("</template>")
         return "\n".join([*lines, f"<system>system {escape(self.system)};</system></nta>"])
+
+
+def xta(declarations, templates, system):
+    lines = [declarations]
+    for template in templates:
+        states = [f"l{index} {{ {text} }}" if text else f"l{index}" for index, text in enumerate(template.invariants)]
+        lines += [f"process {template.name}({template.parameters}) {{", f"  state {', '.join(states)};"]
+        lines += [f"  {kind} l{index};" for index, kind in enumerate(template.kinds) if kind]
+        edges = [f"l{edge.source} -> l{edge.target} {{ {_in_braces(edge)} }}" for edge in template.edges]
+        lines += ["  init l0;", *["  trans " + ",\n    ".join(edges) + ";"] * bool(edges), "}"]
+    return "\n".join([*lines, f"system {system};"])
 
 
 def _labels(edge):

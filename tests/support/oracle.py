@@ -1,155 +1,157 @@
-"""A plain region graph, or a plain graph of whole ticks, with no reduction at all.
-
-It asks the interpreter only what is possible *now*, so it shares no reasoning about windows, bounds, covering or
-certificates with the explorer. Every clock is followed up to one constant, `top`.
-"""
+"""What each kind of query should answer, read off a plain graph of regions or of whole ticks."""
 
 import math
-from fractions import Fraction
-from itertools import combinations
+from functools import cached_property
+from typing import NamedTuple
 
 import networkx as nx
 
+from support.regions import RegionGraph, TooLarge
 from tacheck.errors import RunError
-from tacheck.network import code
 from tacheck.network.model import Kind
 from tacheck.network.types import Other
-from tacheck.reference.semantics import Semantics
+
+__all__ = ["Expected", "Oracle", "TooLarge"]
 
 
-class TooLarge(Exception):
-    pass
+class Expected(NamedTuple):
+    """`answer` is that of the graph without its failing steps: a truth value, or for sup and inf (value, attained).
+
+    A clock's value is "beyond" if it is finite and above `top`. A search may meet a failure before it finds a run, so
+    a run-time error is right whenever one `may_fail`. It is the only right result if the query `must_fail`: its
+    answer would be a claim about all runs, and one of those that matter fails.
+    """
+
+    answer: object
+    may_fail: bool
+    must_fail: bool
 
 
-class Oracle:
-    def __init__(self, network, top, *, dense, differences=False, most=4000):
-        self.semantics, self.top, self.dense, self.differences = Semantics(network), top, dense, differences
-        self.graph = nx.MultiDiGraph()
-        self.fails = False
-        self._moments = {}
-        self.initial = self._node(self.semantics.initial())
-        waiting = [self.initial]
-        self.graph.add_node(self.initial)
-        while waiting:
-            node = waiting.pop()
-            for successor, details in self._successors(self._moments[node]):
-                if successor not in self.graph:
-                    waiting.append(successor)
-                self.graph.add_edge(node, successor, **details)
-            if len(self.graph) > most:
-                raise TooLarge
+class Oracle(RegionGraph):
+    def expect(self, query, *, divergent=False):
+        """With `divergent`, a liveness query counts only runs in which time grows without bound."""
+        if query.items:
+            return self._extreme(query)
+        if query.stay:
+            return (self._with_beats if divergent else self)._liveness(query, divergent)
+        targets, undefined = self.evaluate(query.target)
+        fails = bool(self.failing or undefined)
+        return Expected(bool(targets) == query.found_means, fails, fails and not targets)
 
-    def _node(self, state):
-        """A region is named by its integer parts and the order of its fractions. One valuation stands for it."""
-        values, top = state.clocks, self.top
-        kept = [value for value in values if value <= top or self.differences]
-        fractions = sorted({0, *(value % 1 for value in kept)})
-        own = tuple(
-            (value // 1 if value <= top else None, fractions.index(value % 1) if value in kept else None)
-            for value in values
-        )
-        gaps = tuple(max(-top - 2, min((a - b) // 1, top + 1)) for a, b in combinations(values, 2) if self.differences)
-        node = (state.cells, own, gaps)
-        if node not in self._moments:
-            self._moments[node] = self.semantics.at(state)
-        return node
+    def _variant(self, **settings):
+        return Oracle(self.semantics.network, self.top, differences=self.differences, most=4 * self.most, **settings)
 
-    def _small_delay(self, moment):
-        """Into the next region."""
-        fractions = [value % 1 for value in moment.state.clocks if value <= self.top or self.differences] or [0]
-        return Fraction(1 - max(fractions), 2) if 0 in fractions else 1 - max(fractions)
+    @cached_property
+    def _with_beats(self):
+        return self._variant(dense=True, paced=True) if self.dense else self
 
-    def _successors(self, moment):
-        for transition in moment.transitions():
-            if transition.window.admits(0):
-                yield self._node(moment.after(0, transition)), {"delay": 0, "sets": set(transition.clocks_set)}
-        self.fails |= any(fault.window.admits(0) for fault in moment.faults)
-        delay = self._small_delay(moment) if self.dense else 1
-        if moment.delays.admits(delay):
-            yield self._node(moment.after(delay)), {"delay": delay, "sets": set()}
+    @cached_property
+    def _with_ticks(self):
+        return self._variant(dense=False) if self.dense else self
 
-    # Predicates
+    # Liveness
 
-    def _is_stuck(self, node):
-        if not self.dense:  # deadlock is judged over real delays, which ticks alone do not show
-            return self._moments[node].deadlocked().admits(0)
-        seen = set()
-        while node is not None and node not in seen:
-            seen.add(node)
-            edges = list(self.graph.out_edges(node, data="delay"))
-            if any(delay == 0 for _, _, delay in edges):
-                return False
-            node = edges[0][1] if edges else None
-        return True
+    def _liveness(self, query, divergent):
+        """A leads-to has to look at every state; E[] and A<> only at those reached while their predicate holds."""
+        inside, undefined = self.evaluate(query.stay)
+        midway, undefined_midway = (inside, set()) if self.dense else self.evaluate(query.stay, 0.5)
+        triggers, undefined_triggers = self.evaluate(query.target) if query.target else ({self.initial}, set())
+        steps = [
+            (source, target, edge["beat"])
+            for source, target, edge in self.graph.edges(data=True)
+            if source in inside and (not edge["delay"] or source in midway)
+        ]
+        met = _reached(steps, triggers)
+        if divergent:
+            ends = _on_cycles(steps)
+        else:
+            ends = _on_cycles([(source, target, True) for source, target, _ in steps])
+            ends |= {node for node in met & inside if self._ends_at(node, midway)}
+        found = bool(met & ends)
+        unavoidable = met & undefined | met & inside & (self.failing | undefined_midway)
+        unavoidable |= (self.failing | undefined_triggers) if query.target else set()
+        may_fail = bool(self.failing or undefined or undefined_midway or undefined_triggers)
+        return Expected(found == query.found_means, may_fail, bool(unavoidable) and not found)
 
-    def holds(self, e, node, delay=0):
-        if isinstance(e, code.Deadlock):
-            return self._is_stuck(node) != e.negated
-        if isinstance(e, code.Logical) and e.type is Other.TIMED:
-            return (all if e.op == "&&" else any)(self.holds(operand, node, delay) for operand in e.operands)
-        return self._moments[node].holds(e, delay)
-
-    def where(self, e):
-        return {node for node in self.graph if self.holds(e, node)}
-
-    def _ends_at(self, node, stay):
-        """A maximal run can end here: nothing at all can happen any more."""
-        moment = self._moments[node]
+    def _ends_at(self, node, midway):
+        """A maximal run can end here, or with whole ticks half a unit later: nothing at all can happen any more."""
         if self.dense:
-            return not self.graph.out_degree(node)
-        half = Fraction(1, 2)
-        last = half if moment.delays.admits(half) else 0
-        return not moment.delays.admits(1) and moment.deadlocked().admits(last) and self.holds(stay, node, last)
+            return not self.graph.out_degree(node) and node not in self.failing
+        moment = self.moments[node]
+        last = 0.5 if moment.delays.admits(0.5) else 0
+        return not moment.delays.admits(1) and moment.deadlocked().admits(last) and (not last or node in midway)
 
-    def _can_stay(self, stay):
-        inside = self.where(stay)
-        graph = nx.DiGraph()
-        graph.add_nodes_from(inside)
-        for source, target, delay in self.graph.edges(data="delay"):
-            if {source, target} <= inside and (self.dense or not delay or self.holds(stay, source, Fraction(1, 2))):
-                graph.add_edge(source, target)
-        ends = {node for node in inside if self._ends_at(node, stay) or graph.has_edge(node, node)}
-        ends.update(*(part for part in nx.strongly_connected_components(graph) if len(part) > 1))
-        return set(nx.multi_source_dijkstra_path_length(graph.reverse(), ends)) if ends else set()
-
-    # Answers
-
-    def answer(self, query):
-        """A truth value; or for sup and inf (value, attained), with the value "beyond" if it is above `top`."""
-        try:
-            if query.items:
-                return self._extreme(query)
-            if query.stay is None:
-                found = bool(self.where(query.target))
-            else:
-                found = bool(
-                    self._can_stay(query.stay) & (self.where(query.target) if query.target else {self.initial})
-                )
-        except RunError:
-            self.fails = True
-            return None
-        return found == query.found_means
+    # Extremes
 
     def _extreme(self, query):
         item, greatest = query.items[0], query.kind is Kind.SUP
-        moments = [self._moments[node] for node in self.where(query.target)]
-        if not moments:
-            return None, False
-        values = [self.semantics.evaluator(moment.state.cells).value(item) for moment in moments]
-        if item.type is Other.CLOCK:
-            values = [moment.state.clocks[clock] for moment, clock in zip(moments, values, strict=True)]
-        best = max(values) if greatest else min(values)
-        if best > self.top and item.type is Other.CLOCK:
-            return "beyond", False
-        return math.ceil(best) if greatest else math.floor(best), best % 1 == 0
+        targets, undefined = self.evaluate(query.target)
+        failing, values = self.failing | undefined, {}
+        for node in targets:
+            try:
+                values[node] = self._value(item, node)
+            except RunError:
+                failing.add(node)
+        if not values:
+            return Expected((None, False), bool(failing), bool(failing))
+        best = (max if greatest else min)(values.values())
+        answer = math.ceil(best) if greatest else math.floor(best), best % 1 == 0
+        if item.type is Other.CLOCK and best > self.top:
+            # A run with whole delays is a real run, and far cheaper to find.
+            if greatest and (self._with_ticks._grows_for_ever(query) or self._with_beats._grows_for_ever(query)):
+                return Expected(("unbounded", False), bool(failing), False)
+            answer = "beyond", False
+        hides = any(greatest or self._could_go_below(item, best, node) for node in failing)
+        return Expected(answer, bool(failing), hides)
 
-    def fewest_steps(self, target):
+    def _value(self, item, node):
+        state = self.moments[node].state
+        value = self.semantics.evaluator(state.cells).value(item)
+        return state.clocks[value] if item.type is Other.CLOCK else value
+
+    def _could_go_below(self, item, least, node):
+        """Whether runs that a failure here cuts off could matter to an inf. If not, its search may stop early."""
+        if item.type is not Other.CLOCK:
+            return least > item.type.low
+        clock = self.semantics.evaluator(self.moments[node].state.cells).value(item)
+        is_ever_set = any(clock in sets for _, _, sets in self.graph.edges(data="sets"))
+        return least > 0 and (is_ever_set or self._value(item, node) < min(least // 1, self.top))
+
+    def _grows_for_ever(self, query):
+        """A cycle adds time to the clock, and leads to the target, all without setting it. The item names one clock."""
+        clock = self.semantics.evaluator(self.initial[0]).value(query.items[0])
+        steps = [
+            (source, target, edge["beat"] and self.moments[source].rates.get(clock, 1))
+            for source, target, edge in self.graph.edges(data=True)
+            if clock not in edge["sets"]
+        ]
+        return bool(_reached(steps, _on_cycles(steps)) & self.evaluate(query.target)[0])
+
+    # Best runs
+
+    def fewest_steps(self, nodes):
+        return self._distance(nodes, lambda edge: not edge["delay"])
+
+    def fewest_ticks(self, nodes):
+        assert not self.dense
+        return self._distance(nodes, lambda edge: edge["delay"])
+
+    def _distance(self, nodes, cost):
         lengths = nx.single_source_dijkstra_path_length(
-            self.graph,
-            self.initial,
-            weight=lambda _a, _b, edges: min(int(not edge["delay"]) for edge in edges.values()),
+            self.graph, self.initial, weight=lambda _a, _b, edges: min(map(cost, edges.values()))
         )
-        return min(lengths[node] for node in self.where(target))
+        return min((lengths[node] for node in nodes), default=math.inf)
 
-    def discrete_states(self):
-        return {cells for cells, _, _ in self.graph}
+
+def _reached(steps, starts):
+    """Here and below, a step is (source, target, whether it is marked)."""
+    graph = nx.DiGraph((source, target) for source, target, _ in steps)
+    graph.add_nodes_from(starts)
+    return {node for layer in nx.bfs_layers(graph, list(starts)) for node in layer}
+
+
+def _on_cycles(steps):
+    """The sources of the marked steps that lie on a cycle."""
+    parts = nx.strongly_connected_components(nx.DiGraph((source, target) for source, target, _ in steps))
+    part_of = {node: index for index, part in enumerate(parts) for node in part}
+    return {source for source, target, marked in steps if marked and part_of[source] == part_of[target]}
