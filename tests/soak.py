@@ -8,18 +8,41 @@ import traceback
 from collections import Counter, defaultdict
 from itertools import count
 
-from support.differential import against_itself, against_oracle, against_oracle_with_help
+from support.differential import (
+    against_corners,
+    against_groups,
+    against_itself,
+    against_oracle,
+    against_oracle_with_help,
+)
 from support.fuzzing import against_damage
 from support.peer import against_tchecker
+
+CHECKS = {
+    check.__name__.removeprefix("against_"): check
+    for check in (
+        against_oracle,
+        against_oracle_with_help,
+        against_corners,
+        against_groups,
+        against_itself,
+        against_damage,
+        against_tchecker,
+    )
+}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=30)
     parser.add_argument("--seed", type=int, default=int(time.time()), help="the first one")
+    parser.add_argument("--only", choices=CHECKS, metavar="NAME", help=f"run one check: {', '.join(CHECKS)}")
     arguments = parser.parse_args()
-    checks = [against_oracle, against_oracle_with_help, against_itself, against_damage]
-    checks += [against_tchecker] if shutil.which("tck-reach") else []
+    checks = [CHECKS[arguments.only]] if arguments.only else list(CHECKS.values())
+    if not shutil.which("tck-reach"):
+        checks = [check for check in checks if check is not against_tchecker]
+    if not checks:
+        parser.error("TChecker's tck-reach is not on PATH")
     counts, spent, faults = defaultdict(Counter), Counter(), 0
     print(f"from seed {arguments.seed}", flush=True)
     for seed in count(arguments.seed):

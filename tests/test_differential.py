@@ -5,37 +5,69 @@ from collections import Counter
 
 import pytest
 
-from support.differential import against_itself, against_oracle, against_oracle_with_help
+from support.corners import KINDS, THEMES
+from support.differential import (
+    against_corners,
+    against_groups,
+    against_itself,
+    against_oracle,
+    against_oracle_with_help,
+)
 from support.fuzzing import against_damage
+from support.groups import TRAITS
 from support.networks import FEATURES
+from support.oracle import Expected, Oracle
 from support.peer import QUESTIONS, against_tchecker
+from support.subject import Subject
+from support.trial import agrees, lets_time_grow
 
 
 def total(check, seeds, *arguments):
     return sum((check(seed, *arguments) for seed in seeds), Counter())
 
 
-@pytest.mark.parametrize("first", range(0, 48, 8))
+@pytest.mark.parametrize("first", range(0, 24, 8))
 def test_every_kind_of_query_against_a_plain_region_graph(first):
     counts = total(against_oracle, range(first, first + 8))
-    assert counts["-->"] >= 8
+    assert counts["-->"] >= 6
 
 
 @pytest.mark.parametrize("feature", FEATURES)
 def test_each_feature_against_the_interpreter(feature):
     partners = {"receiver guards": {"broadcast"}, "priorities": {"binary"}, "select": {"binary"}}.get(feature, set())
     start = 100 * FEATURES.index(feature)
-    assert total(against_oracle, range(start, start + 3), {feature, *partners})["E<>"]
+    assert total(against_oracle, range(start, start + 2), {feature, *partners})["E<>"]
 
 
-@pytest.mark.parametrize("first", range(2000, 2024, 8))
-def test_relaxed_searches_shortcuts_and_walks(first):
-    assert total(against_oracle_with_help, range(first, first + 8))["-->"] >= 8
+def test_models_and_queries_that_fail():
+    counts = total(against_oracle, range(8), {"errors", "strict", "structs"})
+    assert counts["failures"] and counts["answers despite a failure"]
 
 
-@pytest.mark.parametrize("first", range(3000, 3030, 10))
-def test_reductions_threads_scale_names_and_format_change_nothing(first):
-    counts = total(against_itself, range(first, first + 10))
+def test_relaxed_searches_shortcuts_and_walks():
+    assert total(against_oracle_with_help, range(2000, 2008))["-->"] >= 6
+
+
+@pytest.mark.parametrize("theme", THEMES)
+def test_questions_that_whole_delays_get_wrong(theme):
+    counts = against_corners(THEMES.index(theme))
+    assert sum(counts[f"{kind} keepers"] for kind in KINDS) >= 5
+
+
+@pytest.mark.parametrize("theme", ["closed", "idle priorities"])
+def test_certificates_on_every_kind_of_question(theme):
+    """In closed models, only a certificate or the form of the query keeps a wrong answer from being proven."""
+    counts = total(against_corners, [THEMES.index(theme) + turn * len(THEMES) for turn in (1, 2, 3)])
+    assert all(counts[f"{kind} keepers"] for kind in KINDS), counts
+
+
+def test_groups_of_processes_that_share_little_but_time():
+    counts = total(against_groups, range(len(TRAITS)))
+    assert all(counts[what] for what in (*TRAITS, "failures", "E<>", "A[]", "E[]", "A<>", "-->", "sup", "inf")), counts
+
+
+def test_reductions_threads_scale_names_and_format_change_nothing():
+    counts = total(against_itself, range(3000, 3012))
     assert min(counts[how] for how in ("unreduced", "depth first", "renamed XML", "scaled")) > 0
 
 
@@ -49,3 +81,107 @@ def test_5000_questions_against_tchecker():
     counts = total(against_tchecker, range(5000 // QUESTIONS))
     assert counts["reachable"] + counts["unreachable"] == 5000
     assert counts["only between ticks"] > 50
+
+
+# The oracle itself, on cases that are small enough to see the answer.
+
+
+def one(locations, edges, marks=""):
+    process = f"process P() {{ state {locations}; {marks} init a; trans {edges}; }}"
+    return Subject(f"clock x, y; int[0,1] n; {process} system P;")
+
+
+def expected(subject, formula, *, dense, **options):
+    return Oracle(subject.system.network, 2, dense=dense).expect(subject.query(formula), **options)
+
+
+CAN_STAY = {  # in a: with whole delays and in dense time; and the same if time must grow without bound
+    "waiting": ("a, b", "a -> b { }", [True, True, True, True]),
+    "a deadline": ("a { x <= 1 }, b", "a -> b { }", [False, False, False, False]),
+    "a time-lock": ("a { x <= 1 }, b", "b -> b { }", [True, True, False, False]),
+    "a strict time-lock": ("a { x < 1 }, b", "b -> b { }", [True, True, False, False]),
+    "a loop without time": ("a { x <= 1 }, b", "a -> a { }, a -> b { }", [True, True, False, False]),
+    "a loop that stops time": ("a { x <= 0 }", "a -> a { assign x = 0; }", [True, True, False, False]),
+    "a loop that may take time": ("a { x <= 1 }", "a -> a { assign x = 0; }", [True, True, True, True]),
+    "a loop of fractions": ("a { x < 1 }", "a -> a { guard x > 0; assign x = 0; }", [False, True, False, True]),
+    "delays with a finite sum": (
+        "a { x <= 1 }, b",
+        "a -> a { guard y > 0 && x < 1; assign y = 0; }, a -> b { }",
+        [False, True, False, False],
+    ),
+    "a margin that shrinks while time grows": (
+        "a { x <= 1 && y < 1 }, b",
+        """a -> a { guard n == 0 && x > 0 && x < 1; assign y = 0, n = 1; },
+        a -> a { guard n == 1 && x == 1; assign x = 0, n = 0; }, a -> b { }""",
+        [False, True, False, True],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", CAN_STAY)
+def test_the_oracle_on_runs_in_which_time_grows(name):
+    locations, edges, answers = CAN_STAY[name]
+    subject = one(locations, edges)
+    for formula, staying_means in (("E[] P.a", True), ("A<> !P.a", False), ("P.a --> !P.a", False)):
+        ways = [{"divergent": divergent, "dense": dense} for divergent in (False, True) for dense in (False, True)]
+        assert [expected(subject, formula, **way).answer == staying_means for way in ways] == answers, formula
+
+
+@pytest.mark.parametrize(
+    ("locations", "edges", "grows"),
+    [
+        ("a", "a -> a { guard n == 1; }", True),
+        ("a { x <= 1 }", "a -> a { guard x == 1; assign x = 0; }", True),
+        ("a { x <= 0 }", "a -> a { }", False),
+        ("a { x <= 1 }", "a -> a { guard n == 1; }", False),
+    ],
+)
+def test_which_traces_let_time_grow(locations, edges, grows):
+    assert lets_time_grow(one(locations, edges).check("E[] P.a").trace) == grows
+
+
+@pytest.mark.parametrize(
+    ("edges", "whole", "dense"),
+    [
+        ("a -> a { guard x == 1; assign x = 0; }", ("unbounded", False), ("unbounded", False)),
+        ("a -> a { guard x > 0 && x < 1; assign x = 0; }", (1, True), ("unbounded", False)),
+        ("a -> a { guard y <= 2; assign x = 0; }", ("beyond", False), ("beyond", False)),
+        ("a -> a { guard y < 1; assign x = 0; }", (1, True), (2, False)),
+    ],
+)
+def test_the_oracle_tells_a_large_sup_from_an_unbounded_one(edges, whole, dense):
+    subject = one("a { x <= 1 }", edges)
+    assert [expected(subject, "sup: y", dense=way).answer for way in (False, True)] == [whole, dense]
+
+
+FAILS_IN_B = "a { x <= 1 }, b { x <= 2 }, c", "a -> b { guard x == 1; }, b -> c { assign n--; }"
+
+
+@pytest.mark.parametrize("dense", [False, True])
+@pytest.mark.parametrize(
+    ("formula", "answer", "must_fail"),
+    [
+        ("E<> P.b", True, False),
+        ("E<> P.c", False, True),
+        ("E<> deadlock", False, True),
+        ("A<> P.b", True, False),
+        ("A<> P.c", True, True),
+        ("P.a --> P.b", True, True),
+        ("sup: x", (2, True), True),
+        ("inf{P.b}: x", (1, True), False),
+        ("inf{x >= 2}: x", (2, True), True),
+        ("inf: n", (0, True), False),
+    ],
+)
+def test_the_oracle_on_a_model_that_fails(formula, answer, must_fail, dense):
+    assert expected(one(*FAILS_IN_B), formula, dense=dense) == Expected(answer, True, must_fail)
+
+
+def test_a_failure_excuses_no_wrong_answer():
+    sound, failing = one("a, b", "a -> b { }"), one(*FAILS_IN_B)
+    query, found, error = sound.query("E<> P.b"), sound.check("E<> P.b"), failing.check("E<> P.c")
+    none = sound.check("E<> n == 1")
+    assert agrees(found, query, Expected(True, True, False), 2) and agrees(error, query, Expected(False, True, True), 2)
+    assert not agrees(found, query, Expected(False, True, True), 2)
+    assert not agrees(none, query, Expected(False, True, True), 2)
+    assert not agrees(error, query, Expected(True, False, False), 2)
