@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 
 class lazy(Generic[T]):
-    """A cached property. That of Python 3.11 holds one lock for all instances, which work that has paused would keep."""
+    """A cached property. That of Python 3.11 has one lock for all instances, which paused work would keep."""
 
     def __init__(self, compute: Callable[[Any], T]):
         self._compute = compute
