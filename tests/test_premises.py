@@ -11,10 +11,11 @@ import tacheck
 from support.subject import Subject
 from tacheck import proof
 from tacheck.proof import conclude as concluding
+from tacheck.proof import depth
 from tacheck.query.question import Aim, Question
 from tacheck.query.spec import Clocks, Spec
 from tacheck.reference.semantics import Semantics
-from tacheck.trace.run import Run
+from tacheck.trace.run import Run, replay
 from test_reductions import STEP, one, two
 
 GAP = one("clock x;", "a, b", "a -> b { guard x > 3 && x < 4; }")
@@ -25,6 +26,15 @@ HALF = one(
     "a { x <= 1 }, b { x <= 1 && z' == 0 }, c { y <= 1 }, goal",
     "a -> b { assign y = 0; }, b -> c { guard x == 1; }, c -> goal { guard y == 1 && z == 1; }",
 )
+# Three equal delays add up to 1.
+THIRD = one(
+    "clock x, y, z; int n;",
+    "a { x <= 1 }, b { x <= 1 && z' == 0 }, c { y <= 1 }, goal",
+    """a -> b { assign y = 0; }, b -> c { guard x == 1; assign x = 0; },
+    c -> b { guard y == 1 && n == 0; assign y = 0, n = 1; }, c -> goal { guard y == 1 && z == 1 && n == 1; }""",
+)
+NINE_STEPS = one("clock x, y; int n;", "a", "a -> a { guard n < 9 && y > 0 && x <= 1; assign y = 0, n++; }")
+ON_GRID = {"clocks": Clocks.GRID, "fineness": 2}
 STRICT_TRIGGER = one(
     "clock x, y;",
     "a { x <= 1 }, b { x <= 1 }, c",
@@ -91,6 +101,43 @@ CASES = {
         True,
         {"ignored": lambda subject: {node for node in everything(subject) if node.span.text == "y <= 3"}},
     ),
+    "growth.all_constants_are_known": (
+        one("clock x;", "a { x <= 50 }", "a -> a { }"),
+        "sup: x",
+        50,
+        {"ignored": everything, "cap": 10},
+    ),
+    "grid.no_stopwatch": (THIRD, "E<> P.goal", True, ON_GRID),
+    "grid.no_strict_bound": (NINE_STEPS, "E<> n == 9", True, ON_GRID),
+    "grid.no_guarded_receiver": (
+        two(
+            "clock x, y; int n; broadcast chan go;",
+            ("a", "", "a -> a { guard n < 9 && x <= 1; sync go!; assign y = 0, n++; }"),
+            ("a, b", "", "a -> b { guard y <= 0; sync go?; }"),
+        ),
+        "E<> n == 9 && Q.a",
+        True,
+        ON_GRID,
+    ),
+    "grid.no_timed_blocker": (
+        two(
+            "clock x, y; int n;",
+            ("a", "", "a -> a { guard n < 9 && x <= 1; assign y = 0, n++; }"),
+            ("a", "", "a -> a { guard y <= 0; }"),
+            "P < Q",
+        ),
+        "E<> n == 9",
+        True,
+        ON_GRID,
+    ),
+    "grid.closed_stay": (
+        one("clock x, y; int n;", "a, b", "a -> b { guard n < 9; }, b -> a { assign y = 0, n++; }", "urgent b;"),
+        "E[] n == 9 || x < 1 && (P.a || y > 0)",
+        True,
+        ON_GRID,
+    ),
+    "grid.fine_enough": (IDLE, "E<> x > 3 && x < 4", True, {"clocks": Clocks.GRID}),
+    "depth.no_stopwatch": (THIRD, "E<> P.goal", True, {"clocks": Clocks.GRID, "fineness": 6}),
     "skipping.no_stopwatch": (
         one("clock x;", "a, b { x' == 0 }, c", "a -> b { }, b -> c { guard x == 2; }"),
         "E<> P.c",
@@ -139,15 +186,22 @@ def claim(text, formula, fields):
     """The answer that one search is taken to show, and whether as proven; or None."""
     subject = Subject(text)
     query = subject.query(formula)
-    aim, item = (Aim.LEAST, query.items[0]) if query.items else (None, None)
+    aim, item = (
+        (Aim.LEAST if formula.startswith("inf") else Aim.GREATEST, query.items[0]) if query.items else (None, None)
+    )
     question = Question(query.target, query.stay, aim, item)
     spec = Spec(question, **{name: value(subject) if callable(value) else value for name, value in fields.items()})
-    _search, evidence = subject.explore(spec)
-    some_run = Run(Semantics(subject.system.network).initial(), [])  # only whether there is one matters here
-    conclusion = concluding.conclude(subject.verifier.prepared.facts, evidence, lambda: some_run)
+    _search, evidence = subject.explore(spec, "sets" if spec.clocks is Clocks.GRID else "states")
+    semantics = Semantics(subject.system.network)
+
+    def replayed():
+        """Of a cycle, only that there is one matters here."""
+        return Run(semantics.initial(), []) if question.stay else replay(semantics, evidence.path(), question)
+
+    conclusion = concluding.conclude(subject.verifier.prepared.facts, evidence, replayed)
     if conclusion is None:
         return None
-    answer = conclusion.best.value if item else (conclusion.run is not None) == query.found_means
+    answer = conclusion.best and conclusion.best.value if item else (conclusion.run is not None) == query.found_means
     return answer, conclusion.proof is not None
 
 
@@ -169,7 +223,7 @@ def test_a_premise_is_needed(name):
     assert answer != truth and proven == (name not in UNPROVEN)
 
 
-@pytest.mark.parametrize("name", [name for name in CASES if CASES[name][0] is not HALF])
+@pytest.mark.parametrize("name", [name for name in CASES if CASES[name][0] not in (HALF, THIRD)])
 def test_the_true_answers(name):
     text, formula, truth, _ = CASES[name]
     result = tacheck.loads(text).check(formula)
@@ -185,6 +239,13 @@ def test_dominance_needs_exits(monkeypatch, clocks):
     assert claim(text, "A[] not deadlock", fields) == (True, True)
     monkeypatch.undo()
     assert tacheck.loads(text).check("A[] not deadlock").verdict is tacheck.Verdict.NOT_SATISFIED
+
+
+def test_a_grid_must_be_finer_than_the_search_is_deep(monkeypatch):
+    fields = {"clocks": Clocks.GRID, "fineness": 3}
+    assert claim(NINE_STEPS, "E<> n == 9", fields) is None
+    monkeypatch.setattr(depth, "is_shallow", lambda evidence: True)
+    assert claim(NINE_STEPS, "E<> n == 9", fields) == (False, True)
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,8 @@ def conclude(facts: Facts, evidence: Evidence, replayed: Callable[[], Run]) -> C
     if outcome is Outcome.PAUSED or (outcome is Outcome.CYCLE and first_doubt(witness.PREMISES, facts, spec)):
         return None
     if outcome is Outcome.BEYOND:
-        if spec.question.maximises and growth.can_grow_for_ever(run := replayed(), evidence.bounds):
+        may_grow = spec.question.maximises and not first_doubt(growth.PREMISES, facts, spec)
+        if may_grow and growth.can_grow_for_ever(run := replayed(), evidence.bounds):
             return Conclusion(run, Proof((growth.CLAUSE,)), unbounded=True)
         return None
     if outcome is Outcome.FAULT or (outcome is not Outcome.EXHAUSTED and spec.question.aim is not Aim.STEPS):

@@ -10,10 +10,20 @@ from collections.abc import Hashable, Sequence
 from itertools import combinations
 
 from tacheck.analysis.bounds import ClockBounds
+from tacheck.analysis.facts import Facts
+from tacheck.proof.terms import Premise
+from tacheck.query.spec import Spec
 from tacheck.reference.window import Time
 from tacheck.trace.run import Run
 
 CLAUSE = "by growth, as a part of a replayed run can be repeated or stretched at will"
+
+
+def all_constants_are_known(facts: Facts, spec: Spec) -> str | None:
+    return "a constraint that was ignored may end the repetition" if spec.ignored else None
+
+
+PREMISES: list[Premise] = [all_constants_are_known]
 
 
 def can_grow_for_ever(run: Run, bounds: ClockBounds) -> bool:

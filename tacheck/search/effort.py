@@ -95,7 +95,8 @@ def race(runners: Iterable[Runner], budget: Budget, account: Account) -> Task[Co
                 except (LimitReached, MemoryError) as limit:
                     budget.check_time()
                     budget.pool.full = False
-                    limits.append(limit if isinstance(limit, LimitReached) else budget.out_of_memory())
+                    if runner.decisive:
+                        limits.append(limit if isinstance(limit, LimitReached) else budget.out_of_memory())
                 del tasks[runner]
                 if not any(other.decisive and other.share() for other in tasks):
                     if limits:

@@ -68,6 +68,8 @@ class Inquiry:
             self._open.append(exploration)
             try:
                 evidence = yield from self._explore(exploration, account, is_typical, only_to_prove)
+                if evidence.outcome is Outcome.BEYOND and spec.ignored and spec.question.maximises:
+                    realise(self.semantics, evidence)  # a higher cap is of no use unless the clock really gets there
                 conclusion = conclude(self.facts, evidence, partial(self._run_of, evidence, known))
             except (LimitReached, MemoryError):
                 self._note_most_varied()

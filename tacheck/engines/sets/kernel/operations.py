@@ -127,11 +127,11 @@ def _shifted(table: Table, a: int, how: int, position: int, carry: int, delay: i
     result = recall(table, how << 4 | _SHIFT, operands)
     if result != MISS:
         return result
-    own = position << table.slot_bits | how >> 1
-    at = position << table.slot_bits | DELAY if delay == _UNREAD else min(level(table, a), own)
+    own, of_delay = position << table.slot_bits | how >> 1, position << table.slot_bits | DELAY
+    at = min(level(table, a), of_delay if delay == _UNREAD else own)
     if at < own:
-        zero = _shifted(table, branch(table, a, at, 0), how, position, carry, delay & 1)
-        one = _shifted(table, branch(table, a, at, 1), how, position, carry, min(delay, 1))
+        zero = _shifted(table, branch(table, a, at, 0), how, position, carry, 0 if at == of_delay else delay)
+        one = _shifted(table, branch(table, a, at, 1), how, position, carry, 1 if at == of_delay else delay)
     else:
         zero, one = 0, 0
         for case in range(4):  # the bit before the addition, and the carry into it
