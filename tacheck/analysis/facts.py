@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import cached_property
 
+from tacheck.analysis.influence import Influence
 from tacheck.analysis.scratch import scratch_slots, slots_read
 from tacheck.analysis.usage import ProcessUsage, Usage, receives_broadcast
 from tacheck.errors import Span
@@ -101,6 +102,10 @@ class Facts:
         question, network = spec.question, self.network
         unneeded = network.forgotten | (self._scratch if spec.forgets else frozenset())
         return unneeded - slots_read(network, question.target, question.stay, question.item)
+
+    @cached_property
+    def influence(self) -> Influence:
+        return Influence(self.network)
 
     @cached_property
     def _scratch(self) -> frozenset[int]:

@@ -112,9 +112,9 @@ class Folder:
         except (NotConstant, Error):
             return None
 
-    def process(self, at: c.At) -> Process | None:
+    def instance(self, owner: c.Owner) -> c.Instance | None:
         try:
-            return self.network.by_slot[self._evaluator(at).process(at.owner).slot]
+            return self._evaluator(owner.arguments[0][0]).process(owner) if owner.arguments else owner.members[0]
         except (NotConstant, Error):
             return None
 
@@ -154,7 +154,7 @@ class Folder:
     def required_locations(self, e: c.Expr) -> list[Place]:
         """Those without which a query's predicate is false."""
         tests = (at for at in _conjuncts(e) if isinstance(at, c.At))
-        return [(process, at.location) for at in tests if (process := self.process(at))]
+        return [(self.network.by_slot[named.slot], at.location) for at in tests if (named := self.instance(at.owner))]
 
     def certain_resets(self, updates: Sequence[c.Expr]) -> set[int]:
         resets: set[int] = set()

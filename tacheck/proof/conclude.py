@@ -39,6 +39,10 @@ def needs_exits(spec: Spec) -> bool:
     return spec.question.seeks_dead_ends and (spec.dominance or spec.is_relaxed)
 
 
+def by_witness(run: Run) -> Conclusion:
+    return Conclusion(run, Proof((witness.CLAUSE,)))
+
+
 def conclude(facts: Facts, evidence: Evidence, replayed: Callable[[], Run]) -> Conclusion | None:
     """None if it shows nothing. `replayed` gives the run of its path, which ends at its best value if it has one."""
     spec, outcome = evidence.spec, evidence.outcome
@@ -50,7 +54,7 @@ def conclude(facts: Facts, evidence: Evidence, replayed: Callable[[], Run]) -> C
             return Conclusion(run, Proof((growth.CLAUSE,)), unbounded=True)
         return None
     if outcome is Outcome.FAULT or (outcome is not Outcome.EXHAUSTED and spec.question.aim is not Aim.STEPS):
-        return Conclusion(replayed(), Proof((witness.CLAUSE,)))
+        return by_witness(replayed())
     if reductions.doubt(facts, spec) or (needs_exits(spec) and not evidence.has_exits):
         return None
     argument = _nothing_is_missed(facts, evidence)

@@ -81,7 +81,7 @@ def race(runners: Iterable[Runner], budget: Budget, account: Account) -> Task[Co
         while True:
             for runner, task in list(tasks.items()):
                 own = accounts[runner]
-                own.granted = int(turn * runner.share())
+                own.granted = int(turn * runner.share()) if len(tasks) > 1 else UNLIMITED
                 try:
                     while own.spent < own.granted:
                         while account.left <= 0:

@@ -8,6 +8,7 @@ from functools import partial
 
 from tacheck.analysis.bounds import ENDLESS, Learned
 from tacheck.analysis.facts import Facts
+from tacheck.analysis.influence import Processes
 from tacheck.engines.budget import Budget, LimitReached
 from tacheck.engines.native.program import Program
 from tacheck.engines.protocol import Engine, Evidence, Exploration, Outcome
@@ -15,6 +16,7 @@ from tacheck.engines.sets.engine import SetsEngine
 from tacheck.engines.states.engine import StatesEngine
 from tacheck.network.model import Network
 from tacheck.proof.conclude import conclude, needs_exits
+from tacheck.proof.slicing import Part, network_of
 from tacheck.proof.terms import Conclusion
 from tacheck.query.options import Options
 from tacheck.query.spec import Spec
@@ -33,6 +35,8 @@ class Prepared:
     def __init__(self, network: Network):
         self.facts, self.program = Facts(network), Program(network)
         self.engines = {name: engine(self.program, self.facts) for name, engine in _ENGINES.items()}
+        self.slices: dict[tuple[Processes, int], Prepared] = {}
+        self.obligations_met: dict[tuple[Processes, int], Conclusion] = {}
 
 
 class Inquiry:
@@ -47,6 +51,12 @@ class Inquiry:
         self.clock_values_per_state = 1.0  # as the last search that might have decided saw it
         self._learned = Learned()
         self._open: list[Exploration] = []
+
+    def of_part(self, part: Part) -> Inquiry:
+        slices, key = self.prepared.slices, (part.processes, part.window)
+        if key not in slices:
+            slices[key] = Prepared(network_of(self.facts.network, part))
+        return Inquiry(slices[key], self.options, self.budget, network_of(self.network, part))
 
     def attempt(
         self,
@@ -87,6 +97,7 @@ class Inquiry:
     def _explore(
         self, exploration: Exploration, account: Account, is_typical: bool, only_to_prove: bool
     ) -> Task[Evidence]:
+        sampled_at = 0
         while True:
             before = exploration.effort
             allowed = min(account.left, before + _FIRST_LOOK) if only_to_prove else account.left
@@ -96,8 +107,8 @@ class Inquiry:
             if evidence.outcome is not Outcome.PAUSED or is_hopeless:
                 return evidence
             if account.left <= 0:
-                if is_typical:
-                    self.clock_values_per_state = exploration.clock_values_per_state()
+                if is_typical and exploration.effort >= 2 * sampled_at:
+                    self.clock_values_per_state, sampled_at = exploration.clock_values_per_state(), exploration.effort
                 yield
 
     def _run_of(self, evidence: Evidence, known: Conclusion | None) -> Run:

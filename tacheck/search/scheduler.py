@@ -12,12 +12,14 @@ from functools import partial
 
 from tacheck.engines.budget import LimitReached
 from tacheck.engines.protocol import Engine
+from tacheck.proof.conclude import can_prove
 from tacheck.proof.terms import Conclusion
 from tacheck.query.question import Question
 from tacheck.query.spec import Clocks, Spec
 from tacheck.search.effort import UNLIMITED, Account, Attempt, Runner, Task, race, within
 from tacheck.search.inquiry import Inquiry
 from tacheck.search.refine import refine
+from tacheck.search.slices import Slices
 from tacheck.search.specs import dense_specs, shortcuts, whole_specs
 from tacheck.trace.timing import Impossible
 
@@ -25,12 +27,24 @@ DENSE_BUDGET = 12_000_000  # the effort that `--time auto` gives each engine for
 USUAL_WIDTH = 50  # cells, plus 4 for each clock; a wider state takes longer for the same effort
 HOPELESS_WIDTH = 1_000  # the nearer a state is to this, the less hope there is for an exhaustive search
 WALKS_SHARE = 1 / 4  # ... and the nearer the steps of random walks come to this part of its effort
+SLICES_SHARE = 8
 MANY_VALUATIONS = 8  # for each assignment of locations and variables: then the clocks are what makes a search large
 
 
 def decide(inquiry: Inquiry, question: Question, account: Account) -> Task[Conclusion | None]:
     """Always a conclusion, or LimitReached."""
+    runners = [Runner(partial(_directly, inquiry, question), lambda: 1, decisive=True)]
+    if inquiry.options.reduced and inquiry.options.order != "random":
+        runners.append(Runner(partial(_on_slices, inquiry, question), lambda: SLICES_SHARE))
+    return race(runners, inquiry.budget, account)
+
+
+def _directly(inquiry: Inquiry, question: Question, account: Account) -> Task[Conclusion | None]:
     return _Schedule(inquiry, question).decide(account)
+
+
+def _on_slices(inquiry: Inquiry, question: Question, account: Account) -> Task[Conclusion | None]:
+    return Slices(inquiry, question, _directly).attempt(account)
 
 
 class _Schedule:
@@ -44,7 +58,10 @@ class _Schedule:
         if self.options.order == "random" and self.question.aim is None:
             return (yield from self._only_walk(account))
         before, specs = account.spent, list(whole_specs(self.facts, self.question, self.options))
-        runners = [*self._exhaustive(specs, None, UNLIMITED), *self._helpers(Clocks.INTEGER)]
+        first, *others = self._exhaustive(specs, None, UNLIMITED)
+        runners = [first, *self._helpers(Clocks.INTEGER), *others]
+        if self.options.time != "integer" and not can_prove(self.facts, specs[-1]):
+            runners += self._ahead()
         whole = yield from race(runners, self.inquiry.budget, account)
         assert whole
         if whole.proof or self.options.time == "integer":
@@ -65,7 +82,8 @@ class _Schedule:
         if effort >= self._budget:  # the closure is no smaller than the search that took so long
             specs = [spec for spec in specs if not spec.is_relaxed]
         most = self._budget if self.options.time == "auto" else UNLIMITED
-        runners = [*self._exhaustive(specs, whole, most), *self._helpers(Clocks.REGIONS)]
+        first, *others = self._exhaustive(specs, whole, most)
+        runners = [first, *self._helpers(Clocks.REGIONS), *others]
         before = account.spent
         try:
             if dense := (yield from race(runners, self.inquiry.budget, account)):
@@ -86,6 +104,19 @@ class _Schedule:
             attempt = partial(self._in_turn, engine, specs, whole)
             yield Runner(partial(within, most, attempt), partial(self._share, engine), decisive=True)
 
+    def _ahead(self) -> Iterator[Runner]:
+        """Where whole delays will prove nothing, dense time need not wait for them: it may well be the cheaper."""
+
+        def share(engine: Engine) -> float:
+            return self._if_timing(self._share(engine) / 8)
+
+        specs = list(dense_specs(self.facts, self.question, self.options))
+        for engine in self.inquiry.engines:
+            yield Runner(partial(self._in_turn, engine, specs, None), partial(share, engine))
+
+    def _if_timing(self, share: float) -> float:
+        return share * (self.inquiry.clock_values_per_state > MANY_VALUATIONS)
+
     def _share(self, engine: Engine) -> float:
         return engine.share(self.inquiry.clock_values_per_state) if len(self.inquiry.engines) > 1 else 1
 
@@ -98,7 +129,7 @@ class _Schedule:
                 engine,
                 spec._replace(cap=whole.best.value + 1 if whole and whole.best else 0),
                 is_typical=engine is self.inquiry.engines[0] and not spec.ends_only,
-                only_to_prove=whole is not None,
+                only_to_prove=spec.clocks is not Clocks.INTEGER and not spec.ends_only,
                 known=whole,
             )
             with suppress(Impossible):
@@ -111,14 +142,11 @@ class _Schedule:
         if not self.options.reduced:
             return
 
-        def if_timing(share: float) -> float:
-            return share * (inquiry.clock_values_per_state > MANY_VALUATIONS)
-
         any_run_will_do = exact is Clocks.INTEGER and self.options.order == "bfs" and question.aim is None
         if any_run_will_do:
             specs = shortcuts(self.facts, question, self.options)
-            yield Runner(partial(self._in_turn, engine, specs, None), partial(if_timing, 1 / 2))
-        yield Runner(partial(refine, inquiry, engine, question, exact), partial(if_timing, 2))
+            yield Runner(partial(self._in_turn, engine, specs, None), partial(self._if_timing, 1 / 2))
+        yield Runner(partial(refine, inquiry, engine, question, exact), partial(self._if_timing, 2))
         if any_run_will_do and engine.accepts(self._walk):
             share = min(self._width / HOPELESS_WIDTH, 1) * WALKS_SHARE
             yield Runner(partial(inquiry.attempt, engine, self._walk), lambda: share)

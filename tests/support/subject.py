@@ -7,6 +7,7 @@ from tacheck.analysis.bounds import Learned
 from tacheck.answer import Verifier
 from tacheck.engines.budget import Budget
 from tacheck.engines.protocol import Outcome
+from tacheck.engines.sets import engine as sets
 from tacheck.engines.states import engine
 from tacheck.loading import formula_of, load_text
 from tacheck.proof.reductions import most_reduced
@@ -55,6 +56,11 @@ def eager_help():
     with (
         patch.object(effort, "FIRST_TURN", 3),
         patch.object(scheduler, "MANY_VALUATIONS", 0),
+        patch.multiple(sets, FEW_VALUES=0, MANY_VALUES=1),
         patch.object(engine, "WORTH_KEEPING", 1),
     ):
         yield
+
+
+def is_eager():
+    return scheduler.MANY_VALUATIONS == 0

@@ -8,20 +8,18 @@ from functools import cached_property
 
 from support.networks import spell
 from support.oracle import Oracle, TooLarge
-from support.subject import Subject
+from support.subject import Subject, is_eager
 from tacheck.errors import RunError
 from tacheck.network.types import Other
 from tacheck.result import Verdict
-
-ENGINES = ["auto", "states", "sets"]  # every question goes to each of these
 
 _SCALES = {"auto": (2, 3, 10), "states": (2, 3), "sets": (1009, 100003)}
 _TRUTH = {Verdict.SATISFIED: True, Verdict.NOT_SATISFIED: False}
 
 
 def each_engine():
-    """The options that select it."""
-    return [{} if engine == "auto" else {"engine": engine} for engine in ENGINES]
+    """The options that select it. On a small network the two only take turns under `eager_help`."""
+    return [{"engine": "states"}, {"engine": "sets"}, *[{}] * is_eager()]
 
 
 def agrees(result, query, expected, top, scale=1):

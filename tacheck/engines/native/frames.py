@@ -13,7 +13,7 @@ from tacheck.engines.native.kernel.grid import Grid, Site
 from tacheck.engines.native.kernels import HOOKS
 from tacheck.engines.native.program import Predicates, Program
 from tacheck.jit import buffers
-from tacheck.jit.memory import I32, Arena, Storage, signed
+from tacheck.jit.memory import I32, Arena, signed
 from tacheck.jit.tiers import Kernel
 from tacheck.network import code as c
 from tacheck.network.model import Action, Move, Network
@@ -29,9 +29,9 @@ def release_with(owner: object, arena: Arena, kernel: Kernel, budget: Budget) ->
 
 def _release(arena: Arena, kernel: Kernel, _budget: Budget) -> None:
     """The budget owns the pool, so it must last until here."""
+    release = kernel.bare(buffers.release)
     for address, item_bytes in arena.buffers:
-        if Storage(address).data:
-            kernel[buffers.release](Storage(address), item_bytes)
+        release(address, item_bytes)
 
 
 def new_grid(arena: Arena, network: Network, predicates: Predicates, spec: Spec, bounds: ClockBounds) -> Grid:

@@ -1,0 +1,40 @@
+"""A target as alternatives, each of which can be sought by itself."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tacheck.network import code as c
+from tacheck.network.types import BOOL, Other
+
+_MOST_INSTANCES = 1_000
+
+
+def disjuncts(e: c.Expr, *, positive: bool = True) -> Iterator[c.Expr]:
+    """Looks through the negations that turning a query into a target leaves on its clock-free parts."""
+    if isinstance(e, c.Unary) and e.op == "!":
+        yield from disjuncts(e.operand, positive=not positive)
+    elif isinstance(e, c.Logical) and e.op == ("||" if positive else "&&"):
+        for operand in e.operands:
+            yield from disjuncts(operand, positive=positive)
+    elif (
+        isinstance(e, c.Quantified)
+        and e.op == ("exists" if positive else "forall")
+        and len(e.values) <= _MOST_INSTANCES
+    ):
+        for part in disjuncts(e.body, positive=positive):
+            type_ = Other.TIMED if part.type is Other.TIMED else BOOL
+            yield from (c.Quantified(e.span, type_, "exists", e.variable, range(n, n + 1), part) for n in e.values)
+    else:
+        yield e if positive else c.Unary(e.span, BOOL, "!", e)
+
+
+def any_of(parts: list[c.Expr]) -> c.Expr:
+    type_ = Other.TIMED if any(part.type is Other.TIMED for part in parts) else BOOL
+    return c.Logical(parts[0].span, type_, "||", tuple(parts))
+
+
+def implies_deadlock(e: c.Expr) -> bool:
+    if isinstance(e, c.Logical):
+        return (any if e.op == "&&" else all)(map(implies_deadlock, e.operands))
+    return isinstance(e, c.Deadlock) and not e.negated
