@@ -56,7 +56,8 @@ class Inquiry:
         slices, key = self.prepared.slices, (part.processes, part.window)
         if key not in slices:
             slices[key] = Prepared(network_of(self.facts.network, part))
-        return Inquiry(slices[key], self.options, self.budget, network_of(self.network, part))
+        network = slices[key].facts.network.but(forgotten=self.network.forgotten)
+        return Inquiry(slices[key], self.options, self.budget, network)
 
     def attempt(
         self,
