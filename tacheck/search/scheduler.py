@@ -27,7 +27,6 @@ DENSE_BUDGET = 12_000_000  # the effort that `--time auto` gives each engine for
 USUAL_WIDTH = 50  # cells, plus 4 for each clock; a wider state takes longer for the same effort
 HOPELESS_WIDTH = 1_000  # the nearer a state is to this, the less hope there is for an exhaustive search
 WALKS_SHARE = 1 / 4  # ... and the nearer the steps of random walks come to this part of its effort
-SLICES_SHARE = 8
 MANY_VALUATIONS = 8  # for each assignment of locations and variables: then the clocks are what makes a search large
 
 
@@ -35,16 +34,13 @@ def decide(inquiry: Inquiry, question: Question, account: Account) -> Task[Concl
     """Always a conclusion, or LimitReached."""
     runners = [Runner(partial(_directly, inquiry, question), lambda: 1, decisive=True)]
     if inquiry.options.reduced and inquiry.options.order != "random":
-        runners.append(Runner(partial(_on_slices, inquiry, question), lambda: SLICES_SHARE))
+        slices = Slices(inquiry, question, _directly)
+        runners.append(Runner(slices.attempt, slices.share))
     return race(runners, inquiry.budget, account)
 
 
 def _directly(inquiry: Inquiry, question: Question, account: Account) -> Task[Conclusion | None]:
     return _Schedule(inquiry, question).decide(account)
-
-
-def _on_slices(inquiry: Inquiry, question: Question, account: Account) -> Task[Conclusion | None]:
-    return Slices(inquiry, question, _directly).attempt(account)
 
 
 class _Schedule:

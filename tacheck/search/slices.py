@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from functools import cached_property
 
 from tacheck.analysis.influence import Processes
 from tacheck.proof import slicing
@@ -17,6 +18,7 @@ from tacheck.trace.run import Run
 
 Decide = Callable[[Inquiry, Question, Account], Task[Conclusion | None]]
 
+LARGEST_SHARE = 16
 _SET_UP_EFFORT = 10_000
 
 
@@ -24,9 +26,18 @@ class Slices:
     def __init__(self, inquiry: Inquiry, question: Question, decide: Decide):
         self._inquiry, self._question, self._decide, self._facts = inquiry, question, decide, inquiry.facts
 
+    @cached_property
+    def _parts(self) -> list[Part]:
+        return slicing.parts(self._facts, self._question)
+
+    def share(self) -> float:
+        """The more edges the largest slice leaves out, the more it is likely to save."""
+        edges = [sum(len(process.template.edges) for process in part.processes) for part in self._parts]
+        total = sum(len(process.template.edges) for process in self._facts.network.processes)
+        return LARGEST_SHARE * (1 - max(edges) / total) ** 2 if edges and total else 1
+
     def attempt(self, account: Account) -> Task[Conclusion | None]:
-        question, sliced = self._question, []
-        parts = slicing.parts(self._facts, question)
+        question, parts, sliced = self._question, self._parts, []
         for part in parts:
             conclusion = yield from self._answer(part, account)
             if conclusion and conclusion.run and question.is_monotone and not conclusion.run.error:

@@ -14,7 +14,7 @@ from tacheck.proof.reductions import most_reduced
 from tacheck.query.options import Options
 from tacheck.query.question import Question
 from tacheck.query.spec import Clocks, Spec
-from tacheck.search import effort, scheduler
+from tacheck.search import effort, scheduler, slices
 from tacheck.typecheck.queries import check_formula
 
 
@@ -57,6 +57,7 @@ def eager_help():
         patch.object(effort, "FIRST_TURN", 3),
         patch.object(scheduler, "MANY_VALUATIONS", 0),
         patch.multiple(sets, FEW_VALUES=0, MANY_VALUES=1),
+        patch.object(slices, "LARGEST_SHARE", 10**6),
         patch.object(engine, "WORTH_KEEPING", 1),
     ):
         yield

@@ -14,7 +14,7 @@ from tacheck.jit.memory import HALTED, Arena, Array
 
 _FIRST_COLLECTION = 1 << 18  # nodes
 _STRETCH = 1 << 18  # steps between two looks at the table from Python
-_CALL_STEPS = 60  # what a call from Python costs
+_CALL_STEPS = 20  # what a call from Python costs
 
 
 class Set:

@@ -27,7 +27,7 @@ from tacheck.query.spec import Spec
 Numbers = tuple[int, ...]
 
 # What Python takes for them, in steps on diagrams and in bytes
-_NODE_STEPS, _MOVE_STEPS = 2_000, 150
+_NODE_STEPS, _MOVE_STEPS = 700, 50
 _NODE_BYTES, _MOVE_BYTES = 1_500, 600
 
 

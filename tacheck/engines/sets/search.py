@@ -25,9 +25,9 @@ from tacheck.query.question import Aim
 from tacheck.query.spec import Spec
 from tacheck.reference.window import Time
 
-_STEPS_PER_EFFORT = 4
+_STEPS_PER_EFFORT = 2
 _SET_UP_EFFORT = 2_000
-_LAYER_STEPS = 500
+_LAYER_STEPS = 200
 # A higher cap on a measured clock costs only bits, unless its greatest value is sought and it has none.
 _GREATEST_CAP, _LEAST_CAP = 4, 64  # times the largest constant
 

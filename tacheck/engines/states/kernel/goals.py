@@ -76,7 +76,8 @@ def _measure(w: Worker, first: int, last: int) -> None:
 def _seek_target(w: Worker) -> None:
     goal, delay = w.goal, 0
     while goal.target and delay <= w.actions.max_delay and not w.failed:
-        check_stop(w.frame.signal)
+        if delay:
+            check_stop(w.frame.signal)
         found = _evaluate(w, goal.target, delay)
         changes_at = w.frame.probe.changes_at
         if found and goal.stay:

@@ -115,7 +115,8 @@ def _empty_box(w: Worker, number: int, box: Buffer[U32], room: int) -> int:
     make_room(shard, box.count // stride, w.frame.signal)
     ahead = _LOOK_AHEAD * stride
     for offset in range(-2 * ahead, box.count, stride):
-        check_stop(w.frame.signal)
+        if offset & 1023 < stride:
+            check_stop(w.frame.signal)
         if offset + 2 * ahead < box.count:
             prefetch_slot(shard, box[offset + 2 * ahead + HASH])
         if 0 <= offset + ahead < box.count:

@@ -47,10 +47,13 @@ def make_room(shard: Shard, more: int, signal: Signal) -> None:
         return
     fresh = shard.spare.extend(size)
     for index in range(size):
-        check_stop(signal)
+        if not index & 0xFFFF:
+            check_stop(signal)
         fresh[index] = 0
-    for slot in shard.table:
-        check_stop(signal)
+    for index in range(shard.table.count):
+        if not index & 0xFFFF:
+            check_stop(signal)
+        slot = shard.table[index]
         if slot:
             position = (slot >> 32) & (size - 1)
             while fresh[position]:  # the table is at most 70% full
@@ -196,7 +199,7 @@ def _join_chain(store: Store, shard: Shard, head: int, record: Array[U32]) -> in
     chain = shard.chains.data + ((first[LINK] & ~EVICTED) - 1)
     vacant = -1
     for member in range((chain[0] & LOW_HALF) - 1, -1, -1):  # a recent state is the likeliest to cover this one
-        if member & 1023 == 1023:
+        if member & 255 == 255:
             check_stop(store.signal)
         entry = chain + (1 + member * stride)
         other = record_at(layout, shard, entry[0])

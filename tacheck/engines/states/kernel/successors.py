@@ -122,6 +122,9 @@ def _fire(w: Worker, first: int, last: int) -> None:
     policy, packer, grid = w.policy, w.packer, w.frame.grid
     tag = packer.tag & STAYING
     pack_cells(packer)
+    if not grid.clock_count:
+        _emit(w, first, tag)
+        return
     past_lower, past_upper = 0, 0
     if last > first:
         for index in range(grid.clock_count):
@@ -173,7 +176,8 @@ def fire_all(w: Worker) -> None:
     w.resume = NEVER
     unskipped = w.arrival - actions.skipped_after
     for index in range(actions.candidates.count):
-        check_stop(w.frame.signal)
+        if index & 15 == 15:
+            check_stop(w.frame.signal)
         candidate = actions.candidates[index]
         if round_up(grid, candidate.first) > min(candidate.last, w.keep):
             continue
