@@ -11,7 +11,7 @@ from tacheck.analysis.facts import Facts
 from tacheck.analysis.influence import Processes
 from tacheck.engines.budget import Budget, LimitReached
 from tacheck.engines.native.program import Program
-from tacheck.engines.protocol import Engine, Evidence, Exploration, Outcome
+from tacheck.engines.protocol import Engine, Evidence, Exploration, Outcome, Path
 from tacheck.engines.sets.engine import SetsEngine
 from tacheck.engines.states.engine import StatesEngine
 from tacheck.network.model import Network
@@ -27,6 +27,13 @@ from tacheck.trace.run import Run
 
 _ENGINES: dict[str, Callable[[Program, Facts], Engine]] = {"states": StatesEngine, "sets": SetsEngine}
 _FIRST_LOOK = 2_000  # effort
+_TICK_EFFORT, _ACTION_EFFORT = 100, 1_000  # to read one from a path, and to replay it
+
+
+def _paid_for(find: Callable[[], Path], account: Account) -> Path:
+    path = find()
+    account.spend(sum(_ACTION_EFFORT if hop.action else _TICK_EFFORT for hop in path.hops))
+    return path
 
 
 class Prepared:
@@ -75,10 +82,13 @@ class Inquiry:
         as soon as it cannot. The run of what is `known` stands in for one that is no better.
         """
         while True:
+            while account.left <= 0:
+                yield
             exploration = engine.explore(spec, self._learned, self.budget)
             self._open.append(exploration)
             try:
                 evidence = yield from self._explore(exploration, account, is_typical, only_to_prove)
+                evidence = evidence._replace(path=partial(_paid_for, evidence.path, account))
                 if evidence.outcome is Outcome.BEYOND and spec.ignored and spec.question.maximises:
                     realise(self.semantics, evidence)  # a higher cap is of no use unless the clock really gets there
                 conclusion = conclude(self.facts, evidence, partial(self._run_of, evidence, known))

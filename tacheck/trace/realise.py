@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tacheck.engines.protocol import Best, Evidence, Outcome, Path
+from tacheck.engines.protocol import Best, Evidence, Hop, Outcome, Path
 from tacheck.network.types import Other
 from tacheck.query.question import Aim, Question
 from tacheck.query.spec import Clocks
@@ -24,7 +24,7 @@ def realise(semantics: Semantics, evidence: Evidence) -> Run:
 
 def _run_of(semantics: Semantics, evidence: Evidence) -> Run:
     spec, question, best = evidence.spec, evidence.spec.question, evidence.best
-    path = _closed_on_all_cells(_loop_after_action(evidence.path()), semantics)
+    path = _closed_on_all_cells(_without_ticks(_loop_after_action(evidence.path())), semantics)
     if not spec.is_relaxed and spec.clocks is Clocks.INTEGER:
         return replay(semantics, path, question)
     timing = Timing(semantics, path)
@@ -79,6 +79,16 @@ def _loop_after_action(path: Path) -> Path:
         return path
     turn = next(index for index in range(loop, len(hops)) if hops[index].action) + 1
     return path._replace(hops=[*hops, *hops[loop:turn]], loop=turn)
+
+
+def _without_ticks(path: Path) -> Path:
+    """A delay that a search took in many pieces becomes part of the hop that follows it."""
+    hops, loop = list[Hop](), path.loop
+    for index, hop in enumerate(path.hops):
+        loop = len(hops) if index == path.loop else loop
+        waited = hops.pop().delay if hops and not hops[-1].action and hops[-1].intervals is None else 0
+        hops.append(hop._replace(delay=waited + hop.delay))
+    return path._replace(hops=hops, loop=loop)
 
 
 def _closed_on_all_cells(path: Path, semantics: Semantics) -> Path:

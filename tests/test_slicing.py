@@ -1,0 +1,130 @@
+"""Answers from slices alone, and for each condition of slicing a model on which it would be wrong without."""
+
+from functools import partial
+
+import pytest
+
+import tacheck
+from support.differential import answer_of
+from support.subject import Subject
+from tacheck.engines.budget import Budget
+from tacheck.proof import slicing
+from tacheck.query.options import Options
+from tacheck.query.question import Aim, Question
+from tacheck.search import scheduler
+from tacheck.search.effort import finish
+from tacheck.search.inquiry import Inquiry
+from tacheck.search.slices import Slices
+from test_reductions import STEP, two
+from test_sets import CASES
+
+DEADLINE = ("a { x <= 3 }, b", "", "a -> b { guard x >= 2; }")
+TICKING = ("a { y <= 1 }", "", "a -> a { guard y >= 1; assign y = 0; }")
+
+
+def from_slices(text, formula, **details):
+    """The answer, or None if slices give none."""
+    subject = Subject(text)
+    query, budget = subject.query(formula), Budget(threads=1)
+    aim, item = (Aim.GREATEST, query.items[0]) if query.items else (None, None)
+    question = Question(query.target, query.stay, aim, item, **details)
+    slices = Slices(Inquiry(subject.verifier.prepared, Options(), budget), question, scheduler.decide)
+    conclusion = budget.supervise(partial(finish, slices.attempt))
+    assert conclusion is None or conclusion.proof
+    return conclusion and (conclusion.best.value if item else (conclusion.run is not None) == query.found_means)
+
+
+@pytest.mark.parametrize(
+    ("formula", "answer"),
+    [
+        ("E<> P.b", True),
+        ("E<> P.b && x < 2 || y > 1", False),
+        ("sup{P.a}: x", 3),
+        ("A<> P.b", True),
+        ("P.a --> P.b", True),
+    ],
+)
+def test_beside_a_process_that_lets_time_pass(formula, answer):
+    assert from_slices(two("clock x, y;", DEADLINE, TICKING), formula) == answer
+
+
+def test_no_group_is_stuck():
+    other = ("a { x <= 2 }", "", "a -> a { guard x >= 1; assign x = 0; }")
+    assert from_slices(two("clock x, y;", other, TICKING), "A[] not deadlock") is True
+    assert from_slices(two("clock x, y;", DEADLINE, TICKING), "A[] not deadlock") is None
+
+
+TIME_LOCK = ("a { y <= 1 }, b", "", "b -> b { }")
+ZENO = ("a", "", "a -> a { }")
+COUNTS = ("a, b", "", "a -> b { assign n++; }")
+OBLIGED = {
+    "a time-lock elsewhere": ("others_let_time_pass", two("clock x, y;", DEADLINE, TIME_LOCK), "A<> P.b"),
+    "a Zeno run elsewhere": ("others_let_time_pass", two("clock x, y;", DEADLINE, ZENO), "A<> P.b"),
+    "a failure elsewhere": ("no_failure_elsewhere", two("int[0,0] n;", STEP, COUNTS), "A[] P.a || P.b"),
+    "a counter that only both overflow": ("no_failure_elsewhere", two("int[0,1] n;", COUNTS, COUNTS), "A[] P.a || P.b"),
+}
+
+
+@pytest.mark.parametrize("name", OBLIGED)
+def test_an_obligation_is_needed(monkeypatch, name):
+    obligation, text, formula = OBLIGED[name]
+    assert from_slices(text, formula) is None
+    assert Subject(text).check(formula).verdict is not tacheck.Verdict.SATISFIED
+    monkeypatch.setattr(slicing, "OBLIGATIONS", [each for each in slicing.OBLIGATIONS if each.__name__ != obligation])
+    assert from_slices(text, formula) is True
+
+
+@pytest.mark.parametrize("other", [TIME_LOCK, ZENO])
+def test_divergent_runs_need_nothing_of_the_others(other):
+    assert from_slices(two("clock x, y;", DEADLINE, other), "A<> P.b", divergent=True) is True
+
+
+@pytest.mark.parametrize("formula", ["E<> P.b", "sup{P.a}: x"])
+def test_a_run_needs_the_others_to_keep_up(formula):
+    assert from_slices(two("clock x, y;", DEADLINE, TIME_LOCK), formula) is None
+
+
+def edge(labels, marks=""):
+    return ("a, b", marks, f"a -> b {{ {labels} }}")
+
+
+COUPLED = {
+    "a variable": two("int n;", edge("guard n == 1;"), edge("assign n = 1;")),
+    "a counter that is read": two("int n;", edge("guard n == 1;"), edge("assign n++;")),
+    "a reference": two("int n; void set(int &v) { v = 1; }", edge("guard n == 1;"), edge("assign set(n);")),
+    "a function": two("int n[2]; int get(int i) { return n[i]; }", edge("guard get(1);"), edge("assign n[1] = 1;")),
+    "an index that varies": two("int n[2], i = 1;", edge("guard n[i] == 1;"), edge("assign n[1] = 1;")),
+    "a clock": two("clock x, y;", edge("guard x >= 2 && y <= 1;"), edge("assign y = 0;")),
+    "a sender": two("chan c;", edge("sync c?;"), edge("sync c!;")),
+    "a receiver": two("chan c;", edge("sync c!;"), edge("sync c?;")),
+    "a broadcast": two("broadcast chan c;", edge("sync c?;"), edge("sync c!;")),
+}
+
+
+@pytest.mark.parametrize("name", COUPLED)
+def test_what_can_affect_a_query_stays(name):
+    assert from_slices(COUPLED[name], "E<> P.b") is None
+    assert answer_of(Subject(COUPLED[name]).check("E<> P.b")) is True
+
+
+def test_a_listener_is_left_out_unless_it_is_committed():
+    def listening(marks):
+        stuck = "process R() { state a; commit a; init a; }"
+        return two(f"broadcast chan c; {stuck}", edge("sync c!;"), edge("sync c?;", marks), "P, Q, R")
+
+    assert from_slices(listening(""), "E<> P.b && R.a") is False
+    assert from_slices(listening("commit a;"), "E<> P.b && R.a") is None
+    assert answer_of(Subject(listening("commit a;")).check("E<> P.b && R.a")) is True
+
+
+def test_priorities_rule_it_out():
+    assert from_slices(two("clock x, y;", DEADLINE, TICKING, "P < Q"), "A[] P.a || P.b") is None
+
+
+@pytest.mark.parametrize("engine", ["states", "sets"])
+def test_both_engines_gain(engine):
+    model = tacheck.load(CASES / "wide" / "heartbeat.xta")
+    result = model.check(model.queries[1], engine=engine, timeout=60)
+    assert result.values[0].value == 246 and result.proof.startswith("By slicing")
+    movers = {move.process for step in result.trace.steps for move in step.moves}
+    assert result.trace.steps[-1].state.clocks["Watch(0).x"] == 246 and {"Node(1)", "Node(2)"} <= movers
