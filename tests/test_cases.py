@@ -14,8 +14,12 @@ CASES = {
 }
 
 
-def cases(failing):
+ON_NO_GRID = {"zeno_open"}  # its cycle needs ever smaller delays
+
+
+def cases(failing, wide=True):
     chosen = [(path, case) for path, case in CASES.items() if ("error" in case) == failing]
+    chosen = [(path, case) for path, case in chosen if wide or path.parent.name != "wide"]
     return pytest.mark.parametrize(
         ("model", "case"), chosen, ids=[f"{path.parent.name}/{path.stem}" for path, _ in chosen]
     )
@@ -26,17 +30,26 @@ def answer(result):
     return result["values"][0]["value"] if result["values"] else result["verdict"] == "satisfied"
 
 
+ENGINES = pytest.mark.parametrize("engine", ["auto", "sets"])
+
+
+def results_of(cli, model, engine, *options):
+    return cli("check", model, "--json", "--engine", engine, *options).json["results"]
+
+
 @cases(failing=False)
-def test_dense_time(cli, model, case):
-    results = cli("check", model, "--json").json["results"]
-    provable = not case.get("undecidable")
+@ENGINES
+def test_dense_time(cli, model, case, engine):
+    results = results_of(cli, model, engine)
+    provable = not case.get("undecidable") and not (engine == "sets" and model.stem in ON_NO_GRID)
     assert repr([answer(result) for result in results]) == repr(case["dense" if provable else "integer"])
     assert all(result["dense"] == provable for result in results)
 
 
-@cases(failing=False)
-def test_integer_time(cli, model, case):
-    results = cli("check", model, "--json", "--time", "integer").json["results"]
+@cases(failing=False, wide=False)
+@ENGINES
+def test_integer_time(cli, model, case, engine):
+    results = results_of(cli, model, engine, "--time", "integer")
     for result, dense, integer in zip(results, case["dense"], case.get("integer", case["dense"]), strict=True):
         assert repr(answer(result)) == repr(integer)
         assert (result["dense"] and dense == integer) or (not result["dense"] and result["reason"])

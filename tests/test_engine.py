@@ -17,7 +17,8 @@ from tacheck.reference.semantics import Semantics
 
 BENCHMARKS = Path(__file__).parent.parent / "benchmarks" / "models"
 GRID = """int[0,{0}] v[3];
-process P(const int[0,2] i) {{ state s; init s; trans s -> s {{ guard v[i] < {0}; assign v[i]++; }}; }} system P;"""
+process P(const int[0,2] i) {{ state s; init s;
+  trans s -> s {{ guard v[i] < {0} && v[(i + 1) % 3] >= 0; assign v[i]++; }}; }} system P;"""
 
 
 def benchmark(name, **constants):

@@ -46,12 +46,10 @@ def test_nodes_that_share_one_monitor():
     assert (result := model.check(model.queries[0])).verdict is Verdict.SATISFIED and result.dense
 
 
-@pytest.mark.parametrize(
-    ("timeout", "verdict"), [(1250, Verdict.SATISFIED), (1250 + 1, Verdict.SATISFIED), (1249, Verdict.NOT_SATISFIED)]
-)
+@pytest.mark.parametrize(("timeout", "verdict"), [(1251, Verdict.SATISFIED), (1250, Verdict.NOT_SATISFIED)])
 def test_the_least_safe_timeout(timeout, verdict):
     """The first heartbeat can take LATE + SLOW = 1250, and the monitor may act first at that very moment."""
-    model = tacheck.load(MONITOR, {"N": 1, "TIMEOUT": timeout + 1})
+    model = tacheck.load(MONITOR, {"N": 1, "TIMEOUT": timeout})
     assert model.check(model.queries[0], engine="sets").verdict is verdict
 
 

@@ -18,7 +18,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from functools import cache, lru_cache, partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
@@ -56,7 +56,6 @@ class Tiered:
         self._is_final = optimised or forced is not None
 
     @staticmethod
-    @lru_cache(16)
     def of(ir: str) -> Tiered:
         _dump("module", lambda: ir)
         return Tiered(

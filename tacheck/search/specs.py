@@ -47,7 +47,7 @@ def dense_specs(facts: Facts, question: Question, options: Options) -> Iterator[
             continue
         if spec.dominance and _may_prove_with_dominance(spec):
             yield spec
-        if not (question.is_monotone and spec.dominance) and not spec.is_relaxed:
+        if not (question.is_monotone and spec.dominance) and not (spec.is_relaxed and question.seeks_dead_ends):
             yield spec._replace(dominance=False)
     spec = reduced(facts, question, Clocks.GRID, options)._replace(fineness=grid.fineness_for(facts, question))
     spec = spec._replace(dominance=spec.dominance and question.is_monotone)

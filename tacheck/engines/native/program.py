@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate
 from weakref import WeakKeyDictionary
 
@@ -18,6 +18,8 @@ from tacheck.network import code as c
 from tacheck.network.model import Edge, Network, Process, Template
 from tacheck.network.types import Channel, Other
 from tacheck.query.question import Question
+
+_compiled = lru_cache(16)(Tiered.of)  # one query is often asked again, with other options
 
 
 def _entry(module: Module, members: Sequence[Process], edge: Edge | None = None) -> Code:
@@ -86,7 +88,7 @@ class Program:
             has_priorities=network.has_priorities,
         )
         self._predicates: WeakKeyDictionary[Question, Predicates] = WeakKeyDictionary()
-        self.code = Tiered.of(self._module.text())
+        self.code = _compiled(self._module.text())
         self._linked = 0
         self.link()
 
@@ -140,7 +142,7 @@ class Predicates:
         parts = {"target": question.target, "stay": question.stay, "item": item}
         self._names = {field: _condition(_entry(module, ()), None, part) for field, part in parts.items() if part}
         self.sites = module.sites
-        self.code = Tiered.of(module.text())
+        self.code = _compiled(module.text())
 
     def address(self, part: str) -> int:
         """Of the newest code for "target", "stay" or "item"; 0 if the question has none."""

@@ -99,7 +99,7 @@ class Node:
     """One assignment of locations and variables. It `is_staying` on the part of a run that a liveness query bounds."""
 
     def __init__(self, graph: Graph, cells: bytes, is_staying: bool):
-        self.graph, self.cells, self.is_staying = graph, cells, is_staying
+        self.graph, self.cells, self.is_staying, self.number = graph, cells, is_staying, len(graph.nodes)
         self.time, self.moves, self.fails = graph.describe(self)
 
     @lazy

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from heapq import heappop, heappush
 from typing import NamedTuple
 
 from tacheck.engines.sets.diagrams import Set
@@ -34,13 +34,17 @@ class Leg(NamedTuple):
 
 
 class _Arrivals:
-    def __init__(self, values: Set):
-        self.values = values
+    def __init__(self, node: Node, values: Set):
+        self.node, self.values = node, values
         self.origins: list[tuple[Layer, Move]] = []
 
 
 class Reach:
-    """`inside` limits the values of each node. With `by_steps` the layers come in the order of their depth."""
+    """`inside` limits the values of each node. With `by_steps` the layers come in the order of their depth.
+
+    Otherwise the node that was met first goes first. A loop then settles before what follows it is explored, which
+    halves the work on many models.
+    """
 
     def __init__(
         self,
@@ -53,25 +57,32 @@ class Reach:
     ):
         self._valuations, self._nothing, self._moves = graph.valuations, graph.nothing, moves
         self._inside, self._by_steps, self._time_in = inside, by_steps, time_in
+        self._waiting: dict[tuple[int, int], _Arrivals] = {}
+        self._order: list[tuple[int, int]] = []  # a heap of its keys
         self.reached: dict[Node, Set] = {}
         self.layers: dict[Node, list[Layer]] = {}
         self.wanted = graph.valuations.diagrams.everything  # arrivals outside it are of no interest
 
     def explore(self, start: Node, values: Set, *, may_return: bool = False) -> Iterator[Layer]:
         """A layer counts as `reached` when the next is asked for; the first does not if it `may_return` there."""
-        waiting = OrderedDict({start: _Arrivals(values)})
-        following = OrderedDict[Node, _Arrivals]() if self._by_steps else waiting
-        while waiting:
-            node, arrivals = waiting.popitem(last=False)
+        self._arrivals(start, 0).values = values
+        while self._order:
+            arrivals = self._waiting.pop(heappop(self._order))
+            node = arrivals.node
             if layer := self._layer(node, arrivals):
                 yield layer
                 if layer.origins or not may_return:
                     self.reached[node] = self.reached.get(node, self._nothing) | layer.values
                     self.layers.setdefault(node, []).append(layer)
                 for move in self._moves(node):
-                    self._follow(layer, move, following)
-            if not waiting and self._by_steps:
-                waiting, following = following, waiting
+                    self._follow(layer, move)
+
+    def _arrivals(self, node: Node, depth: int) -> _Arrivals:
+        key = (depth * self._by_steps, node.number)
+        if key not in self._waiting:
+            self._waiting[key] = _Arrivals(node, self._nothing)
+            heappush(self._order, key)
+        return self._waiting[key]
 
     def _layer(self, node: Node, arrivals: _Arrivals) -> Layer | None:
         time = self._time_in(node)
@@ -82,7 +93,7 @@ class Reach:
         depth = max((origin.depth + 1 for origin, _ in arrivals.origins), default=0)
         return Layer(node, values, depth, arrivals.origins)
 
-    def _follow(self, layer: Layer, move: Move, waiting: OrderedDict[Node, _Arrivals]) -> None:
+    def _follow(self, layer: Layer, move: Move) -> None:
         if not (values := move.after(layer.values)):
             return
         target = move.target
@@ -92,7 +103,7 @@ class Reach:
             values &= target.bounded_by
         if values & self.wanted <= self.reached.get(target, self._nothing):
             return
-        arrivals = waiting.get(target) or waiting.setdefault(target, _Arrivals(self._nothing))
+        arrivals = self._arrivals(target, layer.depth + 1)
         if (more := arrivals.values | values) is not arrivals.values:
             arrivals.values = more
             arrivals.origins.append((layer, move))
