@@ -14,7 +14,7 @@ CASES = {
 }
 
 
-ON_NO_GRID = {"zeno_open"}  # its cycle needs ever smaller delays
+ON_NO_GRID = ("sets", "zeno_open", "A<> P.b")  # its cycle needs ever smaller delays
 
 
 def cases(failing, wide=True):
@@ -41,9 +41,9 @@ def results_of(cli, model, engine, *options):
 @ENGINES
 def test_dense_time(cli, model, case, engine):
     results = results_of(cli, model, engine)
-    provable = not case.get("undecidable") and not (engine == "sets" and model.stem in ON_NO_GRID)
-    assert repr([answer(result) for result in results]) == repr(case["dense" if provable else "integer"])
-    assert all(result["dense"] == provable for result in results)
+    for result, dense, integer in zip(results, case["dense"], case.get("integer", case["dense"]), strict=True):
+        provable = not case.get("undecidable") and (engine, model.stem, result["query"]) != ON_NO_GRID
+        assert (repr(answer(result)), result["dense"]) == (repr(dense if provable else integer), provable)
 
 
 @cases(failing=False, wide=False)

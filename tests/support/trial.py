@@ -83,9 +83,11 @@ class Trial:
                 continue
             for engine in each_engine():
                 own = options | engine | ({"divergent": True} if divergent else {})
+                off_grid = self.counts["off the grid"]
                 for time in times if dense else ["integer"]:
                     self._judge(formula, query, whole, dense, own | {"time": time})
-                if dense:
+                # A cycle that is on no grid takes as many steps to rule out as its constants are large.
+                if dense and off_grid == self.counts["off the grid"]:
                     scale = self.random.choice(_SCALES[engine.get("engine", "auto")])
                     self._judge(formula, query, None, dense, own | {"time": "dense"}, scale)
             self.counts["divergent" if divergent else query.kind.value] += 1

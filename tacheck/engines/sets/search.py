@@ -22,7 +22,7 @@ from tacheck.engines.sets.turns import Turns
 from tacheck.engines.sets.valuations import Valuations
 from tacheck.jit.memory import Arena
 from tacheck.query.question import Aim
-from tacheck.query.spec import Spec
+from tacheck.query.spec import Clocks, Spec
 from tacheck.reference.window import Time
 
 _STEPS_PER_EFFORT = 2
@@ -205,7 +205,8 @@ class Search:
     def _seek_cycle(self, depth: int) -> Outcome:
         progress = None if self._bounds.progress is None else self._valuations.slots[self._bounds.progress]
         cycles = Cycles(self._graph, self._reach, progress)
-        cycles.rule_out_finite()
+        if progress is None or self._spec.clocks is Clocks.GRID:  # on a grid, for the depth that it may show
+            cycles.rule_out_finite()
         self._depth = depth + cycles.depth
         if progress is not None and any(cycles.endless.values()):
             self._depth = None
