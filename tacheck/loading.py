@@ -14,7 +14,6 @@ from tacheck.syntax import nodes as n
 from tacheck.syntax.files import decode, read_bytes, text_source
 from tacheck.syntax.parser import parse
 from tacheck.syntax.queries import is_formula, split_formulas
-from tacheck.syntax.xml import read_xml
 from tacheck.syntax.xta import read_xta
 from tacheck.typecheck.system import System, check_document
 
@@ -82,7 +81,7 @@ def load_file(model: str, constants: Mapping[str, Constant]) -> Loaded:
         path, name = find_model(model)
         data = read_bytes(path, name)
         is_xml = name.lower().endswith(".xml") or data.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<")
-        return _checked(name, path, read_xml(data, name) if is_xml else read_xta(decode(data, name)), constants)
+        return _checked(name, path, _read_xml(data, name) if is_xml else read_xta(decode(data, name)), constants)
     except Error as error:
         raise Errors([error]) from None
 
@@ -94,12 +93,20 @@ def load_text(text: str, constants: Mapping[str, Constant]) -> Loaded:
         Limit.FILE_SIZE.enforce(len(text), None, source.file)
         if source.text.lstrip().startswith("<"):
             # A string has no encoding to declare, and may start with blank lines, which a declaration may not follow.
-            document = read_xml(re.sub(r"<\?xml.*?\?>", "", source.text, count=1).encode(errors="replace"), source.file)
+            document = _read_xml(
+                re.sub(r"<\?xml.*?\?>", "", source.text, count=1).encode(errors="replace"), source.file
+            )
         else:
             document = read_xta(source)
         return _checked(source.file, None, document, constants)
     except Error as error:
         raise Errors([error]) from None
+
+
+def _read_xml(data: bytes, name: str) -> n.Document:
+    from tacheck.syntax.xml import read_xml  # lxml is slow to import
+
+    return read_xml(data, name)
 
 
 def _checked(name: str, path: Path | None, document: n.Document, constants: Mapping[str, Constant]) -> Loaded:

@@ -48,6 +48,20 @@ def test_beside_a_process_that_lets_time_pass(formula, answer):
     assert from_slices(two("clock x, y;", DEADLINE, TICKING), formula) == answer
 
 
+@pytest.mark.parametrize(
+    "stays",
+    [
+        ("a, b", "", "a -> b { }"),
+        ("a { x <= 3 }, b", "", "a -> a { guard x >= 3; assign x = 0; }, a -> b { }"),
+        ("c { x <= 2 }, a { x <= 2 }, b", "", "a -> c { guard x == 2; }, c -> c { }, a -> b { }"),
+    ],
+    ids=["waiting", "a cycle", "a Zeno run"],
+)
+@pytest.mark.parametrize("other", [("a { y <= 2 }", "", "a -> a { guard y >= 2; assign y = 0; }"), STEP])
+def test_a_maximal_run_beside_one_in_which_time_passes(stays, other):
+    assert from_slices(two("clock x, y;", stays, other), "A<> P.b") is False
+
+
 def test_no_group_is_stuck():
     other = ("a { x <= 2 }", "", "a -> a { guard x >= 1; assign x = 0; }")
     assert from_slices(two("clock x, y;", other, TICKING), "A[] not deadlock") is True

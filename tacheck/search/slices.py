@@ -40,7 +40,7 @@ class Slices:
         question, parts, sliced = self._question, self._parts, []
         for part in parts:
             conclusion = yield from self._answer(part, account)
-            if conclusion and conclusion.run and question.is_monotone and not conclusion.run.error:
+            if conclusion and conclusion.run and not question.asks_deadlock and not conclusion.run.error:
                 return (yield from self._carry_over(parts, part, conclusion, account))
             if not conclusion or not slicing.is_empty(conclusion):
                 return None
