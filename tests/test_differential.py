@@ -48,6 +48,10 @@ def test_relaxed_searches_shortcuts_and_walks():
     assert total(against_oracle_with_help, range(2000, 2008))["-->"] >= 6
 
 
+def test_a_relaxed_path_that_is_faster_with_fractions():
+    assert against_oracle_with_help(200429)["best runs"]
+
+
 @pytest.mark.parametrize("theme", THEMES)
 def test_questions_that_whole_delays_get_wrong(theme):
     counts = against_corners(THEMES.index(theme))

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import tacheck
+from support.subject import Subject
 from tacheck import Verdict
 
 
@@ -141,3 +142,10 @@ def test_auto_gives_up_at_its_budget_and_dense_does_not(monkeypatch):
     labelled = model.check("E<> n == 9")
     assert (labelled.verdict, labelled.dense) == (Verdict.NOT_SATISFIED, False) and "budget" in labelled.reason
     assert model.check("E<> n == 9", time="dense").verdict is Verdict.SATISFIED
+
+
+def test_a_trigger_that_fails_later_on_does_not_spoil_the_run():
+    text = "int n = 1; process P() { state a, b; urgent a; init a; trans a -> b { assign n = 0; }; } system P;"
+    results = [Subject(text).check("1 / n == 1 --> false", order="random", seed=seed) for seed in range(8)]
+    assert {result.verdict for result in results} == {Verdict.NOT_SATISFIED, Verdict.ERROR}
+    assert all(len(result.trace.steps) == 1 for result in results)

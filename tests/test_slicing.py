@@ -121,6 +121,25 @@ def test_what_can_affect_a_query_stays(name):
     assert answer_of(Subject(COUPLED[name]).check("E<> P.b")) is True
 
 
+def test_a_target_that_is_chosen_is_no_counter():
+    copies = "int n, m; void f() { int l; (m == 0 ? l : n) = n; m = l; }"
+    assert from_slices(two(copies, edge("assign f();"), edge("assign n = 1;")), "E<> m == 1") is None
+
+
+@pytest.mark.parametrize("formula", ["E<> P.v == 1", "E<> P.f()", "sup: P.v"])
+def test_a_query_that_reads_through_a_parameter(formula):
+    text = """int g; process T(int &v) { bool f() { return v == 1; } state a; init a; }
+        process Q() { state a, b; init a; trans a -> b { assign g = 1; }; }
+        process R() { state a; init a; trans a -> a { }; }
+        P = T(g); system P, Q, R;"""
+    assert from_slices(text, formula) == 1
+
+
+def test_nested_quantifiers_are_not_written_out():
+    every = "exists (i : int[0,999]) exists (j : int[0,999]) exists (k : int[0,999]) a[i] && a[j] && a[k]"
+    assert from_slices(two("bool a[1000];", STEP, STEP), f"E<> P.a && P.b && {every}") is False
+
+
 def test_a_listener_is_left_out_unless_it_is_committed():
     def listening(marks):
         stuck = "process R() { state a; commit a; init a; }"

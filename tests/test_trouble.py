@@ -167,6 +167,16 @@ def test_ctrl_c_keeps_the_verdicts_so_far(tmp_path, model, query, threads):
     assert process.returncode == 130 and "interrupted" in err and "Traceback" not in err and query not in out
 
 
+@pytest.mark.parametrize(("scale", "threads"), [(1, 2), (100, 1)])
+def test_a_search_that_is_slow_to_store_its_states_obeys_the_timeout(scale, threads):
+    """Without looking at the stop flag, it ran on for minutes."""
+    times = {"EARLY": 950, "LATE": 1050, "SLOW": 200, "TIMEOUT": 1301}
+    defines = [f"-D{name}={value * scale}" for name, value in times.items()]
+    model = Path(__file__).parent / "cases" / "limits" / "monitor.xta"
+    done = run_tacheck("check", model, *defines, "--timeout", 2, "--threads", threads, "--engine", "states", seconds=30)
+    assert done.returncode == 3 and "time limit" in done.stdout
+
+
 def test_progress_and_ctrl_c_on_a_terminal(tmp_path):
     arguments = [*COMMAND[1:], "check", str(tmp_path / "huge.xta"), "-q", "E<> true", "-q", NEVER, "--json"]
     terminal = pexpect.spawn(COMMAND[0], arguments, encoding="utf-8", timeout=30, env={**os.environ, "TERM": "xterm"})

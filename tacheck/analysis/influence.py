@@ -11,11 +11,11 @@ from tacheck.network import code as c
 from tacheck.network.code import Space
 from tacheck.network.model import Network, Process
 from tacheck.network.types import Array, Channel, Int, size
+from tacheck.query.disjuncts import MOST_INSTANCES, instances
 
 Cell = tuple[Space, int]
 Processes = frozenset[Process]
 
-_MOST_INSTANCES = 1_000  # of a quantifier, that are looked at one by one
 _CANNOT_FAIL = ("<", "<=", ">=", ">", "==", "!=", "&", "|", "^", "<?", ">?", "!")
 
 
@@ -26,7 +26,11 @@ class _Access:
         self.needs: set[Cell] = set()
         self.changes: set[Cell] = set()
         self.can_fail = False
-        self._folder, self._entered = Folder(network, process.addresses if process else None), set[c.Function]()
+        self._inside: c.Instance | None = process  # whose variables the code being visited means
+        self._folder, self._entered = (
+            Folder(network, process.addresses if process else None),
+            set[tuple[c.Function, c.Instance | None]](),
+        )
 
     def cells(self, place: c.Expr) -> set[Cell]:
         """All that the place can name. What it takes to find out which is needed."""
@@ -70,7 +74,7 @@ class _Access:
             return
         target, outside, self.needs = self.cells(e.target), self.needs, set()
         self.visit(e.value)
-        self.needs = outside | (self.needs - target if len(target) == 1 and not _has_effects(e.value) else self.needs)
+        self.needs = outside | (self.needs - target if len(target) == 1 and _only_counts(e) else self.needs)
         self.changes |= target
         value, type_ = self._folder.value(e.value) if isinstance(e.value.type, Int) else None, e.target.type
         fits = isinstance(type_, Int) and (type_.boolean or (value is not None and value in type_.values))
@@ -98,7 +102,7 @@ class _Access:
                 self.needs |= {(Space.STATE, member.slot) for member in members}
             case c.Call():
                 self._call(node)
-            case c.Quantified(variable=variable, values=values, body=body) if len(values) <= _MOST_INSTANCES:
+            case c.Quantified(variable=variable, values=values, body=body) if instances(node) <= MOST_INSTANCES:
                 self.can_fail |= node.op == "sum"
                 for instance in values:
                     self._folder.known[variable] = instance
@@ -112,22 +116,27 @@ class _Access:
 
     def _call(self, call: c.Call) -> None:
         self.can_fail = True
-        if call.owner:  # its code serves all the processes of its template, and may read anything of theirs
-            self._members(call.owner)
-            self.needs |= {(Space.STATE, member.slot) for member in call.owner.members}
         for parameter, argument in zip(call.function.parameters, call.arguments, strict=True):
             cells = self.cells(argument)
             self.needs |= cells
             self.changes |= cells if parameter.writable and parameter.space is not Space.LOCAL else set()
-        if call.function not in self._entered:
-            self._entered.add(call.function)
-            known, self._folder.known = self._folder.known, {}
-            self.visit(call.function.body)
-            self._folder.known = known
+        caller = self._folder
+        self._members(call.owner)
+        for member in call.owner.members if call.owner else [self._inside]:
+            if call.owner and member:  # the code of a call serves all these processes, so each must be there
+                self.needs.add((Space.STATE, member.slot))
+            if (call.function, member) not in self._entered:
+                self._entered.add((call.function, member))
+                self._folder = Folder(caller.network, member.addresses if member else None)
+                outside, self._inside = self._inside, member
+                self.visit(call.function.body)
+                self._folder, self._inside = caller, outside
 
 
-def _has_effects(e: c.Expr) -> bool:
-    return any(isinstance(node, c.Assign | c.SetClock | c.Call) for node in c.walk(e))
+def _only_counts(e: c.Assign) -> bool:
+    """Whether what it reads of its target goes nowhere but back there."""
+    has_effects = any(isinstance(node, c.Assign | c.SetClock | c.Call) for node in c.walk(e.value))
+    return not has_effects and len(c.roots(e.target)) == 1
 
 
 def _access_of(network: Network, process: Process) -> _Access:

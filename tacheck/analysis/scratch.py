@@ -74,5 +74,10 @@ def scratch_slots(network: Network) -> frozenset[int]:
 
 
 def slots_read(network: Network, *predicates: c.Expr | None) -> set[int]:
-    variables = {node.variable for node in c.walk(*predicates) if isinstance(node, c.Read)}
-    return set().union(*(cells_of(variable, network.processes) for variable in variables))
+    """A query can name a process that a slice has left out, and read a global variable through its parameter."""
+    nodes = list(c.walk(*predicates))
+    named = {
+        member for node in nodes if isinstance(node, c.Read | c.Call) and node.owner for member in node.owner.members
+    }
+    variables = {node.variable for node in nodes if isinstance(node, c.Read)}
+    return set().union(*(cells_of(variable, {*network.processes, *named}) for variable in variables))

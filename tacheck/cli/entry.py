@@ -104,7 +104,7 @@ def _run_as_process() -> int:
     from tacheck.engines.native.kernels import finish_caching
 
     status = run(sys.argv[1:])
-    if status != Status.INTERRUPTED:
+    if status not in (Status.INTERRUPTED, Status.UNKNOWN):  # whoever set a limit does not want to wait
         with suppress(KeyboardInterrupt):
             finish_caching()
     return status

@@ -75,7 +75,7 @@ class Process(Instance):
     priority: int
 
 
-def cells_of(variable: Variable, processes: Iterable[Process]) -> set[int]:
+def cells_of(variable: Variable, processes: Iterable[Instance]) -> set[int]:
     """The slots of a state variable, in each of the processes that has it."""
     if variable.space is not Space.STATE:
         return set()

@@ -25,7 +25,6 @@ from tacheck.query.spec import Clocks, Spec
 from tacheck.trace.run import Run
 
 _ARGUMENTS = {Clocks.INTEGER: digitization, Clocks.CLOSURE: closure, Clocks.REGIONS: regions, Clocks.GRID: depth}
-_RELAXED = "by relaxation, as that is so even with some clock constraints left out"
 _STUCK = "a run may get stuck between whole time units"
 
 
@@ -77,7 +76,7 @@ def _nothing_is_missed(facts: Facts, evidence: Evidence) -> Proof | str:
         return doubt
     if argument is depth and not depth.is_shallow(evidence):
         return "the grid is too coarse"
-    clauses = (argument.CLAUSE, *[_RELAXED] * bool(spec.ignored))
+    clauses = (argument.CLAUSE, *[reductions.CLAUSE] * bool(spec.ignored))
     if not spec.question.seeks_dead_ends or (argument in (regions, grid, depth) and not needs_exits(spec)):
         return Proof(clauses)
     if evidence.has_exits:

@@ -13,6 +13,8 @@ from tacheck.proof.terms import Premise, first_doubt, no_stopwatch
 from tacheck.query.question import Question
 from tacheck.query.spec import Clocks, Spec
 
+CLAUSE = "by relaxation, as that is so even with some clock constraints left out"
+
 
 def untimed_stay(facts: Facts, spec: Spec) -> str | None:
     stay = spec.question.stay

@@ -1,5 +1,8 @@
 """A question about some processes can be answered on a *slice*: those, and all that can affect them.
 
+analysis/influence.py finds them: a process affects those that read a variable or clock that it changes, and those that
+wait for it on a channel. To count a variable up or down, which nothing else reads, affects nobody.
+
 The processes left out can only hold the slice back, by stopping time or by being committed. So every run of the network
 is, seen from the slice, a run of the slice, and what the slice cannot reach the network cannot either. A run of the
 slice is one of the network if the others can let as much time pass, which a replay of the two together shows.
@@ -31,6 +34,7 @@ from tacheck.trace.run import Run
 
 CLAUSE = "by slicing, as the processes left out of each search cannot change its answer"
 
+_LARGEST = 2_000_000  # processes times cells: beyond that, finding out who affects whom could take seconds
 _NOWHERE = Span(Source("", ""), 0, 0)
 _FAILS = Question(c.Literal(_NOWHERE, BOOL, 0))
 _IS_STUCK = Question(c.Deadlock(_NOWHERE, Other.TIMED))
@@ -47,9 +51,12 @@ class Part(NamedTuple):
 
 def parts(facts: Facts, question: Question) -> list[Part]:
     """The network has what the question seeks only if one of these has it. None if slicing is of no help."""
-    influence, target = facts.influence, question.target
-    if facts.network.has_priorities:  # any action can block any other
+    network, target = facts.network, question.target
+    if network.has_priorities:  # any action can block any other
         return []
+    if len(network.processes) * (len(network.slots) + len(network.channels)) > _LARGEST:
+        return []
+    influence = facts.influence
     if target and question.asks_deadlock:
         found = [Part(group, _IS_STUCK) for group in influence.groups] if implies_deadlock(target) else []
     elif target and question.stay is None and question.aim in (None, Aim.STEPS, Aim.TIME):

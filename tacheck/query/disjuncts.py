@@ -7,7 +7,12 @@ from collections.abc import Iterator
 from tacheck.network import code as c
 from tacheck.network.types import BOOL, Other
 
-_MOST_INSTANCES = 1_000
+MOST_INSTANCES = 1_000  # of nested quantifiers, that are worth looking at one by one
+
+
+def instances(node: c.Expr | c.Statement) -> int:
+    inner = max(map(instances, c.children(node)), default=1)
+    return inner * len(node.values) if isinstance(node, c.Quantified) else inner
 
 
 def disjuncts(e: c.Expr, *, positive: bool = True) -> Iterator[c.Expr]:
@@ -18,9 +23,7 @@ def disjuncts(e: c.Expr, *, positive: bool = True) -> Iterator[c.Expr]:
         for operand in e.operands:
             yield from disjuncts(operand, positive=positive)
     elif (
-        isinstance(e, c.Quantified)
-        and e.op == ("exists" if positive else "forall")
-        and len(e.values) <= _MOST_INSTANCES
+        isinstance(e, c.Quantified) and e.op == ("exists" if positive else "forall") and instances(e) <= MOST_INSTANCES
     ):
         for part in disjuncts(e.body, positive=positive):
             type_ = Other.TIMED if part.type is Other.TIMED else BOOL

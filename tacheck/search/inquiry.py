@@ -26,6 +26,7 @@ from tacheck.trace.realise import realise
 from tacheck.trace.run import Run
 
 _ENGINES: dict[str, Callable[[Program, Facts], Engine]] = {"states": StatesEngine, "sets": SetsEngine}
+_MOST_SLICES = 8  # that are kept for the next query: each may hold the states of a search
 _FIRST_LOOK = 2_000  # effort
 _TICK_EFFORT, _ACTION_EFFORT = 100, 1_000  # to read one from a path, and to replay it
 
@@ -62,6 +63,8 @@ class Inquiry:
     def of_part(self, part: Part) -> Inquiry:
         slices, key = self.prepared.slices, (part.processes, part.window)
         if key not in slices:
+            if len(slices) == _MOST_SLICES:
+                del slices[next(iter(slices))]
             slices[key] = Prepared(network_of(self.facts.network, part))
         network = slices[key].facts.network.but(forgotten=self.network.forgotten)
         return Inquiry(slices[key], self.options, self.budget, network)

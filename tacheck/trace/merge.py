@@ -8,6 +8,7 @@ from itertools import chain, cycle, islice, takewhile
 from math import lcm
 
 from tacheck.engines.protocol import Hop, Outcome, Path
+from tacheck.errors import RunError
 from tacheck.network.model import Action
 from tacheck.query.question import Question
 from tacheck.reference.semantics import Semantics
@@ -73,5 +74,5 @@ def merged(semantics: Semantics, run: Run, others: Sequence[Run], question: Ques
     path = _endless([run, *others]) if run.ending is Outcome.WAITS or _period(run) else _finite(run, others)
     try:
         return path and replay(semantics, path, question)
-    except NotARun:  # such as: several groups start in committed locations, or a counter that they share overflows
+    except (NotARun, RunError):  # several groups may start in committed locations, or overflow a counter together
         return None

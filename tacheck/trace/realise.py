@@ -16,9 +16,11 @@ _CLOSE = 10  # a run to a bound that is not attained ends within a tenth of a ti
 def realise(semantics: Semantics, evidence: Evidence) -> Run:
     """Raises Impossible if the search was relaxed and its path is no real run, or none that attains its best value."""
     run = _run_of(semantics, evidence)
-    best = evidence.best
-    if best and best.attained and evidence.outcome is not Outcome.BEYOND and not run.error:
-        assert _value(semantics, run, evidence.spec.question) == best.value, "a run does not attain its value"
+    spec, best = evidence.spec, evidence.best
+    is_exact = best and best.attained and evidence.outcome is not Outcome.BEYOND and not run.error
+    if best and is_exact and _value(semantics, run, spec.question) != best.value:
+        assert spec.clocks is Clocks.INTEGER and not run.is_whole, "a run does not attain its value"
+        raise Impossible(())  # fractions do better than the whole delays that were searched
     return run
 
 

@@ -135,7 +135,8 @@ def _onset(semantics: Semantics, run: Run, question: Question) -> int:
             if not moment.holds(question.stay, delay):
                 _expect(onset is not None, "it leaves the states that it must stay in")
                 return onset or 0
-            if question.target and (run.loop is None or index <= run.loop) and moment.holds(question.target, delay):
-                onset = index
+            with suppress(RunError):  # the search need not have evaluated the trigger after it had held
+                if question.target and (run.loop is None or index <= run.loop) and moment.holds(question.target, delay):
+                    onset = index
     _expect(onset is not None or not question.target, "it never triggers the leads-to")
     return onset or 0
