@@ -111,6 +111,10 @@ COUPLED = {
     "a clock": two("clock x, y;", edge("guard x >= 2 && y <= 1;"), edge("assign y = 0;")),
     "a sender": two("chan c;", edge("sync c?;"), edge("sync c!;")),
     "a receiver": two("chan c;", edge("sync c!;"), edge("sync c?;")),
+    "a plain channel passed as a broadcast": """chan c;
+        process P() { state a, b; init a; trans a -> b { sync c!; }; }
+        process T(broadcast chan &d) { state a; init a; trans a -> a { sync d?; }; }
+        Q = T(c); system P, Q;""",
     "a broadcast": two("broadcast chan c;", edge("sync c?;"), edge("sync c!;")),
 }
 

@@ -10,7 +10,7 @@ from tacheck.analysis.usage import Folder
 from tacheck.network import code as c
 from tacheck.network.code import Space
 from tacheck.network.model import Network, Process
-from tacheck.network.types import Array, Channel, Int, size
+from tacheck.network.types import Array, Int, size
 from tacheck.query.disjuncts import MOST_INSTANCES, instances
 
 Cell = tuple[Space, int]
@@ -153,10 +153,9 @@ def _access_of(network: Network, process: Process) -> _Access:
             access.perform(update)
         if edge.channel:
             channels = access.cells(edge.channel)
-            assert isinstance(edge.channel.type, Channel)
             access.needs |= channels
-            if edge.sends or not edge.channel.type.broadcast or template.locations[edge.source].committed:
-                access.changes |= channels
+            is_free = not edge.sends and not template.locations[edge.source].committed
+            access.changes |= {cell for cell in channels if not (is_free and network.channels[cell[1]].kind.broadcast)}
     return access
 
 

@@ -19,7 +19,27 @@ TRAITS = (
     "listens",
     "listens while committed",
     "reads",
+    "reads in a roundabout way",
 )
+
+# Ways to make m[1].f true, and to read it. An analysis of who affects whom must see through each.
+ROUNDABOUT = """typedef struct { bool e, f; } flags_t;
+flags_t m[2]; const flags_t ON = {false, true}, BOTH[2] = {{false, true}, {false, true}};
+int[0,1] one = 1; bool copy; meta bool parcel;
+void lift(bool &flag) { flag = true; }
+void lift_in(flags_t &all[2], int i) { lift(all[i].f); }
+bool peek(const flags_t &flags) { return flags.f; }
+bool any() { for (i : int[0,1]) if (m[i].f) return true; return false; }
+void fetch() { bool own; (one ? own : m[1].f) = m[1].f; copy = own; }
+"""
+_WRITES = [
+    "m[1].f = true", "m[one].f |= true", "m[1] = ON", "m = BOTH", "lift(m[1].f)", "lift_in(m, 1)",
+    "(one ? m[1] : m[0]).f = true", "parcel = m[1].f = true", "m[1].f = !m[1].f",
+]  # fmt: skip
+_READS = [
+    "copy = m[1].f", "copy = m[one].f", "copy = peek(m[1])", "copy = any()", "fetch()", "copy = m[1] == ON",
+    "copy = exists (i : int[0,1]) m[i].f", "parcel = m[1].f, copy = parcel", "copy = (m[1].f |= false)",
+]  # fmt: skip
 
 
 class Groups:
@@ -46,7 +66,7 @@ class Groups:
         own += [f"clock x{g}; int[0,1] n{g};" for g in groups if not self.arrays]
         own += [f"chan a{g}; broadcast chan b{g}; urgent chan u{g};" for g in groups]
         system = ", ".join(template.name for template in self.templates)
-        return xta(" ".join([*own, "int[0,2] count;"]), self.templates, system)
+        return xta(" ".join([*own, "int[0,2] count;", ROUNDABOUT]), self.templates, system)
 
     def _own(self, name, group):
         return f"{name}[{group}]" if self.arrays else f"{name}{group}"
@@ -105,6 +125,9 @@ class Groups:
                 own.edges.append(Edge(at, rng.randrange(len(own.kinds)), sync=f"b{other}?", updates=[f"{n} = 1"]))
                 if trait == "listens while committed":
                     own.kinds[at] = "commit"
+            case "reads in a roundabout way":
+                rng.choice(self.groups[other][0].edges).updates.append(rng.choice(_WRITES))
+                edge.updates += [rng.choice(_READS), f"{n} = copy"]
             case "reads":
                 edge.guard.append(rng.choice([f"{self._own('n', other)} == 1", self._atom(other, self.strict)]))
 
@@ -131,6 +154,7 @@ class Groups:
         g, h = (rng.choice([0, *range(self.count)]) for _ in range(2))
         extreme = rng.choice(["sup", "inf"])
         return [
+            *(f"E<> {self._own('n', group)} == 1" for group, trait in enumerate(self.traits) if "roundabout" in trait),
             f"E<> {self._place(g)} && {self._about(g)}",
             f"A[] !({self._about(h)})",
             f"E<> {self._across()}",
