@@ -87,7 +87,11 @@ class Inquiry:
         while True:
             while account.left <= 0:
                 yield
-            exploration = engine.explore(spec, self._learned, self.budget)
+            try:
+                exploration = engine.explore(spec, self._learned, self.budget)
+            except LimitReached:
+                self._note_most_varied()
+                raise
             self._open.append(exploration)
             try:
                 evidence = yield from self._explore(exploration, account, is_typical, only_to_prove)
@@ -133,11 +137,11 @@ class Inquiry:
 
     def _note_most_varied(self) -> None:
         """The clocks and variables with the most values in a sample of the largest search under way."""
-        largest, network = max(self._open, key=lambda exploration: exploration.states), self.network
-        if self.most_varied and largest.states <= self.states:
+        largest, network = max(self._open, key=lambda exploration: exploration.states, default=None), self.network
+        if largest is None or (self.most_varied and largest.states <= self.states):
             return
         seen = set[tuple[str, object]]()
-        most = max(50, min(4000, 400_000 // (len(network.slots) + 10 * len(network.clocks))))
+        most = max(50, min(2000, 200_000 // (len(network.slots) + 10 * len(network.clocks))))
         for cells, clocks in largest.sample(most):
             values = zip(network.slots, cells, strict=True)
             seen.update((slot.name, value) for slot, value in values if not slot.is_location)

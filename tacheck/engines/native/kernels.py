@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from tacheck.engines.native.kernel import hooks
-from tacheck.errors import Error
 from tacheck.jit import buffers
 from tacheck.jit.tiers import Kernel
 
@@ -19,7 +18,6 @@ HOOKS: Entries = [
     hooks.write, hooks.constrain, hooks.set_clock, hooks.set_rate, hooks.holds, hooks.deadlocked, hooks.power,
 ]  # fmt: skip
 
-_loading = threading.Lock()
 _loaded: dict[str, Kernel] = {}  # searches hold bare addresses in a kernel, so none is ever replaced
 
 
@@ -28,9 +26,10 @@ class Loader:
 
     def __init__(self, engine: str, entries: Entries):
         self._engine, self._entries = engine, [*HOOKS, buffers.release, *entries]
+        self._loading = threading.Lock()
 
     def __call__(self) -> Kernel:
-        with _loading:
+        with self._loading:
             if self._engine not in _loaded:
                 engines = Path(__file__).parent.parent
                 patterns = ["signal.py", "native/kernel/*.py", f"{self._engine}/kernel/*.py"]
@@ -38,15 +37,27 @@ class Loader:
                 _loaded[self._engine] = Kernel(self._engine, self._entries, sources)
             return _loaded[self._engine]
 
-    def preload(self) -> None:
+    def preload(self) -> threading.Event:
         """The very first run has to compile it, which can go on while the model is read."""
+        is_over = threading.Event()
 
         def load() -> None:
-            with suppress(MemoryError, OSError, Error):  # the first search meets the same failure, and reports it
+            with suppress(Exception):  # the first search meets the same failure, and reports it
                 self()
+            is_over.set()
 
-        with suppress(RuntimeError):  # the system grants no more threads
+        try:
             threading.Thread(target=load, name="tacheck-loader").start()
+        except RuntimeError:  # the system grants no more threads
+            is_over.set()
+        return is_over
+
+    def wait(self, pulse: Callable[[], None]) -> None:
+        """Until it is loaded. `pulse` is called meanwhile, and may raise."""
+        if self._engine not in _loaded:
+            is_over = self.preload()
+            while not is_over.wait(0.05):
+                pulse()
 
 
 def finish_caching() -> None:

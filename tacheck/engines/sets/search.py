@@ -38,6 +38,7 @@ class Search:
         self._asked, self._question = spec._replace(seeks_exits=False), spec.question
         self._earlier_effort = self._until = 0
         self._turns = Turns(self._work)
+        kernel.wait(budget.check_time)
         self._set_up()
 
     def _set_up(self) -> None:

@@ -36,6 +36,7 @@ class Base:
         self.predicates = program.predicates(spec.question)
         self.outcome, self.forgotten = Outcome.PAUSED, facts.forgotten(spec)
         self._earlier_effort = 0
+        kernel.wait(budget.check_time)
         self._set_up()
 
     def _set_up(self) -> None:
