@@ -41,7 +41,9 @@ def run_tacheck(text, formulas, folder, repeats):
     (folder / "model.xta").write_text(text)
     queries = [argument for formula in formulas for argument in ("-q", formula)]
     command = [sys.executable, "-m", "tacheck", "check", "model.xta", *queries, "--json", "--timeout", "60"]
-    median = sorted(measure(command, folder) for _ in range(repeats))[repeats // 2]
+    runs = [measure(command, folder)]
+    runs += [measure(command, folder) for _ in range(repeats - 1) if '"unknown"' not in runs[0].output]
+    median = sorted(runs)[len(runs) // 2]
     return median.seconds, json.loads(median.output)["results"]
 
 
@@ -80,7 +82,7 @@ def beside_tchecker(questions, folder, repeats):
             f"{ours:.2f} s" if result["dense"] else "no answer",
             "no answer" if reachable is None else f"{theirs:.3f} s",
         ]
-        ratio = f"{'over ' * (reachable is None)}{theirs / ours:.2f}" if result["dense"] else ""
+        ratio = f"{'over ' * (reachable is None)}{theirs / ours:.1f}" if result["dense"] and theirs > 1 else ""
         row(name, f"`{formula}`".replace("|", "\\|"), *times, ratio)
 
 

@@ -11,7 +11,7 @@ from tacheck.query.spec import Clocks, Spec
 
 # Clock values for each assignment of locations and variables: with fewer, sets are no help; with more, an equal share.
 FEW_VALUES, MANY_VALUES = 32, 128
-_LARGEST_SHARE = 24
+_LARGEST_SHARE = 64
 
 
 class SetsEngine:
