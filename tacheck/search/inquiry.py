@@ -122,11 +122,12 @@ class Inquiry:
             evidence = exploration.run(before + max(allowed, 1))
             account.spend(exploration.effort - before)
             is_hopeless = only_to_prove and needs_exits(evidence.spec) and not evidence.has_exits
+            goes_on = evidence.outcome is Outcome.BEYOND or (evidence.outcome is Outcome.PAUSED and account.left <= 0)
+            if is_typical and goes_on and exploration.effort >= 2 * sampled_at:
+                self.clock_values_per_state, sampled_at = exploration.clock_values_per_state(), exploration.effort
             if evidence.outcome is not Outcome.PAUSED or is_hopeless:
                 return evidence
             if account.left <= 0:
-                if is_typical and exploration.effort >= 2 * sampled_at:
-                    self.clock_values_per_state, sampled_at = exploration.clock_values_per_state(), exploration.effort
                 yield
 
     def _run_of(self, evidence: Evidence, known: Conclusion | None) -> Run:
