@@ -42,7 +42,8 @@ def results_of(cli, model, engine, *options):
 def test_dense_time(cli, model, case, engine):
     results = results_of(cli, model, engine)
     for result, dense, integer in zip(results, case["dense"], case.get("integer", case["dense"]), strict=True):
-        provable = not case.get("undecidable") and (engine, model.stem, result["query"]) != ON_NO_GRID
+        has_witness = dense is True
+        provable = (has_witness or not case.get("undecidable")) and (engine, model.stem, result["query"]) != ON_NO_GRID
         assert (repr(answer(result)), result["dense"]) == (repr(dense if provable else integer), provable)
 
 

@@ -33,6 +33,7 @@ BAD_QUERIES = {
 CORRECTED = {
     ("interrupt.xml", 0): False,  # its priorities, which the saved answer needs, are commented out
     ("smc_non-deterministic_input2.xml", 0): False,  # Cat.s is 0, 1 or 4, and Mouse.s is 12 or 13
+    ("Uppaal_GearControlSystem.xml", 21): True,  # a change takes under 1,205; only its other limit, 900, fails
 }
 # Queries that take too many states to answer here.
 LARGE = {("raft.xml", 0), *(("elevator.xml", index) for index in range(1, 5)), ("Uppaal_GearControlSystem.xml", 21)}

@@ -20,7 +20,7 @@ from tacheck.search.effort import UNLIMITED, Account, Attempt, Runner, Task, rac
 from tacheck.search.inquiry import Inquiry
 from tacheck.search.refine import refine
 from tacheck.search.slices import Slices
-from tacheck.search.specs import dense_specs, shortcuts, whole_specs
+from tacheck.search.specs import dense_specs, shortcuts, whole_specs, with_stopwatches
 from tacheck.trace.timing import Impossible
 
 DENSE_BUDGET = 12_000_000  # the effort that `--time auto` gives each engine for dense time, up to USUAL_WIDTH
@@ -74,7 +74,7 @@ class _Schedule:
     def _in_dense_time(self, whole: Conclusion, effort: int, account: Account) -> Task[Conclusion]:
         specs = list(dense_specs(self.facts, self.question, self.options))
         if not specs:
-            return whole
+            return (yield from self._seek_fractions(account)) or whole
         if effort >= self._budget:  # the closure is no smaller than the search that took so long
             specs = [spec for spec in specs if not spec.is_relaxed]
         most = self._budget if self.options.time == "auto" else UNLIMITED
@@ -94,6 +94,16 @@ class _Schedule:
                 raise
             gave_up = f"in the exact search {limit}"
         return whole._replace(doubt=f"{whole.doubt}, and {gave_up}")
+
+    def _seek_fractions(self, account: Account) -> Task[Conclusion | None]:
+        specs = with_stopwatches(self.facts, self.question, self.options)
+        for engine in self.inquiry.engines:
+            with suppress(LimitReached):
+                if found := (
+                    yield from within(self._budget // 8, partial(self._in_turn, engine, specs, None), account)
+                ):
+                    return found._replace(needs_fractions=True)
+        return None
 
     def _exhaustive(self, specs: list[Spec], whole: Conclusion | None, most: int) -> Iterator[Runner]:
         for engine in self.inquiry.engines:

@@ -15,6 +15,7 @@ from tacheck.query.spec import Clocks, Spec
 
 # Of the grids for a model that is not closed. A cycle that needs ever smaller delays takes a step for each point.
 _FINENESS, _FINENESS_FOR_LIVENESS = (8, 12, 20), (8, 12)
+_FINENESS_FOR_STOPWATCHES = 3
 
 
 def reduced(facts: Facts, question: Question, clocks: Clocks, options: Options) -> Spec:
@@ -55,6 +56,13 @@ def dense_specs(facts: Facts, question: Question, options: Options) -> Iterator[
         yield spec
     elif can_prove(facts, spec):
         yield from (spec._replace(fineness=bits) for bits in (_FINENESS_FOR_LIVENESS if question.stay else _FINENESS))
+
+
+def with_stopwatches(facts: Facts, question: Question, options: Options) -> list[Spec]:
+    """No search is exact then, but a run that needs fractions may lie on a grid."""
+    spec = reduced(facts, question, Clocks.GRID, options)
+    spec = spec._replace(fineness=_FINENESS_FOR_STOPWATCHES, dominance=spec.dominance and question.is_monotone)
+    return [spec] if facts.stopwatch and question.aim is None else []
 
 
 def shortcuts(facts: Facts, question: Question, options: Options) -> Iterator[Spec]:
