@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
@@ -15,7 +14,7 @@ from tacheck.proof.terms import Conclusion, together
 from tacheck.query.options import Options
 from tacheck.query.question import Aim, Question
 from tacheck.result import Result, Value, Verdict
-from tacheck.search.effort import finish
+from tacheck.search.effort import Account, Task
 from tacheck.search.inquiry import Inquiry, Prepared
 from tacheck.search.scheduler import decide
 from tacheck.syntax.queries import formula_text
@@ -23,60 +22,33 @@ from tacheck.trace.named import named
 from tacheck.typecheck.queries import check_formula
 from tacheck.typecheck.system import System
 
-_NOTHING = "E<> false"
 _AIMS = {"shortest": Aim.STEPS, "fastest": Aim.TIME}
 
 
-class Verifier:
-    """Answers the queries of one model, which it compiles when the first one needs that."""
-
-    def __init__(self, system: System):
-        self.system = system
-
-    @cached_property
-    def prepared(self) -> Prepared:
-        return Prepared(self.system.network)
-
-    def answer(self, formula: Span, options: Options, progress: Callable[[Progress], None] | None = None) -> Result:
-        """Whatever is wrong with the query, or goes wrong in the model, is in the result."""
-        budget = Budget(
-            timeout=options.timeout,
-            max_states=options.max_states,
-            max_memory=options.max_memory,
-            threads=options.threads,
-            progress=progress,
-        )
-        try:
-            result = budget.supervise(lambda: self._answer(formula, options, budget))
-        except MemoryError:
-            result = Result(formula_text(formula), Verdict.UNKNOWN, reason="memory ran out before the search began")
-        return replace(result, seconds=round(budget.seconds, 3))
-
-    def with_its_run(self, error: RunError) -> RunError:
-        """For a failure that was met outside a query: a failure with a run that leads to it, if that is quick."""
-        result = self.answer(Span(Source("", _NOTHING), 0, len(_NOTHING)), Options(timeout=10))
-        return result.error if isinstance(result.error, RunError) else error
-
-    def _answer(self, formula: Span, options: Options, budget: Budget) -> Result:
-        result = Result(formula_text(formula), Verdict.UNKNOWN)
-        try:
-            query, network, warnings = check_formula(formula, self.system)
-            result = replace(result, warnings=tuple(warnings), _kind=query.kind)
-            inquiry = Inquiry(self.prepared, options, budget, network)
-            try:
-                return _extremes(inquiry, query, result) if query.items else _truth(inquiry, query, result)
-            except (LimitReached, MemoryError) as limit:
-                return _cut_short(inquiry, result, budget.out_of_memory() if isinstance(limit, MemoryError) else limit)
-        except Error as error:
-            if not error._is_bad_input:
-                return replace(result, reason=error.message, error=error)
-            return replace(result, verdict=Verdict.ERROR, error=error)
+def questions_of(query: Query, options: Options) -> list[Question]:
+    if query.items:
+        aim = Aim.GREATEST if query.kind is Kind.SUP else Aim.LEAST
+        return [Question(query.target, aim=aim, item=item) for item in query.items]
+    if query.stay:
+        return [Question(query.target, query.stay, divergent=options.divergent)]
+    return [Question(query.target, aim=_AIMS.get(options.trace))]
 
 
-def _decided(inquiry: Inquiry, question: Question) -> Conclusion:
-    conclusion = finish(partial(decide, inquiry, question))
-    assert conclusion
-    return conclusion
+def answer(inquiry: Inquiry, query: Query, questions: list[Question], result: Result, account: Account) -> Task[Result]:
+    """Completes the result."""
+    conclusions = []
+    try:
+        for question in questions:
+            conclusion = yield from decide(inquiry, question, account)
+            assert conclusion
+            if conclusion.run and conclusion.run.error:
+                return _judged(inquiry, result, Verdict.ERROR, conclusion)
+            conclusions.append(conclusion)
+        if query.items:
+            return _extremes(inquiry, questions, conclusions, result)
+        return _truth(inquiry, query, questions[0], conclusions[0], result)
+    except (LimitReached, MemoryError) as limit:
+        return _cut_short(inquiry, result, inquiry.budget.out_of_memory() if isinstance(limit, MemoryError) else limit)
 
 
 def _cut_short(inquiry: Inquiry, result: Result, limit: LimitReached) -> Result:
@@ -106,16 +78,10 @@ def _judged(inquiry: Inquiry, result: Result, verdict: Verdict, conclusion: Conc
     return replace(result, verdict=verdict, reason=conclusion.doubt)
 
 
-def _truth(inquiry: Inquiry, query: Query, result: Result) -> Result:
-    options = inquiry.options
-    if query.stay:
-        question = Question(query.target, query.stay, divergent=options.divergent)
-    else:
-        question = Question(query.target, aim=_AIMS.get(options.trace))
-    conclusion = _decided(inquiry, question)
+def _truth(inquiry: Inquiry, query: Query, question: Question, conclusion: Conclusion, result: Result) -> Result:
     verdict = Verdict.SATISFIED if (conclusion.run is not None) == query.found_means else Verdict.NOT_SATISFIED
     result = _judged(inquiry, result, verdict, conclusion)
-    if result.error or (result.verdict is Verdict.UNKNOWN and not conclusion.run):
+    if result.verdict is Verdict.UNKNOWN and not conclusion.run:
         return result
     with suppress(LimitReached, Error):  # the verdict stands without them
         result = replace(result, explanations=tuple(explain(inquiry, query, question, conclusion)))
@@ -124,15 +90,11 @@ def _truth(inquiry: Inquiry, query: Query, result: Result) -> Result:
     return result
 
 
-def _extremes(inquiry: Inquiry, query: Query, result: Result) -> Result:
-    aim = Aim.GREATEST if query.kind is Kind.SUP else Aim.LEAST
-    conclusions, values = [], []
-    for item in query.items:
-        conclusion = _decided(inquiry, Question(query.target, aim=aim, item=item))
-        if conclusion.run and conclusion.run.error:
-            return _judged(inquiry, result, Verdict.ERROR, conclusion)
-        best = conclusion.best
-        conclusions.append(conclusion)
+def _extremes(inquiry: Inquiry, questions: list[Question], conclusions: list[Conclusion], result: Result) -> Result:
+    aim, values = questions[0].aim, []
+    for question, conclusion in zip(questions, conclusions, strict=True):
+        best, item = conclusion.best, question.item
+        assert item
         value = Value(item.span.text, best.value if best else None, bool(best and best.attained))
         values.append(replace(value, value="unbounded") if conclusion.unbounded else value)
     explanations = tuple(explanation for each in conclusions for explanation in between_ticks(each, aim))[:1]

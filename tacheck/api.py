@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from types import UnionType
 from typing import TYPE_CHECKING, TypeVar
 
 from tacheck.analysis.usage import Usage
-from tacheck.answer import Verifier
+from tacheck.batch import Verifier
 from tacheck.engines.budget import Progress
 from tacheck.errors import Error, Errors, InvalidError, Remark, RunError, Span
 from tacheck.loading import Constant, Loaded, formula_of, load_file, load_text
@@ -72,12 +72,37 @@ class Model:
         """Answer one query. A limit gives Verdict.UNKNOWN; a bad query, or a model that fails, raises an Error."""
         memory = None if max_memory is None else parse_size(max_memory)
         options = Options(trace, order, time, seed, timeout, max_states, memory, threads, engine, divergent)
-        answer = self._answer(formula_of(_expect(query, str, "the query")), options)
-        if answer.trace:
-            answer = replace(answer, trace=DrawnTrace(**vars(answer.trace)))
+        (answer,) = self._in_order([formula_of(_expect(query, str, "the query"))], options)
         if answer.error:
             raise answer.error
         return answer
+
+    def check_all(
+        self,
+        queries: Iterable[str] | None = None,
+        *,
+        trace: TraceKind = "some",
+        order: Order = "bfs",
+        time: TimeMode = "auto",
+        seed: int = 0,
+        timeout: float | None = None,
+        max_states: int | None = None,
+        max_memory: int | str | None = None,
+        threads: int | None = None,
+        engine: EngineName = "auto",
+        divergent: bool = False,
+    ) -> list[Result]:
+        """Answer several queries, by default the model's own, from one exploration where that is cheaper.
+
+        The limits are for each query. One that is bad, or makes the model fail, has the Error in its result.
+        """
+        memory = None if max_memory is None else parse_size(max_memory)
+        options = Options(trace, order, time, seed, timeout, max_states, memory, threads, engine, divergent)
+        if queries is None:
+            return self._in_order(self._loaded.own_formulas(), options)
+        if isinstance(queries, str) or not isinstance(queries, Iterable):
+            raise InvalidError("the queries must be a list of strings", hint="for a single one, use check")
+        return self._in_order([formula_of(_expect(query, str, "a query")) for query in queries], options)
 
     def state_graph(self, *, max_states: int = DEFAULT_STATES, ticks: bool = False) -> MultiDiGraph[int]:
         """The reachable states, from node 0. If some may be missing, `graph["caveats"]` of the result says why.
@@ -88,10 +113,16 @@ class Model:
 
         return state_graph(self._state_space(max_states, ticks), Choice())
 
-    def _answer(self, formula: Span, options: Options, progress: Callable[[Progress], None] | None = None) -> Result:
-        """As `check`, but an error is part of the result."""
+    def _answers(
+        self, formulas: Sequence[Span], options: Options, progress: Callable[[Progress], None] | None = None
+    ) -> Iterator[tuple[int, Result]]:
+        """As they become known, each with the index of its formula."""
         with self._busy:
-            return self._verifier.answer(formula, options, progress)
+            yield from self._verifier.answer_all(formulas, options, progress)
+
+    def _in_order(self, formulas: Sequence[Span], options: Options) -> list[Result]:
+        results = (result for _, result in sorted(self._answers(formulas, options), key=lambda pair: pair[0]))
+        return [replace(each, trace=DrawnTrace(**vars(each.trace))) if each.trace else each for each in results]
 
     def _checked(self, formula: Span) -> Checked:
         return check_formula(formula, self._loaded.system)

@@ -85,6 +85,16 @@ def clock_bounds(facts: Facts, spec: Spec, learned: Learned) -> ClockBounds:
     return _Calculation(facts, spec, learned).result()
 
 
+def measured_clock(facts: Facts, question: Question) -> int | None:
+    if question.aim in (Aim.TIME, Aim.LATEST):
+        return len(facts.network.clocks)
+    if question.item is None or question.item.type is not Other.CLOCK:
+        return None
+    if (clock := Folder(facts.network).value(question.item)) is None:
+        raise UnsupportedError("the clock to measure must have constant indices", question.item.span)
+    return clock
+
+
 def _raise(limits: Limits, clock: int, lower: int, upper: int) -> bool:
     old = limits.get(clock, (NONE, NONE))
     new = (max(old[0], lower), max(old[1], upper))
@@ -98,14 +108,15 @@ class _Calculation:
         self.usage, self.spec, self.learned = facts.usage, spec, learned
         self.negated = facts.negated
         self.folder, question = Folder(self.usage.network), spec.question
-        self.query_atoms = [*self.folder.atoms(question.target), *self.folder.atoms(question.stay)]
+        self.query_atoms = [atom for e in spec.predicates for atom in self.folder.atoms(e)]
         self.atoms = [*self._kept(self.usage.atoms), *self.query_atoms]
         self.usage.refuse_stopped_differences(self.atoms)
-        self.measured = self._measured()
+        self.measures = {each: clock for each in spec.questions if (clock := measured_clock(facts, each)) is not None}
+        self.measured = self.measures.get(question)
         judged = self.usage.atoms if spec.seeks_exits else []  # exits are judged by the ignored ones too
         clocks = {clock for atom in (*self.atoms, *judged) for clock in (*atom.left, *atom.right)}
         self.progress = len(self.usage.network.clocks) if question.divergent else None
-        self.clocks = clocks | {clock for clock in (self.measured, self.progress) if clock is not None}
+        self.clocks = clocks | {clock for clock in (*self.measures.values(), self.progress) if clock is not None}
         self.assignments = [a for a in self.usage.assignments if not self.clocks.isdisjoint(a.clocks)]
 
         constants = [atom.bound for atom in self.atoms] + [assignment.value for assignment in self.assignments]
@@ -116,16 +127,6 @@ class _Calculation:
 
     def _kept(self, atoms: Iterable[Atom]) -> Iterator[Atom]:
         return (atom for atom in atoms if atom.node not in self.spec.ignored)
-
-    def _measured(self) -> int | None:
-        question = self.spec.question
-        if question.aim in (Aim.TIME, Aim.LATEST):
-            return len(self.usage.network.clocks)
-        if question.item is None or question.item.type is not Other.CLOCK:
-            return None
-        if (clock := self.folder.value(question.item)) is None:
-            raise UnsupportedError("the clock to measure must have constant indices", question.item.span)
-        return clock
 
     def _size(self, atom: Atom) -> int:
         """The constant that the clock is compared with."""
@@ -168,7 +169,7 @@ class _Calculation:
         return limits
 
     def result(self) -> ClockBounds:
-        question, usage = self.spec.question, self.usage
+        usage = self.usage
         everywhere: Limits = {}
         by_location = {process: self._own(process, use) for process, use in usage.processes.items()}
 
@@ -178,16 +179,16 @@ class _Calculation:
         for atom in self.query_atoms:
             self._add(limits_at(atom.only_at), atom)
         only_grows = all(self.measured not in assignment.clocks for assignment in self.assignments)
-        if self.measured is not None:
+        for question, measured in self.measures.items():
             cap = -(-self.spec.cap // self.unit)
-            if self.measured in self.differences:
-                _raise(everywhere, self.measured, self.gap, self.gap)
+            if measured in self.differences:
+                _raise(everywhere, measured, self.gap, self.gap)
             elif question.maximises:
                 assert question.target
                 place = likeliest(self.folder.required_locations(question.target), question.item or question.target)
-                _raise(limits_at(place), self.measured, cap, NONE)
+                _raise(limits_at(place), measured, cap, NONE)
             else:
-                _raise(everywhere, self.measured, NONE, ENDLESS)
+                _raise(everywhere, measured, NONE, ENDLESS)
         if self.progress is not None:
             unit = int(self.spec.clocks is Clocks.REGIONS)  # as `_add` would have it for `>= 1`
             _raise(everywhere, self.progress, unit, unit)

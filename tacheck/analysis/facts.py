@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from functools import cached_property
+from typing import TYPE_CHECKING
 
-from tacheck.analysis.influence import Influence
+from tacheck.analysis.influence import Influence, is_affordable
 from tacheck.analysis.scratch import scratch_slots, slots_read
 from tacheck.analysis.usage import ProcessUsage, Usage, receives_broadcast
 from tacheck.errors import Span
@@ -13,10 +14,15 @@ from tacheck.network.model import Edge, Network, Process
 from tacheck.network.types import Other, size
 from tacheck.query.spec import Spec
 
+if TYPE_CHECKING:  # only a large search has a use for them
+    from tacheck.analysis.persistence import Interference
+    from tacheck.analysis.symmetry.group import Symmetry
+
 
 class Facts:
     def __init__(self, network: Network):
         self.network, self.usage = network, Usage(network)
+        self._symmetries: tuple[tuple[c.Expr, ...] | None, list[Symmetry]] = None, []  # the last that were asked for
 
     @property
     def stopwatch(self) -> Span | None:
@@ -99,13 +105,26 @@ class Facts:
         return False
 
     def forgotten(self, spec: Spec) -> frozenset[int]:
-        question, network = spec.question, self.network
+        network = self.network
         unneeded = network.forgotten | (self._scratch if spec.forgets else frozenset())
-        return unneeded - slots_read(network, question.target, question.stay, question.item)
+        return unneeded - slots_read(network, *spec.predicates)
 
     @cached_property
     def influence(self) -> Influence:
         return Influence(self.network)
+
+    @cached_property
+    def interference(self) -> Interference | None:
+        from tacheck.analysis.persistence import Interference
+
+        return Interference(self.network, self.influence, self._scratch) if is_affordable(self.network) else None
+
+    def symmetries(self, predicates: tuple[c.Expr, ...]) -> list[Symmetry]:
+        from tacheck.analysis.symmetry.find import symmetries
+
+        if self._symmetries[0] != predicates:
+            self._symmetries = predicates, symmetries(self.network, predicates)
+        return self._symmetries[1]
 
     @cached_property
     def _scratch(self) -> frozenset[int]:

@@ -13,6 +13,7 @@ from tacheck.cli.arguments import F, chosen_formulas, load_model, model_argument
 from tacheck.cli.pictures import Titled, TracePictures
 from tacheck.cli.status import Status, status_of, worst
 from tacheck.cli.terminal import complain, progress_line, show, show_json, tell
+from tacheck.engines.budget import Progress
 from tacheck.engines.states.compiled import kernel
 from tacheck.errors import Error, InvalidError, Span
 from tacheck.loading import Loaded
@@ -93,21 +94,24 @@ def check(
 
 def _answer_all(loaded: Loaded, asked: Sequence[Span], options: Options, *, quietly: bool) -> tuple[list[Result], bool]:
     """Each result is shown as soon as it is there. After Ctrl-C the queries left are unknown."""
-    model, results = Model(loaded), list[Result]()
+    known: dict[int, Result] = {}
+    listeners: list[Callable[[Progress], None]] = []  # each result has a progress line of its own, which goes before it
+    answers = Model(loaded)._answers(asked, options, lambda progress: listeners[0](progress) if listeners else None)
     try:
-        for number, formula in enumerate(asked, 1):
-            with progress_line() as progress:
-                results.append(result := model._answer(formula, options, progress))
+        for _ in asked:
+            with progress_line() as listener:
+                listeners[:] = [listener] if listener else []
+                index, result = next(answers)
+            known[index] = result
             if not quietly:
-                show([[]] * (number > 1))
+                show([[]] * (len(known) > 1))
                 complain(*result.warnings)
-                show(result_lines(result, number if len(asked) > 1 else None))
+                show(result_lines(result, index + 1 if len(asked) > 1 else None))
                 complain(*filter(None, [result.error]))
     except KeyboardInterrupt:
-        left = [
-            Result(formula_text(formula), Verdict.UNKNOWN, reason="interrupted") for formula in asked[len(results) :]
-        ]
-        return results + left, True
+        unknown = [Result(formula_text(formula), Verdict.UNKNOWN, reason="interrupted") for formula in asked]
+        return [known.get(index, result) for index, result in enumerate(unknown)], True
+    results = [known[index] for index in range(len(asked))]
     if len(results) > 1 and not quietly:
         counts = {verdict.value: sum(result.verdict is verdict for result in results) for verdict in Verdict}
         summary = ", ".join(f"{count} {word}" for word, count in counts.items() if count)

@@ -1,4 +1,4 @@
-"""The limits of one query, and the thread that enforces them while another does the work."""
+"""The limits on each query, and the thread that enforces them while another does the work."""
 
 from __future__ import annotations
 
@@ -70,13 +70,17 @@ class Budget:
         limit = min(max_memory or _PROVISIONAL_BYTES, _room(stacks=self.threads))
         self.pool = self._arena.new(Pool, limit=limit, advise=advise)
         self.signal = self._arena.new(Signal, pool=self.pool)
-        self.states = 0
+        self.states = self.memory_failures = 0
         self._started = time.monotonic()
         self._stopped = False
 
     @property
     def seconds(self) -> float:
         return time.monotonic() - self._started
+
+    @property
+    def is_over(self) -> bool:
+        return self._stopped
 
     def prepare_to_grow(self) -> bool:
         """Work out the default memory limit, which a tiny search need not wait for. False if there is one already."""
@@ -96,6 +100,7 @@ class Budget:
             raise self.out_of_memory()
 
     def out_of_memory(self) -> LimitReached:
+        self.memory_failures += 1
         used, limit = (f"{n >> 20:,} MB" if n >= 1 << 20 else f"{n:,} bytes" for n in (self.pool.used, self.pool.limit))
         return LimitReached(f"memory ran out at {used}; the limit is {limit}")
 
@@ -103,8 +108,12 @@ class Budget:
         self._stopped = True
         self.signal.stop = True
 
-    def supervise(self, work: Callable[[], T]) -> T:
-        """Python only sees Ctrl-C on its main thread, between calls into machine code. So that thread only waits."""
+    def supervise(self, work: Callable[[], T], spent: float = 0) -> T:
+        """One turn of a query that has `spent` some seconds already.
+
+        Python only sees Ctrl-C on its main thread, between calls into machine code. So that thread only waits.
+        """
+        self._started, self._stopped, self.signal.stop, self.pool.full = time.monotonic() - spent, False, False, False
         results: list[T] = []
         errors: list[BaseException] = []
         finished = threading.Event()

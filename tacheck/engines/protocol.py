@@ -9,8 +9,13 @@ from typing import NamedTuple, Protocol
 from tacheck.analysis.bounds import ClockBounds, Learned
 from tacheck.engines.budget import Budget
 from tacheck.network.model import Action
+from tacheck.query.question import Question
 from tacheck.query.spec import Spec
 from tacheck.reference.window import Time
+
+
+class Declined(Exception):
+    """A search that several questions share has nothing to say on this one, which needs a search of its own."""
 
 
 class Outcome(Enum):
@@ -61,6 +66,8 @@ class Evidence(NamedTuple):
     has_exits: bool = False  # see proof/exits.py
     has_common_exits: Callable[[], bool] = lambda: False  # see proof/convexity.py
     depth: int | None = None  # the most actions that it needed, if it knows; see proof/depth.py
+    used_symmetry: bool = False
+    used_persistence: bool = False
 
 
 class Exploration(Protocol):
@@ -72,7 +79,7 @@ class Exploration(Protocol):
     def states(self) -> int: ...
 
     def run(self, until_effort: int) -> Evidence:
-        """PAUSED, and ready to go on, once it has spent that much in all. Raises LimitReached."""
+        """PAUSED, and ready to go on, once it has spent that much in all. Raises LimitReached, Declined."""
 
     def clock_values_per_state(self) -> float:
         """Roughly how many valuations of the clocks it has met for each assignment of locations and variables."""
@@ -93,3 +100,6 @@ class Engine(Protocol):
 
     def close(self, exploration: Exploration) -> None:
         """The query has no more use for it."""
+
+    def forget(self, question: Question) -> None:
+        """It has its answer, and has left any company that it was in."""

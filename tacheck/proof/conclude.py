@@ -14,8 +14,10 @@ from tacheck.proof import (
     exits,
     grid,
     growth,
+    persistence,
     reductions,
     regions,
+    symmetry,
     untimed,
     witness,
 )
@@ -59,9 +61,14 @@ def conclude(facts: Facts, evidence: Evidence, replayed: Callable[[], Run]) -> C
     argument = _nothing_is_missed(facts, evidence)
     if isinstance(argument, str) and (spec.clocks is not Clocks.INTEGER or evidence.bounds.unit > 1):
         return None  # it is not even the answer for whole delays
-    proof, doubt = (None, argument) if isinstance(argument, str) else (argument, None)
+    proof, doubt = (None, argument) if isinstance(argument, str) else (_with_reductions(argument, evidence), None)
     best = evidence.best
     return Conclusion(best and replayed(), proof, doubt, best, saw_time_stop=evidence.saw_time_stop)
+
+
+def _with_reductions(proof: Proof, evidence: Evidence) -> Proof:
+    used = {symmetry.CLAUSE: evidence.used_symmetry, persistence.CLAUSE: evidence.used_persistence}
+    return Proof((*proof.clauses, *(clause for clause, is_used in used.items() if is_used)))
 
 
 def _nothing_is_missed(facts: Facts, evidence: Evidence) -> Proof | str:
@@ -81,6 +88,7 @@ def _nothing_is_missed(facts: Facts, evidence: Evidence) -> Proof | str:
         return Proof(clauses)
     if evidence.has_exits:
         return Proof((*clauses, exits.CLAUSE))
-    if argument is digitization and spec.seeks_exits and spec.question.aim is None and evidence.has_common_exits():
+    may_be_convex = argument is digitization and spec.seeks_exits and spec.question.aim is None
+    if may_be_convex and convexity.sees_all_values(evidence) and evidence.has_common_exits():
         return Proof((*clauses, convexity.CLAUSE))
     return _STUCK

@@ -8,4 +8,11 @@ convex sets is not convex. Priorities only ever put another possible action in i
 Its premises are those of digitization, and a search that has kept every rounding: see `needs_exits` in conclude.py.
 """
 
+from tacheck.engines.protocol import Evidence
+
 CLAUSE = "by convexity, as one action serves all whole clock values of a state and so those in between"
+
+
+def sees_all_values(evidence: Evidence) -> bool:
+    """Symmetry keeps one order of like clocks, and an action that suits it may not suit another."""
+    return not evidence.used_symmetry

@@ -22,7 +22,7 @@ from math import gcd
 from typing import NamedTuple
 
 from tacheck.analysis.facts import Facts
-from tacheck.analysis.influence import Processes
+from tacheck.analysis.influence import Processes, is_affordable
 from tacheck.errors import Source, Span
 from tacheck.network import code as c
 from tacheck.network.model import Edge, Location, Network, Process, Slot, Template
@@ -34,7 +34,6 @@ from tacheck.trace.run import Run
 
 CLAUSE = "by slicing, as the processes left out of each search cannot change its answer"
 
-_LARGEST = 2_000_000  # processes times cells: beyond that, finding out who affects whom could take seconds
 _NOWHERE = Span(Source("", ""), 0, 0)
 _FAILS = Question(c.Literal(_NOWHERE, BOOL, 0))
 _IS_STUCK = Question(c.Deadlock(_NOWHERE, Other.TIMED))
@@ -54,7 +53,7 @@ def parts(facts: Facts, question: Question) -> list[Part]:
     network, target = facts.network, question.target
     if network.has_priorities:  # any action can block any other
         return []
-    if len(network.processes) * (len(network.slots) + len(network.channels)) > _LARGEST:
+    if not is_affordable(network):
         return []
     influence = facts.influence
     if target and question.asks_deadlock:

@@ -67,3 +67,7 @@ def no_stopwatch(facts: Facts, spec: Spec) -> str | None:
 def no_guarded_receiver(facts: Facts, spec: Spec) -> str | None:
     doubt = "a broadcast is missed where {text} on line {line} is false, which is a strict bound"
     return about(facts.guarded_receiver, doubt)
+
+
+def no_priorities(facts: Facts, spec: Spec) -> str | None:
+    return "an edge can block another without touching its variables" if facts.network.has_priorities else None

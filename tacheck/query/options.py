@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 from tacheck.errors import InvalidError
@@ -30,7 +31,7 @@ def require_positive(name: str, value: object, *, whole: bool = True) -> None:
 
 @dataclass(frozen=True)
 class Options:
-    """`reduced` is for tests: without it there is no dominance, no skipping, no scaling and no help from the side."""
+    """The last two are for tests and measurements. Unless `reduced`, there is no reduction and no help from the side."""
 
     trace: TraceKind = "some"
     order: Order = "bfs"
@@ -43,6 +44,10 @@ class Options:
     engine: EngineName = "auto"
     divergent: bool = False
     reduced: bool = True
+    without: frozenset[str] = field(default_factory=lambda: frozenset(os.environ.get("TACHECK_WITHOUT", "").split(",")))
+
+    def uses(self, method: Literal["symmetry", "partial-order", "guidance", "sharing"]) -> bool:
+        return self.reduced and method not in self.without
 
     def __post_init__(self) -> None:
         for name, choices in (("trace", TraceKind), ("order", Order), ("time", TimeMode), ("engine", EngineName)):

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from tacheck.analysis.bounds import ENDLESS, Learned
 from tacheck.analysis.facts import Facts
 from tacheck.analysis.influence import Processes
 from tacheck.engines.budget import Budget, LimitReached
 from tacheck.engines.native.program import Program
-from tacheck.engines.protocol import Engine, Evidence, Exploration, Outcome, Path
+from tacheck.engines.protocol import Declined, Engine, Evidence, Exploration, Outcome, Path
 from tacheck.engines.sets.engine import SetsEngine
 from tacheck.engines.states.engine import StatesEngine
 from tacheck.network.model import Network
@@ -21,6 +22,7 @@ from tacheck.proof.terms import Conclusion
 from tacheck.query.options import Options
 from tacheck.query.spec import Spec
 from tacheck.reference.semantics import Semantics
+from tacheck.search.company import Company
 from tacheck.search.effort import Account, Task
 from tacheck.trace.realise import realise
 from tacheck.trace.run import Run
@@ -48,9 +50,9 @@ class Prepared:
 
 
 class Inquiry:
-    def __init__(self, prepared: Prepared, options: Options, budget: Budget, network: Network | None = None):
+    def __init__(self, prepared: Prepared, options: Options, budget: Budget, network: Network | None = None, company: Company | None = None):
         """`network` is the prepared one as a query sees it, which may keep more of its meta variables."""
-        self.prepared, self.options, self.budget = prepared, options, budget
+        self.prepared, self.options, self.budget, self.company = prepared, options, budget, company
         self.facts, self.network = prepared.facts, network or prepared.facts.network
         self.engines = [engine for name, engine in prepared.engines.items() if options.engine in ("auto", name)]
         self.semantics = Semantics(self.network, budget.check_time)
@@ -68,6 +70,17 @@ class Inquiry:
             slices[key] = Prepared(network_of(self.facts.network, part))
         network = slices[key].facts.network.but(forgotten=self.network.forgotten)
         return Inquiry(slices[key], self.options, self.budget, network)
+
+    def may_share(self, question: Question) -> bool:
+        return self.company is not None and self.company.admits(question)
+
+    def ride(self, engine: Engine, spec: Spec, account: Account, **how: Any) -> Task[Conclusion | None]:
+        """As `attempt`, on a search that other questions share. Raises Declined."""
+        assert self.company
+        joined = self.company.joined(spec)
+        if not joined.company or not engine.accepts(joined):
+            raise Declined
+        return self.attempt(engine, joined, account, **how)
 
     def attempt(
         self,
@@ -94,7 +107,7 @@ class Inquiry:
                 raise
             self._open.append(exploration)
             try:
-                evidence = yield from self._explore(exploration, account, is_typical, only_to_prove)
+                evidence = yield from self._explore(exploration, account, is_typical, only_to_prove, bool(spec.company))
                 evidence = evidence._replace(path=partial(_paid_for, evidence.path, account))
                 if evidence.outcome is Outcome.BEYOND and spec.ignored and spec.question.maximises:
                     realise(self.semantics, evidence)  # a higher cap is of no use unless the clock really gets there
@@ -113,7 +126,7 @@ class Inquiry:
                 raise LimitReached(f"a clock went beyond {ENDLESS:,}")
 
     def _explore(
-        self, exploration: Exploration, account: Account, is_typical: bool, only_to_prove: bool
+        self, exploration: Exploration, account: Account, is_typical: bool, only_to_prove: bool, is_shared: bool
     ) -> Task[Evidence]:
         sampled_at = 0
         while True:
@@ -121,6 +134,8 @@ class Inquiry:
             allowed = min(account.left, before + _FIRST_LOOK) if only_to_prove else account.left
             evidence = exploration.run(before + max(allowed, 1))
             account.spend(exploration.effort - before)
+            if self.company and is_shared:
+                self.company.effort += exploration.effort - before
             is_hopeless = only_to_prove and needs_exits(evidence.spec) and not evidence.has_exits
             goes_on = evidence.outcome is Outcome.BEYOND or (evidence.outcome is Outcome.PAUSED and account.left <= 0)
             if is_typical and goes_on and exploration.effort >= 2 * sampled_at:

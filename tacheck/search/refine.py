@@ -7,7 +7,9 @@ from then on. Many properties rest on a few constraints, and then the size of th
 
 from __future__ import annotations
 
-from tacheck.engines.protocol import Engine
+from contextlib import suppress
+
+from tacheck.engines.protocol import Declined, Engine
 from tacheck.proof.conclude import can_prove
 from tacheck.proof.terms import Conclusion
 from tacheck.query.question import Question
@@ -31,6 +33,7 @@ def refine(
     ignored = frozenset(atom.node for atom in facts.usage.atoms) - facts.negated
     if question.asks_deadlock and (question.aim or clocks is exact):
         return None
+    everything = ignored
     while ignored:
         spec = reduced(facts, question, clocks, options)._replace(ignored=ignored)
         if question.asks_deadlock:  # its exits are judged by the constraints as they are written
@@ -39,7 +42,7 @@ def refine(
             return None
         account.spend(_SET_UP_EFFORT)
         try:
-            conclusion = yield from inquiry.attempt(engine, spec, account, only_to_prove=question.asks_deadlock)
+            conclusion = yield from _attempt(inquiry, engine, spec, account, is_first=ignored == everything)
             is_whole = not conclusion or not conclusion.run or conclusion.run.is_whole
             if is_whole or (conclusion and conclusion.proof and options.time != "integer"):
                 return conclusion
@@ -51,3 +54,11 @@ def refine(
         # With nothing new to blame, the path only works because strict bounds were read as closed.
         ignored, clocks = ignored - causes, clocks if causes else exact
     return None
+
+
+def _attempt(inquiry: Inquiry, engine: Engine, spec: Spec, account: Account, *, is_first: bool) -> Task[Conclusion | None]:
+    """The first search is the same for all questions."""
+    if is_first and inquiry.may_share(spec.question):
+        with suppress(Declined):
+            return (yield from inquiry.ride(engine, spec, account))
+    return (yield from inquiry.attempt(engine, spec, account, only_to_prove=spec.question.asks_deadlock))

@@ -6,12 +6,12 @@ that takes long, cheaper searches that may settle the question get turns too.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 
 from tacheck.engines.budget import LimitReached
-from tacheck.engines.protocol import Engine
+from tacheck.engines.protocol import Declined, Engine
 from tacheck.proof.conclude import can_prove
 from tacheck.proof.terms import Conclusion
 from tacheck.query.question import Question
@@ -20,13 +20,14 @@ from tacheck.search.effort import UNLIMITED, Account, Attempt, Runner, Task, rac
 from tacheck.search.inquiry import Inquiry
 from tacheck.search.refine import refine
 from tacheck.search.slices import Slices
-from tacheck.search.specs import dense_specs, shortcuts, whole_specs, with_stopwatches
+from tacheck.search.specs import dense_specs, guided, shortcuts, whole_specs, with_stopwatches
 from tacheck.trace.timing import Impossible
 
 DENSE_BUDGET = 12_000_000  # the effort that `--time auto` gives each engine for dense time, up to USUAL_WIDTH
 USUAL_WIDTH = 50  # cells, plus 4 for each clock; a wider state takes longer for the same effort
 HOPELESS_WIDTH = 1_000  # the nearer a state is to this, the less hope there is for an exhaustive search
 WALKS_SHARE = 1 / 4  # ... and the nearer the steps of random walks come to this part of its effort
+GUIDED_SHARE, _SOON = 1 / 6, 50_000
 MANY_VALUATIONS = 8  # for each assignment of locations and variables: then the clocks are what makes a search large
 
 
@@ -54,8 +55,7 @@ class _Schedule:
         if self.options.order == "random" and self.question.aim is None:
             return (yield from self._only_walk(account))
         before, specs = account.spent, list(whole_specs(self.facts, self.question, self.options))
-        first, *others = self._exhaustive(specs, None, UNLIMITED)
-        runners = [first, *self._helpers(Clocks.INTEGER), *others]
+        runners = self._runners(specs, None, UNLIMITED, Clocks.INTEGER)
         if self.options.time != "integer" and not can_prove(self.facts, specs[-1]):
             runners += self._ahead()
         whole = yield from race(runners, self.inquiry.budget, account)
@@ -78,8 +78,7 @@ class _Schedule:
         if effort >= self._budget:  # the closure is no smaller than the search that took so long
             specs = [spec for spec in specs if not spec.is_relaxed]
         most = self._budget if self.options.time == "auto" else UNLIMITED
-        first, *others = self._exhaustive(specs, whole, most)
-        runners = [first, *self._helpers(Clocks.REGIONS), *others]
+        runners = self._runners(specs, whole, most, Clocks.REGIONS)
         before = account.spent
         try:
             if dense := (yield from race(runners, self.inquiry.budget, account)):
@@ -105,10 +104,35 @@ class _Schedule:
                     return found._replace(needs_fractions=True)
         return None
 
-    def _exhaustive(self, specs: list[Spec], whole: Conclusion | None, most: int) -> Iterator[Runner]:
-        for engine in self.inquiry.engines:
-            attempt = partial(self._in_turn, engine, specs, whole)
-            yield Runner(partial(within, most, attempt), partial(self._share, engine), decisive=True)
+    def _runners(self, specs: list[Spec], whole: Conclusion | None, most: int, exact: Clocks) -> list[Runner]:
+        """The first engine searches twice: with the other questions, and to be safe also without them."""
+        inquiry, (first, *others), can_ride = self.inquiry, self.inquiry.engines, self.inquiry.company is not None
+
+        def exhaustive(engine: Engine, share: Callable[[], float]) -> Runner:
+            return Runner(partial(within, most, partial(self._in_turn, engine, specs, whole)), share, decisive=True)
+
+        def ride(account: Account) -> Task[Conclusion | None]:
+            nonlocal can_ride
+            try:
+                with suppress(Declined):
+                    if inquiry.may_share(self.question):
+                        return (yield from within(most, partial(self._in_turn, first, specs, whole, rides=True), account))
+                return None
+            finally:
+                can_ride = False
+
+        def rides() -> bool:
+            return can_ride and inquiry.may_share(self.question)
+
+        def own_share() -> float:
+            return inquiry.company.hedge if inquiry.company and rides() else self._share(first)
+
+        return [
+            *([Runner(ride, rides)] if can_ride else []),
+            exhaustive(first, own_share),
+            *self._helpers(exact),
+            *(exhaustive(engine, partial(self._share, engine)) for engine in others),
+        ]
 
     def _ahead(self) -> Iterator[Runner]:
         """Where whole delays will prove nothing, dense time need not wait for them: it may well be the cheaper."""
@@ -127,11 +151,11 @@ class _Schedule:
         return engine.share(self.inquiry.clock_values_per_state) if len(self.inquiry.engines) > 1 else 1
 
     def _in_turn(
-        self, engine: Engine, specs: Iterable[Spec], whole: Conclusion | None, account: Account
+        self, engine: Engine, specs: Iterable[Spec], whole: Conclusion | None, account: Account, *, rides: bool = False
     ) -> Task[Conclusion | None]:
         for spec in filter(engine.accepts, specs):
             attempt: Attempt = partial(
-                self.inquiry.attempt,
+                self.inquiry.ride if rides else self.inquiry.attempt,
                 engine,
                 spec._replace(cap=whole.best.value + 1 if whole and whole.best else 0),
                 is_typical=engine is self.inquiry.engines[0] and not spec.ends_only,
@@ -150,9 +174,21 @@ class _Schedule:
 
         any_run_will_do = exact is Clocks.INTEGER and self.options.order == "bfs" and question.aim is None
         if any_run_will_do:
+            yield self._guided(engine)
             specs = shortcuts(self.facts, question, self.options)
             yield Runner(partial(self._in_turn, engine, specs, None), partial(self._if_timing, 1 / 2))
         yield Runner(partial(refine, inquiry, engine, question, exact), partial(self._if_timing, 2))
         if any_run_will_do and engine.accepts(self._walk):
             share = min(self._width / HOPELESS_WIDTH, 1) * WALKS_SHARE
             yield Runner(partial(inquiry.attempt, engine, self._walk), lambda: share)
+
+    def _guided(self, engine: Engine) -> Runner:
+        """If heading for the target helps at all, it mostly does so soon."""
+        spent = Account(None, 0)
+
+        def attempt(account: Account) -> Task[Conclusion | None]:
+            nonlocal spent
+            spent = account
+            return self._in_turn(engine, guided(self.facts, self.question, self.options), None, account)
+
+        return Runner(attempt, lambda: GUIDED_SHARE if spent.spent < _SOON else GUIDED_SHARE / 8)

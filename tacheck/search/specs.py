@@ -20,7 +20,11 @@ _FINENESS_FOR_STOPWATCHES = 3
 
 def reduced(facts: Facts, question: Question, clocks: Clocks, options: Options) -> Spec:
     spec = most_reduced(facts, question, clocks) if options.reduced else Spec(question, clocks)
-    return spec._replace(order="dfs" if options.order == "dfs" else "bfs")
+    return spec._replace(
+        order="dfs" if options.order == "dfs" else "bfs",
+        symmetry=spec.symmetry and options.uses("symmetry"),
+        persistence=spec.persistence and options.uses("partial-order"),
+    )
 
 
 def _may_prove_with_dominance(spec: Spec) -> bool:
@@ -72,3 +76,10 @@ def shortcuts(facts: Facts, question: Question, options: Options) -> Iterator[Sp
     regions = whole._replace(clocks=Clocks.REGIONS)
     if options.time != "integer" and not can_prove(facts, whole) and can_prove(facts, regions):
         yield regions
+
+
+def guided(facts: Facts, question: Question, options: Options) -> Iterator[Spec]:
+    """As the shortcuts, but heading for the target."""
+    if question.is_monotone and options.uses("guidance"):
+        for spec in shortcuts(facts, question, options):
+            yield spec._replace(guided=True, symmetry=False, persistence=False)

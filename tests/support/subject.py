@@ -3,12 +3,13 @@
 from contextlib import contextmanager
 from unittest.mock import patch
 
+from tacheck import batch
 from tacheck.analysis.bounds import Learned
-from tacheck.answer import Verifier
+from tacheck.batch import Verifier
 from tacheck.engines.budget import Budget
 from tacheck.engines.protocol import Outcome
 from tacheck.engines.sets import engine as sets
-from tacheck.engines.states import engine
+from tacheck.engines.states import search, shape
 from tacheck.loading import formula_of, load_text
 from tacheck.proof.reductions import most_reduced
 from tacheck.query.options import Options
@@ -30,6 +31,10 @@ class Subject:
     def check(self, formula, **options):
         return self.verifier.answer(formula_of(formula), Options(timeout=60, **options))
 
+    def check_all(self, formulas, **options):
+        results = dict(self.verifier.answer_all(list(map(formula_of, formulas)), Options(timeout=60, **options)))
+        return [results[index] for index in range(len(formulas))]
+
     def explore(self, spec, engine="states"):
         """One search to its end, and its evidence."""
         budget = Budget(threads=1, timeout=60)
@@ -45,7 +50,7 @@ class Subject:
             Question(self.query("E<> false").target),
             Clocks["REGIONS" if how == "regions" else "INTEGER"],
         )
-        reduced = most_reduced(self.verifier.prepared.facts, question, clocks)._replace(forgets=False)
+        reduced = most_reduced(self.verifier.prepared.facts, question, clocks)._replace(forgets=False, symmetry=False, persistence=False)
         search, evidence = self.explore(Spec(question) if how == "plain" else reduced)
         return None if evidence.outcome is Outcome.FAULT else {cells for cells, _ in search.sample(search.states)}
 
@@ -58,7 +63,9 @@ def eager_help():
         patch.object(scheduler, "MANY_VALUATIONS", 0),
         patch.multiple(sets, FEW_VALUES=0, MANY_VALUES=1),
         patch.object(slices, "LARGEST_SHARE", 10**6),
-        patch.object(engine, "WORTH_KEEPING", 1),
+        patch.object(search, "WORTH_STUDYING", 0),
+        patch.object(shape, "NARROW", 0),
+        patch.object(batch, "TURN", 40),
     ):
         yield
 

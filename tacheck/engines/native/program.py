@@ -16,8 +16,9 @@ from tacheck.jit.memory import I32, Arena, Array, Struct
 from tacheck.jit.tiers import Tiered
 from tacheck.network import code as c
 from tacheck.network.model import Edge, Network, Process, Template
-from tacheck.network.types import Channel, Other
+from tacheck.network.types import Channel, Other, size
 from tacheck.query.question import Question
+from tacheck.query.spec import Spec
 
 _compiled = lru_cache(16)(Tiered.of)  # one query is often asked again, with other options
 
@@ -62,6 +63,7 @@ class Program:
         self._links: list[tuple[Struct, str, str]] = []
         locations = {template: self._locations(template, members) for template, members in network.templates.items()}
         self._first_footprints = list(accumulate((len(p.template.edges) for p in network.processes), initial=1))
+        read = {template: _read_by_invariants(template) for template in locations}
         rows = {
             process: (
                 process.slot,
@@ -69,6 +71,7 @@ class Program:
                 process.priority,
                 locations[process.template].address,
                 first_footprint,
+                _is_exposed(network, process, read[process.template]),
             )
             for process, first_footprint in zip(network.processes, self._first_footprints, strict=False)
         }
@@ -124,8 +127,26 @@ class Program:
 
     def predicates(self, question: Question) -> Predicates:
         if question not in self._predicates:
-            self._predicates[question] = Predicates(Module(self.network, self._constants, dict(self.sites)), question)
+            self._predicates[question] = self._compile(Spec(question))
         return self._predicates[question]
+
+    def predicates_for(self, spec: Spec) -> Predicates:
+        return self._compile(spec) if spec.company or spec.guided else self.predicates(spec.question)
+
+    def _compile(self, spec: Spec) -> Predicates:
+        return Predicates(Module(self.network, self._constants, dict(self.sites)), spec)
+
+
+def _read_by_invariants(template: Template) -> set[c.Variable]:
+    nodes = c.walk(*(location.invariant for location in template.locations))
+    return {n.variable for n in nodes if isinstance(n, c.Read) and n.variable.space in (c.Space.STATE, c.Space.CLOCK)}
+
+
+def _is_exposed(network: Network, process: Process, variables: set[c.Variable]) -> bool:
+    """A parameter may refer to what is not the process's own."""
+    places = ((v.space is c.Space.CLOCK, process.address_of(v)) for v in variables if size(v.type))
+    names = (network.clocks[at] if is_clock else network.slots[at].name for is_clock, at in places)
+    return not all(name.startswith(f"{process.name}.") for name in names)
 
 
 def _edge_row(edge: Edge, number: int) -> tuple[int, ...]:
@@ -135,15 +156,22 @@ def _edge_row(edge: Edge, number: int) -> tuple[int, ...]:
 
 
 class Predicates:
-    """The code of one question."""
+    """The code of a search's questions."""
 
-    def __init__(self, module: Module, question: Question):
-        item = question.item if question.item and question.item.type is not Other.CLOCK else None
-        parts = {"target": question.target, "stay": question.stay, "item": item}
-        self._names = {field: _condition(_entry(module, ()), None, part) for field, part in parts.items() if part}
+    def __init__(self, module: Module, spec: Spec):
+        self._names: dict[tuple[int, str], str] = {}
+        for number, question in enumerate(spec.questions):
+            item = question.item if question.item and question.item.type is not Other.CLOCK else None
+            for part, e in {"target": question.target, "stay": question.stay, "item": item}.items():
+                if e:
+                    self._names[number, part] = _condition(_entry(module, ()), None, e)
+        if spec.guided and spec.question.target:
+            from tacheck.engines.native.guide import define_guide
+
+            self._names[0, "guide"] = define_guide(_entry(module, ()), spec.question.target)
         self.sites = module.sites
         self.code = _compiled(module.text())
 
-    def address(self, part: str) -> int:
-        """Of the newest code for "target", "stay" or "item"; 0 if the question has none."""
-        return self.code.address(self._names[part]) if part in self._names else 0
+    def address(self, part: str, question: int = 0) -> int:
+        """Of the newest code for "target", "stay", "item" or "guide"; 0 if the question has none."""
+        return self.code.address(self._names[question, part]) if (question, part) in self._names else 0

@@ -7,6 +7,7 @@ from tacheck.analysis.facts import Facts
 from tacheck.engines.budget import Budget
 from tacheck.engines.native.program import Program
 from tacheck.engines.protocol import Exploration
+from tacheck.query.question import Question
 from tacheck.query.spec import Clocks, Spec
 
 # Clock values for each assignment of locations and variables: with fewer, sets are no help; with more, an equal share.
@@ -22,7 +23,8 @@ class SetsEngine:
         """It judges each clock value by itself, and so has no use for exits."""
         question = spec.question
         hides = (spec.dominance and not question.is_monotone) or (spec.is_relaxed and question.seeks_dead_ends)
-        return not (hides or spec.clocks is Clocks.REGIONS or spec.ends_only or spec.order == "random")
+        is_special = spec.ends_only or spec.order == "random" or spec.company
+        return not (hides or spec.clocks is Clocks.REGIONS or is_special)
 
     def share(self, clock_values_per_state: float) -> float:
         return min(clock_values_per_state / MANY_VALUES, _LARGEST_SHARE) * (clock_values_per_state >= FEW_VALUES)
@@ -37,3 +39,6 @@ class SetsEngine:
 
         assert isinstance(exploration, Search)
         exploration.release()
+
+    def forget(self, question: Question) -> None:
+        """It shares no search."""

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from typing import TypeVar
 
 from tacheck.analysis.bounds import Learned, clock_bounds
 from tacheck.analysis.facts import Facts
 from tacheck.engines.budget import Budget, LimitReached
-from tacheck.engines.native.frames import link_hooks, new_actions, new_grid, read_action, release_with
+from tacheck.engines.native.frames import link_hooks, new_actions, new_grid, release_with
 from tacheck.engines.native.kernel.grid import NEVER
 from tacheck.engines.native.program import Program
 from tacheck.engines.protocol import Outcome
+from tacheck.engines.signal import Signal
+from tacheck.engines.states.shape import new_shape
 from tacheck.engines.states.compiled import kernel
 from tacheck.engines.states.kernel import shards as k
 from tacheck.engines.states.kernel.worker import Worker
@@ -31,11 +33,13 @@ OUTCOMES = {getattr(k, outcome.name): outcome for outcome in Outcome if outcome 
 
 
 class Base:
+    stores_states = False
+
     def __init__(self, program: Program, facts: Facts, spec: Spec, learned: Learned, budget: Budget):
         self.program, self.facts, self.spec, self.learned, self.budget = program, facts, spec, learned, budget
-        self.predicates = program.predicates(spec.question)
+        self.predicates = program.predicates_for(spec)
         self.outcome, self.forgotten = Outcome.PAUSED, facts.forgotten(spec)
-        self._earlier_effort = 0
+        self._earlier_effort, self._is_whole = 0, True
         kernel.wait(budget.check_time)
         self._set_up()
 
@@ -46,23 +50,32 @@ class Base:
         self.release = release_with(self, arena, kernel(), self.budget)
         self._grid = new_grid(arena, network, self.predicates, spec, self.bounds)
         self._grid.keeps_all = spec.seeks_exits
-        self._tables = Tables(arena, network, self._grid, spec, self.bounds, self.forgotten)
+        # Storing the successors of a round cannot be taken back, and a shared search must outlive a time limit.
+        self._storing = arena.new(Signal, pool=self.budget.pool) if spec.company else self.budget.signal
+        shape = new_shape(arena, network, self.forgotten, self._storing if self.stores_states else None)
+        self._tables = Tables(arena, self.facts, self._grid, spec, self.bounds, shape)
         shards, boxes = arena.structs(k.Shard, k.SHARDS), arena.structs(k.Box, k.SHARDS**2)
         self._shards = [shards[number] for number in range(k.SHARDS)]
         for number, shard in enumerate(self._shards):
-            shard.boxes, shard.best, shard.exceeded_site = boxes + number * k.SHARDS, NEVER, -1
+            shard.boxes, shard.exceeded_site = boxes + number * k.SHARDS, -1
         most_states = min(self.budget.max_states or NEVER, NEVER)
-        self._search = arena.new(k.Search, shards=shards, best=NEVER, most_states=most_states, ticket=k.SHARDS)
-        self._workers = [self._worker()]
+        self._search = search = arena.new(k.Search, shards=shards, most_states=most_states, ticket=k.SHARDS)
+        search.goal, search.riders, search.rider_count = self._tables.goal, self._tables.riders, len(spec.company)
+        search.watchful_count = sum(not question.is_monotone for question in spec.company)
+        search.has_lanes = any(question.stay for question in spec.company)
+        self._hire(1)
+        self._start()
+
+    def _hire(self, count: int, kept: Sequence[Worker] = ()) -> None:
+        self._workers: list[Worker] = [*kept, *(self._worker() for _ in range(len(kept), count))]
         self._w = self._workers[0]
         self._link()
-        self._start()
 
     def _start(self) -> None:
         pass
 
     def _worker(self) -> Worker:
-        worker = self._tables.worker(new_actions(self._arena, self.program, self._grid, self.budget))
+        worker = self._tables.worker(new_actions(self._arena, self.program, self._grid, self.budget), self._storing)
         worker.search, worker.shard = self._search, self._shards[0]
         if self._tables.policy.commutes:
             worker.actions.footprints = self.program.footprints
@@ -70,8 +83,10 @@ class Base:
 
     def _link(self) -> None:
         self.program.link()
-        for part in ("target", "stay", "item"):
-            setattr(self._tables.goal, part, self.predicates.address(part))
+        goals = [self._tables.riders[number] for number in range(len(self.spec.company))] or [self._tables.goal]
+        for number, goal in enumerate(goals):
+            for part in ("target", "stay", "item", "guide"):
+                setattr(goal, part, self.predicates.address(part, number))
         for worker in self._workers:
             link_hooks(worker.frame, kernel())
 
@@ -92,6 +107,7 @@ class Base:
         self._search.pause_at_effort = self._search.effort + min(length, until_effort - self.effort)
         started = time.perf_counter()
         event = enter()
+        self._is_whole = event in (k.HALT, k.PAUSED, k.EXHAUSTED)  # nothing is lost if a limit ends the leg here
         if self.budget.pool.full and self.budget.prepare_to_grow():
             self._restart()
             return
@@ -101,7 +117,7 @@ class Base:
         if event == k.EXCEEDED:
             self._learn(self._search.reporter.exceeded_site, self._search.reporter.exceeded_value)
             return
-        self.outcome = OUTCOMES[event]
+        self.outcome, self._is_whole = OUTCOMES[event], True
         if self.outcome is Outcome.PAUSED:
             for code in (kernel(), self.program.code, self.predicates.code):
                 code.ran_for(time.perf_counter() - started)
@@ -113,13 +129,10 @@ class Base:
 
     def _restart(self) -> None:
         self._earlier_effort = self.effort + SMALL
+        self._is_whole = False
         self.release()
         self._set_up()
+        self._is_whole = True
 
     def _time(self, points: int) -> Time:
         return tidy(Fraction(points * self.bounds.unit, 1 << self._grid.shift))
-
-    def _steps(self) -> Iterator[tuple[int, Action]]:
-        """Those in the worker's output."""
-        numbers = iter(self._w.output)
-        return ((points, read_action(self.program.network, numbers)) for points in numbers)

@@ -1,13 +1,13 @@
 """The entry points of the kernel."""
 
 from tacheck.engines.native.kernels import Loader
-from tacheck.engines.states.kernel import common_exits, cycles, paths, review, search, walks
+from tacheck.engines.states.kernel import common_exits, cycles, lanes, paths, search, spread, walks
 
 kernel = Loader(
     "states",
     [
-        search.pack_initial, search.begin, search.lead, search.assist, walks.wander, cycles.find_cycle,
-        paths.ancestors, paths.load, paths.retrace, paths.write_intervals, paths.cap, paths.try_bounds,
-        review.scan, review.count_discrete_states, common_exits.has_common_exits,
+        search.pack_initial, search.begin, search.lead, search.assist, search.take_back, walks.wander,
+        cycles.build, cycles.has_cycle, lanes.follow_lane, common_exits.has_common_exits, spread.count_discrete_states,
+        paths.ancestors, paths.load, paths.retrace, paths.look_again, paths.write_intervals, paths.cap, paths.try_bounds,
     ],
 )  # fmt: skip

@@ -1,71 +1,104 @@
-"""An exhaustive search: runs the kernel in legs, on several threads, and reads back what it found."""
+"""An exhaustive search: runs the kernel in legs, on several threads."""
 
 from __future__ import annotations
 
-import math
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import pairwise
 
-from tacheck.engines.budget import Budget, start_thread
+from tacheck.engines.budget import start_thread
 from tacheck.engines.native.kernel.grid import NEVER
-from tacheck.engines.protocol import Best, Evidence, Hop, Outcome, Path
-from tacheck.engines.states.base import OUTCOMES, SMALL, Base
+from tacheck.engines.protocol import Evidence, Outcome
+from tacheck.engines.states.base import SMALL
 from tacheck.engines.states.compiled import kernel
-from tacheck.engines.states.kernel import common_exits, cycles, paths, review, search
+from tacheck.engines.states.kernel import cycles, search
 from tacheck.engines.states.kernel import shards as k
 from tacheck.engines.states.kernel.worker import Worker
-from tacheck.network.model import Action
-from tacheck.query.question import Aim
-from tacheck.query.spec import Spec
-from tacheck.reference.window import Time
+from tacheck.engines.states.store import Store
+from tacheck.engines.states.tables import seeks_cycles
+
+WORTH_STUDYING = 10_000  # effort after which it pays to look for symmetry and partial order, and to start again
+_ON_TRIAL = 200_000  # ... and after which partial order must have applied to one state in this many:
+_SELDOM = 4
 
 
-class Search(Base):
+class Search(Store):
     def _start(self) -> None:
-        self._checked(kernel()[search.begin](self._w))
-        self._graph = self._arena.new(cycles.Graph, search=self._search, layout=self._tables.layout)
-        self._graph.signal, self._graph.needs_progress = self.budget.signal, self.spec.question.divergent
         self._next_cycle_check = 64
         self._helpers: list[threading.Thread] = []
+        self._could_commute = self._tables.policy.commutes
+        if self._reductions and (self._reductions.symmetries or self._reductions.has_persistence):
+            self._tables.policy.commutes = False  # it relies on the other order being tried, under the same names
+        super()._start()
 
-    @property
-    def states(self) -> int:
-        return self._search.stored
+    def _worker(self) -> Worker:
+        worker = super()._worker()
+        if self._reductions:
+            self._reductions.equip(self._arena, worker)
+        return worker
 
     def run(self, until_effort: int) -> Evidence:
-        seeks_cycles = self.spec.question.stay is not None
+        self._advance(until_effort)
+        return self._evidence(self.spec, self.bounds, self._tables.goal, self.outcome)
+
+    def _goes_on(self) -> bool:
+        return self.outcome is Outcome.PAUSED
+
+    def _advance(self, until_effort: int) -> None:
+        is_live = seeks_cycles(self.spec)
         try:
-            while self.outcome is Outcome.PAUSED and self.effort < until_effort:
+            while self._goes_on() and self.effort < until_effort:
+                review_at = self._review()
                 if self._search.effort >= SMALL:
                     self._call_helpers()
-                self._search.pause_at_states = self._next_cycle_check if seeks_cycles else NEVER
+                self._search.pause_at_states = self._next_cycle_check if is_live else NEVER
                 try:
-                    self._leg(lambda: kernel()[search.lead](self._w), until_effort)
+                    self._leg(lambda: kernel()[search.lead](self._w), min(until_effort, review_at))
                 finally:
                     self.budget.states = self.states
-                if seeks_cycles:
+                if is_live:
                     self._look_for_cycle()
         finally:
             self._dismiss_helpers()
-        return self._evidence()
+
+    def _review(self) -> int:
+        """Take up the reductions that need study, or drop one that keeps out a better. Gives when to look again."""
+        if self._reductions is None and (self.spec.symmetry or self.spec.persistence):
+            if self.effort < WORTH_STUDYING:
+                return WORTH_STUDYING
+            if self._study():
+                self._restart()
+        if self._could_commute and self._reductions and self._reductions.has_persistence and not self._reductions.symmetries:
+            if self._search.effort < _ON_TRIAL:
+                return self.effort + _ON_TRIAL - self._search.effort
+            self._could_commute = False
+            if sum(shard.narrowed * _SELDOM - shard.cursor for shard in self._shards) < 0:
+                self.spec = self.spec._replace(persistence=False)
+                self._study()
+                self._restart()
+        return NEVER
+
+    def _study(self) -> bool:
+        from tacheck.engines.states.reductions import Reductions
+
+        self._reductions = Reductions(self.facts, self.spec, self.forgotten, self.bounds.clocks)
+        return bool(self._reductions.symmetries) or self._reductions.has_persistence
 
     def _look_for_cycle(self) -> None:
         """Each time the graph has doubled, so that an early cycle ends the search early."""
         is_due = self.outcome is Outcome.PAUSED and self.states >= self._next_cycle_check
         if is_due or self.outcome is Outcome.EXHAUSTED:
             self._next_cycle_check = 2 * self.states
-            if self._checked(kernel()[cycles.find_cycle](self._graph)):
+            self._built_at = -1  # a search leaves its marks in the graph
+            self._build_graph()
+            if self._checked(kernel()[cycles.has_cycle](self._graph)):
                 self.outcome = Outcome.CYCLE
 
     def _call_helpers(self) -> None:
-        if self._helpers or self.spec.order == "dfs":
+        if self._helpers or self.spec.order == "dfs" or self.spec.guided:
             return
-        self._workers += [self._worker() for _ in range(len(self._workers), min(self.budget.threads, k.SHARDS))]
-        self._link()
+        self._hire(min(self.budget.threads, k.SHARDS), self._workers)
         shared = self._search
         shared.over = False
 
@@ -86,97 +119,3 @@ class Search(Base):
     def _restart(self) -> None:
         self._dismiss_helpers()
         super()._restart()
-
-    def answer_another(self, spec: Spec, budget: Budget) -> None:
-        """Look for another clock-free target among the states of this exhausted search."""
-        self.predicates, self.spec, self.budget = self.program.predicates(spec.question), spec, budget
-        self._w.frame.signal, self._shards[0].event = budget.signal, 0
-        self._earlier_effort = -self._search.effort
-        self._link()
-        self.outcome = OUTCOMES[self._checked(kernel()[review.scan](self._w))]
-
-    # What was found
-
-    def _evidence(self) -> Evidence:
-        bounds, outcome, best = self.bounds, self.outcome, self._best()
-        if self.spec.question.maximises:
-            is_beyond = outcome is Outcome.FOUND
-        else:  # only a clock in a difference is capped when its least value is sought
-            is_capped = bounds.measured in bounds.differences and best is not None and best.value >= self.spec.cap
-            is_beyond = outcome is Outcome.EXHAUSTED and is_capped
-        return Evidence(
-            self.spec,
-            bounds,
-            Outcome.BEYOND if is_beyond else outcome,
-            self._path,
-            best,
-            saw_time_stop=any(shard.time_stops for shard in self._shards),
-            has_exits=not any(shard.lacks_exit for shard in self._shards),
-            has_common_exits=self._has_common_exits,
-        )
-
-    def _has_common_exits(self) -> bool:
-        return bool(self._checked(kernel()[common_exits.has_common_exits](self._w, self._graph.memory)))
-
-    def _best(self) -> Best | None:
-        question, score = self.spec.question, self._search.best
-        if question.aim is Aim.STEPS and self.outcome is Outcome.FOUND:
-            return Best(sum(bool(hop.action) for hop in self._path().hops), attained=True)
-        if score == NEVER:
-            return None
-        value = -score if question.maximises else score
-        if self.bounds.measured is None:
-            return Best(value, True)
-        whole, fraction = divmod(value, 2) if self._grid.regions else (value, 0)
-        return Best((whole + (fraction and question.maximises)) * self.bounds.unit, not fraction)
-
-    def _path(self) -> Path:
-        if self.outcome is Outcome.CYCLE:
-            cycle = list(self._graph.cycle)[::-1]
-            stem = self._ancestors(cycle[0])
-            return Path(self._between([*stem, *cycle[1:], cycle[0]]), self.outcome, self.bounds.unit, len(stem) - 1)
-        if self.outcome is Outcome.EXHAUSTED:
-            node, points, ending = self._search.best_node, self._search.best_delay, Outcome.FOUND
-        else:
-            node, points, ending = self._search.reporter.event_node, self._search.reporter.event_delay, self.outcome
-        hops = self._between(self._ancestors(node))
-        return Path([*hops, self._hop(node, points, ())], ending, self.bounds.unit)
-
-    def _ancestors(self, node: int) -> list[int]:
-        self._checked(kernel()[paths.ancestors](self._w, node))
-        return list(self._w.output)[::-1]
-
-    def _between(self, nodes: Sequence[int]) -> list[Hop]:
-        hops, retrace = [], kernel()[paths.retrace]
-        self._w.shard = self._arena.new(k.Shard)  # so that nothing is reported twice
-        for source, target in pairwise(nodes):
-            self._checked(retrace(self._w, source, target))
-            hops.append(self._hop(source, *next(self._steps())))
-        return hops
-
-    def _hop(self, node: int, points: int, action: Action) -> Hop:
-        if not self._grid.regions:
-            return Hop(self._time(points), action)
-        kernel()[paths.load](self._w, node)
-        self._checked(kernel()[paths.write_intervals](self._w, points))
-        intervals = zip(self.bounds.clocks, self._w.output, strict=True)
-        return Hop(0, action, {x: interval for x, interval in intervals if interval >= 0 and x != self.bounds.progress})
-
-    # The stored states
-
-    def clock_values_per_state(self) -> float:
-        if not self.bounds.clocks:
-            return 1
-        hit = self._checked(kernel()[review.count_discrete_states](self._w, self._graph.memory)) / review.SKETCH_BITS
-        sampled = min(self.states, k.SHARDS * review.SKETCH_BITS)
-        return sampled / (-review.SKETCH_BITS * math.log1p(-hit)) if 0 < hit < 1 else 1
-
-    def sample(self, most: int) -> Iterator[tuple[Sequence[int], Mapping[int, Time]]]:
-        """Evenly spread, and without the clocks that are capped. A fraction only stands for its rank."""
-        counts, frame, fields = [shard.count for shard in self._shards], self._w.frame, self._w.packer.fields
-        for index in range(0, max(counts), max(1, self.states // most)):
-            for shard in (shard for shard, count in enumerate(counts) if index < count):
-                kernel()[paths.load](self._w, shard << k.INDEX_BITS | index)
-                values = ((x, frame.clocks[n].value, fields[n].source_top) for n, x in enumerate(self.bounds.clocks))
-                clocks = {x: self._time(value) for x, value, top in values if value <= top}
-                yield tuple(frame.cells.first(frame.width)), clocks

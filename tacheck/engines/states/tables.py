@@ -6,16 +6,22 @@ from collections.abc import Callable, Mapping
 from itertools import accumulate
 from typing import NamedTuple, TypeVar
 
-from tacheck.analysis.bounds import NONE, ClockBounds
+from tacheck.analysis.bounds import NONE, ClockBounds, measured_clock
+from tacheck.analysis.facts import Facts
 from tacheck.engines.native.kernel.actions import Actions
-from tacheck.engines.native.kernel.grid import Grid
+from tacheck.engines.native.kernel.grid import NEVER, Grid
+from tacheck.engines.signal import Signal
 from tacheck.engines.states.kernel.exits import Exits
-from tacheck.engines.states.kernel.packing import Bound, Bounds, Field, Layout, Packer, Slot
+from tacheck.engines.states.kernel.packing import Bound, Bounds, Field, Layout, Packer
+from tacheck.engines.states.kernel.cells import Shape
+from tacheck.engines.states.kernel.persistence import Persistence
+from tacheck.engines.states.kernel.shards import SHARDS, Findings, Goal
+from tacheck.engines.states.shape import new_cells
 from tacheck.engines.states.kernel.store import Store
-from tacheck.engines.states.kernel.worker import BEST_SCORE, FEWEST_STEPS, NEWEST, OLDEST, Goal, Policy, Worker
+from tacheck.engines.states.kernel.worker import BEST_SCORE, FEWEST_STEPS, NEAREST, NEWEST, OLDEST, Policy, Worker
 from tacheck.jit.memory import U32, U64, Arena, Array, signed
-from tacheck.network.model import Network, Process
-from tacheck.query.question import Aim
+from tacheck.network.model import Process
+from tacheck.query.question import Aim, Question
 from tacheck.query.spec import Clocks, Spec
 
 T = TypeVar("T")
@@ -47,34 +53,31 @@ def _may_store_ticks(spec: Spec) -> bool:
     """A tick can be covered by the state that it starts from. In whole units that is harmless, as the two then keep
     in step. With regions it would stop time, and in a search for cycles it would be one. Nor is a tick a step.
     """
-    question = spec.question
-    covers = spec.dominance or question.measures_time
-    return question.aim is not Aim.STEPS and not (covers and (spec.clocks is Clocks.REGIONS or question.stay))
+    covers = spec.dominance or any(question.measures_time for question in spec.questions)
+    return spec.question.aim is not Aim.STEPS and not (covers and (spec.clocks is Clocks.REGIONS or seeks_cycles(spec)))
+
+
+def seeks_cycles(spec: Spec) -> bool:
+    return any(question.stay for question in spec.questions)
 
 
 def _may_evict(spec: Spec) -> bool:
     """A covered state may be nearer the start than what covers it; and a search for cycles needs all its edges."""
-    return spec.question.aim is not Aim.STEPS and spec.question.stay is None
+    return spec.question.aim is not Aim.STEPS and not seeks_cycles(spec)
 
 
 class Tables:
-    def __init__(
-        self, arena: Arena, network: Network, grid: Grid, spec: Spec, bounds: ClockBounds, forgotten: frozenset[int]
-    ):
-        self.arena, self.grid, self.bounds = arena, grid, bounds
+    def __init__(self, arena: Arena, facts: Facts, grid: Grid, spec: Spec, bounds: ClockBounds, shape: Shape):
+        self.arena, self.grid, self.bounds, self.shape = arena, grid, bounds, shape
         self.regions, question, shift = grid.regions, spec.question, grid.shift
         self.numbers = {clock: number for number, clock in enumerate(bounds.clocks)}
         by_score = bounds.measured is not None and (bounds.measured_only_grows or question.maximises)
-        self.goal = arena.new(
-            Goal,
-            measured=-1 if bounds.measured is None else self.numbers[bounds.measured],
-            progress=-1 if bounds.progress is None else self.numbers[bounds.progress],
-            maximises=question.maximises,
-            optimises=question.aim not in (None, Aim.STEPS),
-            ends_at_best=by_score and not question.maximises,
-            asks_deadlock=question.asks_deadlock,
-        )
-        order = NEWEST if spec.order == "dfs" else OLDEST
+        goals = arena.structs(Goal, 1 + len(spec.company))
+        self.goal, self.riders = goals[0], goals + 1
+        for number, each in enumerate((question, *spec.company)):
+            self._aim(goals[number], each, measured_clock(facts, each), number - 1 if each.stay else -1)
+        self.goal.ends_at_best = by_score and not question.maximises
+        order = NEAREST if spec.guided else NEWEST if spec.order == "dfs" else OLDEST
         order = BEST_SCORE if by_score else FEWEST_STEPS if question.aim is Aim.STEPS else order
         self.policy = arena.new(
             Policy,
@@ -92,20 +95,14 @@ class Tables:
         self._inherited = self._by_location(
             bounds.ceilings, lambda ceiling: (0, (ceiling[0] // bounds.unit << shift) - (not ceiling[1]))
         )
-        self._cells(network, forgotten)
         self._record(has_tag=self.regions or not self.policy.ticks or question.stay is not None)
 
-    def _cells(self, network: Network, forgotten: frozenset[int]) -> None:
-        """None straddles two words, and a forgotten one unpacks to a constant."""
-        rows, word, used = [], 0, 0
-        for number, slot in enumerate(network.slots):
-            low, high = (slot.initial, slot.initial) if number in forgotten else slot.type[:2]
-            bits = (high - low).bit_length()
-            if used + bits > 32:
-                word, used = word + 1, 0
-            rows.append((word, used, (1 << bits) - 1, low))
-            used += bits
-        self.layout.slots, self.layout.cell_words = self.arena.table(Slot, rows), word + 1
+    def _aim(self, goal: Goal, question: Question, measured: int | None, lane: int) -> None:
+        goal.measured = -1 if measured is None else self.numbers[measured]
+        goal.progress = -1 if self.bounds.progress is None else self.numbers[self.bounds.progress]
+        goal.lane, goal.asks_deadlock = lane, question.asks_deadlock
+        goal.maximises, goal.optimises = question.maximises, question.aim not in (None, Aim.STEPS)
+        goal.findings = self.arena.table(Findings, [(0, 0, 0, NEVER, 0, 0, 0, 0)] * (SHARDS + 1))
 
     def _by_location(
         self, tables: Mapping[Process, list[dict[int, T]]], on_grid: Callable[[T], tuple[int, int]]
@@ -141,7 +138,7 @@ class Tables:
         has_chains = any(loose_widths) or self.regions
         layout.key_start, layout.has_chains = 1 + has_chains, has_chains
         layout.cells_start = layout.key_start + has_tag
-        layout.exact_start = layout.cells_start + layout.cell_words
+        layout.exact_start = layout.cells_start + self.shape.root_words
         self._exact, words = _place(exact_widths, layout.exact_start, spare=0)
         layout.loose_start = layout.exact_start + 2 * len(words)
         self._loose, guards = _place(loose_widths, layout.loose_start, spare=1)
@@ -157,24 +154,29 @@ class Tables:
             row.base_lower, row.base_upper = (bound << self.grid.shift for bound in everywhere)
             row.key_word, row.key_shift, row.key_mask = self._exact[number]
             row.loose_word, row.loose_shift, row.loose_mask = self._loose[number]
-            row.in_difference = clock in self.bounds.differences
+            row.in_difference, row.origin = clock in self.bounds.differences, number
         return table
 
-    def worker(self, actions: Actions) -> Worker:
+    def worker(self, actions: Actions, signal: Signal) -> Worker:
+        """The signal is the one that can stop it while it stores states."""
         arena, frame, fields, count = self.arena, actions.frame, self._fields(), len(self.numbers)
         record, marks = arena.zeros(self.layout.record_words, U32), arena.zeros(1 << self.grid.shift)
-        store = arena.new(Store, signal=frame.signal, grid=self.grid, layout=self.layout, fields=fields)
+        store = arena.new(Store, signal=signal, grid=self.grid, layout=self.layout, fields=fields)
         store.evicts, store.replaces = self._evicts, self._evicts and self.policy.order == OLDEST
         store.tied_clocks = arena.zeros(count)
         exits = arena.new(Exits, ceilings=arena.zeros(count + 1), has_exit=arena.zeros(count + 1))
         exits.inherited, exits.inherited_count = self._inherited
+        packer = arena.new(Packer, frame=frame, layout=self.layout, fields=fields, record=record, marks=marks)
+        packer.cells = new_cells(arena, self.shape, frame)
         return arena.new(
             Worker,
             goal=self.goal,
             policy=self.policy,
             frame=frame,
             actions=actions,
-            packer=arena.new(Packer, frame=frame, layout=self.layout, fields=fields, record=record, marks=marks),
+            packer=packer,
+            findings=self.goal.findings[0],
+            persistence=arena.new(Persistence),
             store=store,
             exits=exits,
         )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from tacheck.engines.native.frames import read_action
 from tacheck.engines.protocol import Evidence, Hop, Outcome, Path
 from tacheck.engines.states.base import Base
 from tacheck.engines.states.compiled import kernel
@@ -27,10 +28,11 @@ class Walks(Base):
         return Evidence(self.spec, self.bounds, self.outcome, self._path)
 
     def _path(self) -> Path:
-        hops = [Hop(self._time(points), action) for points, action in self._steps()]
+        numbers = iter(self._w.output)
+        hops = [Hop(self._time(points), read_action(self.program.network, numbers)) for points in numbers]
         if self.outcome is Outcome.CYCLE:
             return Path(hops, self.outcome, self.bounds.unit, self._walker.loop)
-        return Path([*hops, Hop(self._time(self._shards[0].event_delay), ())], self.outcome, self.bounds.unit)
+        return Path([*hops, Hop(self._time(self._w.findings.delay), ())], self.outcome, self.bounds.unit)
 
     def clock_values_per_state(self) -> float:
         return 1

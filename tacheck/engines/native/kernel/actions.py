@@ -97,10 +97,15 @@ def _location(frame: Frame, process: Process) -> Location:
     return process.locations[frame.cells[process.slot]]
 
 
-def _invariants(frame: Frame, model: Model) -> int:
-    """0 if they hold but for the constraints that they add; else DISABLED or FAILED."""
+def _invariants(frame: Frame, model: Model, of_all: bool) -> int:
+    """0 if they hold but for the constraints that they add; else DISABLED or FAILED.
+
+    One that an action cannot touch holds after it as it did before.
+    """
     for index in range(model.guarded_count):
         process = model.guarded[index]
+        if not (of_all or process.is_exposed or frame.dirty[process.slot]):
+            continue
         invariant = _location(frame, process).invariant
         if invariant:
             outcome = call(invariant, frame, frame.cells, process.member, 0)
@@ -196,7 +201,7 @@ def survey(actions: Actions) -> None:
     frame, model = actions.frame, actions.model
     frame.constraints.count, actions.offers.count, actions.members.count, actions.candidates.count = 0, 0, 0, 0
     frame.reading_source = True
-    _invariants(frame, model)
+    _invariants(frame, model, True)
     frame.reading_source = False
     actions.invariants_end = frame.constraints.count
     actions.first, actions.last = 0, FOREVER
@@ -303,7 +308,7 @@ def apply(actions: Actions, candidate: Candidate) -> bool:
         was_frozen = _location(frame, process).kind != NORMAL
         actions.frozen_after += (process.locations[edge.target].kind != NORMAL) - was_frozen
         write(frame, frame.cells + process.slot, edge.target)
-    outcome = _invariants(frame, actions.model)
+    outcome = _invariants(frame, actions.model, frame.grid.symbolic)
     actions.target_is_valid = outcome == 0
     if outcome == DISABLED:
         actions.last = -1

@@ -34,6 +34,7 @@ class Process(Struct):
     priority: int
     locations: Array[Location]
     first_footprint: int
+    is_exposed: bool  # its invariants read a variable or clock that is not its own
 
 
 class Footprint(Struct):

@@ -12,7 +12,7 @@ from tacheck.engines.states.kernel.worker import Worker, report
 from tacheck.jit.memory import U32, Array, call
 
 
-def _evaluate(w: Worker, code: int, delay: int) -> int:
+def evaluate(w: Worker, code: int, delay: int) -> int:
     """Afterwards the probe has the first later delay at which the answer can differ. A failure is reported."""
     frame = w.frame
     frame.probe.delay, frame.probe.changes_at = delay, NEVER
@@ -48,7 +48,7 @@ def try_all(actions: Actions, exits: Exits) -> int:
     return enabled_until
 
 
-def _deadlock_matters(w: Worker) -> bool:
+def deadlock_matters(w: Worker) -> bool:
     frame = w.frame
     frame.probe.optimistic = True
     result = call(w.goal.target, frame, frame.cells, 0, 0)
@@ -60,7 +60,7 @@ def _measure(w: Worker, first: int, last: int) -> None:
     """The target holds after the delays `first..last`. Scores are minimised."""
     goal, grid, delay, score = w.goal, w.frame.grid, first, 0
     if goal.measured < 0:
-        score = _evaluate(w, goal.item, first)
+        score = evaluate(w, goal.item, first)
     else:
         clock, cap = w.frame.clocks[goal.measured], w.packer.fields[goal.measured].lower
         if goal.maximises and clock.rate:
@@ -69,16 +69,16 @@ def _measure(w: Worker, first: int, last: int) -> None:
         if goal.maximises and clock.value + clock.rate * delay > cap:
             report(w, FOUND, delay)  # above its lower bound, a smaller value may have covered a larger one
     score = -score if goal.maximises else score
-    if score < w.shard.best:
-        w.shard.best, w.shard.best_node, w.shard.best_delay = score, w.node, delay
+    if score < w.findings.best:
+        w.findings.best, w.findings.best_node, w.findings.best_delay = score, w.node, delay
 
 
-def _seek_target(w: Worker) -> None:
+def seek_target(w: Worker) -> None:
     goal, delay = w.goal, 0
     while goal.target and delay <= w.actions.max_delay and not w.failed:
         if delay:
             check_stop(w.frame.signal)
-        found = _evaluate(w, goal.target, delay)
+        found = evaluate(w, goal.target, delay)
         changes_at = w.frame.probe.changes_at
         if found and goal.stay:
             emit_delay(w, delay, STAYING)
@@ -93,7 +93,7 @@ def _seek_target(w: Worker) -> None:
 def _longest_stay(w: Worker) -> int:
     """The predicate must hold throughout a delay, between whole time units too."""
     delay = 0
-    while delay <= w.actions.max_delay and _evaluate(w, w.goal.stay, delay):
+    while delay <= w.actions.max_delay and evaluate(w, w.goal.stay, delay):
         check_stop(w.frame.signal)
         delay = w.frame.probe.changes_at
     return min(delay - 1, w.actions.max_delay)
@@ -104,19 +104,19 @@ def inspect(w: Worker, record: Array[U32]) -> None:
     actions, exits, probe = w.actions, w.exits, w.frame.probe
     unpack(w.packer, record)
     survey(actions)
-    longest, staying = actions.max_delay, w.packer.tag & STAYING
+    longest, staying = actions.max_delay, w.packer.tag & STAYING or w.goal.lane >= 0
     w.keep, w.failed, exits.found, probe.max_delay, probe.enabled_until = longest, False, False, longest, longest
     if staying:
         w.keep = _longest_stay(w)
         exits.needed = w.keep >= 0 and longest < FOREVER and w.goal.progress < 0
     else:
-        exits.needed = w.goal.asks_deadlock and _deadlock_matters(w)
+        exits.needed = w.goal.asks_deadlock and deadlock_matters(w)
     if exits.needed or actions.model.has_priorities:
         probe.enabled_until = try_all(actions, exits)
     if exits.needed and not exits.found:
-        w.shard.lacks_exit = True
+        w.findings.lacks_exit = True
     if not staying:
-        _seek_target(w)
+        seek_target(w)
     elif w.keep == FOREVER:
         report(w, WAITS, 0)
     elif exits.needed and w.keep == longest and probe.enabled_until < longest:

@@ -7,8 +7,9 @@ the best, so that "covers" is "no field is larger".
 
 from tacheck.engines.native.kernel.frame import Frame
 from tacheck.engines.native.kernel.grid import interval_of, start_of
-from tacheck.engines.signal import Signal, check_stop
-from tacheck.jit.memory import U32, U64, Array, Buffer, Struct, as_u16, as_u64
+from tacheck.engines.states.kernel.cells import Cells, pack_all, pack_changes, unpack_cells
+from tacheck.engines.states.kernel.words import hash_words, mix
+from tacheck.jit.memory import U32, U64, Array, Struct, as_u16, as_u64
 
 # A record is a run of 32-bit words:
 #   parent | link | key: tag, cells, exact clocks | loose clocks | order of fractions
@@ -22,16 +23,6 @@ _TAG_BITS = 3
 
 BELOW_LOWER, BELOW_UPPER = 1, 2  # in the order of fractions, under the rank
 EXACT = BELOW_LOWER | BELOW_UPPER
-_MIXER = 0x9E3779B97F4A7C15
-
-
-class Slot(Struct):
-    """Where a cell is in the packed key."""
-
-    word: int
-    shift: int
-    mask: int
-    low: int
 
 
 class Bound(Struct):
@@ -49,8 +40,6 @@ class Bounds(Struct):
 
 
 class Layout(Struct):
-    slots: Array[Slot]
-    cell_words: int
     key_start: int
     cells_start: int
     exact_start: int
@@ -74,6 +63,7 @@ class Field(Struct):
     upper: int
     source_top: int  # the larger of the two in the state that was unpacked
     next: int  # its value in the successor being packed
+    origin: int  # the clock that it takes that from: itself, unless members of a symmetry change places
     base_lower: int  # the query's bounds, which hold everywhere
     base_upper: int
     key_word: int  # where it is in a record if it is exact
@@ -88,6 +78,7 @@ class Field(Struct):
 class Packer(Struct):
     frame: Frame
     layout: Layout
+    cells: Cells
     fields: Array[Field]
     source: Array[U32]  # the record that was unpacked
     tag: int
@@ -95,39 +86,6 @@ class Packer(Struct):
     has_whole_clock: bool  # one that is not capped has no fraction
     record: Array[U32]  # the successor
     marks: Array[int]  # by grid point, for ranking fractions
-
-
-def copy_words(to: Array[U32], source: Array[U32], count: int) -> None:
-    for index in range(count):  # of one record
-        to[index] = source[index]
-
-
-def zeroed(buffer: Buffer[U32], count: int, signal: Signal) -> Array[U32]:
-    buffer.count = 0
-    words = buffer.extend(count)
-    for index in range(count):
-        check_stop(signal)
-        words[index] = 0
-    return words
-
-
-def same_words(a: Array[U32], b: Array[U32], start: int, end: int) -> bool:
-    difference = 0
-    for index in range(start, end):  # of one record
-        difference |= a[index] ^ b[index]
-    return difference == 0
-
-
-def mix(state: int, word: int) -> int:
-    state = (state ^ word) * _MIXER
-    return state ^ ((state >> 32) & 0xFFFFFFFF)
-
-
-def hash_words(words: Array[U32], start: int, end: int) -> int:
-    state = words[start] if (end - start) & 1 else 0
-    for index in range(start + ((end - start) & 1), end, 2):  # of one record
-        state = mix(state, 0) + (words[index] | words[index + 1] << 32)
-    return mix(mix(state, 1), 0)
 
 
 def find_bounds(packer: Packer) -> None:
@@ -149,10 +107,7 @@ def unpack(packer: Packer, record: Array[U32]) -> None:
     frame, layout, grid = packer.frame, packer.layout, packer.frame.grid
     packer.source = record
     packer.tag = record[layout.key_start] & ((1 << _TAG_BITS) - 1) if layout.cells_start > layout.key_start else 0
-    packed = record + layout.cells_start
-    for index in range(frame.width):
-        slot = layout.slots[index]
-        frame.cells[index] = slot.low + ((packed[slot.word] >> (slot.shift & 63)) & slot.mask)
+    unpack_cells(packer.cells, record + layout.cells_start)
     find_bounds(packer)
     packer.fractions, packer.has_whole_clock = 0, False
     for index in range(grid.clock_count):
@@ -193,27 +148,15 @@ def next_delay(packer: Packer, delay: int) -> int:
 
 def pack_afresh(packer: Packer, tag: int) -> None:
     """The frame's cells and clocks as they are, from no source."""
-    frame, layout = packer.frame, packer.layout
-    packed = packer.record + layout.cells_start
-    for index in range(layout.cell_words):
-        packed[index] = 0
-    for index in range(frame.width):
-        slot = layout.slots[index]
-        packed[slot.word] |= ((frame.cells[index] - slot.low) & slot.mask) << (slot.shift & 63)
+    pack_all(packer.cells, packer.record + packer.layout.cells_start)
     find_bounds(packer)
     pack_clocks(packer, 0, tag)
 
 
 def pack_cells(packer: Packer) -> None:
     """The source's packed cells, with the logged changes. Also finds their clock bounds."""
-    frame, layout = packer.frame, packer.layout
     find_bounds(packer)
-    packed = packer.record + layout.cells_start
-    copy_words(packed, packer.source + layout.cells_start, layout.cell_words)
-    for index in range(frame.changed_count):
-        slot = layout.slots[frame.changed[index]]
-        bits = ((frame.cells[frame.changed[index]] - slot.low) & slot.mask) << (slot.shift & 63)
-        packed[slot.word] = (packed[slot.word] & ~(slot.mask << (slot.shift & 63))) | bits
+    pack_changes(packer.cells, packer.record + packer.layout.cells_start)
 
 
 def pack_clocks(packer: Packer, delay: int, tag: int) -> None:
@@ -223,7 +166,7 @@ def pack_clocks(packer: Packer, delay: int, tag: int) -> None:
         as_u64(record + index)[0] = 0
     unit = 1 << (grid.shift & 63)
     for index in range(grid.clock_count):
-        clock = packer.frame.clocks[index]
+        clock = packer.frame.clocks[packer.fields[index].origin]
         packer.fields[index].next = clock.value + clock.rate * delay
     if layout.has_differences:
         _close_gaps(packer)

@@ -23,10 +23,19 @@ def load(w: Worker, node: int) -> None:
 
 
 def retrace(w: Worker, source: int, target: int) -> None:
-    """To the output: the step between two nodes. Only parents are stored, so it is found by expanding again."""
+    """To the output: the step between two nodes, and the order into which it puts each symmetry's members.
+
+    Only parents are stored, so it is found by expanding again.
+    """
     w.purpose, w.wanted, w.output.count = RETRACE, record_of(w.packer.layout, w.search, target), 0
     inspect(w, record_of(w.packer.layout, w.search, source))
     fire_all(w)
+
+
+def look_again(w: Worker, node: int) -> None:
+    """For what the worker's goal makes of it."""
+    w.purpose = DISCARD
+    inspect(w, record_of(w.packer.layout, w.search, node))
 
 
 def write_intervals(w: Worker, delay: int) -> None:

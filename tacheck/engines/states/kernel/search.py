@@ -7,9 +7,12 @@ what a search does is the same on any number of them.
 
 from tacheck.engines.native.kernel.grid import NEVER
 from tacheck.engines.signal import check_stop
+from tacheck.engines.states.kernel.branches import drop_old_generations, grow_branches
+from tacheck.engines.states.kernel.riders import serve_riders
+from tacheck.engines.states.kernel.words import copy_words
 from tacheck.engines.states.kernel.goals import inspect
 from tacheck.engines.states.kernel.heap import pop, push
-from tacheck.engines.states.kernel.packing import EVICTED, LINK, PARENT, STAYING, copy_words, pack_afresh
+from tacheck.engines.states.kernel.packing import EVICTED, LINK, PARENT, STAYING, pack_afresh
 from tacheck.engines.states.kernel.shards import (
     CROWDED,
     EXCEEDED,
@@ -20,13 +23,14 @@ from tacheck.engines.states.kernel.shards import (
     NO_NODE,
     PAUSED,
     SHARDS,
+    Goal,
     Search,
     Shard,
     record_at,
 )
 from tacheck.engines.states.kernel.store import insert, locate, make_room, prefetch_slot
 from tacheck.engines.states.kernel.successors import BOX_HEADER, HASH, NO_ACTION, NOTE, POSITION, fire_all, send
-from tacheck.engines.states.kernel.worker import NEWEST, OLDEST, STORE, Worker, has_news
+from tacheck.engines.states.kernel.worker import NEAREST, NEWEST, OLDEST, STORE, Worker, has_news
 from tacheck.jit.memory import U32, Array, Buffer, Halt, add_atomically, as_u64
 
 _BATCH = 1024  # states that a shard expands in a round
@@ -40,11 +44,13 @@ _PATIENCE = 200_000  # spins before an idle helper gives its core back
 def pack_initial(w: Worker) -> None:
     """The frame holds the initial values."""
     w.packer.record[PARENT], w.candidate = NO_NODE, NO_ACTION
-    pack_afresh(w.packer, 0 if w.goal.target else STAYING)
+    pack_afresh(w.packer, STAYING if w.goal.stay and not w.goal.target else 0)
 
 
 def begin(w: Worker) -> None:
     w.shard, w.purpose = w.search.shards[0], STORE
+    if w.packer.cells.shape.first_leaf:
+        grow_branches(w.packer.cells.shape.branches)
     pack_initial(w)
     send(w)
     w.search.senders = 1
@@ -65,7 +71,12 @@ def _arrival(shard: Shard, index: int) -> Array[U32]:
 
 def _expand(w: Worker, number: int) -> None:
     policy, layout, shard = w.policy, w.packer.layout, w.search.shards[number]
-    w.shard, w.purpose = shard, STORE
+    w.shard, w.findings, w.purpose = shard, w.goal.findings[number], STORE
+    waiting = shard.count - shard.cursor
+    if shard.arrivals.count > 2 * waiting:
+        copy_words(shard.arrivals.data, shard.arrivals.data + (shard.arrivals.count - waiting), waiting)
+        shard.arrivals.count = waiting
+    sees_all = w.goal.asks_deadlock or w.search.watchful_count > 0  # it must know of every edge
     for owner in range(SHARDS):
         shard.boxes[owner].words.count = 0
     shard.receivers, shard.sent = 0, 0
@@ -77,7 +88,7 @@ def _expand(w: Worker, number: int) -> None:
             shard.cursor += 1
             if policy.commutes:
                 w.arrival = _arrival(shard, index)[0]
-                w.actions.skipped_after = 0 if w.goal.asks_deadlock else w.arrival  # which must know of every edge
+                w.actions.skipped_after = 0 if sees_all else w.arrival
         else:
             w.priority = shard.heap[0].priority
             index = pop(shard)
@@ -86,15 +97,13 @@ def _expand(w: Worker, number: int) -> None:
             expanded += 1
             w.node = (number << INDEX_BITS) | index
             inspect(w, record)
+            if w.search.rider_count:
+                serve_riders(w)
             fire_all(w)
             if has_news(w):
                 break
     w.arrival, w.actions.skipped_after = 0, 0
     shard.effort += expanded + shard.sent
-    waiting = shard.count - shard.cursor
-    if shard.arrivals.count > 2 * waiting:
-        copy_words(shard.arrivals.data, shard.arrivals.data + (shard.arrivals.count - waiting), waiting)
-        shard.arrivals.count = waiting
 
 
 def _store(w: Worker, number: int, room: int) -> int:
@@ -112,11 +121,11 @@ def _empty_box(w: Worker, number: int, box: Buffer[U32], room: int) -> int:
     """Three look-ups are under way at once, some entries apart, so that none has to wait for memory."""
     policy, layout, shard = w.policy, w.packer.layout, w.search.shards[number]
     stride = BOX_HEADER + layout.record_words
-    make_room(shard, box.count // stride, w.frame.signal)
+    make_room(w.store, shard, box.count // stride)
     ahead = _LOOK_AHEAD * stride
     for offset in range(-2 * ahead, box.count, stride):
         if offset & 1023 < stride:
-            check_stop(w.frame.signal)
+            check_stop(w.store.signal)
         if offset + 2 * ahead < box.count:
             prefetch_slot(shard, box[offset + 2 * ahead + HASH])
         if 0 <= offset + ahead < box.count:
@@ -137,7 +146,8 @@ def _empty_box(w: Worker, number: int, box: Buffer[U32], room: int) -> int:
         elif policy.commutes and stored >= shard.cursor:  # the later the process, the more edges it spares
             arrival = _arrival(shard, stored)
             arrival[0] = max(arrival[0], entry[NOTE])
-        if w.goal.stay and record[layout.key_start] & STAYING and record[PARENT] != NO_NODE:
+        is_kept = record[layout.key_start] & STAYING if w.goal.stay else w.search.has_lanes and entry[NOTE]
+        if is_kept and record[PARENT] != NO_NODE:
             shard.edges.append(record[PARENT])
             shard.edges.append((number << INDEX_BITS) | stored)
     return room
@@ -150,7 +160,7 @@ def _take_tasks(w: Worker) -> None:
         if number >= SHARDS:
             return
         try:
-            if search.inserting:
+            if not search.is_expanding:
                 _store(w, number, NEVER)
             elif (search.senders >> number) & 1:
                 _expand(w, number)
@@ -159,14 +169,14 @@ def _take_tasks(w: Worker) -> None:
         add_atomically(search.done, 1)
 
 
-def _share_out(w: Worker, inserting: bool) -> None:
+def _share_out(w: Worker) -> None:
     search = w.search
-    search.inserting, search.done = inserting, 0
+    search.done = 0
     search.ticket = 0
     _take_tasks(w)
     while search.done < SHARDS:  # the other threads look at the signal
         pass
-    check_stop(w.frame.signal)
+    check_stop(w.frame.signal if search.is_expanding else w.store.signal)
 
 
 def assist(w: Worker) -> None:
@@ -182,34 +192,58 @@ def assist(w: Worker) -> None:
 def _choose_senders(w: Worker) -> int:
     """Decide which shards expand in this round. Gives about how many states that is."""
     policy, search = w.policy, w.search
-    search.threshold, search.senders, search.batch = NEVER, 0, 1 if policy.order == NEWEST else _BATCH
+    search.threshold, search.senders, search.batch = NEVER, 0, _BATCH
+    is_narrow = policy.order == NEWEST or policy.order == NEAREST
+    if is_narrow:
+        search.batch = 1
     for number in range(SHARDS):
         if search.shards[number].heap.count:
             search.threshold = min(search.threshold, search.shards[number].heap[0].priority)
-    if w.goal.ends_at_best and search.threshold >= search.best:
+    if w.goal.ends_at_best and search.threshold >= w.goal.findings[SHARDS].best:
         return 0
     waiting = 0
     for number in range(SHARDS):
         shard = search.shards[number]
-        if _has_work(w, shard) and not (policy.order == NEWEST and search.senders):
+        shard.first_of_round = shard.cursor
+        if _has_work(w, shard) and not (is_narrow and search.senders):
             search.senders |= 1 << number
             waiting += shard.count - shard.cursor if policy.order == OLDEST else 1 + shard.sent // 2
     return waiting
 
 
+def _gather_for(goal: Goal) -> int:
+    overall = goal.findings[SHARDS]
+    for number in range(SHARDS):
+        own = goal.findings[number]
+        overall.lacks_exit |= own.lacks_exit
+        if own.best < overall.best:
+            overall.best, overall.best_node, overall.best_delay = own.best, own.best_node, own.best_delay
+        if own.event and not overall.event:
+            overall.event, overall.node, overall.delay = own.event, own.node, own.delay
+    return overall.event
+
+
 def gather(search: Search) -> int:
     """What the shards have found, taken in their fixed order. A bound that was exceeded voids everything else."""
-    event = 0
     for number in range(SHARDS):
-        shard = search.shards[number]
-        if shard.exceeded_site >= 0:
-            search.reporter = shard
+        if search.shards[number].exceeded_site >= 0:
+            search.reporter = search.shards[number]
             return EXCEEDED
-        if shard.best < search.best:
-            search.best, search.best_node, search.best_delay = shard.best, shard.best_node, shard.best_delay
-        if shard.event and not event:
-            search.reporter, event = shard, shard.event
-    return event
+    for index in range(search.rider_count):
+        if search.riders[index].is_open and _gather_for(search.riders[index]):
+            search.riders[index].is_open, search.has_news = False, True
+    return _gather_for(search.goal)
+
+
+def take_back(search: Search) -> None:
+    """A round of a shared search that was stopped while it expanded states. The workers must be replaced."""
+    for number in range(SHARDS if search.is_expanding else 0):  # over the shards
+        shard = search.shards[number]
+        shard.cursor, shard.marks.count = shard.first_of_round, min(shard.marks.count, shard.first_of_round)
+        for index in range(search.rider_count):
+            findings = search.riders[index].findings[number]
+            findings.event, findings.best = 0, NEVER
+    search.is_expanding = False
 
 
 def _round(w: Worker) -> int:
@@ -217,21 +251,24 @@ def _round(w: Worker) -> int:
     waiting = _choose_senders(w)
     if not waiting:
         return EXHAUSTED
-    search.rounds += 1
+    search.rounds, search.is_expanding = search.rounds + 1, True
     if waiting >= _WORTH_SHARING:
-        _share_out(w, False)
+        _share_out(w)
     sent, receivers = 0, 0
     for number in range(SHARDS):
         if (search.senders >> number) & 1:
             if waiting < _WORTH_SHARING:
                 _expand(w, number)
             sent, receivers = sent + search.shards[number].sent, receivers | search.shards[number].receivers
-    event = gather(search)
+    check_stop(w.frame.signal)  # a model's code that is stopped gives wrong results
+    event, search.is_expanding = gather(search), False
+    if w.packer.cells.shape.first_leaf:
+        drop_old_generations(w.packer.cells.shape.branches)
     if event:
         return event
     room = search.most_states - search.stored
     if 4 * _WORTH_SHARING <= sent <= room:
-        _share_out(w, True)
+        _share_out(w)
     else:
         for number in range(SHARDS):
             if room >= 0 and (receivers >> number) & 1:
@@ -249,11 +286,13 @@ def _round(w: Worker) -> int:
 
 def lead(w: Worker) -> int:
     """Run rounds until there is something to tell."""
-    search, outcome = w.search, PAUSED
+    search, outcome, w.search.has_news = w.search, PAUSED, False
     try:
         while outcome == PAUSED and search.stored < search.pause_at_states and search.effort < search.pause_at_effort:
             check_stop(w.frame.signal)
             outcome = _round(w)
+            if search.has_news:
+                break
     except Halt:
         outcome = HALT
     return outcome

@@ -23,6 +23,36 @@ class Box(Struct):
     words: Buffer[U32]
 
 
+class Findings(Struct):
+    """What one shard has seen of one goal; or all of them, up to the last whole round."""
+
+    spacing = 1
+
+    event: int  # the first
+    node: int
+    delay: int
+    best: int  # the lowest score so far
+    best_node: int
+    best_delay: int
+    lacks_exit: bool  # a state that matters may be stuck for some values of its clocks
+
+
+class Goal(Struct):
+    target: int  # the code of the predicate sought, or 0
+    stay: int  # ... of the one that a maximal run must keep
+    item: int  # ... of the integer to optimise
+    guide: int  # ... of the guess at how far the target is
+    measured: int  # a clock, or -1
+    progress: int  # if time must diverge, the clock that shows a unit to have passed; else -1
+    lane: int  # see riders.py; or -1
+    maximises: bool
+    optimises: bool
+    ends_at_best: bool  # nothing that follows a state scores better than the state itself
+    asks_deadlock: bool
+    is_open: bool
+    findings: Array[Findings]  # of each shard, and then of all
+
+
 class Shard(Struct):
     """One sixteenth of the states, by hash. At any moment only one thread works on it."""
 
@@ -30,29 +60,26 @@ class Shard(Struct):
 
     records: Buffer[U32]
     count: int
-    table: Buffer[U64]  # hash and index, for each key
-    spare: Buffer[U64]  # the table while it grows
+    table: Buffer[U32]  # for each key, some bits of its hash and then `index_bits` of its index plus 1
+    spare: Buffer[U32]  # the table while it grows
+    index_bits: int
     keys: int
     chains: Buffer[U64]  # see store.py
     cursor: int  # the next record to expand, first in and first out
+    first_of_round: int  # where the cursor was when the round began
     arrivals: Buffer[U32]  # the footprints of the edges that led to the last states
     heap: Buffer[Waiting]
     edges: Buffer[U32]  # pairs of nodes, for finding cycles
+    marks: Buffer[int]  # see riders.py
     boxes: Array[Box]  # one for each shard, with the successors that it owns
     receivers: int  # a bit for each box that is not empty
     sent: int  # in this round
     effort: int
     comparisons: int  # within chains
+    narrowed: int  # states in which some processes went first
 
-    event: int  # the first that this shard has met
-    event_node: int
-    event_delay: int
-    best: int  # the lowest score so far
-    best_node: int
-    best_delay: int
     exceeded_site: int  # as in Frame
     exceeded_value: int
-    lacks_exit: bool  # a state that matters may be stuck for some values of its clocks
     time_stops: bool  # a state has been seen in which time stops
 
 
@@ -60,6 +87,11 @@ class Search(Struct):
     spacing = 8
 
     shards: Array[Shard]
+    goal: Goal
+    riders: Array[Goal]  # the questions that share the search; then its own goal seeks nothing
+    rider_count: int
+    watchful_count: int  # the first riders, which have a lane or ask about deadlock
+    has_lanes: bool
     stored: int
     effort: int
     comparisons: int
@@ -67,16 +99,14 @@ class Search(Struct):
     most_states: int
     pause_at_states: int
     pause_at_effort: int
-    best: int
-    best_node: int
-    best_delay: int
-    reporter: Shard  # the one with the event
+    reporter: Shard  # the one in which a bound was exceeded
+    has_news: bool  # for a rider
 
     senders: int  # a bit for each shard that expands in this round
     threshold: int  # the priority of the states that it expands
     batch: int  # ... and how many at most
     throttle: int  # how often the room for their successors is halved, while storing them is slow
-    inserting: bool  # which half of the round it is
+    is_expanding: bool  # the first half of a round, which can be taken back
     ticket: Shared  # the next shard that a thread may take
     done: Shared  # how many are finished
     over: Shared  # the helper threads can go

@@ -1,7 +1,7 @@
 """The set of states of one shard.
 
-An open-addressed table leads from a key to the first record that has it. A slot holds 32 bits of the hash, which
-spares most comparisons, and the record's index; a state is only ever recognised by its whole key. Records with one key
+An open-addressed table leads from a key to the first record that has it. A slot holds the record's index, and in
+the bits left over some of the hash, which spares most comparisons; a state is only ever recognised by its whole key. Records with one key
 differ in their loose clocks. Those that no other covers form its *chain*: an array of their loose words.
 """
 
@@ -15,15 +15,14 @@ from tacheck.engines.states.kernel.packing import (
     RESUMED,
     Field,
     Layout,
-    copy_words,
     loose_field,
-    same_words,
 )
 from tacheck.engines.states.kernel.shards import Shard, record_at
+from tacheck.engines.states.kernel.words import LOW_HALF, copy_words, hash_words, same_words, zeroed
 from tacheck.jit.buffers import release
 from tacheck.jit.memory import U32, U64, Array, Struct, as_u16, as_u64, prefetch, storage_of
 
-LOW_HALF = 0xFFFFFFFF
+_LOOK_AHEAD = 24
 
 
 class Store(Struct):
@@ -38,29 +37,39 @@ class Store(Struct):
     tied_clocks: Array[int]  # for comparing two orders of fractions
 
 
-def make_room(shard: Shard, more: int, signal: Signal) -> None:
+def key_hash(layout: Layout, record: Array[U32]) -> int:
+    return hash_words(record, layout.key_start, layout.loose_start)
+
+
+def _home(hashed: int, size: int) -> int:
+    """By the high bits of 32, so that the keys stay in order when the table grows."""
+    return (hashed * size) >> 32
+
+
+def make_room(store: Store, shard: Shard, more: int) -> None:
     """Keep the table at most 70% full, with `more` new keys."""
-    size = max(shard.table.count, 16)
+    layout, size, bits = store.layout, max(shard.table.count, 16), shard.index_bits
     while (shard.keys + more) * 10 > size * 7:  # it doubles
         size *= 2
-    if size == shard.table.count:
+    while max(shard.count + more, size - 1) >> bits:  # at most 32
+        bits += 1
+    if size == shard.table.count and bits == shard.index_bits:
         return
-    fresh = shard.spare.extend(size)
-    for index in range(size):
-        if not index & 0xFFFF:
-            check_stop(signal)
-        fresh[index] = 0
+    fresh, old, old_mask = zeroed(shard.spare, size, store.signal), shard.table.data, (1 << shard.index_bits) - 1
     for index in range(shard.table.count):
         if not index & 0xFFFF:
-            check_stop(signal)
-        slot = shard.table[index]
-        if slot:
-            position = (slot >> 32) & (size - 1)
+            check_stop(store.signal)
+        ahead = old[min(index + _LOOK_AHEAD, shard.table.count - 1)] & old_mask
+        prefetch(shard.records.data + ((ahead - 1) * layout.record_words + layout.key_start))
+        if old[index]:
+            hashed = key_hash(layout, record_at(layout, shard, (old[index] & old_mask) - 1)) & LOW_HALF
+            position = _home(hashed, size)
             while fresh[position]:  # the table is at most 70% full
                 position = (position + 1) & (size - 1)
-            fresh[position] = slot
+            fresh[position] = (hashed << (bits & 63)) | (old[index] & old_mask)
+    shard.index_bits = bits
     table, spare = storage_of(shard.table), storage_of(shard.spare)
-    release(table, 8)
+    release(table, 4)
     table.data, table.count, table.capacity = spare.data, spare.count, spare.capacity
     spare.data, spare.count, spare.capacity = 0, 0, 0
 
@@ -81,16 +90,17 @@ def _replace(layout: Layout, shard: Shard, index: int, record: Array[U32]) -> in
 
 
 def prefetch_slot(shard: Shard, hashed: int) -> None:
-    prefetch(shard.table.data + (hashed & (shard.table.count - 1)))
+    prefetch(shard.table.data + _home(hashed, shard.table.count))
 
 
 def locate(layout: Layout, shard: Shard, hashed: int) -> int:
     """The first slot that is free or may have the key. The record there is fetched for `insert`."""
     table, mask = shard.table.data, shard.table.count - 1
-    position = hashed & mask
+    position, bits = _home(hashed, mask + 1), shard.index_bits & 63
     while table[position]:  # the table is at most 70% full
-        if (table[position] >> 32) & LOW_HALF == hashed:
-            record = record_at(layout, shard, (table[position] & LOW_HALF) - 1)
+        rest = table[position] ^ ((hashed << bits) & LOW_HALF)
+        if not rest >> bits:
+            record = record_at(layout, shard, rest - 1)
             prefetch(record)
             prefetch(record + (layout.record_words - 1))
             break
@@ -101,15 +111,16 @@ def locate(layout: Layout, shard: Shard, hashed: int) -> int:
 def insert(store: Store, shard: Shard, hashed: int, position: int, record: Array[U32]) -> int:
     """The index of a record that covers this one; it is new if the shard has grown."""
     layout, table, mask = store.layout, shard.table.data, shard.table.count - 1
+    bits = shard.index_bits & 63
     while table[position]:  # the table is at most 70% full
-        slot = table[position]
-        if (slot >> 32) & LOW_HALF == hashed:
-            head = (slot & LOW_HALF) - 1
+        rest = table[position] ^ ((hashed << bits) & LOW_HALF)
+        if not rest >> bits:
+            head = rest - 1
             if same_words(record_at(layout, shard, head), record, layout.key_start, layout.loose_start):
                 return _join_chain(store, shard, head, record) if layout.has_chains else head
         position = (position + 1) & mask
     index = _append(layout, shard, record)
-    table[position] = (hashed << 32) | (index + 1)
+    table[position] = (hashed << bits) | (index + 1)
     shard.keys += 1
     return index
 

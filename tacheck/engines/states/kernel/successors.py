@@ -11,27 +11,23 @@ from tacheck.engines.native.kernel.actions import (
 )
 from tacheck.engines.native.kernel.grid import FOREVER, NEVER, interval_of, round_down, round_up
 from tacheck.engines.signal import check_stop
-from tacheck.engines.states.kernel.packing import (
-    PARENT,
-    PROGRESSED,
-    RESUMED,
-    STAYING,
-    copy_words,
-    hash_words,
-    next_delay,
-    pack_cells,
-    pack_clocks,
-    same_words,
-)
+from tacheck.engines.states.kernel.packing import PARENT, PROGRESSED, RESUMED, STAYING, find_bounds, next_delay, pack_cells, pack_clocks
+from tacheck.engines.states.kernel.persistence import choose_members, goes_first
 from tacheck.engines.states.kernel.shards import FAULT, SHARDS
-from tacheck.engines.states.kernel.worker import BEST_SCORE, FEWEST_STEPS, NEWEST, RETRACE, STORE, WALK, Worker, report
-from tacheck.jit.memory import as_u64
+from tacheck.engines.states.kernel.store import key_hash
+from tacheck.engines.states.kernel.symmetry import find_twins, has_mirror_image, put_in_order
+from tacheck.engines.states.kernel.words import copy_words, hash_words, mix, same_words
+from tacheck.engines.states.kernel.worker import BEST_SCORE, FEWEST_STEPS, NEAREST, NEWEST, RETRACE, STORE, WALK, Worker, report
+from tacheck.jit.memory import as_u64, call
 
-# The words before a record in a box. The note is its priority, or if edges commute the footprint that led to it.
+# The words before a record in a box. The note is its priority; or if edges commute the footprint that led to it; or
+# whether the edge to it is kept for a lane.
 HASH, POSITION, NOTE, BOX_HEADER = 0, 1, 2, 4
 NO_ACTION = -1
 _FEW_DELAYS = 4  # grid points: a window this short is not worth a stored tick
 _BURST = 64
+_FARTHEST = 1 << 30
+_ALL, _FIRST, _REST = range(3)  # which candidates are fired, where some processes may go first
 
 
 def _footprint_number(actions: Actions, candidate: int) -> int:
@@ -42,7 +38,7 @@ def _footprint_number(actions: Actions, candidate: int) -> int:
 def send(w: Worker) -> None:
     """Put the packed record in the box of the shard that owns it."""
     policy, shard, layout, record = w.policy, w.shard, w.packer.layout, w.packer.record
-    note = 0
+    note = 1 if w.keeps_edges else 0
     if policy.commutes:
         note = 0 if w.candidate == NO_ACTION else _footprint_number(w.actions, w.candidate)
     elif policy.order == NEWEST:
@@ -51,8 +47,13 @@ def send(w: Worker) -> None:
         note = w.priority + (w.candidate != NO_ACTION)
     elif policy.order == BEST_SCORE:
         note = interval_of(w.frame.grid, w.packer.fields[w.goal.measured].next) * (-1 if w.goal.maximises else 1)
-    hashed = hash_words(record, layout.key_start, layout.loose_start)
+    elif policy.order == NEAREST:
+        note = (w.distance << 32) - w.search.rounds
+    hashed = key_hash(layout, record)
     owner = (hashed >> 60) & (SHARDS - 1)
+    if w.packer.cells.shape.first_leaf:
+        owner = mix(w.packer.cells.next_content, hash_words(record, layout.exact_start, layout.loose_start))
+        owner = (mix(owner, 0) >> 60) & (SHARDS - 1)
     entry = shard.boxes[owner].words.extend(BOX_HEADER + layout.record_words)
     entry[HASH] = hashed
     as_u64(entry + NOTE)[0] = note
@@ -95,6 +96,17 @@ def _emit(w: Worker, delay: int, tag: int) -> None:
         and same_words(record, w.wanted, layout.key_start, layout.record_words)
     ):
         write_step(w, delay)
+        for index in range(w.group_count):
+            group = w.groups[index]
+            for place in range(group.member_count):
+                w.output.append(place if w.candidate == NO_ACTION else group.order[place])
+
+
+def _pack_cells(w: Worker) -> None:
+    pack_cells(w.packer)
+    if w.goal.guide:
+        distance = call(w.goal.guide, w.frame, w.frame.cells, 0, 0)
+        w.distance = distance if 0 <= distance < _FARTHEST else _FARTHEST
 
 
 def emit_delay(w: Worker, delay: int, tag: int) -> None:
@@ -103,7 +115,7 @@ def emit_delay(w: Worker, delay: int, tag: int) -> None:
     if w.purpose == WALK:
         w.trigger = min(w.trigger, delay)
         return
-    pack_cells(w.packer)
+    _pack_cells(w)
     _emit(w, delay, tag)
 
 
@@ -120,12 +132,13 @@ def _early_is_enough(w: Worker) -> bool:
 def _fire(w: Worker, first: int, last: int) -> None:
     """The action has been applied. Only the clocks that it leaves running tell one delay from another."""
     policy, packer, grid = w.policy, w.packer, w.frame.grid
-    tag = packer.tag & STAYING
-    pack_cells(packer)
-    if not grid.clock_count:
-        _emit(w, first, tag)
-        return
+    if w.group_count:
+        find_bounds(packer)
+    else:
+        _pack_cells(w)
     past_lower, past_upper = 0, 0
+    if not grid.clock_count:
+        last = first
     if last > first:
         for index in range(grid.clock_count):
             clock, field = w.frame.clocks[index], packer.fields[index]
@@ -136,8 +149,18 @@ def _fire(w: Worker, first: int, last: int) -> None:
         last = min(last, max(first, round_up(grid, past_lower)))
         if last > first and policy.skipping and _early_is_enough(w):
             last = first
+    if w.group_count:
+        for index in range(w.group_count):
+            put_in_order(w.groups[index], packer, first)
+        _pack_cells(w)
     # Once all are above their upper bounds, firing later loses nothing: of the remaining delays the last will do.
-    every_until = min(last, past_upper)
+    _emit_window(w, first, min(last, past_upper), last)
+    for index in range(grid.clock_count if w.group_count else 0):  # one for each clock
+        packer.fields[index].origin = index
+
+
+def _emit_window(w: Worker, first: int, every_until: int, last: int) -> None:
+    policy, packer, tag = w.policy, w.packer, w.packer.tag & STAYING
     if policy.ends_only and every_until > first:
         _emit(w, first, tag)
         every_until = first
@@ -169,25 +192,45 @@ def try_action(w: Worker, index: int) -> bool:
     return valid and actions.first <= actions.last
 
 
-def fire_all(w: Worker) -> None:
-    actions, grid, latest = w.actions, w.frame.grid, -1
-    if actions.model.has_priorities:
-        enforce_priorities(actions)
-    w.resume = NEVER
+def _is_spared(w: Worker, index: int, which: int) -> bool:
+    actions, candidate = w.actions, w.actions.candidates[index]
+    if which != _ALL:
+        return goes_first(w.persistence, actions, candidate) != (which == _FIRST)
+    if w.group_count:
+        return has_mirror_image(w.groups[0], actions, candidate)
     unskipped = w.arrival - actions.skipped_after
+    return unskipped != 0 and comes_in_other_order(actions.footprints, unskipped, _footprint_number(actions, index))
+
+
+def _fire_some(w: Worker, which: int) -> int:
+    """Gives the last delay at which one fires, or -1."""
+    actions, grid, latest = w.actions, w.frame.grid, -1
     for index in range(actions.candidates.count):
         if index & 15 == 15:
             check_stop(w.frame.signal)
         candidate = actions.candidates[index]
-        if round_up(grid, candidate.first) > min(candidate.last, w.keep):
-            continue
-        if unskipped and comes_in_other_order(actions.footprints, unskipped, _footprint_number(actions, index)):
-            continue
-        if try_action(w, index):
-            latest = max(latest, actions.last)
-            _fire(w, actions.first, actions.last)
-        undo(actions)
+        if round_up(grid, candidate.first) <= min(candidate.last, w.keep) and not _is_spared(w, index, which):
+            if try_action(w, index):
+                latest = max(latest, actions.last)
+                _fire(w, actions.first, actions.last)
+            undo(actions)
+    return latest
+
+
+def fire_all(w: Worker) -> None:
+    actions, which = w.actions, _ALL
+    if actions.model.has_priorities:
+        enforce_priorities(actions)
+    w.resume = NEVER
+    if w.persistence.leader_count and choose_members(w.persistence, actions):
+        which = _FIRST
+    elif w.group_count:
+        find_twins(w.groups[0], w.packer)
+    latest = _fire_some(w, which)
+    if which == _FIRST:
+        w.shard.narrowed += latest >= 0
+        latest = latest if latest >= 0 else _fire_some(w, _REST)
     if w.resume < NEVER:
         emit_delay(w, w.resume, w.packer.tag & STAYING | (0 if w.policy.ticks else RESUMED))
-    if actions.max_delay < FOREVER and latest < round_down(grid, actions.max_delay):
+    if actions.max_delay < FOREVER and latest < round_down(w.frame.grid, actions.max_delay):
         w.shard.time_stops = True

@@ -4,7 +4,8 @@ from tacheck.engines.native.kernel.actions import enforce_priorities, undo
 from tacheck.engines.native.kernel.grid import NEVER, round_up
 from tacheck.engines.signal import check_stop
 from tacheck.engines.states.kernel.goals import inspect
-from tacheck.engines.states.kernel.packing import PROGRESSED, STAYING, copy_words, mix, pack_cells, same_words
+from tacheck.engines.states.kernel.packing import PROGRESSED, STAYING, pack_cells
+from tacheck.engines.states.kernel.words import copy_words, mix, same_words
 from tacheck.engines.states.kernel.search import gather
 from tacheck.engines.states.kernel.shards import CYCLE, HALT, PAUSED
 from tacheck.engines.states.kernel.successors import NO_ACTION, pack_timed, try_action, write_step
@@ -70,7 +71,7 @@ def _take_any(w: Worker, walker: Walker, within: int) -> bool:
             if fires:
                 _move(w, _pick_delay(w, walker), w.packer.tag & STAYING)
             undo(w.actions)
-            if fires or w.shard.event:
+            if fires or w.findings.event:
                 return True
     return False
 
@@ -118,7 +119,7 @@ def _walk(w: Worker, walker: Walker, length: int) -> int:
 def wander(w: Worker, walker: Walker) -> int:
     """Most walks are short; one twice as long comes half as often."""
     search, outcome = w.search, PAUSED
-    w.shard, w.purpose = search.shards[0], WALK
+    w.shard, w.findings, w.purpose = search.shards[0], w.goal.findings[0], WALK
     try:
         while outcome == PAUSED and search.effort < search.pause_at_effort:
             check_stop(w.frame.signal)

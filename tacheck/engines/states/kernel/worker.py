@@ -4,27 +4,17 @@ from tacheck.engines.native.kernel.actions import Actions
 from tacheck.engines.native.kernel.frame import Frame
 from tacheck.engines.states.kernel.exits import Exits
 from tacheck.engines.states.kernel.packing import Packer
-from tacheck.engines.states.kernel.shards import Search, Shard
+from tacheck.engines.states.kernel.shards import Findings, Goal, Search, Shard
+from tacheck.engines.states.kernel.persistence import Persistence
 from tacheck.engines.states.kernel.store import Store
+from tacheck.engines.states.kernel.symmetry import Group
 from tacheck.jit.memory import U32, Array, Buffer, Struct
 
 # What becomes of successors
 STORE, RETRACE, WALK, DISCARD = range(4)
 
 # What decides which state is expanded next
-OLDEST, NEWEST, FEWEST_STEPS, BEST_SCORE = range(4)
-
-
-class Goal(Struct):
-    target: int  # the code of the predicate sought, or 0
-    stay: int  # ... of the one that a maximal run must keep
-    item: int  # ... of the integer to optimise
-    measured: int  # a clock, or -1
-    progress: int  # if time must diverge, the clock that shows a unit to have passed; else -1
-    maximises: bool
-    optimises: bool
-    ends_at_best: bool  # nothing that follows a state scores better than the state itself
-    asks_deadlock: bool
+OLDEST, NEWEST, FEWEST_STEPS, BEST_SCORE, NEAREST = range(5)
 
 
 class Policy(Struct):
@@ -44,8 +34,12 @@ class Worker(Struct):
     packer: Packer
     store: Store
     exits: Exits
+    persistence: Persistence
+    groups: Array[Group]
+    group_count: int
 
-    shard: Shard  # gets the reports and the successors
+    shard: Shard  # gets the successors
+    findings: Findings  # gets the reports
     purpose: int
     wanted: Array[U32]  # the record to which a step is sought
     output: Buffer[int]  # what an entry point leaves for Python to read
@@ -58,13 +52,15 @@ class Worker(Struct):
     resume: int  # the delay from which a successor takes over the rest of the windows
     trigger: int  # on a walk: the delay at which a leads-to is triggered
     candidate: int  # the one being fired
+    distance: int  # of the successor from the target, by the guide
+    keeps_edges: bool  # it has a mark of some lane
     failed: bool  # a predicate could not be evaluated
 
 
 def report(w: Worker, event: int, delay: int) -> None:
-    shard = w.shard
-    if not shard.event:
-        shard.event, shard.event_node, shard.event_delay = event, w.node, delay
+    findings = w.findings
+    if not findings.event:
+        findings.event, findings.node, findings.delay = event, w.node, delay
 
 
 def has_news(w: Worker) -> bool:
@@ -72,4 +68,4 @@ def has_news(w: Worker) -> bool:
     frame, shard = w.frame, w.shard
     if frame.exceeded_site >= 0:
         shard.exceeded_site, shard.exceeded_value, frame.exceeded_site = frame.exceeded_site, frame.exceeded_value, -1
-    return shard.event != 0 or shard.exceeded_site >= 0
+    return w.findings.event != 0 or shard.exceeded_site >= 0

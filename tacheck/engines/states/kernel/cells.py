@@ -1,0 +1,146 @@
+"""Cells to words and back, at the cost of what differs from the state before.
+
+A word holds several cells as the digits of a number, each with its own base. A narrow state's words go into its record
+as they are. A wide one's are the leaves of a tree with four children to a branch, and the record has only the four at
+the top; states share the branches that they have in common (Laarman, van de Pol and Weber, "Parallel recursive state
+compression for free", 2011).
+
+The tree is numbered like a heap: first the roots, and the children of n from `root_words + 4n` on.
+"""
+
+from tacheck.engines.native.kernel.frame import Frame
+from tacheck.engines.states.kernel.branches import Branches, branch, number_of
+from tacheck.engines.states.kernel.words import LOW_HALF, copy_words
+from tacheck.jit.memory import U32, Array, Struct
+
+
+class Slot(Struct):
+    """Where a cell goes. One that is not stored has the weight 0, and unpacks to `low`."""
+
+    word: int  # its number in the tree
+    weight: int
+    low: int
+
+
+class Digit(Struct):
+    slot: int
+    low: int
+    base: int
+    weight: int
+    reciprocal: int  # 2 ** 32 // weight
+
+
+class Shape(Struct):
+    slots: Array[Slot]
+    digits: Array[Digit]  # those of word n are `starts[n]` up to `starts[n + 1]`, the most significant first
+    starts: Array[int]
+    factors: Array[int]  # by word, for hashing
+    root_words: int
+    first_leaf: int  # 0 if there is no tree
+    tree_words: int
+    branches: Branches
+
+
+class Cells(Struct):
+    """One thread's copy of the tree of the state in its frame."""
+
+    frame: Frame
+    shape: Shape
+    is_loaded: bool  # the frame's cells are those of the words
+    words: Array[U32]
+    content: int  # a hash of the leaves, which unlike the branches' numbers is the same on every run
+    next_words: Array[U32]  # where they are `changed`, those of the successor being packed
+    changed: Array[U32]
+    next_content: int
+
+
+def _decode(cells: Cells, position: int, word: int) -> None:
+    shape, values, above = cells.shape, cells.frame.cells, 0
+    for index in range(shape.starts[position], shape.starts[position + 1]):  # of one word
+        digit = shape.digits[index]
+        quotient = (word * digit.reciprocal >> 32) & LOW_HALF
+        quotient += word - quotient * digit.weight >= digit.weight
+        values[digit.slot], above = digit.low + quotient - above * digit.base, quotient
+
+
+def _load(cells: Cells, position: int, word: int) -> None:
+    shape = cells.shape
+    if position >= shape.first_leaf:
+        cells.content += (word - cells.words[position]) * shape.factors[position]
+        _decode(cells, position, word)
+    else:
+        pair, first = branch(shape.branches, word), shape.root_words + 4 * position
+        for child in range(4):  # four
+            own = (pair[child >> 1] >> (32 * (child & 1))) & LOW_HALF
+            if own != cells.words[first + child]:
+                _load(cells, first + child, own)
+    cells.words[position] = word
+
+
+def _clear(cells: Cells) -> None:
+    cells.content = 0
+    for position in range(cells.shape.tree_words):
+        cells.words[position] = 0
+
+
+def unpack_cells(cells: Cells, roots: Array[U32]) -> None:
+    if not cells.is_loaded:
+        cells.is_loaded = True
+        _clear(cells)
+        for index in range(cells.frame.width):
+            cells.frame.cells[index] = cells.shape.slots[index].low
+    for position in range(cells.shape.root_words):
+        if roots[position] != cells.words[position]:
+            _load(cells, position, roots[position])
+
+
+def _next_word(cells: Cells, position: int) -> int:
+    return _renewed(cells, position) if cells.changed[position] else cells.words[position]
+
+
+def _renewed(cells: Cells, position: int) -> int:
+    shape, first = cells.shape, cells.shape.root_words + 4 * position
+    cells.changed[position] = False
+    if position >= shape.first_leaf:
+        cells.next_content += (cells.next_words[position] - cells.words[position]) * shape.factors[position]
+        return cells.next_words[position]
+    low = _next_word(cells, first) | _next_word(cells, first + 1) << 32
+    return number_of(shape.branches, low, _next_word(cells, first + 2) | _next_word(cells, first + 3) << 32)
+
+
+def _pack_tree(cells: Cells, roots: Array[U32]) -> None:
+    frame, shape = cells.frame, cells.shape
+    for index in range(frame.changed_count):
+        slot = shape.slots[frame.changed[index]]
+        position, step = slot.word, (frame.cells[frame.changed[index]] - frame.old_values[index]) * slot.weight
+        if step:
+            before = cells.next_words[position] if cells.changed[position] else cells.words[position]
+            cells.next_words[position] = before + step
+            while position >= 0 and not cells.changed[position]:  # the height of the tree
+                cells.changed[position], position = True, (position - shape.root_words) >> 2
+    cells.next_content = cells.content
+    for position in range(shape.root_words):
+        roots[position] = _next_word(cells, position)
+
+
+def pack_changes(cells: Cells, roots: Array[U32]) -> None:
+    """The unpacked state, with what the frame has logged."""
+    frame, shape = cells.frame, cells.shape
+    if shape.first_leaf:
+        _pack_tree(cells, roots)
+        return
+    copy_words(roots, cells.words, shape.root_words)
+    for index in range(frame.changed_count):
+        slot = shape.slots[frame.changed[index]]
+        roots[slot.word] += (frame.cells[frame.changed[index]] - frame.old_values[index]) * slot.weight
+
+
+def pack_all(cells: Cells, roots: Array[U32]) -> None:
+    """The frame's cells, wherever they come from."""
+    frame = cells.frame
+    _clear(cells)
+    for index in range(frame.width):
+        frame.changed[index], frame.old_values[index] = index, cells.shape.slots[index].low
+    frame.changed_count = frame.width
+    pack_changes(cells, roots)
+    frame.changed_count, cells.is_loaded = 0, False

@@ -1,0 +1,35 @@
+"""Where some processes cannot be disturbed by the rest, it is enough to try their actions first (partial-order reduction).
+
+Take a set of processes such that no other ever touches a variable, clock or channel of the edges that they can take
+next. Until one of them moves, their actions stay as they are, and commute with all that the others do. So in a run to
+a target, the first action of the set can be moved to the front; and if the run has none, any can be put there.
+
+That must not change the run's timing. Either a member is urgent or committed, so that no time passes before the set
+moves; or none of the edges has anything to do with time, so that moving early loses nothing. The action must be
+invisible to the query, and must not hold the others back by entering a committed location, unless the set does so
+already. Nor may it close a cycle of its automaton: then only finitely many can be put in front of a run.
+
+analysis/persistence.py finds these facts, and the engine checks them in each state.
+"""
+
+from tacheck.analysis.facts import Facts
+from tacheck.proof.terms import Premise, no_priorities
+from tacheck.query.question import Aim
+from tacheck.query.spec import Spec
+
+CLAUSE = "by partial order, as actions that nothing else could disturb were taken first"
+
+
+def only_targets(facts: Facts, spec: Spec) -> str | None:
+    return "a run that never takes the action is lost" if spec.question.stay else None
+
+
+def no_deadlock(facts: Facts, spec: Spec) -> str | None:
+    return "`deadlock` sees every action" if spec.question.asks_deadlock else None
+
+
+def length_does_not_count(facts: Facts, spec: Spec) -> str | None:
+    return "an action that is put first may be needless" if spec.question.aim is Aim.STEPS else None
+
+
+PREMISES: list[Premise] = [no_priorities, only_targets, no_deadlock, length_does_not_count]
