@@ -1,0 +1,53 @@
+"""Lists the cells and clocks that move, and the cells that are renamed, when some members are permuted."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+
+from tacheck.analysis.symmetry.group import Symmetry
+from tacheck.analysis.symmetry.layout import Layout, Region
+from tacheck.analysis.symmetry.sorts import Term, cells
+from tacheck.network.code import Instance, Space
+from tacheck.network.model import Process
+
+Column = tuple[int, ...]
+
+
+def with_columns(
+    values: tuple[int, ...],
+    processes: Sequence[tuple[Process, ...]],
+    regions: Iterable[Region],
+    layout: Layout,
+    offset_of: Callable[[Term], int | None],
+) -> Symmetry | None:
+    """Without `selects`. None if a clock belongs to two members, or a cell to three."""
+    members = {value: member for member, value in enumerate(values)}
+    seats: dict[Instance | None, tuple[int, Sequence[Process]]] = {
+        process: (member, column) for column in processes for member, process in enumerate(column)
+    }
+    single: list[Column] = [tuple(process.slot for process in column) for column in processes]
+    crossed: tuple[list[Column], list[Column]] = ([], [])
+    clocks: list[Column] = []
+    holders: list[tuple[int, int]] = []
+    for region in regions:
+        variable, seat = region.variable, seats.get(region.owner)
+        if variable.space not in (Space.STATE, Space.CLOCK) or layout.contents(region):
+            continue
+        for at, term, path in cells(region.shape, region.start):
+            axes: list[Column | None] = []  # a column is listed at its first cell
+            if seat:
+                starts = (process.addresses[variable] for process in seat[1])
+                axes.append(None if seat[0] else tuple(start + at - region.start for start in starts))
+            for row, position in path:
+                if (offset := offset_of(row.position)) is not None and position - offset in members:
+                    column = (at + (value - values[0]) * row.stride for value in values)
+                    axes.append(None if members[position - offset] else tuple(column))
+            if len(axes) > (1 if variable.space is Space.CLOCK else 2):
+                return None
+            lists = [clocks] if variable.space is Space.CLOCK else crossed if len(axes) == 2 else [single]
+            for columns, axis in zip(lists, axes, strict=False):
+                columns += filter(None, [axis])
+            if (offset := offset_of(term)) is not None and values[0] + offset in layout.network.slots[at].type.values:
+                holders.append((at, offset))
+    both = (*crossed[0], *crossed[1])
+    return Symmetry(values, tuple(processes), tuple(single), both, tuple(clocks), tuple(sorted(holders)), ())
