@@ -4,12 +4,31 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+
+from tacheck.analysis.symmetry.layout import Region
+from tacheck.analysis.symmetry.sorts import Term, cells
 
 # Something that holds of some values, such as "the table has 5 at this index" or "a process has these arguments".
 Fact = tuple[Hashable, tuple[int, ...]]
 
 _MOST_CLASSES = 8  # among values that look alike. In a ring all do and none are, and to try every pair is quadratic
+
+
+def facts_of(table: Region, offset_of: Callable[[Term], int | None]) -> Iterator[Fact]:
+    """One for each cell of a region that never changes. `offset_of` is None for the terms of other sorts."""
+    if not table.contents:
+        return
+    for at, term, path in cells(table.shape):
+        values, rest = [], at
+        for row, position in path:
+            if (offset := offset_of(row.position)) is not None:
+                values.append(position - offset)
+                rest -= position * row.stride
+        if (offset := offset_of(term)) is None:
+            yield (table.variable, table.start, rest, table.contents[at]), tuple(values)
+        else:
+            yield (table.variable, table.start, rest), (*values, table.contents[at] - offset)
 
 
 def classes(values: Iterable[int], cuts: Sequence[int], facts: Iterable[Fact]) -> Iterator[tuple[int, ...]]:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
 from tacheck.analysis.symmetry.group import Symmetry
-from tacheck.analysis.symmetry.layout import Layout, Region
+from tacheck.analysis.symmetry.layout import Region
 from tacheck.analysis.symmetry.sorts import Term, cells
 from tacheck.network.code import Instance, Space
-from tacheck.network.model import Process
+from tacheck.network.model import Network, Process
 
 Column = tuple[int, ...]
 
@@ -17,21 +18,21 @@ def with_columns(
     values: tuple[int, ...],
     processes: Sequence[tuple[Process, ...]],
     regions: Iterable[Region],
-    layout: Layout,
+    network: Network,
     offset_of: Callable[[Term], int | None],
 ) -> Symmetry | None:
-    """Without `selects`. None if a clock belongs to two members, or a cell to three."""
+    """Without `selects`. None if a clock belongs to two members."""
     members = {value: member for member, value in enumerate(values)}
     seats: dict[Instance | None, tuple[int, Sequence[Process]]] = {
         process: (member, column) for column in processes for member, process in enumerate(column)
     }
     single: list[Column] = [tuple(process.slot for process in column) for column in processes]
-    crossed: tuple[list[Column], list[Column]] = ([], [])
+    crossed: defaultdict[int, list[Column]] = defaultdict(list)  # by axis
     clocks: list[Column] = []
     holders: list[tuple[int, int]] = []
     for region in regions:
         variable, seat = region.variable, seats.get(region.owner)
-        if variable.space not in (Space.STATE, Space.CLOCK) or layout.contents(region):
+        if variable.space not in (Space.STATE, Space.CLOCK) or region.contents:
             continue
         for at, term, path in cells(region.shape, region.start):
             axes: list[Column | None] = []  # a column is listed at its first cell
@@ -42,12 +43,12 @@ def with_columns(
                 if (offset := offset_of(row.position)) is not None and position - offset in members:
                     column = (at + (value - values[0]) * row.stride for value in values)
                     axes.append(None if members[position - offset] else tuple(column))
-            if len(axes) > (1 if variable.space is Space.CLOCK else 2):
+            if len(axes) > 1 and variable.space is Space.CLOCK:
                 return None
-            lists = [clocks] if variable.space is Space.CLOCK else crossed if len(axes) == 2 else [single]
-            for columns, axis in zip(lists, axes, strict=False):
-                columns += filter(None, [axis])
-            if (offset := offset_of(term)) is not None and values[0] + offset in layout.network.slots[at].type.values:
+            for number, axis in enumerate(axes):
+                if axis:
+                    (clocks if variable.space is Space.CLOCK else crossed[number] if axes[1:] else single).append(axis)
+            if (offset := offset_of(term)) is not None and values[0] + offset in network.slots[at].type.values:
                 holders.append((at, offset))
-    both = (*crossed[0], *crossed[1])
-    return Symmetry(values, tuple(processes), tuple(single), both, tuple(clocks), tuple(sorted(holders)), ())
+    ordered = tuple(column for number in sorted(crossed) for column in crossed[number])
+    return Symmetry(values, tuple(processes), tuple(single), ordered, tuple(clocks), tuple(sorted(holders)), ())

@@ -1,34 +1,52 @@
-"""The integer constants that each process has for itself: parameters, and what is derived from them."""
+"""The integer constants that each process has for itself: parameters, and what is derived from them.
+
+A variable that nothing writes counts as a constant. Models often leave out the `const` of an identity.
+"""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from tacheck.network import code as c
+from tacheck.network.code import Space
 from tacheck.network.model import Network
 from tacheck.network.types import Int
 
 
+def _written(network: Network) -> Iterator[c.Variable]:
+    for node in c.walk(*(e for template in network.templates for edge in template.edges for e in edge.updates)):
+        if isinstance(node, c.Assign):
+            yield from c.roots(node.target)
+        elif isinstance(node, c.Call):
+            for parameter, argument in zip(node.function.parameters, node.arguments, strict=True):
+                if parameter.space is Space.REFERENCE and parameter.writable:
+                    yield from c.roots(argument)
+
+
 class Constants:
     def __init__(self, network: Network, processes: Iterable[c.Instance]):
-        self._memory = network.constants
-        values: defaultdict[c.Variable, list[int]] = defaultdict(list)
+        self._memory, self.written = network.constants, set(_written(network))
+        self.values: defaultdict[c.Variable, dict[c.Instance, int]] = defaultdict(dict)
         for process in processes:
             for variable, address in process.addresses.items():
-                if variable.space is c.Space.CONSTANT and isinstance(variable.type, Int):
-                    values[variable].append(network.constants[address])
-        self.ranges = {variable: (min(own), max(own)) for variable, own in values.items()}
-        self.unique = {variable for variable, own in values.items() if len(set(own)) == len(own)}
+                if not isinstance(variable.type, Int) or variable in self.written:
+                    continue
+                if variable.space is Space.CONSTANT:
+                    self.values[variable][process] = network.constants[address]
+                elif address > process.slot:  # a reference is to something that was there before the process
+                    self.values[variable][process] = network.slots[address].initial
+        self.ranges = {variable: (min(own.values()), max(own.values())) for variable, own in self.values.items()}
+        self.unique = {variable for variable, own in self.values.items() if len(set(own.values())) == len(own)}
 
     def of(self, variable: c.Variable) -> int | None:
         """Its value, if that is the same in every process."""
-        if variable.space is not c.Space.CONSTANT or not isinstance(variable.type, Int):
-            return None
-        if variable.address is not None:
+        if variable in self.ranges:
+            low, high = self.ranges[variable]
+            return low if low == high else None
+        if variable.space is Space.CONSTANT and variable.address is not None and isinstance(variable.type, Int):
             return self._memory[variable.address]
-        low, high = self.ranges[variable]
-        return low if low == high else None
+        return None
 
     def value(self, e: c.Expr | None) -> int | None:
         if isinstance(e, c.Read) and not e.owner:

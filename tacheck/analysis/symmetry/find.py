@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cache, partial
 
-from tacheck.analysis.symmetry.classes import Fact, classes
+from tacheck.analysis.symmetry.classes import Fact, classes, facts_of
 from tacheck.analysis.symmetry.columns import with_columns
 from tacheck.analysis.symmetry.constants import Constants
 from tacheck.analysis.symmetry.effects import Effects
@@ -14,7 +14,7 @@ from tacheck.analysis.symmetry.group import Symmetry
 from tacheck.analysis.symmetry.inference import Inference
 from tacheck.analysis.symmetry.layout import Layout, Region
 from tacheck.analysis.symmetry.order import Order
-from tacheck.analysis.symmetry.sorts import Term, cells, terms
+from tacheck.analysis.symmetry.sorts import Term, terms
 from tacheck.network import code as c
 from tacheck.network.model import Edge, Network, Process
 
@@ -80,7 +80,7 @@ class _Finder:
             if len(same) > 1:
                 regions = self._regions([], [tuple(same)])
                 values = tuple(range(len(same)))
-                yield from filter(None, [with_columns(values, [tuple(same)], regions, self.layout, lambda _: None)])
+                yield from filter(None, [with_columns(values, [tuple(same)], regions, self.network, lambda _: None)])
 
     def of_sorts(self) -> Iterator[Symmetry]:
         origins: dict[int, Term] = {}
@@ -117,23 +117,11 @@ class _Finder:
         described = {process: self._described(process, origin) for process in bearers}
         facts = list(described.values())
         for number in touched:
-            region = self.layout.regions[number]
-            contents = self.layout.contents(region)
-            for at, term, path in cells(region.shape) if contents else ():
-                assert contents
-                of, rest = [], at
-                for row, position in path:
-                    if (offset := offset_of(row.position)) is not None:
-                        of.append(position - offset)
-                        rest -= position * row.stride
-                if (offset := offset_of(term)) is None:
-                    facts.append(((number, rest, contents[at]), tuple(of)))
-                else:
-                    facts.append(((number, rest), (*of, contents[at] - offset)))
+            facts += facts_of(self.layout.regions[number], offset_of)
         for values in classes(loose, self.sorts.cuts(origin), facts):
             if (processes := _process_columns(values, described)) is None:
                 continue
-            found = with_columns(values, processes, self._regions(touched, processes), self.layout, offset_of)
+            found = with_columns(values, processes, self._regions(touched, processes), self.network, offset_of)
             if found and (found.cells or found.crossed or found.clocks or found.holders):
                 yield found._replace(selects=tuple(self._selects(origin, values[0])))
 

@@ -12,13 +12,14 @@ class Symmetry(NamedTuple):
     """Members are numbered from 0, and there are at least two. A column lists one thing for each member.
 
     To permute the members, move the contents of every column and rename the holders. That is an automorphism of the
-    transition system, though it need not leave the initial state alone.
+    transition system, though it need not leave the initial state alone. Cells that are the same in every state,
+    such as a parameter that nothing writes, are left out.
     """
 
     values: tuple[int, ...]  # each member's identity, ascending
     processes: tuple[tuple[Process, ...], ...]
     cells: tuple[tuple[int, ...], ...]  # slots that belong to one member, those of locations first
-    crossed: tuple[tuple[int, ...], ...]  # slots that belong to two: permute these columns one after the other
+    crossed: tuple[tuple[int, ...], ...]  # slots that belong to several: permute these columns one after the other
     clocks: tuple[tuple[int, ...], ...]
     holders: tuple[tuple[int, int], ...]  # slot and offset, in slot order: there values[k] + offset means member k
     selects: tuple[tuple[Edge, tuple[int | None, ...]], ...]  # the offset of each name that holds an identity

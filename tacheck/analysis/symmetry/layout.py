@@ -16,7 +16,7 @@ from tacheck.analysis.symmetry.sorts import Row, Shape, Term
 from tacheck.network import code as c
 from tacheck.network.code import Space
 from tacheck.network.model import Network
-from tacheck.network.types import Int, size
+from tacheck.network.types import size
 
 
 class Region(NamedTuple):
@@ -26,6 +26,7 @@ class Region(NamedTuple):
     start: int
     shape: Shape
     owner: c.Instance | None
+    contents: Sequence[int] | None = None  # if they are the same in every state; for channels, their priorities
 
 
 class Attribute(NamedTuple):
@@ -43,7 +44,7 @@ class Layout:
     """Covers the variables that the text mentions: the others never change, and nothing depends on them."""
 
     def __init__(self, network: Network, processes: Sequence[c.Instance], inference: Inference):
-        self.network, self.sorts = network, inference.sorts
+        self.network, self.sorts, self.constants = network, inference.sorts, inference.constants
         self.regions: list[Region] = []  # they do not overlap
         self.traits: dict[c.Instance, list[Hashable]] = {process: [] for process in processes}
         self.attributes: dict[c.Instance, dict[Hashable, Attribute]] = {process: {} for process in processes}
@@ -55,9 +56,9 @@ class Layout:
             for variable, start in process.addresses.items():
                 if variable.address is not None or (shape := shapes.get(variable)) is None:
                     continue
-                if variable.space is Space.CONSTANT and isinstance(variable.type, Int):
+                if variable in self.constants.values:
                     assert isinstance(shape, Term)
-                    self.attributes[process][variable] = Attribute(shape, network.constants[start])
+                    self.attributes[process][variable] = Attribute(shape, self.constants.values[variable][process])
                 else:
                     uses.append(Region(variable, start, shape, process))
         for nest in _nests([use for use in uses if size(use.variable.type)]):
@@ -69,26 +70,27 @@ class Layout:
         for alike in (*network.templates.values(), *inference.families):
             self._link(alike)
 
-    def contents(self, region: Region) -> Sequence[int] | None:
-        """What is the same in every state. A forgotten cell is back at its initial value whenever an update starts."""
-        network, space = self.network, region.variable.space
-        where = slice(region.start, region.start + size(region.variable.type))
-        if space is Space.CONSTANT:
+    def _contents(self, nest: list[Region]) -> Sequence[int] | None:
+        network, (variable, start, *_) = self.network, nest[0]
+        where = slice(start, start + size(variable.type))
+        if variable.space is Space.CONSTANT:
             return network.constants[where]
-        if space is Space.CHANNEL and network.has_priorities:
+        if variable.space is Space.CHANNEL and network.has_priorities:
             return tuple(channel.priority for channel in network.channels[where])
-        if space is Space.STATE and region.start in network.forgotten:
+        # A forgotten cell is back at its initial value whenever an update starts, and that update can fail by it.
+        is_idle = start in network.forgotten or self.constants.written.isdisjoint(use.variable for use in nest)
+        if variable.space is Space.STATE and is_idle:
             return tuple(slot.initial for slot in network.slots[where])
         return None
 
     def _place(self, nest: list[Region]) -> None:
-        whole = nest[0] if len(nest) == 1 else nest[0]._replace(owner=None)
+        whole = nest[0]._replace(owner=nest[0].owner if len(nest) == 1 else None, contents=self._contents(nest))
         for use in nest:
             self.homes[use.variable].add(len(self.regions))
             if not whole.owner:
                 self._refer(use, whole)
-            elif contents := self.contents(whole):
-                self.traits[whole.owner].append((use.variable, contents))
+            elif whole.contents:
+                self.traits[whole.owner].append((use.variable, whole.contents))
         self.regions.append(whole)
 
     def _refer(self, use: Region, whole: Region) -> None:

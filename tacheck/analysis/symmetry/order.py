@@ -18,9 +18,14 @@ from tacheck.analysis.usage import receives_broadcast
 from tacheck.network import code as c
 from tacheck.network.code import Space
 from tacheck.network.model import Network, Process, Template
-from tacheck.network.types import INT32_MAX, Int, Other, Type
+from tacheck.network.types import INT32_MAX, Other, Type
 
-Own = Collection[c.Variable]  # variables whose value, or whose address, is different for each of those that take turns
+
+class _Own(NamedTuple):
+    """The variables whose value, or whose address, is different for each of those that take turns."""
+
+    values: Collection[c.Variable] = ()
+    addresses: Collection[c.Variable] = ()
 
 
 class _Turn(NamedTuple):
@@ -68,17 +73,14 @@ class Order:
 
     def matters_to_quantifier(self, e: c.Quantified) -> bool:
         if e.op == "sum":  # it never stops early, but with both signs a partial sum could overflow
-            assert isinstance(e.body.type, Int)
-            low, high = self.ranges.of(e.body) or (e.body.type.low, e.body.type.high)
+            low, high = self.ranges.of(e.body)
             return low < 0 < high and max(-low, high) * len(e.values) > INT32_MAX
         # One value must not stop it where another fails. A part that is the same for all values fails for both.
-        for part in _all_evaluated(e.body, e.op == "exists"):
-            if not self.ranges.of(part) and any(
-                isinstance(n, c.Read) and n.variable is e.variable for n in c.walk(part)
-            ):
+        for part in filter(self.ranges.may_fail, _all_evaluated(e.body, e.op == "exists")):
+            if any(isinstance(node, c.Read) and node.variable is e.variable for node in c.walk(part)):
                 return True
         rates = self.effects.of(e.body) if e.type is Other.TIMED else set()
-        return self._conflict(rates, rates, [e.variable])
+        return self._conflict(rates, rates, _Own([e.variable]))
 
     def matters_to_loop(self, loop: c.Each, result: Type) -> bool:
         accesses = self.effects.of_statement(loop.body)
@@ -87,7 +89,7 @@ class Order:
             leaves_marks = any(op != "read" and place.variable.space is not Space.LOCAL for place, op, _ in accesses)
             if None in values or len(values) > 1 or leaves_marks or not self.ranges.completes(loop, result):
                 return True
-        return self._conflict(accesses, accesses, [loop.variable])
+        return self._conflict(accesses, accesses, _Own([loop.variable]))
 
     def ranks(self, template: Template) -> dict[Process, Hashable]:
         """For each process, how many stand before it of each template with which its order matters."""
@@ -106,17 +108,16 @@ class Order:
         # The first invariant that is false hides the failures of those after it.
         if (a.invariant_may_fail and b.invariant_may_be_false) or (b.invariant_may_fail and a.invariant_may_be_false):
             return True
-        own = self._own(self.network.templates[template]) if template is other else set()
+        own = self._own(self.network.templates[template]) if template is other else _Own()
         return self._conflict(a.rates, b.rates, own) or any(
             self._overlap(channel, rival, own) and self._conflict(accesses, others, own)
             for channel, accesses in a.receptions.items()
             for rival, others in b.receptions.items()
         )
 
-    def _own(self, members: list[Process]) -> set[c.Variable]:
-        placed = (variable for variable in members[0].addresses if variable.space is not Space.CONSTANT)
-        apart = {v for v in placed if len({process.addresses[v] for process in members}) == len(members)}
-        return apart | self.effects.constants.unique
+    def _own(self, members: list[Process]) -> _Own:
+        apart = {v for v in members[0].addresses if len({process.addresses[v] for process in members}) == len(members)}
+        return _Own(self.effects.constants.unique, apart)
 
     def _turn(self, template: Template) -> _Turn:
         if template not in self._turns:
@@ -129,12 +130,12 @@ class Order:
             self._turns[template] = _Turn(
                 receptions,
                 {access for e in invariants for access in self.effects.of(e) if access.op != "read"},
-                not all(map(self.ranges.of, invariants)),
+                any(map(self.ranges.may_fail, invariants)),
                 any(map(_may_be_false, invariants)),
             )
         return self._turns[template]
 
-    def _conflict(self, first: Iterable[Access], second: Iterable[Access], own: Own) -> bool:
+    def _conflict(self, first: Iterable[Access], second: Iterable[Access], own: _Own) -> bool:
         kinds: defaultdict[Hashable, set[Place]] = defaultdict(set)
         for access in second:
             kinds[self._kind(access)].add(access.place)
@@ -152,27 +153,21 @@ class Order:
             return op, operand
         if op in ("|", "&", "<?", ">?"):
             return op
-        if isinstance(operand, c.Node) and (interval := self.ranges.of(operand)):
-            if op in ("||", "&&"):  # they may skip their operand
-                return op
-            if op in ("+", "-") and (interval[0] >= 0 or interval[1] <= 0):
-                return "up" if (op == "+") == (interval[0] >= 0) else "down"
+        if op in ("||", "&&") and isinstance(operand, c.Node):  # they may skip their operand
+            return None if self.ranges.may_fail(operand) else op
+        if op in ("+", "-") and isinstance(operand, c.Node):
+            low, high = self.ranges.of(operand)
+            if low >= 0 or high <= 0:
+                return "up" if (op == "+") == (low >= 0) else "down"
         return None
 
-    def _overlap(self, a: Place, b: Place, own: Own) -> bool:
+    def _overlap(self, a: Place, b: Place, own: _Own) -> bool:
         if a.variable is not b.variable:
             spaces = (a.variable.space, b.variable.space)
             if Space.LOCAL in spaces:
                 return False
             return Space.REFERENCE in spaces or not self.homes[a.variable].isdisjoint(self.homes[b.variable])
-        if a.variable.space is not Space.LOCAL and a.variable in own:
-            return False
         for x, y in zip(a.path, b.path, strict=False):
-            if x and y and x[0] is y[0] and (x[1] != y[1] if x[0] is None else x[1] == y[1] and _tells(x[0], own)):
+            if x and y and x[0] is y[0] and (x[1] != y[1] if x[0] is None else x[1] == y[1] and x[0] in own.values):
                 return False
-        return True
-
-
-def _tells(index: c.Variable, own: Own) -> bool:
-    """That each process has a variable of its own does not make their values different."""
-    return index in own and index.space in (Space.CONSTANT, Space.LOCAL)
+        return a.variable not in own.addresses

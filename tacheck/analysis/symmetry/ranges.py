@@ -58,12 +58,19 @@ class Ranges:
         self.effects, self.constants = effects, effects.constants
         self._calls: set[tuple[object, ...]] = set()
 
-    def of(self, e: c.Expr) -> Interval | None:
-        """None if it may fail."""
+    def of(self, e: c.Expr) -> Interval:
+        """Its value, whenever it has one."""
         try:
             return self._value(e, {})
         except _MayFail:
-            return None
+            return _declared(e.type)
+
+    def may_fail(self, e: c.Expr) -> bool:
+        try:
+            self._value(e, {})
+        except _MayFail:
+            return True
+        return False
 
     def completes(self, loop: c.Each, result: Type) -> bool:
         try:
