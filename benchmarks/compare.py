@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,20 +27,29 @@ class Measured(NamedTuple):
     output: str
 
 
-def measure(command, folder=None):
+def measure(command, folder=None, environment=None):
     started = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=folder) as process:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=folder, env=environment) as process:
         output = process.stdout.read()
         usage = os.wait4(process.pid, 0)[2]
     return Measured(time.perf_counter() - started, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024), output)
 
 
+def check(model, constants, *options, without=(), repeats=1):
+    """The median run of tacheck on one of MODELS, and its results. `without` names the reductions to switch off."""
+    defines = [f"-D{name}={value}".replace("[", "{").replace("]", "}") for name, value in constants.items()]
+    command = [sys.executable, "-m", "tacheck", "check", MODELS / f"{model}.xta", *defines, "--json", *options]
+    environment = os.environ | ({"TACHECK_WITHOUT": ",".join(without)} if without else {})
+    median = sorted(measure(command, environment=environment) for _ in range(repeats))[repeats // 2]
+    document = json.loads(median.output)
+    if document["error"]:
+        sys.exit(f"{model}: {document['error']}")
+    return median, document["results"]
+
+
 def run_tacheck(workload, repeats, *options):
     """The median run, and its result."""
-    defines = [f"-D{name}={value}".replace("[", "{").replace("]", "}") for name, value in workload.constants.items()]
-    command = [sys.executable, "-m", "tacheck", "check", MODELS / f"{workload.model}.xta", *defines, "--json", *options]
-    median = sorted(measure(command) for _ in range(repeats))[repeats // 2]
-    (result,) = json.loads(median.output)["results"]
+    median, (result,) = check(workload.model, workload.constants, *options, without=workload.without, repeats=repeats)
     if not result["dense"]:
         sys.exit(f"{workload.name}: tacheck proves nothing: {result['reason']}")
     return median, result
@@ -55,12 +65,16 @@ def run_tchecker(workload, folder):
     return f"TChecker {algorithm}", best, re.search(r"REACHABLE (\w+)", best.output)[1] == "true"
 
 
-def run_spin(workload, folder):
+def run_spin(workload, folder, states):
+    """The times can be compared only if Spin stores as many `states` as tacheck did."""
     subprocess.run(["spin", "-a", MODELS.resolve() / f"{workload.model}.pml"], cwd=folder, check=True)
     subprocess.run(["cc", "-w", "-O2", "-DSAFETY", "-DNOREDUCE", "-o", "pan", "pan.c"], cwd=folder, check=True)
     run = measure(["./pan", "-m2000000", "-w25"], folder)  # deep enough to finish, and a table that is large enough
     if "max search depth too small" in run.output:
         sys.exit(f"{workload.name}: Spin's search was cut short")
+    stored = int(re.search(r"(\d+) states, stored", run.output)[1])
+    if stored != states:
+        sys.exit(f"{workload.name}: tacheck stores {states:,} states, and Spin {stored:,}")
     return "Spin", run, re.search(r"errors: (\d+)", run.output)[1] != "0"
 
 
@@ -81,7 +95,8 @@ def main():
     for workload in chosen:
         ours, result = run_tacheck(workload, arguments.repeats)
         cells = [workload.name, f"{result['states']:,}", f"{ours.seconds:.2f} s", f"{ours.peak / 2**20:.0f} MB"]
-        program, run_peer = ("tck-reach", run_tchecker) if workload.tchecker else ("spin", run_spin)
+        program = "tck-reach" if workload.tchecker else "spin"
+        run_peer = run_tchecker if workload.tchecker else partial(run_spin, states=result["states"])
         if shutil.which(program):
             with tempfile.TemporaryDirectory() as folder:
                 peer, theirs, reachable = run_peer(workload, Path(folder))

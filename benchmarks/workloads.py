@@ -12,6 +12,7 @@ class Workload(NamedTuple):
     constants: dict
     tchecker: str | None = None
     labels: str = ""
+    without: tuple = ()
 
 
 def _system(events, declarations, processes, syncs=()):
@@ -169,5 +170,6 @@ WORKLOADS = [
     philosophers("philosophers-7-other", 7, 31, 101),
     csma("csma-8", 8, 808, 26),
     csma("csma-8-other", 8, 12007, 257),
-    Workload("peterson-5", "peterson", {}),
+    # Spin runs without reductions too, so that both count the same states.
+    Workload("peterson-5", "peterson", {}, without=("symmetry", "partial-order")),
 ]
