@@ -22,6 +22,7 @@ soak: .venv/installed
 benchmark: .venv/installed
 	$(BIN)/python -m compileall -q tacheck
 	$(BIN)/python benchmarks/compare.py
+	$(BIN)/python benchmarks/features.py
 	$(BIN)/python benchmarks/constants.py
 	$(BIN)/python benchmarks/scaling.py
 
