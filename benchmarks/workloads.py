@@ -143,7 +143,142 @@ def csma(name, count, frame, slot):
     return Workload(name, "csma", {"N": count, "FRAME": frame, "SLOT": slot}, text, "clash,sent1")
 
 
-# Each deadline is one less than the best time.
+def fddi(name, count, rotation, sync):
+    ids = range(1, count + 1)
+    processes = []
+    for i in ids:
+        locations, edges = {}, []
+        for lap, (restarted, previous) in enumerate([("even", "odd"), ("odd", "even")]):
+            holding = {"late": f"x{i}<={sync}", "early": f"x{i}<={sync}", "extra": f"{previous}{i}<={rotation + sync}"}
+            locations[f"away{lap}"] = ""
+            locations |= {f"{place}{lap}": f"invariant:{bound} : labels:holds{i}" for place, bound in holding.items()}
+            edges += [
+                (f"away{lap}", f"late{lap}", f"give{i}", f"x{i}>={rotation}", f"x{i}=0;{restarted}{i}=0"),
+                (f"away{lap}", f"early{lap}", f"give{i}", f"x{i}<{rotation}", f"x{i}=0;{restarted}{i}=0"),
+                (f"late{lap}", f"away{1 - lap}", f"release{i}", f"x{i}=={sync}", ""),
+                (f"early{lap}", f"extra{lap}", "", f"x{i}=={sync}", ""),
+                (f"extra{lap}", f"away{1 - lap}", f"release{i}", "", ""),
+            ]
+        processes.append((f"S{i}", locations, edges))
+    ring = [("passing", "lent", f"give{i}", f"at=={i}&&y==0", "") for i in ids]
+    ring += [("lent", "passing", f"release{i}", f"at=={i}", f"at={i % count + 1};y=0") for i in ids]
+    processes.append(("Ring", {"passing": "invariant:y<=0", "lent": ""}, ring))
+    syncs = [("Ring", f"S{i}", f"{event}{i}") for i in ids for event in ("give", "release")]
+    clocks = _clocks("y", *(f"{clock}{i}" for i in ids for clock in ("x", "odd", "even")))
+    text = _system([event for *_, event in syncs], [f"int:1:1:{count}:1:at", *clocks], processes, syncs)
+    return Workload(name, "fddi", {"N": count, "ROTATION": rotation, "SYNC": sync}, text, "holds1,holds2")
+
+
+def critical_region(name, count, limit):
+    """Cells can fail, and can be inside together. So the target is a cell inside while its arbiter is closed."""
+    ids = range(1, count + 1)
+    counter = [
+        ("off", "on", "", "turn==0", "turn=1"),
+        ("on", "on", "", f"turn<{count}", "turn=turn+1"),
+        ("on", "on", "", f"turn=={count}", "turn=1"),
+    ]
+    processes = [("Counter", {"off": "", "on": ""}, counter)]
+    for i in ids:
+        edges = [
+            ("closed", "granted", "enter", f"turn=={i}", "turn=0"),
+            ("granted", "closed", "leave", "", f"turn={i}"),
+        ]
+        processes.append((f"A{i}", {"closed": f"labels:closed{i}", "granted": ""}, edges))
+    for i in ids:
+        edges = [
+            ("idle", "testing", "", f"x{i}<={2 * limit}", f"x{i}=0"),
+            ("testing", "idle", "", f"x{i}>={limit}", f"x{i}=0"),
+            ("testing", "asking", "", f"x{i}<={limit - 1}", ""),
+            ("asking", "inside", "enter", "", f"x{i}=0"),
+            ("inside", "retesting", "leave", f"x{i}<={limit - 1}", f"x{i}=0"),
+            ("inside", "failed", "", f"x{i}>={2 * limit}", ""),
+            ("retesting", "passed", "", f"x{i}<={limit - 1}", ""),
+            ("retesting", "failed", "", f"x{i}>={limit}", ""),
+        ]
+        locations = {
+            "idle": "",
+            "testing": f"invariant:x{i}<={limit}",
+            "asking": "",
+            "inside": f"invariant:x{i}<={2 * limit} : labels:in{i}",
+            "retesting": f"invariant:x{i}<={limit}",
+            "passed": "",
+            "failed": "",
+        }
+        processes.append((f"C{i}", locations, edges))
+    events = ["enter", "leave"]
+    syncs = [(f"C{i}", f"A{i}", event) for i in ids for event in events]
+    text = _system(events, [f"int:1:0:{count}:0:turn", *_clocks(*(f"x{i}" for i in ids))], processes, syncs)
+    return Workload(name, "critical-region", {"N": count, "LIMIT": limit}, text, "in1,closed1")
+
+
+def leader(name, count, timeout):
+    ids = range(1, count + 1)
+    processes, syncs = [], []
+    for i in ids:
+        before = i - 1 or count
+        edges = [
+            ("start", "reading", f"lock{before}", "", f"x{i}=0"),
+            ("start", "locked", f"lock{i}", "", ""),
+            ("asking", "reading", f"lock{before}", "", f"x{i}=0"),
+            ("reading", "copied", "", "", f"seen{i}=shown{before}"),
+            ("copied", "judging", f"unlock{before}", "", ""),
+            ("judging", "leader", "elected", f"seen{i}=={i}", ""),
+            ("judging", "showing", "", f"seen{i}!={i}", f"shown{i}=seen{i}"),
+            ("showing", "locked", f"lock{i}", "", ""),
+            ("locked", "asking", f"unlock{i}", "", f"x{i}=0"),
+        ]
+        stays = {"start": 0, "asking": 0, "reading": 1, "copied": 1, "judging": 1}
+        locations = {place: f"invariant:x{i}<={longest}" for place, longest in stays.items()}
+        processes.append((f"N{i}", locations | {"showing": "", "locked": "", "leader": ""}, edges))
+        syncs += [(f"N{i}", f"N{before}", f"{event}{before}") for event in ("lock", "unlock")]
+        syncs.append((f"N{i}", "Referee", "elected"))
+    referee = [
+        ("waiting", "content", "elected", f"now<={timeout}", ""),
+        ("waiting", "too_late", "", f"now>{timeout}", ""),
+    ]
+    processes.append(("Referee", {"waiting": "", "content": "", "too_late": "labels:late"}, referee))
+    declarations = [f"int:1:1:{count}:{i}:{variable}{i}" for i in ids for variable in ("seen", "shown")]
+    events = dict.fromkeys(event for *_, event in syncs)
+    text = _system(events, [*declarations, *_clocks("now", *(f"x{i}" for i in ids))], processes, syncs)
+    return Workload(name, "leader", {"N": count, "NAMES": list(ids), "TIMEOUT": timeout}, text, "late")
+
+
+def train_gate(name, count):
+    ids = range(count)
+    gate, trains = [], []
+    for i in ids:
+        enqueue, is_first = f"ring[(first+length)%{count}]={i};length=length+1", f"length>0&&ring[first]=={i}"
+        gate += [
+            ("free", "taken", f"approach{i}", "length==0", enqueue),
+            ("free", "taken", f"go{i}", is_first, ""),
+            ("taken", "stopping", f"approach{i}", "", enqueue),
+            ("stopping", "taken", f"stop{i}", f"length>0&&ring[(first+length-1)%{count}]=={i}", ""),
+            ("taken", "free", f"leave{i}", is_first, f"first=(first+1)%{count};length=length-1"),
+        ]
+        edges = [
+            ("away", "near", f"approach{i}", "", f"x{i}=0"),
+            ("near", "crossing", "", f"x{i}>=10", f"x{i}=0"),
+            ("near", "halted", f"stop{i}", f"x{i}<=10", ""),
+            ("halted", "starting", f"go{i}", "", f"x{i}=0"),
+            ("starting", "crossing", "", f"x{i}>=7", f"x{i}=0"),
+            ("crossing", "away", f"leave{i}", f"x{i}>=3", ""),
+        ]
+        locations = {
+            "away": "",
+            "near": f"invariant:x{i}<=20",
+            "halted": "",
+            "starting": f"invariant:x{i}<=15",
+            "crossing": f"invariant:x{i}<=5 : labels:on{i}",
+        }
+        trains.append((f"T{i}", locations, edges))
+    processes = [("Gate", {"free": "", "taken": "", "stopping": "committed:"}, gate), *trains]
+    syncs = [("Gate", f"T{i}", f"{event}{i}") for i in ids for event in ("approach", "stop", "go", "leave")]
+    queue = [f"int:{count}:0:{count - 1}:0:ring", f"int:1:0:{count - 1}:0:first", f"int:1:0:{count}:0:length"]
+    text = _system([event for *_, event in syncs], [*queue, *_clocks(*(f"x{i}" for i in ids))], processes, syncs)
+    return Workload(name, "train-gate", {"N": count}, text, "on0,on1")
+
+
+# Each deadline is one less than the best time, and the timeout of the election is the longest that it can take.
 WORKLOADS = [
     bridge("bridge-12", [101, 307, 401, 601, 809, 907, 1103, 1301, 1709, 1901, 2309, 2903], 11382),
     bridge("bridge-12-other", [1009, 2003, 4001, 7001, 9001, 12007, 15013, 19001, 23003, 29009, 31013, 37003], 131098),
@@ -170,6 +305,10 @@ WORKLOADS = [
     philosophers("philosophers-7-other", 7, 31, 101),
     csma("csma-8", 8, 808, 26),
     csma("csma-8-other", 8, 12007, 257),
+    fddi("fddi-10", 10, 500, 20),
+    critical_region("critical-region-4", 4, 10),
+    leader("leader-6", 6, 22),
+    train_gate("train-gate-5", 5),
     # Spin runs without reductions too, so that both count the same states.
     Workload("peterson-5", "peterson", {}, without=("symmetry", "partial-order")),
 ]

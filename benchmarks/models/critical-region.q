@@ -1,0 +1,1 @@
+E<> Cell(1).inside && Arbiter(1).closed

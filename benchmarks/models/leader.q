@@ -1,0 +1,1 @@
+E<> Referee.too_late

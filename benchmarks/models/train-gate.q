@@ -1,0 +1,1 @@
+E<> Train(0).crossing && Train(1).crossing
