@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property, partial
 
-from tacheck.engines.budget import Budget, LimitReached, Progress
-from tacheck.errors import Error, RunError, Source, Span
+from tacheck.engines.budget import LimitReached
+from tacheck.errors import Error
 from tacheck.explain.answers import between_ticks, explain, time_lock_warning
 from tacheck.network.model import Kind, Query
 from tacheck.proof.terms import Conclusion, together
@@ -15,12 +14,9 @@ from tacheck.query.options import Options
 from tacheck.query.question import Aim, Question
 from tacheck.result import Result, Value, Verdict
 from tacheck.search.effort import Account, Task
-from tacheck.search.inquiry import Inquiry, Prepared
+from tacheck.search.inquiry import Inquiry
 from tacheck.search.scheduler import decide
-from tacheck.syntax.queries import formula_text
 from tacheck.trace.named import named
-from tacheck.typecheck.queries import check_formula
-from tacheck.typecheck.system import System
 
 _AIMS = {"shortest": Aim.STEPS, "fastest": Aim.TIME}
 

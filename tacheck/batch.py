@@ -38,7 +38,9 @@ class Verifier:
     def prepared(self) -> Prepared:
         return Prepared(self.system.network)
 
-    def answer_all(self, formulas: Sequence[Span], options: Options, progress: Listener | None = None) -> Iterator[tuple[int, Result]]:
+    def answer_all(
+        self, formulas: Sequence[Span], options: Options, progress: Listener | None = None
+    ) -> Iterator[tuple[int, Result]]:
         """Each result as soon as it is known, with its query's index. Whatever goes wrong is in the result."""
         return _Batch(self, formulas, options, progress).results()
 
@@ -96,7 +98,9 @@ class _Batch:
         try:
             result = budget.supervise(partial(self._resume, entry), entry.seconds)
         except MemoryError:
-            result = Result(formula_text(entry.formula), Verdict.UNKNOWN, reason="memory ran out before the search began")
+            result = Result(
+                formula_text(entry.formula), Verdict.UNKNOWN, reason="memory ran out before the search began"
+            )
         entry.seconds = budget.seconds
         if result is None:
             if pool.used > min(pool.limit // 4, _MOST_HELD):
@@ -106,7 +110,12 @@ class _Batch:
             return None
         was_crowded = pool.used > pool.limit // 8 or (self._company is not None and self._company.effort > 0)
         self._leave(entry)
-        if budget.memory_failures > failures and not result.dense and was_crowded and not (entry.is_alone or budget.is_over):
+        if (
+            budget.memory_failures > failures
+            and not result.dense
+            and was_crowded
+            and not (entry.is_alone or budget.is_over)
+        ):
             entry.task, entry.is_alone = None, True  # at the end, with all the memory to itself
             self._waiting.append(entry)
             return None

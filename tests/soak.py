@@ -9,11 +9,14 @@ from collections import Counter, defaultdict
 from itertools import count
 
 from support.differential import (
+    against_company,
     against_corners,
     against_groups,
+    against_interleavings,
     against_itself,
     against_oracle,
     against_oracle_with_help,
+    against_twins,
 )
 from support.fuzzing import against_damage
 from support.peer import against_tchecker
@@ -25,6 +28,9 @@ CHECKS = {
         against_oracle_with_help,
         against_corners,
         against_groups,
+        against_twins,
+        against_interleavings,
+        against_company,
         against_itself,
         against_damage,
         against_tchecker,

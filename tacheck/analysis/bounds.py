@@ -18,7 +18,7 @@ from tacheck.errors import UnsupportedError
 from tacheck.network import code as c
 from tacheck.network.model import Process
 from tacheck.network.types import Other
-from tacheck.query.question import Aim
+from tacheck.query.question import Aim, Question
 from tacheck.query.spec import Clocks, Spec
 
 NONE = -1

@@ -1,4 +1,4 @@
-"""Where some processes cannot be disturbed by the rest, it is enough to try their actions first (partial-order reduction).
+"""Partial-order reduction: where some processes cannot be disturbed by the rest, their actions can go first.
 
 Take a set of processes such that no other ever touches a variable, clock or channel of the edges that they can take
 next. Until one of them moves, their actions stay as they are, and commute with all that the others do. So in a run to

@@ -1,4 +1,4 @@
-"""If a permutation of like processes maps steps to steps, and no predicate can tell, one state serves for all its images.
+"""If permuting like processes maps steps to steps, and no predicate can tell, one state serves for all its images.
 
 It is a bisimulation, so it suits every question and every way of counting time. analysis/symmetry finds the
 permutations from the text of the model and the query together; the initial state need not respect them. A search may

@@ -31,7 +31,7 @@ def require_positive(name: str, value: object, *, whole: bool = True) -> None:
 
 @dataclass(frozen=True)
 class Options:
-    """The last two are for tests and measurements. Unless `reduced`, there is no reduction and no help from the side."""
+    """The last two are for tests and measurements. Unless `reduced`, there is no reduction and no helper."""
 
     trace: TraceKind = "some"
     order: Order = "bfs"

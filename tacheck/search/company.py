@@ -54,7 +54,9 @@ class Company:
         diagonals = [atom for atom in (*atoms, *self._facts.usage.atoms) if atom.is_diagonal]
         if any(atom.is_diagonal for atom in atoms) or (measured is not None and (diagonals or question.asks_deadlock)):
             return None
-        return frozenset(x for atom in atoms for x in (*atom.left, *atom.right)) | ({measured} if measured is not None else set())
+        return frozenset(x for atom in atoms for x in (*atom.left, *atom.right)) | (
+            {measured} if measured is not None else set()
+        )
 
     def admits(self, question: Question) -> bool:
         return self._account.spent >= effort.FIRST_TURN and question in self._groups

@@ -20,6 +20,7 @@ from tacheck.proof.conclude import conclude, needs_exits
 from tacheck.proof.slicing import Part, network_of
 from tacheck.proof.terms import Conclusion
 from tacheck.query.options import Options
+from tacheck.query.question import Question
 from tacheck.query.spec import Spec
 from tacheck.reference.semantics import Semantics
 from tacheck.search.company import Company
@@ -50,7 +51,14 @@ class Prepared:
 
 
 class Inquiry:
-    def __init__(self, prepared: Prepared, options: Options, budget: Budget, network: Network | None = None, company: Company | None = None):
+    def __init__(
+        self,
+        prepared: Prepared,
+        options: Options,
+        budget: Budget,
+        network: Network | None = None,
+        company: Company | None = None,
+    ):
         """`network` is the prepared one as a query sees it, which may keep more of its meta variables."""
         self.prepared, self.options, self.budget, self.company = prepared, options, budget, company
         self.facts, self.network = prepared.facts, network or prepared.facts.network

@@ -56,7 +56,9 @@ def refine(
     return None
 
 
-def _attempt(inquiry: Inquiry, engine: Engine, spec: Spec, account: Account, *, is_first: bool) -> Task[Conclusion | None]:
+def _attempt(
+    inquiry: Inquiry, engine: Engine, spec: Spec, account: Account, *, is_first: bool
+) -> Task[Conclusion | None]:
     """The first search is the same for all questions."""
     if is_first and inquiry.may_share(spec.question):
         with suppress(Declined):

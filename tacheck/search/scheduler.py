@@ -116,7 +116,9 @@ class _Schedule:
             try:
                 with suppress(Declined):
                     if inquiry.may_share(self.question):
-                        return (yield from within(most, partial(self._in_turn, first, specs, whole, rides=True), account))
+                        return (
+                            yield from within(most, partial(self._in_turn, first, specs, whole, rides=True), account)
+                        )
                 return None
             finally:
                 can_ride = False

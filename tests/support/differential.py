@@ -12,10 +12,12 @@ from itertools import product
 
 from support.corners import KINDS, THEMES, Corner
 from support.groups import Groups
+from support.interleavings import Interleavings
 from support.networks import Network, spell
 from support.oracle import TooLarge
-from support.subject import Subject, eager_help
+from support.subject import Subject, eager_help, eager_sharing
 from support.trial import Trial, each_engine
+from support.twins import Twins
 from tacheck.result import Verdict
 
 _DRAWS = 12  # networks for one seed of `against_corners`
@@ -105,6 +107,58 @@ def against_groups(seed):
             trial.ask(formula, times=("integer", "auto"), threads=1)
         trial.ask_for_best_runs(network.queries()[0])
     return trial.counts + Counter(network.traits)
+
+
+def _with_and_without(network, seed, method):
+    try:
+        trial = Trial(seed, network.xta(), network.top, most=2500)
+    except TooLarge:
+        return Counter(skipped=1)
+    formulas, times = network.queries(), ("integer", "dense")
+    with eager_help():
+        for formula in formulas:
+            trial.ask(formula, times, engines=[{"engine": "states", "without": frozenset({"guidance"})}], threads=1)
+        trial.ask(formulas[seed % len(formulas)], times, engines=[{"without": frozenset({method})}], threads=1)
+        if runs := [formula for formula in formulas if formula.startswith(("E<>", "A[]"))]:
+            trial.ask_for_best_runs(runs[seed % len(runs)])
+    with eager_sharing():
+        trial.ask_together(formulas, threads=1)
+    return trial.counts + Counter(network.traits)
+
+
+def against_twins(seed):
+    """Networks of like processes, half of them with one flaw in their symmetry."""
+    return _with_and_without(Twins(seed), seed, "symmetry")
+
+
+def against_interleavings(seed):
+    """Networks with many private steps, of which some only seem free to go first."""
+    return _with_and_without(Interleavings(seed), seed, "partial-order")
+
+
+def against_company(seed):
+    """All the questions about a network at once, also those that whole delays get wrong."""
+    rng = random.Random(seed)
+    try:
+        if seed % 2:
+            corner = Corner(seed, THEMES[seed // 2 % len(THEMES)])
+            trial = Trial(seed, corner.xta(), corner.top, differences=corner.differences, most=1000)
+            formulas = [corner.question(kind) for kind in KINDS for _ in range(2)]
+        else:
+            network = Network(seed)
+            settings = {feature: feature in network.features for feature in ("differences", "stopwatches")}
+            trial, formulas = Trial(seed, network.xta(), top_of(network), **settings), network.queries()
+    except TooLarge:
+        return Counter(skipped=1)
+    places = [
+        f"{p.name}.{place.name}" for p in trial.subject.system.network.processes for place in p.template.locations
+    ]
+    for form in ("{} --> {}", "{} --> !{}", "A<> {}", "E[] !{} || {}", "E<> deadlock && {}"):
+        formulas.append(form.format(rng.choice(places), rng.choice(places)))
+    with eager_sharing():
+        trial.ask_together(formulas, threads=rng.choice([1, 2]))
+        trial.ask_together(rng.sample(formulas, 3), times=("auto",), threads=1)
+    return trial.counts
 
 
 def against_itself(seed, features=None, largest=None):

@@ -15,7 +15,7 @@ from tacheck.proof.reductions import most_reduced
 from tacheck.query.options import Options
 from tacheck.query.question import Question
 from tacheck.query.spec import Clocks, Spec
-from tacheck.search import effort, scheduler, slices
+from tacheck.search import company, effort, scheduler, slices
 from tacheck.typecheck.queries import check_formula
 
 
@@ -50,7 +50,9 @@ class Subject:
             Question(self.query("E<> false").target),
             Clocks["REGIONS" if how == "regions" else "INTEGER"],
         )
-        reduced = most_reduced(self.verifier.prepared.facts, question, clocks)._replace(forgets=False, symmetry=False, persistence=False)
+        reduced = most_reduced(self.verifier.prepared.facts, question, clocks)._replace(
+            forgets=False, symmetry=False, persistence=False
+        )
         search, evidence = self.explore(Spec(question) if how == "plain" else reduced)
         return None if evidence.outcome is Outcome.FAULT else {cells for cells, _ in search.sample(search.states)}
 
@@ -66,6 +68,19 @@ def eager_help():
         patch.object(search, "WORTH_STUDYING", 0),
         patch.object(shape, "NARROW", 0),
         patch.object(batch, "TURN", 40),
+    ):
+        yield
+
+
+@contextmanager
+def eager_sharing():
+    """Questions share at once, and get no search of their own unless the shared one declines."""
+    with (
+        eager_help(),
+        patch.object(company.Company, "hedge", 1e-9),
+        patch.object(company.Company, "admits", lambda self, question: question in self._groups),
+        patch.object(scheduler._Schedule, "_helpers", lambda self, exact: ()),
+        patch.object(slices, "LARGEST_SHARE", 0),
     ):
         yield
 

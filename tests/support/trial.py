@@ -72,7 +72,7 @@ class Trial:
         except TooLarge:
             return False
 
-    def ask(self, formula, times=("integer", "dense"), **options):
+    def ask(self, formula, times=("integer", "dense"), engines=None, **options):
         query = self.subject.query(spell(formula))
         for divergent in (False, True) if query.stay else (False,):
             try:
@@ -81,7 +81,7 @@ class Trial:
             except TooLarge:
                 self.counts["questions skipped"] += 1
                 continue
-            for engine in each_engine():
+            for engine in engines or each_engine():
                 own = options | engine | ({"divergent": True} if divergent else {})
                 off_grid = self.counts["off the grid"]
                 for time in times if dense else ["integer"]:
@@ -92,10 +92,29 @@ class Trial:
                     self._judge(formula, query, None, dense, own | {"time": "dense"}, scale)
             self.counts["divergent" if divergent else query.kind.value] += 1
 
-    def _judge(self, formula, query, whole, dense, options, scale=1):
+    def ask_together(self, formulas, times=("integer", "dense"), **options):
+        """In one batch, so that they share searches."""
+        expected = {}
+        for formula in formulas:
+            with suppress(TooLarge):
+                query = self.subject.query(spell(formula))
+                expected[formula] = query, self.whole.expect(query), self.dense and self.dense.expect(query)
+        for time in times if self.dense else ["integer"]:
+            own = options | {"time": time, "engine": "states"}
+            order = self.random.sample(list(expected), len(expected))
+            for formula, result in zip(order, self.subject.check_all(list(map(spell, order)), **own), strict=True):
+                try:
+                    self._judge(formula, *expected[formula], own, result=result)
+                except AssertionError as error:
+                    raise AssertionError(f"{error}\ntogether: {list(map(spell, order))}") from None
+                self.counts["together"] += 1
+
+    def _judge(self, formula, query, whole, dense, options, scale=1, result=None):
         if scale not in self._scaled:
             self._scaled[scale] = self.subject if scale == 1 else Subject(spell(self.text, scale))
-        result = self._scaled[scale].check(spell(formula, scale), **options)
+        if result is None:
+            result = self._scaled[scale].check(spell(formula, scale), **options)
+        self.counts.update(name for name in ("symmetry", "partial order") if f"by {name}," in (result.proof or ""))
         about = self._about(
             f"{spell(formula)} {options}, scaled by {scale}\nwhole delays: {whole}\nregions: {dense}\n{_told(result)}"
         )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import TypeVar
 
@@ -15,13 +15,12 @@ from tacheck.engines.native.kernel.grid import NEVER
 from tacheck.engines.native.program import Program
 from tacheck.engines.protocol import Outcome
 from tacheck.engines.signal import Signal
-from tacheck.engines.states.shape import new_shape
 from tacheck.engines.states.compiled import kernel
 from tacheck.engines.states.kernel import shards as k
 from tacheck.engines.states.kernel.worker import Worker
+from tacheck.engines.states.shape import new_shape
 from tacheck.engines.states.tables import Tables
 from tacheck.jit.memory import HALTED, Arena
-from tacheck.network.model import Action
 from tacheck.query.spec import Spec
 from tacheck.reference.window import Time, tidy
 

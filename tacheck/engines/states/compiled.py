@@ -8,6 +8,7 @@ kernel = Loader(
     [
         search.pack_initial, search.begin, search.lead, search.assist, search.take_back, walks.wander,
         cycles.build, cycles.has_cycle, lanes.follow_lane, common_exits.has_common_exits, spread.count_discrete_states,
-        paths.ancestors, paths.load, paths.retrace, paths.look_again, paths.write_intervals, paths.cap, paths.try_bounds,
+        paths.ancestors, paths.load, paths.retrace, paths.look_again, paths.write_intervals,
+        paths.cap, paths.try_bounds,
     ],
 )  # fmt: skip

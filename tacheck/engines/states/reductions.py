@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection
 from itertools import accumulate, chain
 
 from tacheck.analysis.facts import Facts
 from tacheck.analysis.persistence import Noise
 from tacheck.analysis.symmetry.group import Symmetry
-from tacheck.engines.protocol import Hop
 from tacheck.engines.states.kernel.persistence import MOST_MEMBERS, Persistence, Place
 from tacheck.engines.states.kernel.symmetry import NO_OFFSET, Group, Holder
 from tacheck.engines.states.kernel.worker import Worker
@@ -17,11 +16,13 @@ from tacheck.jit.memory import Arena
 from tacheck.query.spec import Spec
 
 
-
 def _stored(symmetry: Symmetry, forgotten: frozenset[int], clocks: Collection[int]) -> Symmetry | None:
     """Without the columns that a search leaves out. None if it leaves out part of one."""
     cells = [*symmetry.cells, *symmetry.crossed]
-    kinds = [*({slot in forgotten for slot in own} for own in cells), *({x in clocks for x in own} for own in symmetry.clocks)]
+    kinds = [
+        *({slot in forgotten for slot in own} for own in cells),
+        *({x in clocks for x in own} for own in symmetry.clocks),
+    ]
     if any(len(kind) > 1 for kind in kinds):
         return None
     return symmetry._replace(

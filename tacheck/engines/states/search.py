@@ -69,7 +69,12 @@ class Search(Store):
                 return WORTH_STUDYING
             if self._study():
                 self._restart()
-        if self._could_commute and self._reductions and self._reductions.has_persistence and not self._reductions.symmetries:
+        if (
+            self._could_commute
+            and self._reductions
+            and self._reductions.has_persistence
+            and not self._reductions.symmetries
+        ):
             if self._search.effort < _ON_TRIAL:
                 return self.effort + _ON_TRIAL - self._search.effort
             self._could_commute = False

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from itertools import pairwise
 
 from tacheck.analysis.bounds import Learned, clock_bounds, measured_clock
 from tacheck.analysis.facts import Facts
@@ -17,7 +16,7 @@ from tacheck.engines.native.program import Program
 from tacheck.engines.protocol import Declined, Evidence, Outcome, Path
 from tacheck.engines.states.base import OUTCOMES
 from tacheck.engines.states.compiled import kernel
-from tacheck.engines.states.kernel import cycles, lanes, paths, search
+from tacheck.engines.states.kernel import lanes, paths, search
 from tacheck.engines.states.kernel import shards as k
 from tacheck.engines.states.kernel.riders import LANES
 from tacheck.engines.states.search import Search

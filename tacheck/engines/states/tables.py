@@ -11,14 +11,14 @@ from tacheck.analysis.facts import Facts
 from tacheck.engines.native.kernel.actions import Actions
 from tacheck.engines.native.kernel.grid import NEVER, Grid
 from tacheck.engines.signal import Signal
+from tacheck.engines.states.kernel.cells import Shape
 from tacheck.engines.states.kernel.exits import Exits
 from tacheck.engines.states.kernel.packing import Bound, Bounds, Field, Layout, Packer
-from tacheck.engines.states.kernel.cells import Shape
 from tacheck.engines.states.kernel.persistence import Persistence
 from tacheck.engines.states.kernel.shards import SHARDS, Findings, Goal
-from tacheck.engines.states.shape import new_cells
 from tacheck.engines.states.kernel.store import Store
 from tacheck.engines.states.kernel.worker import BEST_SCORE, FEWEST_STEPS, NEAREST, NEWEST, OLDEST, Policy, Worker
+from tacheck.engines.states.shape import new_cells
 from tacheck.jit.memory import U32, U64, Arena, Array, signed
 from tacheck.network.model import Process
 from tacheck.query.question import Aim, Question

@@ -3,8 +3,8 @@
 from tacheck.engines.native.kernel.actions import UNRANKED
 from tacheck.engines.signal import check_stop
 from tacheck.engines.states.kernel.goals import inspect
-from tacheck.engines.states.kernel.words import hash_words, same_words, zeroed
 from tacheck.engines.states.kernel.shards import INDEX_BITS, SHARDS, record_of
+from tacheck.engines.states.kernel.words import hash_words, same_words, zeroed
 from tacheck.engines.states.kernel.worker import DISCARD, Worker
 from tacheck.jit.memory import U32, Buffer
 

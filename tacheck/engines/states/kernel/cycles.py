@@ -2,8 +2,8 @@
 
 from tacheck.engines.signal import Signal, check_stop
 from tacheck.engines.states.kernel.packing import PROGRESSED, Layout
-from tacheck.engines.states.kernel.words import zeroed
 from tacheck.engines.states.kernel.shards import INDEX_BITS, INDEX_MASK, SHARDS, Search, record_of
+from tacheck.engines.states.kernel.words import zeroed
 from tacheck.jit.memory import U32, Array, Buffer, Struct
 
 UNSEEN, _ON_STACK, DONE = 0, 1, 2

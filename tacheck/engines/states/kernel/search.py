@@ -8,11 +8,10 @@ what a search does is the same on any number of them.
 from tacheck.engines.native.kernel.grid import NEVER
 from tacheck.engines.signal import check_stop
 from tacheck.engines.states.kernel.branches import drop_old_generations, grow_branches
-from tacheck.engines.states.kernel.riders import serve_riders
-from tacheck.engines.states.kernel.words import copy_words
 from tacheck.engines.states.kernel.goals import inspect
 from tacheck.engines.states.kernel.heap import pop, push
 from tacheck.engines.states.kernel.packing import EVICTED, LINK, PARENT, STAYING, pack_afresh
+from tacheck.engines.states.kernel.riders import serve_riders
 from tacheck.engines.states.kernel.shards import (
     CROWDED,
     EXCEEDED,
@@ -30,6 +29,7 @@ from tacheck.engines.states.kernel.shards import (
 )
 from tacheck.engines.states.kernel.store import insert, locate, make_room, prefetch_slot
 from tacheck.engines.states.kernel.successors import BOX_HEADER, HASH, NO_ACTION, NOTE, POSITION, fire_all, send
+from tacheck.engines.states.kernel.words import copy_words
 from tacheck.engines.states.kernel.worker import NEAREST, NEWEST, OLDEST, STORE, Worker, has_news
 from tacheck.jit.memory import U32, Array, Buffer, Halt, add_atomically, as_u64
 

@@ -1,8 +1,9 @@
 """The set of states of one shard.
 
-An open-addressed table leads from a key to the first record that has it. A slot holds the record's index, and in
-the bits left over some of the hash, which spares most comparisons; a state is only ever recognised by its whole key. Records with one key
-differ in their loose clocks. Those that no other covers form its *chain*: an array of their loose words.
+An open-addressed table leads from a key to the first record that has it. A slot holds the record's index, and in the
+bits left over some of the hash, which spares most comparisons; a state is only ever recognised by its whole key.
+Records with one key differ in their loose clocks. Those that no other covers form its *chain*: an array of their loose
+words.
 """
 
 from tacheck.engines.native.kernel.grid import Grid

@@ -11,13 +11,32 @@ from tacheck.engines.native.kernel.actions import (
 )
 from tacheck.engines.native.kernel.grid import FOREVER, NEVER, interval_of, round_down, round_up
 from tacheck.engines.signal import check_stop
-from tacheck.engines.states.kernel.packing import PARENT, PROGRESSED, RESUMED, STAYING, find_bounds, next_delay, pack_cells, pack_clocks
+from tacheck.engines.states.kernel.packing import (
+    PARENT,
+    PROGRESSED,
+    RESUMED,
+    STAYING,
+    find_bounds,
+    next_delay,
+    pack_cells,
+    pack_clocks,
+)
 from tacheck.engines.states.kernel.persistence import choose_members, goes_first
 from tacheck.engines.states.kernel.shards import FAULT, SHARDS
 from tacheck.engines.states.kernel.store import key_hash
 from tacheck.engines.states.kernel.symmetry import find_twins, has_mirror_image, put_in_order
 from tacheck.engines.states.kernel.words import copy_words, hash_words, mix, same_words
-from tacheck.engines.states.kernel.worker import BEST_SCORE, FEWEST_STEPS, NEAREST, NEWEST, RETRACE, STORE, WALK, Worker, report
+from tacheck.engines.states.kernel.worker import (
+    BEST_SCORE,
+    FEWEST_STEPS,
+    NEAREST,
+    NEWEST,
+    RETRACE,
+    STORE,
+    WALK,
+    Worker,
+    report,
+)
 from tacheck.jit.memory import as_u64, call
 
 # The words before a record in a box. The note is its priority; or if edges commute the footprint that led to it; or

@@ -5,10 +5,10 @@ from tacheck.engines.native.kernel.grid import NEVER, round_up
 from tacheck.engines.signal import check_stop
 from tacheck.engines.states.kernel.goals import inspect
 from tacheck.engines.states.kernel.packing import PROGRESSED, STAYING, pack_cells
-from tacheck.engines.states.kernel.words import copy_words, mix, same_words
 from tacheck.engines.states.kernel.search import gather
 from tacheck.engines.states.kernel.shards import CYCLE, HALT, PAUSED
 from tacheck.engines.states.kernel.successors import NO_ACTION, pack_timed, try_action, write_step
+from tacheck.engines.states.kernel.words import copy_words, mix, same_words
 from tacheck.engines.states.kernel.worker import WALK, Worker, has_news
 from tacheck.jit.memory import U32, Array, Buffer, Halt, Struct
 

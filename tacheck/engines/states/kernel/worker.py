@@ -4,8 +4,8 @@ from tacheck.engines.native.kernel.actions import Actions
 from tacheck.engines.native.kernel.frame import Frame
 from tacheck.engines.states.kernel.exits import Exits
 from tacheck.engines.states.kernel.packing import Packer
-from tacheck.engines.states.kernel.shards import Findings, Goal, Search, Shard
 from tacheck.engines.states.kernel.persistence import Persistence
+from tacheck.engines.states.kernel.shards import Findings, Goal, Search, Shard
 from tacheck.engines.states.kernel.store import Store
 from tacheck.engines.states.kernel.symmetry import Group
 from tacheck.jit.memory import U32, Array, Buffer, Struct
