@@ -38,6 +38,8 @@ class Learned:
     def __init__(self) -> None:
         self._largest: dict[str, int] = {}
         self.divisor = 0
+        self.values: dict[str, list[int]] = {}  # likewise, by kind of cell: those that were not expected there
+        self.late_surprises = 0
 
     @staticmethod
     def _key(site: Site) -> str:

@@ -9,7 +9,7 @@ from tacheck.batch import Verifier
 from tacheck.engines.budget import Budget
 from tacheck.engines.protocol import Outcome
 from tacheck.engines.sets import engine as sets
-from tacheck.engines.states import search, shape
+from tacheck.engines.states import ranges, search, shape
 from tacheck.loading import formula_of, load_text
 from tacheck.proof.reductions import most_reduced
 from tacheck.query.options import Options
@@ -67,6 +67,7 @@ def eager_help():
         patch.object(slices, "LARGEST_SHARE", 10**6),
         patch.object(search, "WORTH_STUDYING", 0),
         patch.object(shape, "NARROW", 0),
+        patch.multiple(ranges, MANY=2, _SIZES=(2, 3)),
         patch.object(batch, "TURN", 40),
     ):
         yield

@@ -17,7 +17,9 @@ from tacheck.engines.protocol import Outcome
 from tacheck.engines.signal import Signal
 from tacheck.engines.states.compiled import kernel
 from tacheck.engines.states.kernel import shards as k
+from tacheck.engines.states.kernel.cells import FIRST_RANGE
 from tacheck.engines.states.kernel.worker import Worker
+from tacheck.engines.states.ranges import learn_range
 from tacheck.engines.states.shape import new_shape
 from tacheck.engines.states.tables import Tables
 from tacheck.jit.memory import HALTED, Arena
@@ -51,7 +53,7 @@ class Base:
         self._grid.keeps_all = spec.seeks_exits
         # Storing the successors of a round cannot be taken back, and a shared search must outlive a time limit.
         self._storing = arena.new(Signal, pool=self.budget.pool) if spec.company else self.budget.signal
-        shape = new_shape(arena, network, self.forgotten, self._storing if self.stores_states else None)
+        shape = new_shape(arena, network, self.forgotten, self.learned, self._storing if self.stores_states else None)
         self._tables = Tables(arena, self.facts, self._grid, spec, self.bounds, shape)
         shards, boxes = arena.structs(k.Shard, k.SHARDS), arena.structs(k.Box, k.SHARDS**2)
         self._shards = [shards[number] for number in range(k.SHARDS)]
@@ -123,7 +125,10 @@ class Base:
             self._link()
 
     def _learn(self, site: int, value: int) -> None:
-        self.learned.learn(list(self.predicates.sites)[site], value)
+        if site >= FIRST_RANGE:
+            learn_range(self.program.network, self.learned, site - FIRST_RANGE, value, self._search.effort)
+        else:
+            self.learned.learn(list(self.predicates.sites)[site], value)
         self._restart()
 
     def _restart(self) -> None:

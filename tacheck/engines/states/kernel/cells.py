@@ -1,17 +1,20 @@
 """Cells to words and back, at the cost of what differs from the state before.
 
 A word holds several cells as the digits of a number, each with its own base. A narrow state's words go into its record
-as they are. A wide one's are the leaves of a tree with four children to a branch, and the record has only the four at
-the top; states share the branches that they have in common (Laarman, van de Pol and Weber, "Parallel recursive state
+as they are. Most of a wide one's are the leaves of a tree with four children to a branch, and the record has only its
+roots; states share the branches that they have in common (Laarman, van de Pol and Weber, "Parallel recursive state
 compression for free", 2011).
 
-The tree is numbered like a heap: first the roots, and the children of n from `root_words + 4n` on.
+The tree is numbered like a heap: first the roots, and the children of n from `tree_roots + 4n` on. The words that
+go into the record directly come last.
 """
 
 from tacheck.engines.native.kernel.frame import Frame
 from tacheck.engines.states.kernel.branches import Branches, branch, number_of
 from tacheck.engines.states.kernel.words import LOW_HALF, copy_words
 from tacheck.jit.memory import U32, Array, Struct
+
+FIRST_RANGE = 1 << 40  # added to a slot whose value does not fit, in place of a site that was exceeded
 
 
 class Slot(Struct):
@@ -20,6 +23,7 @@ class Slot(Struct):
     word: int  # its number in the tree
     weight: int
     low: int
+    base: int
 
 
 class Digit(Struct):
@@ -35,8 +39,10 @@ class Shape(Struct):
     digits: Array[Digit]  # those of word n are `starts[n]` up to `starts[n + 1]`, the most significant first
     starts: Array[int]
     factors: Array[int]  # by word, for hashing
-    root_words: int
+    root_words: int  # in a record: the tree's roots, and then the direct words
+    tree_roots: int
     first_leaf: int  # 0 if there is no tree
+    first_direct: int
     tree_words: int
     branches: Branches
 
@@ -69,7 +75,7 @@ def _load(cells: Cells, position: int, word: int) -> None:
         cells.content += (word - cells.words[position]) * shape.factors[position]
         _decode(cells, position, word)
     else:
-        pair, first = branch(shape.branches, word), shape.root_words + 4 * position
+        pair, first = branch(shape.branches, word), shape.tree_roots + 4 * position
         for child in range(4):  # four
             own = (pair[child >> 1] >> (32 * (child & 1))) & LOW_HALF
             if own != cells.words[first + child]:
@@ -83,15 +89,20 @@ def _clear(cells: Cells) -> None:
         cells.words[position] = 0
 
 
+def _position(shape: Shape, root: int) -> int:
+    return root if root < shape.tree_roots else shape.first_direct + root - shape.tree_roots
+
+
 def unpack_cells(cells: Cells, roots: Array[U32]) -> None:
     if not cells.is_loaded:
         cells.is_loaded = True
         _clear(cells)
         for index in range(cells.frame.width):
             cells.frame.cells[index] = cells.shape.slots[index].low
-    for position in range(cells.shape.root_words):
-        if roots[position] != cells.words[position]:
-            _load(cells, position, roots[position])
+    for root in range(cells.shape.root_words):
+        position = _position(cells.shape, root)
+        if roots[root] != cells.words[position]:
+            _load(cells, position, roots[root])
 
 
 def _next_word(cells: Cells, position: int) -> int:
@@ -99,7 +110,7 @@ def _next_word(cells: Cells, position: int) -> int:
 
 
 def _renewed(cells: Cells, position: int) -> int:
-    shape, first = cells.shape, cells.shape.root_words + 4 * position
+    shape, first = cells.shape, cells.shape.tree_roots + 4 * position
     cells.changed[position] = False
     if position >= shape.first_leaf:
         cells.next_content += (cells.next_words[position] - cells.words[position]) * shape.factors[position]
@@ -108,19 +119,33 @@ def _renewed(cells: Cells, position: int) -> int:
     return number_of(shape.branches, low, _next_word(cells, first + 2) | _next_word(cells, first + 3) << 32)
 
 
+def _step(cells: Cells, change: int) -> int:
+    """What a logged change adds to its word."""
+    frame = cells.frame
+    slot, value = cells.shape.slots[frame.changed[change]], frame.cells[frame.changed[change]]
+    if slot.weight and not 0 <= value - slot.low < slot.base:
+        if frame.exceeded_site < 0:
+            frame.exceeded_site, frame.exceeded_value = FIRST_RANGE + frame.changed[change], value
+        return 0
+    return (value - frame.old_values[change]) * slot.weight
+
+
+def _parent(shape: Shape, position: int) -> int:
+    return (position - shape.tree_roots) >> 2 if position < shape.first_direct else -1
+
+
 def _pack_tree(cells: Cells, roots: Array[U32]) -> None:
     frame, shape = cells.frame, cells.shape
     for index in range(frame.changed_count):
-        slot = shape.slots[frame.changed[index]]
-        position, step = slot.word, (frame.cells[frame.changed[index]] - frame.old_values[index]) * slot.weight
+        position, step = shape.slots[frame.changed[index]].word, _step(cells, index)
         if step:
             before = cells.next_words[position] if cells.changed[position] else cells.words[position]
             cells.next_words[position] = before + step
             while position >= 0 and not cells.changed[position]:  # the height of the tree
-                cells.changed[position], position = True, (position - shape.root_words) >> 2
+                cells.changed[position], position = True, _parent(shape, position)
     cells.next_content = cells.content
-    for position in range(shape.root_words):
-        roots[position] = _next_word(cells, position)
+    for root in range(shape.root_words):
+        roots[root] = _next_word(cells, _position(shape, root))
 
 
 def pack_changes(cells: Cells, roots: Array[U32]) -> None:
@@ -131,8 +156,7 @@ def pack_changes(cells: Cells, roots: Array[U32]) -> None:
         return
     copy_words(roots, cells.words, shape.root_words)
     for index in range(frame.changed_count):
-        slot = shape.slots[frame.changed[index]]
-        roots[slot.word] += (frame.cells[frame.changed[index]] - frame.old_values[index]) * slot.weight
+        roots[shape.slots[frame.changed[index]].word] += _step(cells, index)
 
 
 def pack_all(cells: Cells, roots: Array[U32]) -> None:
