@@ -12,7 +12,7 @@ from tacheck.analysis.symmetry.sorts import Term, cells
 # Something that holds of some values, such as "the table has 5 at this index" or "a process has these arguments".
 Fact = tuple[Hashable, tuple[int, ...]]
 
-_MOST_CLASSES = 8  # among values that look alike. In a ring all do and none are, and to try every pair is quadratic
+_MOST_TRIES = 8  # among values that look alike. In a ring all do and none are, and to try every pair is quadratic
 
 
 def facts_of(table: Region, offset_of: Callable[[Term], int | None]) -> Iterator[Fact]:
@@ -47,7 +47,7 @@ def classes(values: Iterable[int], cuts: Sequence[int], facts: Iterable[Fact]) -
         looks = frozenset((what, tuple(v == value for v in of)) for what, of in own)
         alike[bisect_right(cuts, value), looks].append(value)
     for rest in alike.values():
-        for _ in range(_MOST_CLASSES):
+        for _ in range(_MOST_TRIES):
             if len(rest) < 2:
                 break
             found = (rest[0], *(value for value in rest[1:] if can_swap(rest[0], value)))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cache, partial
+from heapq import nlargest
 
 from tacheck.analysis.symmetry.classes import Fact, classes, facts_of
 from tacheck.analysis.symmetry.columns import with_columns
@@ -19,6 +20,7 @@ from tacheck.network import code as c
 from tacheck.network.model import Edge, Network, Process
 
 _MOST_VALUES = 100  # of a select name whose values belong to no process
+_MOST_CLASSES = 32  # of one sort: each takes a pass over all its cells
 
 
 def symmetries(network: Network, predicates: Sequence[c.Expr]) -> list[Symmetry]:
@@ -118,7 +120,7 @@ class _Finder:
         facts = list(described.values())
         for number in touched:
             facts += facts_of(self.layout.regions[number], offset_of)
-        for values in classes(loose, self.sorts.cuts(origin), facts):
+        for values in nlargest(_MOST_CLASSES, classes(loose, self.sorts.cuts(origin), facts), key=len):
             if (processes := _process_columns(values, described)) is None:
                 continue
             found = with_columns(values, processes, self._regions(touched, processes), self.network, offset_of)
