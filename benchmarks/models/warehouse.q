@@ -7,7 +7,7 @@ E<> floor[0][3] == ROBOT + 1
 E<> Lorry.gone
 E<> refills == ORDERS
 E<> Packer(0).packing && Packer(1).packing
-E<> job[2] == ORDERS - 1 && loaded[2]
+E<> exists (i : robot_t) job[i] == ORDERS - 1 && loaded[i]
 E<> count(BARE) == ORDERS && Watchman.on_round
 // Never found
 E<> Lorry.gone && on_belt > 0
