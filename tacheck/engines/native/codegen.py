@@ -25,18 +25,26 @@ def _is_numbered(type_: Type) -> bool:
 
 
 class Module:
-    """`sites` numbers the clock constraints and assignments; `constants` is the address of the network's."""
+    """`sites` numbers the clock constraints and assignments. The text holds no address, so its code can be cached."""
 
     def __init__(self, network: Network, constants: int, sites: dict[c.Constraint | c.SetClock, int]):
-        self.network, self.constants, self.sites = network, constants, sites
+        self.network, self.sites = network, sites
         self.tables = Tables()
         self._bodies: dict[tuple[str, str], str] = {}
         self._functions: dict[c.Function, str] = {}
+        self._constant_tables: dict[tuple[tuple[int, ...], int], str] = {}
         self.member_numbers = {p.slot: number for own in network.templates.values() for number, p in enumerate(own)}
 
     def define(self, text: str, linkage: str = "") -> str:
         """Equal functions, as the guards of a large model often are, are compiled once."""
         return self._bodies.setdefault((linkage, text), f"f{len(self._bodies)}")
+
+    def constant_table(self, starts: tuple[int, ...], cells: int) -> str:
+        """A table of that many of the network's constants from each start."""
+        if (starts, cells) not in self._constant_tables:
+            numbers = [number for start in starts for number in self.network.constants[start : start + cells]]
+            self._constant_tables[starts, cells] = self.tables.name(numbers)
+        return self._constant_tables[starts, cells]
 
     def function(self, function: c.Function, members: Sequence[c.Instance]) -> str:
         if function not in self._functions:
@@ -87,6 +95,14 @@ class Code(Arithmetic):
             return constant(e.variable.address)
         return self.look_up([member.addresses[e.variable] for member in members], index)
 
+    def _constant(self, e: c.Read) -> str:
+        members, index = self._who(e.owner)
+        addresses = [m.address_of(e.variable) for m in members] if e.variable.address is None else [e.variable.address]
+        cells = size(e.variable.type)
+        offsets = {address: number * cells for number, address in enumerate(dict.fromkeys(addresses))}
+        table = self.module.constant_table(tuple(offsets), cells)
+        return self.offset(table, self.look_up([offsets[address] for address in addresses], index))
+
     def _distance(self, e: c.Element) -> Value:
         assert isinstance(e.base.type, Array)
         low, high, *_ = e.base.type.indices
@@ -102,10 +118,7 @@ class Code(Arithmetic):
                     return cell
                 if variable in self.pointers:
                     return self.pointers[variable]
-                in_state = variable.space is Space.STATE
-                return self.offset(
-                    "%cells" if in_state else f"inttoptr (i64 {self.module.constants} to ptr)", self._address(e)
-                )
+                return self.offset("%cells", self._address(e)) if variable.space is Space.STATE else self._constant(e)
             case c.Element():
                 base = self.pointer(e.base)
                 return self.offset(base, self._distance(e))
