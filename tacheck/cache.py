@@ -1,32 +1,89 @@
-"""What is worth keeping between runs: the parse tables and the compiled kernel. Nothing about any model.
+"""What is worth keeping between runs: parse tables, parsed texts and machine code, each named by what it is made from.
 
 An entry starts with the hash of the rest, and counts as missing unless that fits. So it is written in place: neither a
 full disk nor a second writer can make a reader use part of one, and a killed run leaves no temporary file.
 """
 
-import hashlib
+import os
+import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 
-from platformdirs import user_cache_path
+try:
+    from _blake2 import blake2b  # hashlib offers this very class, but loads OpenSSL first
+except ImportError:
+    from hashlib import blake2b
+
+MOST_BYTES, MOST_ENTRIES = 128 << 20, 1000
+_SLACK = 1 / 8  # of either limit: what a process may add before it goes through the folder again
+_room = 0.0  # what is left of that
 
 
-def _file(name: str) -> Path:
-    return user_cache_path("tacheck", appauthor=False, ensure_exists=True) / name
+def fingerprint(*parts: str | bytes | Path) -> str:
+    """Of the parts in this order. A path stands for the file's content."""
+    digest = blake2b(digest_size=16)
+    for part in parts:
+        data = part.read_bytes() if isinstance(part, Path) else part
+        data = data.encode(errors="surrogatepass") if isinstance(data, str) else data
+        digest.update(b"%d:" % len(data))
+        digest.update(data)
+    return digest.hexdigest()
+
+
+def _checksum(data: bytes) -> bytes:
+    return fingerprint(data).encode()
+
+
+def _folder() -> Path:
+    base = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    if sys.platform == "linux" and os.path.isabs(base):
+        return Path(base, "tacheck")
+    from platformdirs import user_cache_path  # takes longer to import than the cache does to read
+
+    return user_cache_path("tacheck", appauthor=False)
 
 
 def read_cached(name: str) -> bytes | None:
     with suppress(OSError):
-        data = _file(name).read_bytes()
-        if data[:32] == hashlib.sha256(data[32:]).digest():
+        file = _folder() / name
+        data = file.read_bytes()
+        if data[:32] == _checksum(data[32:]):
+            with suppress(OSError):  # most file systems do not note every read by themselves
+                os.utime(file, ns=(time.time_ns(), file.stat().st_mtime_ns))
             return data[32:]
     return None
 
 
 def write_cached(name: str, data: bytes) -> None:
     """Keeps nothing where it cannot write, as in a read-only home: then every run rebuilds the entry."""
+    global _room
+    share = max((32 + len(data)) / MOST_BYTES, 1 / MOST_ENTRIES)
+    if share > _SLACK:
+        return
+    folder = _folder()
     try:
-        _file(name).write_bytes(hashlib.sha256(data).digest() + data)
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds code, and tells of the user's models
+        if share > _room:
+            _evict(folder)
+            _room = _SLACK
+        _room -= share
+        (folder / name).write_bytes(_checksum(data) + data)
     except OSError:
         with suppress(OSError):
-            _file(name).unlink()
+            (folder / name).unlink()
+
+
+def _evict(folder: Path) -> None:
+    """Delete the entries that have gone unused for longest, until the slack is free."""
+    entries = []
+    for entry in os.scandir(folder):
+        with suppress(OSError):  # another run has just evicted it
+            status = entry.stat()
+            entries.append((max(status.st_atime_ns, status.st_mtime_ns), status.st_size, entry.path))
+    total = 0
+    for count, (_, size, path) in enumerate(sorted(entries, reverse=True), 1):
+        total += size
+        if max(total / MOST_BYTES, count / MOST_ENTRIES) > 1 - _SLACK:
+            with suppress(OSError):
+                os.unlink(path)

@@ -1,5 +1,6 @@
 """The translator against Python itself: what it accepts must run alike, and the rest must be refused."""
 
+import ctypes
 import errno
 import importlib.util
 import itertools
@@ -744,7 +745,7 @@ def raises(error):
     ("owner", "name", "error"),
     [
         (llvm, "compile_object", MemoryError),
-        (llvm, "Library", RuntimeError),
+        (llvm, "load", RuntimeError),
         (threading.Thread, "start", RuntimeError),
         (threading.Thread, "start", MemoryError),
     ],
@@ -756,8 +757,53 @@ def test_if_optimising_fails_the_first_code_goes_on(owner, name, error, monkeypa
     assert capfd.readouterr() == ("", "")
 
 
-def test_a_system_that_forbids_executable_memory_is_named(monkeypatch):
-    llvm._check_execution.cache_clear()
+@pytest.fixture(params={llvm._LOADS_ITSELF, False}, ids=lambda itself: "own loader" if itself else "LLVM's loader")
+def each_loader(request, monkeypatch):
+    monkeypatch.setattr(llvm, "_LOADS_ITSELF", request.param)
+
+
+LINKED = """
+@squares = private constant [4 x i64] [i64 0, i64 1, i64 4, i64 9]
+@pointers = private constant [2 x ptr] [ptr @square, ptr @labs]
+@outside = external global i64
+declare i64 @labs(i64) nobuiltin
+define i64 @square(i64 %n) noinline {
+  %at = getelementptr i64, ptr @squares, i64 %n
+  %square = load i64, ptr %at
+  ret i64 %square
+}
+define i64 @linked(i64 %which) {
+  %at = getelementptr ptr, ptr @pointers, i64 %which
+  %function = load ptr, ptr %at
+  %chosen = call i64 %function(i64 2)
+  %nine = call i64 @square(i64 3)
+  %given = load i64, ptr @outside
+  %positive = call i64 @labs(i64 %given)
+  %part = add i64 %chosen, %nine
+  %sum = add i64 %part, %positive
+  ret i64 %sum
+}"""
+
+
+@pytest.mark.parametrize("optimise", [False, True])
+def test_code_finds_its_tables_its_functions_and_what_is_outside_it(each_loader, optimise):
+    outside = ctypes.c_int64(-100)
+    llvm.provide("outside", ctypes.addressof(outside))
+    library = llvm.load(llvm.compile_object(LINKED, optimise=optimise))
+    linked = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)(library.address("linked"))
+    assert (linked(0), linked(1)) == (113, 111)
+
+
+def test_a_module_starts_with_the_best_code_that_an_earlier_run_left(builds):
+    Tiered.of(IR)
+    run_long(Tiered.of(IR))
+    assert run_long(Tiered.of(IR)).version == 1 and builds == [False, True]
+    Tiered.of(IR.replace("7", "8"))
+    assert builds == [False, True, False]
+
+
+def test_a_system_that_forbids_executable_memory_is_named(each_loader, monkeypatch):
+    monkeypatch.setattr("tacheck.jit.elf._make_executable", raises(OSError(errno.EACCES, "denied")))
     monkeypatch.setattr(llvmlite.binding, "check_jit_execution", raises(OSError(errno.EACCES, "denied")))
     with pytest.raises(UnsupportedError, match="forbids executable memory") as refusal:
         Tiered.of(IR)

@@ -11,7 +11,18 @@ from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import chain
-from typing import Annotated, Any, ClassVar, Generic, NamedTuple, Self, TypeVar, get_args, get_origin, get_type_hints
+from typing import (
+    TYPE_CHECKING,
+    Annotated,
+    Any,
+    Generic,
+    NamedTuple,
+    Self,
+    TypeVar,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
 T = TypeVar("T")
 S = TypeVar("S", bound="Struct")
@@ -87,9 +98,8 @@ def layout(struct: type[Struct]) -> Layout:
 def _layout(struct: type[Struct]) -> Layout:
     fields, words = {}, 0
     for name, annotation in get_type_hints(struct, include_extras=True).items():
-        if name not in ("address", "spacing"):
-            fields[name] = (words, kind_of(annotation))
-            words += layout(Storage).words if get_origin(annotation) is Buffer else 1
+        fields[name] = (words, kind_of(annotation))
+        words += layout(Storage).words if get_origin(annotation) is Buffer else 1
     return Layout(fields, words + struct.spacing)
 
 
@@ -99,8 +109,10 @@ def _view(kind: Kind, address: int) -> Any:
 
 
 class Struct:
-    address: int
-    spacing: ClassVar[int] = 0  # unused words at the end, to keep two threads' structs off one cache line
+    spacing = 0  # unused words at the end, to keep two threads' structs off one cache line
+
+    if TYPE_CHECKING:  # at run time, every annotation is a field
+        address: int
 
     def __init__(self, address: int):
         self.__dict__["address"] = address

@@ -13,7 +13,6 @@ Three environment variables serve tests and debugging:
 from __future__ import annotations
 
 import ctypes
-import hashlib
 import os
 import threading
 from collections.abc import Callable, Iterable, Sequence
@@ -22,7 +21,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
-from tacheck.cache import read_cached, write_cached
+from tacheck.cache import fingerprint, read_cached, write_cached
 from tacheck.jit import llvm
 from tacheck.jit.emit import symbol
 
@@ -42,25 +41,36 @@ def _dump(name: str, make_ir: Callable[[], str]) -> None:
     if folder := os.environ.get("TACHECK_DUMP_IR"):
         ir = make_ir().encode()
         Path(folder).mkdir(parents=True, exist_ok=True)
-        Path(folder, f"{name}-{hashlib.sha256(ir).hexdigest()[:12]}.ll").write_bytes(ir)
+        Path(folder, f"{name}-{fingerprint(ir)[:12]}.ll").write_bytes(ir)
 
 
 class Tiered:
-    def __init__(self, build: Callable[[bool], bytes], patience: float, *, optimised: bool = False):
-        self._build, self._patience = build, patience
+    """Both tiers are kept on disk, under a `key` that determines the IR. Once the better one is there, it is used."""
+
+    def __init__(self, name: str, key: str, make_ir: Callable[[], str], patience: float, *, optimised: bool = False):
+        _dump(name, make_ir)
+        self._make_ir, self._patience = make_ir, patience
+        self._stem = f"{name}-{fingerprint(llvm.toolchain(), key)}"
         forced = {"0": False, "1": True}.get(os.environ.get("TACHECK_OPTIMISE", ""))
-        optimised = optimised if forced is None else forced
+        best = read_cached(f"{self._stem}-O2") if forced is None else None
+        optimised = optimised or bool(best) if forced is None else forced
         # Each with the addresses looked up so far. All are kept: a thread may still be running an old one.
-        self._tiers: list[tuple[llvm.Library, dict[str, int]]] = [(llvm.Library(build(optimised)), {})]
+        self._tiers: list[tuple[llvm.Library, dict[str, int]]] = [(llvm.load(best or self._object(optimised)), {})]
         self.upgrade: threading.Thread | None = None
         self._is_final = optimised or forced is not None
 
     @staticmethod
     def of(ir: str) -> Tiered:
-        _dump("module", lambda: ir)
-        return Tiered(
-            lambda optimise: llvm.compile_object(ir, optimise=optimise), 0.01 + len(ir) * _SECONDS_PER_CHARACTER
-        )
+        """The IR must hold no address of this process."""
+        return Tiered("module", ir, lambda: ir, 0.01 + len(ir) * _SECONDS_PER_CHARACTER)
+
+    def _object(self, optimised: bool) -> bytes:
+        name = f"{self._stem}-O{2 * optimised}"
+        if code := read_cached(name):
+            return code
+        code = llvm.compile_object(self._make_ir(), optimise=optimised)
+        write_cached(name, code)
+        return code
 
     @property
     def version(self) -> int:
@@ -83,11 +93,11 @@ class Tiered:
 
     def _optimise(self) -> None:
         with suppress(Exception):  # the code that is running gives the same answers
-            self._tiers.append((llvm.Library(self._build(True)), {}))
+            self._tiers.append((llvm.load(self._object(True)), {}))
 
 
 class Kernel(Tiered):
-    """Python functions as machine code. It depends only on `sources`, so both its tiers are kept on disk.
+    """Python functions as machine code. It depends only on `sources`, so finding it in the cache takes no IR.
 
     A `checked` kernel raises BoundsError rather than do anything undefined. Its arrays must be from a CheckedArena.
     """
@@ -107,24 +117,14 @@ class Kernel(Tiered):
             from tacheck.jit.bounds import run
 
             self._run = run
-        files = sorted([*sources, *Path(__file__).parent.glob("*.py")])
-        settings = f"{llvm.toolchain()} {checked} {sorted(self._symbols.values())}"
-        digest = hashlib.sha256(b"".join([settings.encode(), *(file.read_bytes() for file in files)]))
-        self._names = {fast: f"{name}-{digest.hexdigest()[:24]}-O{2 * fast}" for fast in (False, True)}
-        _dump(name, self._lower)
-        super().__init__(self._object, 0.1, optimised=optimised or read_cached(self._names[True]) is not None)
+        files = sorted([*sources, *Path(__file__).parent.glob("*.py")], key=str)
+        key = fingerprint(f"{checked} {sorted(self._symbols.values())}", *files)
+        super().__init__(name, key, self._lower, 0.1, optimised=optimised)
 
     def _lower(self) -> str:
         from tacheck.jit.lower import lower  # slow to import, and seldom needed
 
         return lower(self._symbols, checked=self._run is not None)
-
-    def _object(self, optimised: bool) -> bytes:
-        if code := read_cached(self._names[optimised]):
-            return code
-        code = llvm.compile_object(self._lower(), optimise=optimised)
-        write_cached(self._names[optimised], code)
-        return code
 
     def address(self, name: str) -> int:
         """Of an entry point. Where two have the same name, put the module's name and a dot before it."""

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from tacheck.engines.machine import address_space_left
 from tacheck.engines.native.kernel import hooks
-from tacheck.jit import buffers
+from tacheck.jit import buffers, llvm
 from tacheck.jit.tiers import Kernel
 
 Entries = list[Callable[..., Any]]
@@ -19,6 +21,9 @@ HOOKS: Entries = [
 ]  # fmt: skip
 
 _loaded: dict[str, Kernel] = {}  # searches hold bare addresses in a kernel, so none is ever replaced
+
+if address_space_left() < sys.maxsize:
+    llvm.binding()  # it must have its share of `ulimit -v` before a search takes what is left
 
 
 class Loader:
