@@ -317,7 +317,7 @@ print(*ThreadPoolExecutor(4).map(lambda _: tacheck.load("bridge").check("E<> tru
     run_tacheck("check", "bridge")  # rebuilds an entry that two writers tore
     settled = contents()
     assert run_script() == (["satisfied"] * 4, "") and settled.items() <= contents().items()
-    assert settled and all(re.fullmatch(r"\w+-[0-9a-f]+(\.lalr|-O\d)", name) for name in settled), settled
+    assert settled and all(re.fullmatch(r"\w+-[0-9a-f]+(\.lalr|\.parsed|-O\d)", name) for name in settled), settled
 
 
 def test_a_thousand_models_do_not_grow_the_process():

@@ -1,4 +1,4 @@
-"""Lark's trees to our nodes: one method for each rule of the grammars."""
+"""Derivations to our nodes: one method for each rule of the grammars."""
 
 from __future__ import annotations
 
@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any, TypeVar
 
-from lark import Token, Tree
-
 from tacheck.errors import InvalidError, Source, Span, suggestion
 from tacheck.syntax import nodes as n
+from tacheck.syntax.derivation import Derivation
 from tacheck.syntax.precedence import group
 
 T = TypeVar("T")
@@ -17,17 +16,25 @@ Declarator = tuple[n.Name, tuple[n.Expr | n.Type, ...]]
 Initialised = tuple[Declarator, n.Initialiser | None]
 
 
-def build(tree: Tree[Token], source: Source) -> Any:
-    """Works bottom-up without recursion, so that no depth of nesting can overflow the stack."""
+class Token(str):
+    type: str
+    start: int
+    end: int
+
+
+def build(derivation: Derivation, source: Source) -> Any:
     builder = _Builder(source)
-    order: list[Tree[Token]] = [tree]
-    for node in order:
-        order.extend(child for child in node.children if isinstance(child, Tree))
-    built: dict[int, Any] = {}
-    for node in reversed(order):
-        children = [built.pop(id(child)) if isinstance(child, Tree) else child for child in node.children]
-        built[id(node)] = getattr(builder, node.data)(*children)
-    return built[id(tree)]
+    built: list[Any] = []
+    for item in derivation:
+        if item is None:
+            built.append(None)
+        elif len(item) == 3:
+            built.append(token := Token(source.text[item[1] : item[2]]))
+            token.type, token.start, token.end = item
+        else:
+            first = len(built) - item[1]
+            built[first:] = [getattr(builder, item[0])(*built[first:])]
+    return built.pop()
 
 
 def _flatten(groups: Sequence[T | tuple[T, ...]]) -> tuple[T, ...]:
@@ -44,7 +51,7 @@ class _Builder:
         self.source = source
 
     def span(self, token: Token) -> Span:
-        return Span(self.source, token.start_pos or 0, token.end_pos or 0)
+        return Span(self.source, token.start, token.end)
 
     def gather(self, *items: T) -> tuple[T, ...]:
         return items

@@ -2,24 +2,19 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
 import sys
 from functools import cache
 from io import BytesIO
 from pathlib import Path
-from typing import Any, Literal
 
 import lark
-from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
+from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
-from tacheck.cache import read_cached, write_cached
-from tacheck.errors import InvalidError, Source, Span, UnsupportedError, suggestion
-from tacheck.syntax.builder import build
+from tacheck.cache import fingerprint, read_cached, write_cached
+from tacheck.errors import Source, Span, UnsupportedError, suggestion
+from tacheck.syntax.derivation import NO_JUMPS, Derivation, Dialect, SyntaxFault, grammar_files
 
-Dialect = Literal["model", "old", "query"]
-
-_GRAMMARS = {"model": ["model"], "old": ["model", "old"], "query": ["query"]}
 _LABELS = ["document", "locals", "parameters", "condition", "binders", "synchronisation", "expressions", "initialiser"]
 _REFUSED = {
     "import": "external functions ('import')",
@@ -27,7 +22,6 @@ _REFUSED = {
     "before_update": "'before_update' blocks",
     "after_update": "'after_update' blocks",
 }
-NO_JUMPS = "UPPAAL's language has no break, continue or switch"
 # What people type out of habit from C or from the XML format, with the advice for it.
 _HABITS = (
     (r"\b(break|continue|switch)\b", NO_JUMPS),
@@ -41,14 +35,6 @@ _HABITS = (
     (r"->\s*\w+\s*[;,]$", "an edge needs braces, even empty ones: { }"),
 )
 _LABELS_IN_ORDER = ("select", "guard", "sync", "assign")
-
-
-class SyntaxFault(InvalidError):
-    """Text that the grammar rejects."""
-
-    def __init__(self, message: str, span: Span, hint: str | None, reached: int):
-        super().__init__(message, span, hint=hint)
-        self.reached = reached
 
 
 class _Refused(Exception):
@@ -65,11 +51,8 @@ def _refuse_extensions(token: Token) -> Token:
 @cache
 def _parser(dialect: Dialect) -> Lark:
     """Not with lark's own cache, which unpickles a damaged file, and logs a traceback when the disk is full."""
-    folder = Path(__file__).parent.parent / "grammars"
-    parts = ["expressions", *_GRAMMARS[dialect]]
-    grammar = "\n".join((folder / f"{part}.lark").read_text(encoding="utf-8") for part in parts)
-    digest = hashlib.sha256(f"{sys.version} {lark.__version__} {grammar}".encode() + Path(__file__).read_bytes())
-    name = f"{dialect}-{digest.hexdigest()[:24]}.lalr"
+    grammar = "\n".join(file.read_text(encoding="utf-8") for file in grammar_files(dialect))
+    name = f"{dialect}-{fingerprint(sys.version, lark.__version__, grammar, Path(__file__))}.lalr"
     if saved := read_cached(name):
         return Lark.load(BytesIO(saved))
     parser = Lark(
@@ -84,8 +67,7 @@ def _parser(dialect: Dialect) -> Lark:
     return parser
 
 
-def parse(source: Source, rule: str, dialect: Dialect = "model") -> Any:
-    """The node, or tuple of nodes, that the builder makes for `rule`."""
+def derive(source: Source, rule: str, dialect: Dialect) -> Derivation:
     parser = _parser(dialect)
     try:
         tree = parser.parse(source.text, start=rule)
@@ -96,7 +78,21 @@ def parse(source: Source, rule: str, dialect: Dialect = "model") -> Any:
         raise SyntaxFault(f"unexpected character {error.char!r}", Span(source, at, at + 1), None, at) from None
     except UnexpectedToken as error:
         raise _unexpected(error, source, parser) from None
-    return build(tree, source)
+    return _in_postfix(tree)
+
+
+def _in_postfix(tree: Tree[Token]) -> Derivation:
+    """Without recursion, so that no depth of nesting can overflow the stack."""
+    backwards: Derivation = []
+    waiting: list[Tree[Token] | Token | None] = [tree]
+    while waiting:
+        part = waiting.pop()
+        if isinstance(part, Tree):
+            backwards.append((sys.intern(str(part.data)), len(part.children)))
+            waiting += part.children
+        else:
+            backwards.append(None if part is None else (str(part.type), part.start_pos or 0, part.end_pos or 0))
+    return backwards[::-1]
 
 
 def _span(source: Source, token: Token) -> Span:

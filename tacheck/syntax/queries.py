@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 
 from tacheck.errors import InvalidError, Source, Span, UnsupportedError
+from tacheck.syntax.derivation import SyntaxFault
 from tacheck.syntax.nodes import Query
-from tacheck.syntax.parser import SyntaxFault, parse
+from tacheck.syntax.parser import parse
 
 _COMMENT = r"//[^\n]*|/\*.*?\*/"
 _LINE = re.compile(rf"(?:{_COMMENT}|\\[ \t]*\n|[^\n])+", re.DOTALL)

@@ -13,8 +13,9 @@ from lxml import etree
 
 from tacheck.errors import Error, Errors, InvalidError, Position, Source, Span, UnsupportedError
 from tacheck.syntax import nodes as n
+from tacheck.syntax.derivation import Dialect
 from tacheck.syntax.files import text_source
-from tacheck.syntax.parser import Dialect, parse
+from tacheck.syntax.parser import Parser
 from tacheck.syntax.queries import is_blank
 from tacheck.syntax.xta import in_either_syntax
 
@@ -119,7 +120,7 @@ def _point(element: Element) -> Iterator[n.Point]:
 
 class _Reader:
     def __init__(self, file: _File, dialect: Dialect):
-        self.file, self.dialect = file, dialect
+        self.file, self.parser = file, Parser(file.data, dialect)
         self.errors: list[Error] = []
 
     def parse(self, element: Element | None, rule: str) -> Any:
@@ -127,7 +128,7 @@ class _Reader:
         if element is None or is_blank(element.text or ""):
             return None
         try:
-            return parse(self.file.content(element), rule, self.dialect)
+            return self.parser.parse(self.file.content(element), rule)
         except Error as error:
             self.errors.append(error)
             return None
@@ -149,6 +150,7 @@ class _Reader:
                 elif part := self.parse(element, "document"):
                     declarations += part.declarations
                     system = part.system or system
+        self.parser.save()
         if self.errors:
             raise Errors(self.errors)
         # Live sequence charts only observe, so they and their instances are left out.

@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable
 
 from tacheck.errors import Error, Errors, Source
+from tacheck.syntax.derivation import Dialect, SyntaxFault
 from tacheck.syntax.nodes import Document
-from tacheck.syntax.parser import Dialect, SyntaxFault, parse
+from tacheck.syntax.parser import parse
 
 _MOST_ERRORS = 10
 _WORTH_RETRYING = 200_000  # characters: each further error costs another parse

@@ -12,7 +12,7 @@ from tacheck.network.code import Space
 from tacheck.network.types import Array, Channel, Int, Other, Struct, Type, innermost, leaves, size
 from tacheck.reference.evaluate import NotConstant
 from tacheck.syntax import nodes as n
-from tacheck.syntax.parser import NO_JUMPS
+from tacheck.syntax.derivation import NO_JUMPS
 from tacheck.typecheck.compatibility import NeedsDouble, as_number, as_value_of
 from tacheck.typecheck.expressions import Checker, may_write
 from tacheck.typecheck.scope import AREAS, Context, FunctionName, NeedsArguments, Symbol, TypeName, UnknownName
