@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from difflib import get_close_matches
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
+
+from tacheck.record import Record
 
 
-@dataclass(frozen=True, slots=True)
-class Position:
+class Position(Record):
     """A place in a file. Lines and columns count from 1; `source` is that whole line."""
 
     line: int
@@ -23,8 +22,7 @@ class Position:
         return Position(text.count("\n", 0, start) + 1, offset - start + 1, text[start : end if end >= 0 else None])
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Source:
+class Source(Record):
     """Text to parse: a whole file, or a piece of one whose `locate` maps offsets back into the file."""
 
     file: str
@@ -32,8 +30,7 @@ class Source:
     locate: Callable[[int], Position] | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Span:
+class Span(NamedTuple):
     source: Source
     start: int
     end: int
@@ -123,6 +120,8 @@ class Errors(Exception):
 
 
 def suggestion(word: str, known: Iterable[str]) -> str | None:
+    from difflib import get_close_matches  # only a mistake needs it
+
     by_lower_case = {name.lower(): name for name in known if name != word}
     near = get_close_matches(word.lower(), by_lower_case, n=1, cutoff=0.65)
     return f"did you mean '{by_lower_case[near[0]]}'?" if near else None

@@ -5,7 +5,6 @@ from __future__ import annotations
 import errno
 import os
 import sys
-import traceback
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from importlib import import_module
@@ -60,6 +59,8 @@ def _reporting(work: Callable[[], int]) -> int:
     except MemoryError as error:
         status, message = Status.UNKNOWN, f"out of memory: {error}" if error.args else "out of memory"
     except Exception:
+        import traceback
+
         with suppress(OutputError):
             sys.stderr.write(traceback.format_exc())
         status, message = Status.BUG, "this is a bug in tacheck, not in your model. Please report it, with the model."

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import tempfile
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -30,6 +29,8 @@ def check_output(path: Path, inputs: Iterable[Path]) -> None:
         if not os.access(path, os.W_OK):
             raise InvalidError("cannot write it: it is read-only", file=name)
     if not _is_stream(path):
+        import tempfile  # slow to import, and most runs write no file
+
         try:
             with suppress(FileNotFoundError):
                 path.stat()  # fails for a name that is too long, or a link that leads nowhere but to itself

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -75,6 +74,8 @@ def write_picture(path: Path, data: bytes) -> None:
 
 def write_drawing(path: Path, source: str, format_: str, inputs: Iterable[Path]) -> bool:
     """Has Graphviz draw the DOT `source`. If it cannot, writes the source beside `path` and returns False."""
+    import shlex
+
     from tacheck.render.dot import NoGraphviz, rendered
 
     try:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import json
 import os
 import re
 import sys
@@ -15,7 +14,7 @@ from tacheck.engines.budget import Progress
 from tacheck.errors import Located
 from tacheck.render.text import Line, message_lines, plain
 
-_CONTROL = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_CONTROL = "[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 _QUIET_SECONDS = 0.5
 
 
@@ -56,9 +55,13 @@ def _is_terminal(stream: TextIO) -> bool:
     return stream.isatty() and os.environ.get("TERM") != "dumb"
 
 
+def _harmless(text: str) -> str:
+    return text if text.isprintable() else re.sub(_CONTROL, "\ufffd", text)
+
+
 def show(lines: Iterable[Line], stream: TextIO | None = None) -> None:
     stream = stream or sys.stdout
-    cleaned = ([(_CONTROL.sub("\ufffd", text), style) for text, style in line] for line in lines)
+    cleaned = ([(_harmless(text), style) for text, style in line] for line in lines)
     if _is_terminal(stream) and not os.environ.get("NO_COLOR"):
         from rich.console import Console  # slow to import, so only for a terminal
         from rich.text import Text
@@ -83,6 +86,8 @@ def complain(*messages: Located) -> None:
 
 
 def show_json(document: object) -> None:
+    import json
+
     sys.stdout.write(json.dumps(document) + "\n")
     sys.stdout.flush()
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import textwrap
 from collections.abc import Iterable
 from unicodedata import east_asian_width
 
@@ -11,7 +10,7 @@ FONT = "Helvetica,Arial,sans-serif"
 INK, GREY, PALE = "#1a1a1a", "#555555", "#f3f3f3"
 BLUE, GREEN, RED, PURPLE = "#0b5394", "#1b6e35", "#b3261e", "#7b2d8e"
 
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_UNPRINTABLE = "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 # Upper estimates for Helvetica and Arial, in ems.
 _WIDTHS = {
     letter: width
@@ -32,7 +31,7 @@ _WIDTHS = {
 
 def printable(text: str) -> str:
     """Without the characters that XML forbids or that reorder their neighbours."""
-    return _UNPRINTABLE.sub("\ufffd", text.replace("\t", " ").replace("\n", " "))
+    return re.sub(_UNPRINTABLE, "\ufffd", text.replace("\t", " ").replace("\n", " "))
 
 
 def width(text: str, size: float, *, bold: bool = False) -> float:
@@ -46,6 +45,8 @@ def cut(text: str, most: int) -> str:
 
 
 def wrapped(text: str, columns: int, most_lines: int = 8) -> list[str]:
+    import textwrap  # a trace in plain text does without it
+
     return textwrap.wrap(text, columns, break_on_hyphens=False, max_lines=most_lines, placeholder=" …")
 
 
