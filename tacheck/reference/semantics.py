@@ -77,14 +77,10 @@ class Semantics:
         return bounds, evaluator.rates
 
     def update(self, cells: Sequence[int], action: Action) -> tuple[tuple[int, ...], dict[int, int]]:
-        """The cells after the action, and the clocks that it sets. The sender's updates run first."""
+        """The cells after the action, and the clocks that it sets."""
         evaluator = self.evaluator(cells)
         assert evaluator.cells is not None
-        for move in action:
-            enter(evaluator, move)
-            for update in move.edge.updates:
-                evaluator.value(update)
-            evaluator.cells[move.process.slot] = move.edge.target
+        perform(evaluator, action)
         for slot in self.network.forgotten:
             evaluator.cells[slot] = self.network.slots[slot].initial
         return tuple(evaluator.cells), evaluator.clocks_set
@@ -98,6 +94,30 @@ def enter(evaluator: Evaluator, move: Move) -> None:
     evaluator.addresses = move.process.addresses
     for (variable, _), value in zip(move.edge.selects, move.selection, strict=True):
         evaluator.bind(variable, value)
+
+
+def moves(process: Process, cells: Sequence[int]) -> Iterator[Move]:
+    for edge in process.template.leaving[cells[process.slot]]:
+        for selection in edge.selections():
+            yield Move(process, edge, selection)
+
+
+def offer_of(evaluator: Evaluator, move: Move, bounds: list[Bound]) -> Offer | None:
+    """If the guard fails, `bounds` has those that came before the failure."""
+    enter(evaluator, move)
+    if not evaluator.require(move.edge.guard, bounds):
+        return None
+    return Offer(move, evaluator.value(move.edge.channel) if move.edge.channel else None, bounds)
+
+
+def perform(evaluator: Evaluator, action: Action) -> None:
+    """The sender's updates run first."""
+    assert evaluator.cells is not None
+    for move in action:
+        enter(evaluator, move)
+        for update in move.edge.updates:
+            evaluator.value(update)
+        evaluator.cells[move.process.slot] = move.edge.target
 
 
 class Moment:
@@ -137,19 +157,19 @@ class Moment:
                 return NEVER
         return window
 
+    def evaluator(self) -> Evaluator:
+        return self.semantics.evaluator(self.state.cells)
+
     def _offers(self) -> Iterator[Offer]:
-        evaluator = self.semantics.evaluator(self.state.cells)
+        evaluator = self.evaluator()
         for process in self.network.processes:
-            for edge in process.template.leaving[self.state.cells[process.slot]]:
-                for selection in edge.selections():
-                    move = Move(process, edge, selection)
-                    bounds: list[Bound] = []
-                    enter(evaluator, move)
-                    try:
-                        if evaluator.require(edge.guard, bounds):
-                            yield Offer(move, evaluator.value(edge.channel) if edge.channel else None, bounds)
-                    except RunError as error:
-                        self.faults.append(Fault(error, self.window(bounds)))
+            for move in moves(process, self.state.cells):
+                bounds: list[Bound] = []
+                try:
+                    if offer := offer_of(evaluator, move, bounds):
+                        yield offer
+                except RunError as error:
+                    self.faults.append(Fault(error, self.window(bounds)))
 
     def partners(self, sender: Offer) -> list[Offer]:
         return [o for o in self.receivers.get(sender.channel, ()) if o.move.process is not sender.move.process]
@@ -249,7 +269,7 @@ class Moment:
 
     def holds(self, e: c.Expr, delay: Time = 0, evaluator: Evaluator | None = None) -> bool:
         """Whether a query's predicate is true after the delay. This one raises on an invalid evaluation."""
-        evaluator = evaluator or self.semantics.evaluator(self.state.cells)
+        evaluator = evaluator or self.evaluator()
         if e.type is not Other.TIMED:
             return bool(evaluator.value(e))
         match e:
@@ -267,7 +287,7 @@ class Moment:
 
     def telling_delays(self, e: c.Expr, until: Time | None) -> list[Time]:
         """Delays up to `until` among which a predicate without `deadlock` takes every value that it does in between."""
-        evaluator = self.semantics.evaluator(self.state.cells)
+        evaluator = self.evaluator()
         points: set[Time] = {0, until or 0}
 
         def visit(part: c.Expr) -> None:

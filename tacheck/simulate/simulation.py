@@ -34,7 +34,7 @@ class Simulation:
 
     def _arrive(self, error: RunError | None = None) -> None:
         self.error = error
-        self._moment = self._semantics.at(self._history[-1].state if self._history else self._semantics.initial())
+        self._moment = self._semantics.at(Run(self._semantics.initial(), self._history).final)
         self.delays = self._moment.delays
         self.transitions = [] if error else self._moment.transitions()
         faults = {(str(fault.error), fault.window): fault for fault in self._moment.faults if not fault.window.is_empty}

@@ -9,13 +9,14 @@ from tacheck.engines.protocol import Outcome
 from tacheck.network.model import Edge, Network
 from tacheck.reference import semantics
 from tacheck.reference.window import Time, tidy
+from tacheck.trace.history import Snapshot, state_of
 from tacheck.trace.run import Run
 
 
 class State:
     """`locations`, `variables` and `clocks`, each by name. Clocks hold their true values."""
 
-    def __init__(self, network: Network, state: semantics.State):
+    def __init__(self, network: Network, state: Snapshot):
         self._network, self._state = network, state
 
     @cached_property
@@ -34,14 +35,15 @@ class State:
         return dict(zip(self._network.clocks, map(tidy, self._state.clocks), strict=True))
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, State) and self._state == other._state
+        return isinstance(other, State) and state_of(self._state) == state_of(other._state)
 
     def __getstate__(self) -> dict[str, object]:
         """The names and values are pickled, and not the model."""
-        return {"_state": self._state, "locations": self.locations, "variables": self.variables, "clocks": self.clocks}
+        views = {"locations": self.locations, "variables": self.variables, "clocks": self.clocks}
+        return {"_state": state_of(self._state), **views}
 
     def __hash__(self) -> int:
-        return hash(self._state)
+        return hash(state_of(self._state))
 
     def __repr__(self) -> str:
         return f"State(locations={self.locations}, variables={self.variables}, clocks={self.clocks})"

@@ -9,6 +9,7 @@ from tacheck.query.spec import Clocks
 from tacheck.reference.semantics import Semantics
 from tacheck.trace.run import NotARun, Run, replay
 from tacheck.trace.timing import Gap, Impossible, Timing
+from tacheck.trace.tracker import Tracker
 
 _CLOSE = 10  # a run to a bound that is not attained ends within a tenth of a time unit of it, where it can
 
@@ -97,9 +98,11 @@ def _closed_on_all_cells(path: Path, semantics: Semantics) -> Path:
     """What the search forgot may have other values before a cycle than after it, but not the second time round."""
     if path.loop is None:
         return path
-    cells = [semantics.initial().cells]
-    for hop in path.hops:
-        cells.append(semantics.update(cells[-1], hop.action)[0])
-    if cells[path.loop] == cells[-1]:
+    tracker, cells = Tracker(semantics), []
+    for hops in (path.hops[: path.loop], path.hops[path.loop :]):
+        for hop in hops:
+            tracker.apply(tracker.effect(hop.action))
+        cells.append(list(tracker.cells))
+    if cells[0] == cells[1]:
         return path
     return path._replace(hops=[*path.hops, *path.hops[path.loop :]], loop=len(path.hops))

@@ -12,6 +12,8 @@ from tacheck.network.model import Action
 from tacheck.query.question import Question
 from tacheck.reference.semantics import Moment, Semantics, State, Transition
 from tacheck.reference.window import Time, tidy
+from tacheck.trace.cursor import Cursor, Fired
+from tacheck.trace.history import Snapshot, state_of
 
 
 class NotARun(AssertionError):
@@ -20,8 +22,8 @@ class NotARun(AssertionError):
 
 class Taken(NamedTuple):
     delay: Time
-    transition: Transition | None
-    state: State
+    transition: Transition | Fired | None
+    state: Snapshot
 
 
 class Run(NamedTuple):
@@ -36,7 +38,7 @@ class Run(NamedTuple):
 
     @property
     def final(self) -> State:
-        return self.steps[-1].state if self.steps else self.initial
+        return state_of(self.steps[-1].state) if self.steps else self.initial
 
     @property
     def duration(self) -> Time:
@@ -64,32 +66,33 @@ def _expect(condition: object, what: str) -> None:
 
 
 def replay(semantics: Semantics, path: Path, question: Question) -> Run:
-    state, steps = semantics.initial(), list[Taken]()
+    loop = None if path.loop is None else sum(bool(hop.action) for hop in path.hops[: path.loop])
+    cursor, steps, onset = Cursor(semantics), list[Taken](), _Onset(question, loop)
     for delay, action in _merged(path.hops):
         semantics.pulse()
-        moment = semantics.at(state)
-        _expect(moment.delays.admits(delay), f"step {len(steps)} cannot wait {delay}")
-        transition = next((t for t in moment.transitions(action) if t.window.admits(delay)), None) if action else None
-        _expect(transition or not action, f"step {len(steps)} is not possible")
-        state = moment.after(delay, transition)
-        steps.append(Taken(delay, transition, state))
-    loop = None if path.loop is None else sum(bool(hop.action) for hop in path.hops[: path.loop])
+        onset.watch(len(steps), cursor.moment, delay)
+        _expect(cursor.wait(delay), f"step {len(steps)} cannot wait {delay}")
+        taken = cursor.take(action)
+        _expect(taken, f"step {len(steps)} is not possible")
+        assert taken
+        steps.append(Taken(delay, *taken))
     run = Run(semantics.initial(), steps, path.ending, loop)
-    end = semantics.at(state)
+    end = semantics.at(run.final)
     if path.ending is Outcome.FAULT:
         return run._replace(error=_failure(end, question))
     if path.ending is Outcome.FOUND:
         _expect(question.target and end.holds(question.target), "it does not end in the target")
         return run if question.aim else _without_needless_wait(semantics, run, question)
     if loop is not None:
-        _expect((steps[loop - 1].state if loop else run.initial).cells == state.cells, "its cycle does not close")
+        _expect((steps[loop - 1].state if loop else run.initial).cells == end.state.cells, "its cycle does not close")
         _expect(not question.divergent or any(step.delay for step in steps[loop:]), "no time passes in its cycle")
     elif path.ending is Outcome.WAITS:
         _expect(end.delays.is_endless, "it cannot wait for ever")
     else:
         _expect(not question.divergent, "time must not stop")
         _expect(not end.delays.is_endless and end.deadlocked().admits(0), "time does not stop")
-    return run._replace(onset=_onset(semantics, run, question))
+    onset.watch(len(steps), end, None if path.ending is Outcome.WAITS else 0)
+    return run._replace(onset=onset.found())
 
 
 def _without_needless_wait(semantics: Semantics, run: Run, question: Question) -> Run:
@@ -97,7 +100,7 @@ def _without_needless_wait(semantics: Semantics, run: Run, question: Question) -
     if not run.steps or run.steps[-1].transition or not question.target:
         return run
     *steps, closing = run.steps
-    moment = semantics.at(steps[-1].state if steps else run.initial)
+    moment = semantics.at(run._replace(steps=steps).final)
     points = [*moment.telling_delays(question.target, closing.delay), moment.deadlocked().first.at]
     for delay in sorted({int(point) + step for point in points if point < closing.delay for step in (0, 1)}):
         with suppress(RunError):
@@ -109,7 +112,7 @@ def _without_needless_wait(semantics: Semantics, run: Run, question: Question) -
 def _failure(end: Moment, question: Question) -> RunError:
     end.transitions()
     errors = [fault.error for fault in end.faults if fault.window.admits(0)]
-    evaluator = end.semantics.evaluator(end.state.cells)
+    evaluator = end.evaluator()
     for predicate in filter(None, (question.target, question.stay)):
         try:
             if end.holds(predicate) and question.item:
@@ -120,23 +123,32 @@ def _failure(end: Moment, question: Question) -> RunError:
     return errors[0]
 
 
-def _onset(semantics: Semantics, run: Run, question: Question) -> int:
-    """Go back from the end while the predicate holds, to the start or to a state that triggers a leads-to."""
-    assert question.stay
-    states = [run.initial, *(step.state for step in run.steps)]
-    delays: list[Time | None] = [*(step.delay for step in run.steps), None if run.ending is Outcome.WAITS else 0]
-    onset = None
-    for index in reversed(range(len(states))):
-        moment = semantics.at(states[index])
-        points = moment.telling_delays(question.stay, delays[index])
-        if question.target:
-            points = sorted({*points, *moment.telling_delays(question.target, delays[index])})
-        for delay in reversed(points):
-            if not moment.holds(question.stay, delay):
-                _expect(onset is not None, "it leaves the states that it must stay in")
-                return onset or 0
-            with suppress(RunError):  # the search need not have evaluated the trigger after it had held
-                if question.target and (run.loop is None or index <= run.loop) and moment.holds(question.target, delay):
-                    onset = index
-    _expect(onset is not None or not question.target, "it never triggers the leads-to")
-    return onset or 0
+class _Onset:
+    """Finds where the predicate of a liveness query holds for good: from the start, or from a leads-to's trigger."""
+
+    def __init__(self, question: Question, loop: int | None):
+        self._stay, self._trigger, self._loop = question.stay, question.target, loop
+        self._step = None if self._trigger else 0
+        self._error: RunError | None = None
+
+    def watch(self, step: int, moment: Moment, until: Time | None) -> None:
+        """The state after that many steps, and its delays up to `until`."""
+        if not self._stay:
+            return
+        predicates = filter(None, (self._stay, self._trigger))
+        for delay in sorted({delay for predicate in predicates for delay in moment.telling_delays(predicate, until)}):
+            try:
+                if not moment.holds(self._stay, delay):
+                    self._step = self._error = None
+                    continue
+            except RunError as error:  # which only matters in the stretch that lasts to the end
+                self._error = error
+            if self._trigger and self._step is None and (self._loop is None or step <= self._loop):
+                with suppress(RunError):  # the search need not have evaluated the trigger here
+                    self._step = step if moment.holds(self._trigger, delay) else None
+
+    def found(self) -> int:
+        if self._error:
+            raise self._error
+        _expect(self._step is not None, "it does not stay in the states that it must, from the start or from a trigger")
+        return self._step or 0

@@ -19,6 +19,7 @@ from tacheck.network.types import Other
 from tacheck.reference.evaluate import Bound, Evaluator
 from tacheck.reference.semantics import Semantics
 from tacheck.reference.window import tidy
+from tacheck.trace.tracker import Invariant, Tracker
 
 _MOST_CASES = 64
 _SHORT = 300
@@ -47,25 +48,30 @@ class Timing:
         self.gaps: list[Gap] = []
         self.region_gaps: list[Gap] = []
         self._set_at: dict[int, tuple[int, int]] = {}
-        state = semantics.initial()
+        self.last = len(path.hops)
+        # Time only goes forwards, so an invariant that holds when it begins and when it is disturbed holds in between.
+        tracker = Tracker(semantics)
+        self._hold(tracker.invariants.values() if path.hops else (), 1)
         for event, hop in enumerate(path.hops, 1):
             semantics.pulse()
-            moment = semantics.at(state)
-            self.gaps += [Gap(event - 1, event, 0), *([Gap(event, event - 1, 0)] if moment.is_frozen else [])]
-            guards = [bound for offer in moment.offers if offer.move in hop.action for bound in offer.bounds]
-            self.gaps += self._gaps([*moment.invariants, *guards], event)
+            self.gaps += [Gap(event - 1, event, 0), *([Gap(event, event - 1, 0)] if tracker.is_frozen else [])]
+            effect = tracker.effect(hop.action)
+            ending = tracker.invariants if event == self.last else effect.invariants
+            self._hold((tracker.invariants[process] for process in ending), event)
+            for offer in filter(None, map(tracker.offer, hop.action)):
+                self.gaps += self._gaps(offer.bounds, event)
             for clock, interval in (hop.intervals or {}).items():
                 since, value = self.last_set(clock)
                 below, is_fraction = interval // 2 * path.unit - value, bool(interval % 2)
                 self.region_gaps.append(Gap(since, event, -below, is_fraction))
                 self.region_gaps.append(Gap(event, since, below + is_fraction * path.unit, is_fraction))
-            if hop.action:
-                cells, clocks_set = semantics.update(state.cells, hop.action)
-                self._set_at.update({clock: (event, value) for clock, value in clocks_set.items()})
-                self.gaps += self._gaps(semantics.invariants(cells)[0] or [], event)
-                state = state._replace(cells=cells)
-        self.end = semantics.at(state)
-        self.last = len(path.hops)
+            self._set_at.update({clock: (event, value) for clock, value in effect.clocks_set.items()})
+            self._hold(effect.invariants.values(), event)
+            tracker.apply(effect)
+        self.end = semantics.at(semantics.initial()._replace(cells=tuple(tracker.cells)))
+
+    def _hold(self, invariants: Iterable[Invariant], event: int) -> None:
+        self.gaps += self._gaps((bound for invariant in invariants for bound in invariant.bounds or ()), event)
 
     def last_set(self, clock: int) -> tuple[int, int]:
         """The event at which it was, and to what."""

@@ -1,0 +1,208 @@
+"""Follows locations and variables along a path, at a cost that depends on the steps and not on the whole network.
+
+The interpreter evaluates every guard and invariant in every state. Here its evaluator does the same work, but each
+result is kept until the process moves or a cell that the evaluation read changes. Clocks have no values here.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple
+
+from tacheck.errors import RunError
+from tacheck.network.model import Action, Move, Process
+from tacheck.reference.evaluate import Bound, Evaluator
+from tacheck.reference.semantics import Offer, Semantics, location, moves, offer_of, perform
+
+
+class _Cells(list[int]):
+    """Notes the slots that are read, and what those that are written held before."""
+
+    def __init__(self, values: Iterable[int]):
+        super().__init__(values)
+        self.read: set[int] = set()
+        self.old: dict[int, int] = {}
+
+    def __getitem__(self, at: Any) -> Any:
+        self.read.update(_slots(at))
+        return list.__getitem__(self, at)
+
+    def __setitem__(self, at: Any, value: Any) -> None:
+        for slot in _slots(at):
+            self.old.setdefault(slot, list.__getitem__(self, slot))
+        list.__setitem__(self, at, value)
+
+
+def _slots(at: int | slice) -> Iterable[int]:
+    return range(at.start, at.stop) if isinstance(at, slice) else (at,)
+
+
+class _Index:
+    """Which processes have to do with which keys."""
+
+    def __init__(self) -> None:
+        self._keys: dict[Process, Iterable[Hashable]] = {}
+        self._processes: defaultdict[Hashable, set[Process]] = defaultdict(set)
+
+    def put(self, process: Process, keys: set[Any]) -> None:
+        """In place of its earlier keys."""
+        for key in self._keys.get(process, ()):
+            self._processes[key].remove(process)
+            if not self._processes[key]:
+                del self._processes[key]  # a set that was large stays slow to go through
+        for key in keys:
+            self._processes[key].add(process)
+        self._keys[process] = keys
+
+    def find(self, keys: Iterable[Hashable]) -> set[Process]:
+        return {process for key in keys for process in self._processes.get(key, ())}
+
+
+def in_system_order(processes: Iterable[Process]) -> list[Process]:
+    return sorted(processes, key=lambda process: process.slot)
+
+
+class Invariant(NamedTuple):
+    """Of one process. `bounds` is None if it is false whatever the clocks are."""
+
+    bounds: list[Bound] | None
+    rates: Mapping[int, int]
+    read: set[int]
+
+
+class Effect(NamedTuple):
+    """What an action would do. `invariants` has the new ones of all the processes that it disturbs."""
+
+    cells: Mapping[int, int]
+    clocks_set: Mapping[int, int]
+    invariants: Mapping[Process, Invariant]
+
+
+class Tracker:
+    """Starts in the initial state. It judges no action: it raises RunError where the model fails, and that is all."""
+
+    def __init__(self, semantics: Semantics):
+        self.semantics, self.network = semantics, semantics.network
+        self.cells = _Cells(semantics.initial().cells)
+        self.invariants: dict[Process, Invariant] = {}
+        self.committed: set[Process] = set()
+        self._urgent: set[Process] = set()
+        self._invariant_reads, self._clock_uses, self._guard_reads, self._roles = _Index(), _Index(), _Index(), _Index()
+        self._offers: dict[Process, list[Offer]] = {}
+        self._stale = set(self.network.processes)  # their offers are only worked out when a question needs them
+        self._has_urgent_channels = any(channel.kind.urgent for channel in self.network.channels)
+        for process in self.network.processes:
+            self._settle(process, self._invariant(process))
+
+    def evaluator(self) -> Evaluator:
+        """On the cells themselves, so it is only for what has no side effects."""
+        self.cells.read = set()
+        return Evaluator(self.network.constants, self.cells, pulse=self.semantics.pulse)
+
+    # Invariants and updates
+
+    def _invariant(self, process: Process) -> Invariant:
+        evaluator, bounds = self.evaluator(), list[Bound]()
+        evaluator.addresses = process.addresses
+        holds = evaluator.require(location(process, self.cells).invariant, bounds)
+        return Invariant(bounds if holds else None, evaluator.rates, set(self.cells.read))
+
+    def _settle(self, process: Process, invariant: Invariant) -> None:
+        self.invariants[process] = invariant
+        self._invariant_reads.put(process, invariant.read)
+        compared = (clock for bound in invariant.bounds or () for clock in (bound.left, bound.right))
+        self._clock_uses.put(process, {*compared, *invariant.rates} - {None})
+        place = location(process, self.cells)
+        for members, belongs in ((self.committed, place.committed), (self._urgent, place.urgent)):
+            (members.add if belongs else members.discard)(process)
+
+    def users_of(self, clocks: Iterable[int]) -> set[Process]:
+        """The processes whose invariants bound one of them, or give it a rate."""
+        return self._clock_uses.find(clocks)
+
+    @contextmanager
+    def _undoing(self) -> Iterator[Mapping[int, int]]:
+        old = self.cells.old = {}
+        try:
+            yield old
+        finally:
+            self._write(old)
+
+    def _write(self, values: Mapping[int, int]) -> None:
+        for slot, value in values.items():
+            list.__setitem__(self.cells, slot, value)
+
+    def effect(self, action: Action) -> Effect:
+        """Leaves the state as it is."""
+        evaluator = self.evaluator()
+        with self._undoing() as old:
+            perform(evaluator, action)
+            self._write({slot: self.network.slots[slot].initial for slot in old if slot in self.network.forgotten})
+            changed = {slot: new for slot in old if (new := self.cells[slot]) != old[slot]}
+            disturbed = self._invariant_reads.find(changed) | self.users_of(evaluator.clocks_set)
+            invariants = {process: self._invariant(process) for process in in_system_order(disturbed)}
+        return Effect(changed, evaluator.clocks_set, invariants)
+
+    def apply(self, effect: Effect) -> None:
+        self._write(effect.cells)
+        for process, invariant in effect.invariants.items():
+            self._settle(process, invariant)
+        for process in self._guard_reads.find(effect.cells):
+            self._guard_reads.put(process, set())
+            self._stale.add(process)
+
+    # Offers
+
+    def offer(self, move: Move) -> Offer | None:
+        """None if the process is elsewhere, or the guard is false or fails."""
+        process, edge, selection = move
+        if process not in self.invariants or edge not in process.template.leaving[self.cells[process.slot]]:
+            return None
+        if not all(value in values for value, (_, values) in zip(selection, edge.selects, strict=True)):
+            return None
+        return _offer(self.evaluator(), move)
+
+    def _role(self, offered: Offer) -> Iterator[Hashable]:
+        if offered.channel is not None and not offered.move.edge.sends:
+            yield offered.channel
+        else:
+            yield "leads"
+            if offered.channel is not None and self.network.channels[offered.channel].kind.urgent:
+                yield "urges"
+
+    def _offers_in(self, role: Hashable) -> list[Offer]:
+        stale, self._stale = self._stale, set()
+        for process in stale:
+            evaluator = self.evaluator()
+            own = [found for move in moves(process, self.cells) if (found := _offer(evaluator, move))]
+            self._offers[process] = own
+            self._guard_reads.put(process, set(self.cells.read))
+            self._roles.put(process, {role for offered in own for role in self._role(offered)})
+        processes = in_system_order(self._roles.find([role]))
+        return [offered for process in processes for offered in self._offers[process] if role in self._role(offered)]
+
+    def leaders(self) -> list[Offer]:
+        """Those that send, and those without a channel."""
+        return self._offers_in("leads")
+
+    def receivers(self, channel: int) -> list[Offer]:
+        return self._offers_in(channel)
+
+    @property
+    def is_frozen(self) -> bool:
+        if self.committed or self._urgent:
+            return True
+        return self._has_urgent_channels and any(map(self._finds_an_ear, self._offers_in("urges")))
+
+    def _finds_an_ear(self, sender: Offer) -> bool:
+        assert sender.channel is not None
+        others = (other for other in self.receivers(sender.channel) if other.move.process is not sender.move.process)
+        return self.network.channels[sender.channel].kind.broadcast or any(others)
+
+
+def _offer(evaluator: Evaluator, move: Move) -> Offer | None:
+    with suppress(RunError):
+        return offer_of(evaluator, move, [])
+    return None
