@@ -15,9 +15,25 @@ from tacheck.engines.native.values import COMPARISONS, Arithmetic, Tables, Value
 from tacheck.network import code as c
 from tacheck.network.code import Space
 from tacheck.network.model import Network
-from tacheck.network.types import BOOL, INT32_MAX, Array, Channel, Int, Other, Struct, Type, innermost, leaves, size
+from tacheck.network.types import (
+    BOOL,
+    INT32_MAX,
+    INT32_MIN,
+    Array,
+    Channel,
+    Int,
+    Other,
+    Struct,
+    Type,
+    innermost,
+    leaves,
+    size,
+)
 
 CONTEXT = ("ptr %frame", "ptr %cells", "i64 %member")
+_INTRINSICS = """declare void @llvm.memmove.p0.p0.i64(ptr, ptr, i64, i1)
+declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)"""
+_MOST_TO_OPTIMISE = 100_000  # characters of a function without loops: the time that it takes grows with their square
 
 
 def _is_numbered(type_: Type) -> bool:
@@ -56,7 +72,11 @@ class Module:
 
     def text(self) -> str:
         functions = [f"define {linkage}i64 @{name}{text}" for (linkage, text), name in self._bodies.items()]
-        return "\n".join([*self.tables.definitions(), *functions])
+        return "\n".join([_INTRINSICS, *self.tables.definitions(), *functions])
+
+
+def _clamped(number: int) -> int:
+    return min(max(number, INT32_MIN), INT32_MAX)
 
 
 def _by_value(parameter: c.Variable) -> bool:
@@ -72,6 +92,13 @@ class Code(Arithmetic):
         self.pointers: dict[c.Variable, str] = {}
         self.known: dict[c.Variable, Value] = {}
         self.result: Type = Other.VOID
+        self._loops = 0  # around the code that is being generated
+        self._has_loops = False
+
+    def text(self) -> str:
+        text = super().text()
+        is_worth_it = self._has_loops or len(text) <= _MOST_TO_OPTIMISE
+        return text if is_worth_it else text.replace("{", "noinline optnone {", 1)
 
     def site(self, node: c.Constraint | c.SetClock) -> int:
         return self.module.sites.setdefault(node, len(self.module.sites))
@@ -140,10 +167,22 @@ class Code(Arithmetic):
         self.out.do(f"store i32 {self.out.value(f'trunc i64 {value} to i32')}, ptr {pointer}")
 
     def _store(self, pointer: str, value: Value, logged: bool) -> None:
-        if logged:
+        if not logged:
+            self._put(pointer, value)
+        elif not self._loops:
             self.hook("write", "%frame", pointer, value)
         else:
-            self._put(pointer, value)
+            # A loop over an array tends to leave most of it as it is, and then there is nothing to log, pack or undo.
+            same = self.out.label()
+            self.out.leave_if(self.out.compare("eq", self.read(pointer), value.text), same)
+            self.hook("write", "%frame", pointer, value)
+            self.out.start(same)
+
+    @contextmanager
+    def _loop(self) -> Iterator[None]:
+        self._loops, self._has_loops = self._loops + 1, True
+        yield
+        self._loops -= 1
 
     def fit(self, value: Value, type_: Int) -> Value:
         if type_.boolean and not 0 <= value.low <= value.high <= 1:
@@ -160,21 +199,30 @@ class Code(Arithmetic):
                 self.fill(self.offset(pointer, offset), part_type, part)
                 offset += size(part_type)
         else:
-            source = self.pointer(e)
-            types = [leaf for _, leaf in leaves(innermost(type_)) if isinstance(leaf, Int)]
-            with self.out.counting(0, size(type_)) as (index, _, _):
-                cell, which = (
-                    self.read(self.offset(source, Value(index))),
-                    self.out.value(f"urem i64 {index}, {len(types) or 1}"),
-                )
-                boolean, low, high = (
-                    self.look_up(column or [0], Value(which)).text
-                    for column in ([t.boolean + 0 for t in types], [t.low for t in types], [t.high for t in types])
-                )
-                cell = self.out.choose(self.out.compare("ne", boolean, 0), self.fit(Value(cell), BOOL).text, cell)
-                self.fail_if(self.out.compare("slt", cell, low))
-                self.fail_if(self.out.compare("sgt", cell, high))
-                self._store(self.offset(pointer, Value(index)), Value(cell), logged)
+            self._copy(pointer, type_, e, logged)
+
+    def _copy(self, pointer: str, type_: Type, e: c.Expr, logged: bool) -> None:
+        source, fits = self.pointer(e), e.type == type_
+        if fits and not logged:
+            self.out.do(f"call void @llvm.memmove.p0.p0.i64(ptr {pointer}, ptr {source}, i64 {4 * size(type_)}, i1 0)")
+            return
+        with self.out.counting(0, size(type_)) as (index, _, _), self._loop():
+            cell = Value(self.read(self.offset(source, Value(index))))
+            self._store(
+                self.offset(pointer, Value(index)), cell if fits else self._fit_leaf(cell, type_, index), logged
+            )
+
+    def _fit_leaf(self, cell: Value, type_: Type, index: str) -> Value:
+        types = [leaf for _, leaf in leaves(innermost(type_)) if isinstance(leaf, Int)]
+        which = self.out.value(f"urem i64 {index}, {len(types) or 1}")
+        boolean, low, high = (
+            self.look_up(column or [0], Value(which)).text
+            for column in ([t.boolean + 0 for t in types], [t.low for t in types], [t.high for t in types])
+        )
+        fitted = self.out.choose(self.out.compare("ne", boolean, 0), self.fit(cell, BOOL).text, cell.text)
+        self.fail_if(self.out.compare("slt", fitted, low))
+        self.fail_if(self.out.compare("sgt", fitted, high))
+        return Value(fitted)
 
     # Expressions
 
@@ -192,13 +240,7 @@ class Code(Arithmetic):
                 negated = self._unchecked("-", constant(0), operand)
                 return self.calculate(">?", negated, operand if e.op == "abs" else negated)
             case c.Quantified(op="sum"):
-                total = out.slot()
-                out.do(f"store i64 0, ptr {total}")
-                with self.each(e.variable, e.values):
-                    term = self.value(e.body)
-                    added = self.calculate("+", Value(out.value(f"load i64, ptr {total}")), term)
-                    out.do(f"store i64 {added}, ptr {total}")
-                return Value(out.value(f"load i64, ptr {total}"))
+                return self._sum(e)
             case (
                 c.Binary()
                 | c.Unary()
@@ -227,6 +269,16 @@ class Code(Arithmetic):
                 raise AssertionError("a list in braces has no integer value")
             case _:
                 assert_never(e)
+
+    def _sum(self, e: c.Quantified) -> Value:
+        out, total, count = self.out, self.out.slot(), len(e.values)
+        out.do(f"store i64 0, ptr {total}")
+        with self.each(e):
+            term = self.value(e.body)
+            before = [_clamped(bound * (count - 1)) for bound in (min(term.low, 0), max(term.high, 0))]
+            added = self.calculate("+", Value(out.value(f"load i64, ptr {total}"), *before), term)
+            out.do(f"store i64 {added}, ptr {total}")
+        return Value(out.value(f"load i64, ptr {total}"), min(added.low, 0), max(added.high, 0))
 
     def _load(self, e: c.Read | c.Element | c.Field | c.Temporary) -> Value:
         if isinstance(e, c.Read) and e.variable in self.known:
@@ -271,11 +323,11 @@ class Code(Arithmetic):
         return old if e.yields_old else new
 
     @contextmanager
-    def each(self, variable: c.Variable, values: range) -> Iterator[str]:
+    def each(self, e: c.Quantified | c.Each) -> Iterator[str]:
         """Gives the label that goes on with the next value."""
-        with self.out.counting(values.start, values.stop) as (index, onward, _):
+        with self.out.counting(e.values.start, e.values.stop) as (index, onward, _), self._loop():
             self.obey_stop()
-            self.known[variable] = Value(index, values.start, values.stop - 1)
+            self.known[e.variable] = Value(index, e.values.start, e.values.stop - 1)
             yield onward
 
     def branch(self, e: c.Expr, yes: str, no: str) -> None:
@@ -290,7 +342,7 @@ class Code(Arithmetic):
                     out.start(onward)
                 out.jump(yes if e.op == "&&" else no)
             case c.Quantified(op="forall" | "exists"):
-                with self.each(e.variable, e.values) as onward:
+                with self.each(e) as onward:
                     self.branch(e.body, *((onward, no) if e.op == "forall" else (yes, onward)))
                 out.jump(yes if e.op == "forall" else no)
             case c.Binary() if not isinstance(e.left.type, Int):
@@ -377,9 +429,10 @@ class Code(Arithmetic):
                 cells = self.pointers[variable] = out.slot("i32", max(size(variable.type), 1))
                 if value:
                     self.fill(cells, variable.type, value)
+                elif isinstance(variable.type, Int):
+                    self._put(cells, constant(0))
                 else:
-                    with out.counting(0, size(variable.type)) as (index, _, _):
-                        self._put(self.offset(cells, Value(index)), constant(0))
+                    out.do(f"call void @llvm.memset.p0.i64(ptr {cells}, i8 0, i64 {4 * size(variable.type)}, i1 0)")
             case c.If():
                 yes, no, done = out.label(), out.label(), out.label()
                 self._test(s.test, yes, no)
@@ -393,12 +446,13 @@ class Code(Arithmetic):
                 out.jump(test if s.tests_first else again)
                 out.start(again)
                 self.obey_stop()
-                self.run(s.body)
+                with self._loop():
+                    self.run(s.body)
                 out.start(test)
                 self._test(s.test, again, done)
                 out.start(done)
             case c.Each():
-                with self.each(s.variable, s.values):
+                with self.each(s):
                     self.run(s.body)
             case c.Return(value):
                 if value and isinstance(self.result, Struct):

@@ -86,7 +86,7 @@ class Arithmetic:
         self.fail_if(self.out.compare("ne", stop, 0))
 
     def offset(self, pointer: str, cells: Value | int) -> str:
-        return self.out.value(f"getelementptr i32, ptr {pointer}, i64 {cells}")
+        return pointer if str(cells) == "0" else self.out.value(f"getelementptr i32, ptr {pointer}, i64 {cells}")
 
     def read(self, pointer: str) -> str:
         return self.out.value(f"sext i32 {self.out.value(f'load i32, ptr {pointer}')} to i64")
@@ -123,7 +123,10 @@ class Arithmetic:
         if op in ("/", "%"):
             if b.low <= 0 <= b.high:
                 self.fail_if(out.compare("eq", b.text, 0))
-            return Value(out.value(f"{'sdiv' if op == '/' else 'srem'} i64 {a}, {b}"), -largest, largest)
+            if op == "/":
+                return Value(out.value(f"sdiv i64 {a}, {b}"), 0 if min(a.low, b.low) >= 0 else -largest, largest)
+            most = max(-b.low, b.high, 1) - 1
+            return Value(out.value(f"srem i64 {a}, {b}"), max(min(a.low, 0), -most), min(max(a.high, 0), most))
         if op in ("<<", ">>"):
             self.within(b, 0, INT32_MAX)
             count = out.choose(out.compare("ult", b.text, 32), b.text, 32)
