@@ -7,7 +7,6 @@ The checkouts take turns, and the least of each figure counts. Each has a cache 
 
 import argparse
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -16,12 +15,16 @@ from pathlib import Path
 
 from compare import row
 
+# What is deleted from the cache before each run. With "new model" it holds only what is the same for every model.
+CACHES = {"empty": ["*"], "new model": ["text-*", "module-*"], "warm": []}
 
-def measure(checkout, folder, *, cold):
+
+def measure(checkout, folder, forgotten):
     """Seconds of CPU, seconds on the clock, and the peak in MB."""
-    if cold:
-        shutil.rmtree(folder / "cache", ignore_errors=True)
-    settings = {"PYTHONPATH": checkout, "XDG_CACHE_HOME": folder / "cache", "PYTHONPYCACHEPREFIX": folder.parent}
+    for pattern in forgotten:
+        for entry in (folder / "tacheck").glob(pattern):
+            entry.unlink()
+    settings = {"PYTHONPATH": checkout, "XDG_CACHE_HOME": folder, "PYTHONPYCACHEPREFIX": folder.parent}
     environment = os.environ | settings | {"PYTHONDONTWRITEBYTECODE": ""}
     command, started = [sys.executable, "-m", "tacheck", "check", "bridge"], time.perf_counter()
     process = subprocess.Popen(command, cwd=checkout, env=environment, stdout=subprocess.DEVNULL)
@@ -34,21 +37,21 @@ def measure(checkout, folder, *, cold):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("others", nargs="+", type=Path, metavar="CHECKOUT", help="ratios are to the first")
-    parser.add_argument("--runs", type=int, default=15, help="with a warm cache; a third as many with an empty one")
+    parser.add_argument("--runs", type=int, default=15)
     arguments = parser.parse_args()
     checkouts = [path.resolve() for path in (*arguments.others, Path(__file__).parent.parent)]
     row("Cache", "Checkout", "CPU", "Ratio", "Wall", "Ratio", "Peak")
     row(*["---"] * 7)
     with tempfile.TemporaryDirectory() as root:
-        for cold, runs in ((True, arguments.runs // 3 + 1), (False, arguments.runs)):
+        for cache, forgotten in CACHES.items():
             rounds = [
-                [measure(checkout, Path(root, str(number)), cold=cold) for number, checkout in enumerate(checkouts)]
-                for _ in range(runs)
+                [measure(checkout, Path(root, str(number)), forgotten) for number, checkout in enumerate(checkouts)]
+                for _ in range(arguments.runs)
             ]
             least = [[min(figures) for figures in zip(*own, strict=True)] for own in zip(*rounds, strict=True)]
             for checkout, (cpu, wall, peak) in zip(checkouts, least, strict=True):
                 times = f"{cpu:.3f} s", f"{cpu / least[0][0]:.2f}", f"{wall:.3f} s", f"{wall / least[0][1]:.2f}"
-                row("empty" if cold else "warm", checkout.name, *times, f"{peak:.0f} MB")
+                row(cache, checkout.name, *times, f"{peak:.0f} MB")
 
 
 if __name__ == "__main__":

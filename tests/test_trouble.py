@@ -296,7 +296,7 @@ def test_a_cache_that_cannot_be_made(own_cache):
 
 
 def test_a_full_disk_leaves_nothing_in_the_cache(own_cache):
-    done = run_tacheck("check", "bridge", preexec_fn=limited(resource.RLIMIT_FSIZE, 1000))
+    done = run_tacheck("check", "bridge", preexec_fn=limited(resource.RLIMIT_FSIZE, 40))
     assert (done.returncode, done.stderr, list(own_cache.iterdir())) == (0, "", [])
 
 
