@@ -296,7 +296,7 @@ def test_a_cache_that_cannot_be_made(own_cache):
 
 
 def test_a_full_disk_leaves_nothing_in_the_cache(own_cache):
-    done = run_tacheck("check", "bridge", preexec_fn=limited(resource.RLIMIT_FSIZE, 1000))
+    done = run_tacheck("check", "bridge", preexec_fn=limited(resource.RLIMIT_FSIZE, 40))
     assert (done.returncode, done.stderr, list(own_cache.iterdir())) == (0, "", [])
 
 
@@ -317,7 +317,7 @@ print(*ThreadPoolExecutor(4).map(lambda _: tacheck.load("bridge").check("E<> tru
     run_tacheck("check", "bridge")  # rebuilds an entry that two writers tore
     settled = contents()
     assert run_script() == (["satisfied"] * 4, "") and settled.items() <= contents().items()
-    assert settled and all(re.fullmatch(r"\w+-[0-9a-f]+(\.lalr|-O\d)", name) for name in settled), settled
+    assert settled and all(re.fullmatch(r"\w+-[0-9a-f]+(\.lalr|\.parsed|-O\d)", name) for name in settled), settled
 
 
 def test_a_thousand_models_do_not_grow_the_process():

@@ -1,156 +1,50 @@
-"""Runs lark over a piece of text, and words its complaints."""
+"""Text to nodes. Lark takes longer to start than a small check does to run, so what it derives is cached."""
 
 from __future__ import annotations
 
-import hashlib
-import re
+import marshal
 import sys
 from functools import cache
-from io import BytesIO
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
-import lark
-from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
-
-from tacheck.cache import read_cached, write_cached
-from tacheck.errors import InvalidError, Source, Span, UnsupportedError, suggestion
+from tacheck.cache import fingerprint, read_cached, write_cached
+from tacheck.errors import Source
 from tacheck.syntax.builder import build
-
-Dialect = Literal["model", "old", "query"]
-
-_GRAMMARS = {"model": ["model"], "old": ["model", "old"], "query": ["query"]}
-_LABELS = ["document", "locals", "parameters", "condition", "binders", "synchronisation", "expressions", "initialiser"]
-_REFUSED = {
-    "import": "external functions ('import')",
-    "dynamic": "dynamic templates ('dynamic', 'spawn')",
-    "before_update": "'before_update' blocks",
-    "after_update": "'after_update' blocks",
-}
-NO_JUMPS = "UPPAAL's language has no break, continue or switch"
-# What people type out of habit from C or from the XML format, with the advice for it.
-_HABITS = (
-    (r"\b(break|continue|switch)\b", NO_JUMPS),
-    (r"\bfor\s*\(\s*int\b", "declare the counter at the top of the block, or write for (i : int[0,N])"),
-    (r"\bcommitted\b", "the keyword is 'commit'"),
-    (r"\bupdate\b", "the keyword is 'assign'"),
-    (r"\bbroadcast\s+urgent\b", "write 'urgent broadcast'"),
-    (r"\bsystem\b.*\($", "name the process first: 'P1 = P(1); system P1;'"),
-    (r"\b0x", "numbers are decimal"),
-    (r"=>$", "write 'imply', or '>=' to compare"),
-    (r"->\s*\w+\s*[;,]$", "an edge needs braces, even empty ones: { }"),
-)
-_LABELS_IN_ORDER = ("select", "guard", "sync", "assign")
-
-
-class SyntaxFault(InvalidError):
-    """Text that the grammar rejects."""
-
-    def __init__(self, message: str, span: Span, hint: str | None, reached: int):
-        super().__init__(message, span, hint=hint)
-        self.reached = reached
-
-
-class _Refused(Exception):
-    def __init__(self, token: Token):
-        self.token = token
-
-
-def _refuse_extensions(token: Token) -> Token:
-    if token in _REFUSED:
-        raise _Refused(token)
-    return token
+from tacheck.syntax.derivation import Derivation, Dialect, grammar_files
 
 
 @cache
-def _parser(dialect: Dialect) -> Lark:
-    """Not with lark's own cache, which unpickles a damaged file, and logs a traceback when the disk is full."""
-    folder = Path(__file__).parent.parent / "grammars"
-    parts = ["expressions", *_GRAMMARS[dialect]]
-    grammar = "\n".join((folder / f"{part}.lark").read_text(encoding="utf-8") for part in parts)
-    digest = hashlib.sha256(f"{sys.version} {lark.__version__} {grammar}".encode() + Path(__file__).read_bytes())
-    name = f"{dialect}-{digest.hexdigest()[:24]}.lalr"
-    if saved := read_cached(name):
-        return Lark.load(BytesIO(saved))
-    parser = Lark(
-        grammar,
-        parser="lalr",
-        lexer="basic",
-        start=["query"] if dialect == "query" else _LABELS,
-        lexer_callbacks={"NAME": _refuse_extensions} if dialect == "model" else {},
-    )
-    parser.save(tables := BytesIO())
-    write_cached(name, tables.getvalue())
-    return parser
+def _version(dialect: Dialect) -> str:
+    code = [Path(__file__).with_name(name) for name in ("grammar.py", "parser.py")]
+    return fingerprint(sys.version, *code, *grammar_files(dialect))
+
+
+class Parser:
+    """For the pieces of one text, such as the labels of an XML file. They share an entry of the cache."""
+
+    def __init__(self, whole: str | bytes, dialect: Dialect):
+        self._dialect, self._name = dialect, f"text-{fingerprint(_version(dialect), whole)}.parsed"
+        saved = read_cached(self._name)
+        self._derived: dict[tuple[str, str], Derivation] = marshal.loads(saved) if saved else {}
+        self._saved = len(self._derived)
+
+    def parse(self, piece: Source, rule: str) -> Any:
+        """The node, or tuple of nodes, that the builder makes for `rule`."""
+        if (rule, piece.text) not in self._derived:
+            from tacheck.syntax.grammar import derive
+
+            self._derived[rule, piece.text] = derive(piece, rule, self._dialect)
+        return build(self._derived[rule, piece.text], piece)
+
+    def save(self) -> None:
+        if len(self._derived) > self._saved:
+            write_cached(self._name, marshal.dumps(self._derived))
 
 
 def parse(source: Source, rule: str, dialect: Dialect = "model") -> Any:
-    """The node, or tuple of nodes, that the builder makes for `rule`."""
-    parser = _parser(dialect)
-    try:
-        tree = parser.parse(source.text, start=rule)
-    except _Refused as refused:
-        raise UnsupportedError(f"{_REFUSED[refused.token]} are not supported", _span(source, refused.token)) from None
-    except UnexpectedCharacters as error:
-        at = error.pos_in_stream or 0
-        raise SyntaxFault(f"unexpected character {error.char!r}", Span(source, at, at + 1), None, at) from None
-    except UnexpectedToken as error:
-        raise _unexpected(error, source, parser) from None
-    return build(tree, source)
-
-
-def _span(source: Source, token: Token) -> Span:
-    return Span(source, token.start_pos or 0, token.end_pos or 0)
-
-
-def _unexpected(error: UnexpectedToken, source: Source, parser: Lark) -> SyntaxFault:
-    token, text = error.token, source.text
-    span = _span(source, token)
-    at_end = token.type == "$END"
-    reached = len(text) if at_end else span.start
-    if not at_end and "/*" in (text[span.start : span.start + 2], text[max(span.start - 1, 0) : span.start + 1]):
-        return SyntaxFault("this comment is never closed", span, None, reached)
-    words = {terminal.name: terminal.pattern.value for terminal in parser.terminals if terminal.pattern.type == "str"}
-    accepted = error.accepts or error.expected
-    expected = {words[name] for name in accepted if name in words}
-    previous = list(parser.lex(text[:reached]))[-2:]
-    found = "the end of the text" if at_end else f"'{token[:40]}'"
-    line = text[text.rfind("\n", 0, span.start) + 1 : span.end]
-    hint = next((advice for habit, advice in _HABITS if re.search(habit, line)), None)
-    hint = hint or _misplaced(token, expected, text[token.end_pos :])
-    if not hint and token.type == "NAME":
-        hint = suggestion(token, (word for word in expected if word.isalpha()))
-    for word in [*(before for before in previous[::-1] if before.type == "NAME"), *re.findall(r"\w+", line)[:1]]:
-        if not hint and len(word) > 3 and word not in words.values():
-            hint = suggestion(word, ("process", "state", "init", "trans", "system", "commit", "typedef", "const"))
-    if not hint and "NAME" in accepted and token.type != "NAME" and token.isalpha() and ";" not in expected:
-        hint = f"'{token}' is a reserved word"
-    if previous and (at_end or (";" in expected and previous[-1].end_line != token.line and not hint)):
-        span = Span(source, previous[-1].end_pos or 0, previous[-1].end_pos or 0)
-    return SyntaxFault(f"expected {_describe(expected, accepted)}, found {found}", span, hint, reached)
-
-
-def _misplaced(token: Token, expected: set[str], rest: str) -> str | None:
-    if "probability" in expected:
-        if token in _LABELS_IN_ORDER:
-            return f"labels come once each, in the order {', '.join(_LABELS_IN_ORDER)}"
-        return "updates are separated by commas" if "assign" not in expected and token.type == "NAME" else None
-    if token in ("urgent", "commit") and "trans" in expected:
-        return "it belongs before 'init'"
-    return "edges are separated by commas" if expected == {"}"} and rest.lstrip().startswith("->") else None
-
-
-def _describe(expected: set[str], accepted: set[str]) -> str:
-    if "INTEGER" in accepted:
-        return "a statement" if "while" in expected else "an expression"
-    choices = ["a declaration"] if "typedef" in expected else ["a type"] if "bool" in expected else []
-    if choices:
-        expected = expected & {"state", "system", "process", ")"}
-    elif "NAME" in accepted:
-        choices.append("a name")
-    if "&&" in expected:
-        expected = expected & {";", ",", ")", "]", "}", ":", "-->"}
-    elif "++" in expected:
-        expected = expected & {";", "!", "?", ",", "<"}
-    choices += [f"'{word}'" for word in sorted(expected - {":=", "-u->"}, key=lambda word: (word != ";", word))]
-    return " or ".join(filter(None, [", ".join(choices[:-1]), *choices[-1:]])) or "an operator"
+    """For a text that stands alone."""
+    parser = Parser(source.text, dialect)
+    node = parser.parse(source, rule)
+    parser.save()
+    return node
