@@ -87,7 +87,7 @@ class _Guide:
             for operand in e.operands:
                 add(operand)
         else:
-            with self.code.each(e.variable, e.values):
+            with self.code.each(e):
                 add(e.body)
         return Value(self.out.value(f"load i64, ptr {total}"))
 

@@ -33,7 +33,7 @@ def kinds_of(network: Network) -> dict[str, list[int]]:
 
 def assumed_ranges(network: Network, learned: Learned) -> dict[int, tuple[int, int]]:
     """By slot, where they are narrower than declared."""
-    ranges = {}
+    ranges: dict[int, tuple[int, int]] = {}
     for kind, numbers in kinds_of(network).items():
         seen = [*learned.values.get(kind, ()), *(network.slots[number].initial for number in numbers)]
         sizes = (_SIZES if len(numbers) >= MANY else _SIZES[-1:])[learned.late_surprises :]
