@@ -12,7 +12,7 @@ from tacheck.proof.terms import Conclusion
 T = TypeVar("T")
 
 UNLIMITED = 2**60
-FIRST_TURN = 40_000
+FIRST_TURN = 10_000
 _GROWTH = 3
 
 # It works until its account is empty, then yields, and goes on when it is resumed.

@@ -27,7 +27,7 @@ DENSE_BUDGET = 12_000_000  # the effort that `--time auto` gives each engine for
 USUAL_WIDTH = 50  # cells, plus 4 for each clock; a wider state takes longer for the same effort
 HOPELESS_WIDTH = 1_000  # the nearer a state is to this, the less hope there is for an exhaustive search
 WALKS_SHARE = 1 / 4  # ... and the nearer the steps of random walks come to this part of its effort
-GUIDED_SHARE, _SOON = 1 / 6, 50_000
+GUIDED_SHARE, _SOON = 1 / 2, 30_000
 MANY_VALUATIONS = 8  # for each assignment of locations and variables: then the clocks are what makes a search large
 
 
@@ -176,10 +176,11 @@ class _Schedule:
 
         any_run_will_do = exact is Clocks.INTEGER and self.options.order == "bfs" and question.aim is None
         if any_run_will_do:
-            yield self._guided(engine)
             specs = shortcuts(self.facts, question, self.options)
             yield Runner(partial(self._in_turn, engine, specs, None), partial(self._if_timing, 1 / 2))
         yield Runner(partial(refine, inquiry, engine, question, exact), partial(self._if_timing, 2))
+        if any_run_will_do:
+            yield self._guided(engine)
         if any_run_will_do and engine.accepts(self._walk):
             share = min(self._width / HOPELESS_WIDTH, 1) * WALKS_SHARE
             yield Runner(partial(inquiry.attempt, engine, self._walk), lambda: share)
@@ -193,4 +194,4 @@ class _Schedule:
             spent = account
             return self._in_turn(engine, guided(self.facts, self.question, self.options), None, account)
 
-        return Runner(attempt, lambda: GUIDED_SHARE if spent.spent < _SOON else GUIDED_SHARE / 8)
+        return Runner(attempt, lambda: GUIDED_SHARE if spent.spent < _SOON else GUIDED_SHARE / 24)

@@ -66,6 +66,16 @@ def _may_evict(spec: Spec) -> bool:
     return spec.question.aim is not Aim.STEPS and not seeks_cycles(spec)
 
 
+def _owners(bounds: ClockBounds) -> dict[int, Process]:
+    """For each clock a process that bounds it; but not one whose table would be mostly empty."""
+    owners: dict[int, Process] = {}
+    for process, own in bounds.by_location.items():
+        clocks = {clock for limits in own for clock in limits}
+        if len(clocks) * len(own) <= 16 * sum(map(len, own)):
+            owners |= dict.fromkeys(clocks, process)
+    return owners
+
+
 class Tables:
     def __init__(self, arena: Arena, facts: Facts, grid: Grid, spec: Spec, bounds: ClockBounds, shape: Shape):
         self.arena, self.grid, self.bounds, self.shape = arena, grid, bounds, shape
@@ -89,8 +99,14 @@ class Tables:
         )
         self._evicts = _may_evict(spec)
         self.layout = layout = arena.new(Layout, has_differences=bool(bounds.differences), gap=bounds.gap + 1 << shift)
+        self._owners = _owners(bounds)
+        rest = {
+            process: [{x: pair for x, pair in limits.items() if self._owners.get(x) is not process} for limits in own]
+            for process, own in bounds.by_location.items()
+        }
         layout.bounds, layout.bounds_count = self._by_location(
-            bounds.by_location, lambda pair: (pair[0] << shift, pair[1] << shift)
+            {process: own for process, own in rest.items() if any(own)},
+            lambda pair: (pair[0] << shift, pair[1] << shift),
         )
         self._inherited = self._by_location(
             bounds.ceilings, lambda ceiling: (0, (ceiling[0] // bounds.unit << shift) - (not ceiling[1]))
@@ -151,7 +167,12 @@ class Tables:
         table = self.arena.structs(Field, len(self.numbers))
         for clock, number in self.numbers.items():
             row, everywhere = table[number], self.bounds.everywhere.get(clock, (NONE, NONE))
-            row.base_lower, row.base_upper = (bound << self.grid.shift for bound in everywhere)
+            owner = self._owners.get(clock)
+            pairs = (limits.get(clock, everywhere) for limits in (self.bounds.by_location[owner] if owner else [{}]))
+            row.own_bounds = self.arena.numbers(
+                max(both) << self.grid.shift for pair in pairs for both in zip(pair, everywhere, strict=True)
+            )
+            row.own_slot, row.own_mask = (owner.slot, -1) if owner else (0, 0)
             row.key_word, row.key_shift, row.key_mask = self._exact[number]
             row.loose_word, row.loose_shift, row.loose_mask = self._loose[number]
             row.in_difference, row.origin = clock in self.bounds.differences, number

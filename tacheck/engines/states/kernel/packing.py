@@ -50,7 +50,7 @@ class Layout(Struct):
     has_chains: bool  # a state can cover another, so a record has a link
     guard_bits: Array[U64]  # for each loose word, the spare bit above each field
 
-    bounds: Array[Bounds]
+    bounds: Array[Bounds]  # those that are not in a Field
     bounds_count: int
     has_differences: bool  # some clock is `in_difference`
     gap: int  # between such clocks, above which a gap is shrunk
@@ -64,8 +64,9 @@ class Field(Struct):
     source_top: int  # the larger of the two in the state that was unpacked
     next: int  # its value in the successor being packed
     origin: int  # the clock that it takes that from: itself, unless members of a symmetry change places
-    base_lower: int  # the query's bounds, which hold everywhere
-    base_upper: int
+    own_slot: int  # the location of a process that bounds it
+    own_mask: int  # 0 if there is none, else all ones
+    own_bounds: Array[int]  # by that location: the larger of its bounds and the query's, lower and upper
     key_word: int  # where it is in a record if it is exact
     key_shift: int
     key_mask: int
@@ -93,7 +94,8 @@ def find_bounds(packer: Packer) -> None:
     frame, layout = packer.frame, packer.layout
     for index in range(frame.grid.clock_count):
         field = packer.fields[index]
-        field.lower, field.upper = field.base_lower, field.base_upper
+        pair = field.own_bounds + 2 * (frame.cells[field.own_slot] & field.own_mask)
+        field.lower, field.upper = pair[0], pair[1]
     for index in range(layout.bounds_count):
         process = layout.bounds[index]
         location = frame.cells[process.slot]

@@ -66,7 +66,7 @@ def goes_first(persistence: Persistence, actions: Actions, candidate: Candidate)
 
 
 def _is_quiet(persistence: Persistence, actions: Actions, loudest: int) -> bool:
-    """The members have an action, and none that is louder."""
+    """The members have some of the actions, and none that is louder."""
     count = 0
     for candidate in actions.candidates:  # less work than proposing them was
         if goes_first(persistence, actions, candidate):
@@ -76,7 +76,7 @@ def _is_quiet(persistence: Persistence, actions: Actions, loudest: int) -> bool:
                 footprint = actions.model.processes[offer.process].first_footprint + offer.edge.number
                 if persistence.edges[footprint] > loudest:
                     return False
-    return count > 0
+    return 0 < count < actions.candidates.count
 
 
 def choose_members(persistence: Persistence, actions: Actions) -> bool:

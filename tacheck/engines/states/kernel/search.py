@@ -35,6 +35,7 @@ from tacheck.jit.memory import U32, Array, Buffer, Halt, add_atomically, as_u64
 
 _BATCH = 1024  # states that a shard expands in a round
 _BATCH_WORDS = 1 << 15  # ... unless their successors take more room than this
+_SMALL_BATCH = 256  # ... or are many for a young search, which must not overrun its turn by much
 _SLOW_ROUND = 1 << 23  # comparisons: after that many, rounds get smaller, so that other searches get their turn
 _LOOK_AHEAD = 8
 _WORTH_SHARING = 64
@@ -80,7 +81,10 @@ def _expand(w: Worker, number: int) -> None:
     for owner in range(SHARDS):
         shard.boxes[owner].words.count = 0
     shard.receivers, shard.sent = 0, 0
-    expanded, room = 0, _BATCH_WORDS >> w.search.throttle
+    expanded, room = (
+        0,
+        min(_BATCH_WORDS >> w.search.throttle, (_SMALL_BATCH + w.search.effort // 32) * layout.record_words),
+    )
     while expanded < w.search.batch and shard.sent * layout.record_words < room and _has_work(w, shard):
         check_stop(w.frame.signal)
         if policy.order == OLDEST:
