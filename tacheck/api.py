@@ -16,14 +16,16 @@ from tacheck.errors import Error, Errors, InvalidError, Remark, RunError, Span
 from tacheck.loading import Constant, Loaded, formula_of, load_file, load_text
 from tacheck.query.options import EngineName, Options, Order, TimeMode, TraceKind, parse_size
 from tacheck.result import Result
-from tacheck.simulate.simulation import Simulation
-from tacheck.simulate.statespace import DEFAULT_STATES, StateSpace, explore
+from tacheck.simulate import DEFAULT_STATES
 from tacheck.syntax.queries import formula_text
 from tacheck.trace.named import Trace
 from tacheck.typecheck.queries import Checked, check_formula
 
 if TYPE_CHECKING:
     from networkx import MultiDiGraph
+
+    from tacheck.simulate.simulation import Simulation
+    from tacheck.simulate.statespace import StateSpace
 
 T = TypeVar("T")
 
@@ -128,6 +130,8 @@ class Model:
         return check_formula(formula, self._loaded.system)
 
     def _state_space(self, max_states: int, ticks: bool, marked: Checked | None = None) -> StateSpace:
+        from tacheck.simulate.statespace import explore
+
         network, goal = (marked.network, marked.query.target) if marked else (self._loaded.system.network, None)
         with self._busy:
             try:
@@ -136,6 +140,8 @@ class Model:
                 raise self._verifier.with_its_run(error) from None
 
     def _simulation(self) -> Simulation:
+        from tacheck.simulate.simulation import Simulation
+
         return Simulation(self._loaded.system.network)
 
     def _lint(self, formulas: Sequence[Span]) -> tuple[list[Error], list[Remark]]:

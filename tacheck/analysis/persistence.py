@@ -15,7 +15,7 @@ from tacheck.analysis.usage import Folder, receives_broadcast
 from tacheck.network import code as c
 from tacheck.network.code import Space
 from tacheck.network.model import Edge, Network, Process, Template
-from tacheck.network.types import Channel, Other
+from tacheck.network.types import Other
 
 
 class Noise(IntEnum):
@@ -46,14 +46,10 @@ def back_edges(template: Template) -> set[Edge]:
     return found
 
 
-def _is_urgent(edge: Edge) -> bool:
-    return edge.channel is not None and isinstance(edge.channel.type, Channel) and edge.channel.type.urgent
-
-
 def _can_bound_time(template: Template, location: int) -> bool:
     own = template.locations[location]
     is_timed = own.invariant is not None and own.invariant.type is Other.TIMED
-    return is_timed or own.urgent or own.committed or any(map(_is_urgent, template.leaving[location]))
+    return is_timed or own.urgent or own.committed or any(edge.is_urgent for edge in template.leaving[location])
 
 
 class Interference:

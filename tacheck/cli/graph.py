@@ -18,7 +18,7 @@ from tacheck.loading import formula_of
 from tacheck.network.model import Kind
 from tacheck.render.stategraph import choose_names, graphml, size_of, state_graph, state_graph_dot
 from tacheck.render.text import trace_lines
-from tacheck.simulate.statespace import DEFAULT_STATES
+from tacheck.simulate import DEFAULT_STATES
 from tacheck.syntax.queries import formula_text
 from tacheck.typecheck.queries import Checked
 

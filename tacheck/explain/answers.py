@@ -8,9 +8,6 @@ from functools import partial
 
 from tacheck.engines.budget import LimitReached
 from tacheck.errors import Remark, UnsupportedError
-from tacheck.explain.blame import blame
-from tacheck.explain.blocked import time_limit
-from tacheck.explain.endings import deadlock, endless
 from tacheck.network import code as c
 from tacheck.network.model import Kind, Query
 from tacheck.network.types import BOOL, Other
@@ -36,6 +33,11 @@ def explain(inquiry: Inquiry, query: Query, question: Question, conclusion: Conc
         if query.kind is Kind.POSSIBLY:
             yield from _missed_deadline(inquiry, query.written)
         return
+    if query.kind is Kind.POSSIBLY and not question.asks_deadlock:
+        return
+    from tacheck.explain.blame import blame  # most answers need none of these
+    from tacheck.explain.endings import deadlock, endless
+
     end = inquiry.semantics.at(run.final)
     if query.stay:
         yield endless(run, end, query, divergent=question.divergent)
@@ -96,6 +98,8 @@ def time_lock_warning(inquiry: Inquiry, query: Query) -> Iterator[Remark]:
     anywhere = c.Literal(query.written.span, BOOL, 1)
     conclusion = _on_the_side(inquiry, Question(anywhere, aim=Aim.LATEST), _CHEAP // 20)
     if conclusion and conclusion.run and conclusion.best and not conclusion.doubt:
+        from tacheck.explain.blocked import time_limit
+
         end = inquiry.semantics.at(conclusion.run.final)
         because = "" if end.delays.is_endless else f" ({time_limit(end)})"
         message = (

@@ -34,6 +34,14 @@ class Edge(Record):
     updates: tuple[Expr, ...]
 
     @property
+    def is_urgent(self) -> bool:
+        return self.channel is not None and isinstance(self.channel.type, Channel) and self.channel.type.urgent
+
+    @property
+    def receives(self) -> bool:
+        return self.channel is not None and not self.sends
+
+    @property
     def choices(self) -> int:
         return prod(len(values) for _, values in self.selects)
 

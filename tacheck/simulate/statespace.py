@@ -31,7 +31,6 @@ from tacheck.reference.semantics import Moment, Semantics, State, Transition
 from tacheck.reference.window import End, Time, Window
 from tacheck.search.inquiry import Prepared
 
-DEFAULT_STATES = 300
 _LEAST_EFFORT, _EFFORT_PER_STATE = 1_000_000, 1_000  # one unit is about one guard evaluated
 _CAPS_MEMORY = 1 << 40  # no limit: they hold the actions of one state, which the interpreter has listed already
 

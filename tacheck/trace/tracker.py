@@ -7,12 +7,12 @@ result is kept until the process moves or a cell that the evaluation read change
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from tacheck.errors import RunError
-from tacheck.network.model import Action, Move, Process
+from tacheck.network.model import Action, Edge, Move, Process
 from tacheck.reference.evaluate import Bound, Evaluator
 from tacheck.reference.semantics import Offer, Semantics, location, moves, offer_of, perform
 
@@ -64,6 +64,33 @@ def in_system_order(processes: Iterable[Process]) -> list[Process]:
     return sorted(processes, key=lambda process: process.slot)
 
 
+class _Offers:
+    """Those of the `wanted` edges. A process's are only worked out when a question needs them."""
+
+    def __init__(self, tracker: Tracker, wanted: Callable[[Edge], bool]):
+        self._tracker, self._wanted = tracker, wanted
+        self._stale = {process for process in tracker.network.processes if any(map(wanted, process.template.edges))}
+        self._offers: dict[Process, list[Offer]] = {}
+        self._reads, self._channels = _Index(), _Index()
+
+    def disturb(self, slots: Iterable[int]) -> None:
+        for process in self._reads.find(slots):
+            self._reads.put(process, set())
+            self._stale.add(process)
+
+    def on(self, channel: int | None) -> list[Offer]:
+        """In system order. None stands for all."""
+        tracker, stale, self._stale = self._tracker, self._stale, set()
+        for process in stale:
+            evaluator = tracker.evaluator()
+            found = (_offer(evaluator, move) for move in moves(process, tracker.cells) if self._wanted(move.edge))
+            own = self._offers[process] = list(filter(None, found))
+            self._reads.put(process, set(tracker.cells.read))
+            self._channels.put(process, {key for offer in own for key in (None, offer.channel)})
+        processes = in_system_order(self._channels.find([channel]))
+        return [offer for process in processes for offer in self._offers[process] if channel in (None, offer.channel)]
+
+
 class Invariant(NamedTuple):
     """Of one process. `bounds` is None if it is false whatever the clocks are."""
 
@@ -89,10 +116,10 @@ class Tracker:
         self.invariants: dict[Process, Invariant] = {}
         self.committed: set[Process] = set()
         self._urgent: set[Process] = set()
-        self._invariant_reads, self._clock_uses, self._guard_reads, self._roles = _Index(), _Index(), _Index(), _Index()
-        self._offers: dict[Process, list[Offer]] = {}
-        self._stale = set(self.network.processes)  # their offers are only worked out when a question needs them
-        self._has_urgent_channels = any(channel.kind.urgent for channel in self.network.channels)
+        self._invariant_reads, self._clock_uses = _Index(), _Index()
+        self._leaders = _Offers(self, lambda edge: not edge.receives)
+        self._urgent_senders = _Offers(self, lambda edge: edge.sends and edge.is_urgent)
+        self._receivers = _Offers(self, lambda edge: edge.receives)
         for process in self.network.processes:
             self._settle(process, self._invariant(process))
 
@@ -149,9 +176,8 @@ class Tracker:
         self._write(effect.cells)
         for process, invariant in effect.invariants.items():
             self._settle(process, invariant)
-        for process in self._guard_reads.find(effect.cells):
-            self._guard_reads.put(process, set())
-            self._stale.add(process)
+        for offers in (self._leaders, self._urgent_senders, self._receivers):
+            offers.disturb(effect.cells)
 
     # Offers
 
@@ -164,37 +190,16 @@ class Tracker:
             return None
         return _offer(self.evaluator(), move)
 
-    def _role(self, offered: Offer) -> Iterator[Hashable]:
-        if offered.channel is not None and not offered.move.edge.sends:
-            yield offered.channel
-        else:
-            yield "leads"
-            if offered.channel is not None and self.network.channels[offered.channel].kind.urgent:
-                yield "urges"
-
-    def _offers_in(self, role: Hashable) -> list[Offer]:
-        stale, self._stale = self._stale, set()
-        for process in stale:
-            evaluator = self.evaluator()
-            own = [found for move in moves(process, self.cells) if (found := _offer(evaluator, move))]
-            self._offers[process] = own
-            self._guard_reads.put(process, set(self.cells.read))
-            self._roles.put(process, {role for offered in own for role in self._role(offered)})
-        processes = in_system_order(self._roles.find([role]))
-        return [offered for process in processes for offered in self._offers[process] if role in self._role(offered)]
-
     def leaders(self) -> list[Offer]:
         """Those that send, and those without a channel."""
-        return self._offers_in("leads")
+        return self._leaders.on(None)
 
     def receivers(self, channel: int) -> list[Offer]:
-        return self._offers_in(channel)
+        return self._receivers.on(channel)
 
     @property
     def is_frozen(self) -> bool:
-        if self.committed or self._urgent:
-            return True
-        return self._has_urgent_channels and any(map(self._finds_an_ear, self._offers_in("urges")))
+        return bool(self.committed or self._urgent) or any(map(self._finds_an_ear, self._urgent_senders.on(None)))
 
     def _finds_an_ear(self, sender: Offer) -> bool:
         assert sender.channel is not None

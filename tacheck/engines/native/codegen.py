@@ -43,7 +43,7 @@ def _is_numbered(type_: Type) -> bool:
 class Module:
     """`sites` numbers the clock constraints and assignments. The text holds no address, so its code can be cached."""
 
-    def __init__(self, network: Network, constants: int, sites: dict[c.Constraint | c.SetClock, int]):
+    def __init__(self, network: Network, sites: dict[c.Constraint | c.SetClock, int]):
         self.network, self.sites = network, sites
         self.tables = Tables()
         self._bodies: dict[tuple[str, str], str] = {}

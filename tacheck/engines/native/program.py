@@ -12,11 +12,11 @@ from tacheck.analysis.independence import footprints
 from tacheck.engines.native.codegen import Code, Module
 from tacheck.engines.native.kernel import model as k
 from tacheck.engines.native.values import Value, constant
-from tacheck.jit.memory import I32, Arena, Array, Struct
+from tacheck.jit.memory import Arena, Array, Struct
 from tacheck.jit.tiers import Tiered
 from tacheck.network import code as c
 from tacheck.network.model import Edge, Network, Process, Template
-from tacheck.network.types import Channel, Other, size
+from tacheck.network.types import Other, size
 from tacheck.query.question import Question
 from tacheck.query.spec import Spec
 
@@ -58,8 +58,7 @@ class Program:
         self.network = network
         self.arena = arena = Arena()
         self.sites: dict[Site, int] = {}
-        self._constants = arena.numbers(network.constants, I32).address
-        self._module = Module(network, self._constants, self.sites)
+        self._module = Module(network, self.sites)
         self._links: list[tuple[Struct, str, str]] = []
         locations = {template: self._locations(template, members) for template, members in network.templates.items()}
         self._first_footprints = list(accumulate((len(p.template.edges) for p in network.processes), initial=1))
@@ -134,7 +133,7 @@ class Program:
         return self._compile(spec) if spec.company or spec.guided else self.predicates(spec.question)
 
     def _compile(self, spec: Spec) -> Predicates:
-        return Predicates(Module(self.network, self._constants, dict(self.sites)), spec)
+        return Predicates(Module(self.network, dict(self.sites)), spec)
 
 
 def _read_by_invariants(template: Template) -> set[c.Variable]:
@@ -151,8 +150,7 @@ def _is_exposed(network: Network, process: Process, variables: set[c.Variable]) 
 
 def _edge_row(edge: Edge, number: int) -> tuple[int, ...]:
     direction = k.INTERNAL if edge.channel is None else k.SENDS if edge.sends else k.RECEIVES
-    urgent = edge.channel is not None and isinstance(edge.channel.type, Channel) and edge.channel.type.urgent
-    return 0, 0, edge.target, edge.choices, direction, urgent, number
+    return 0, 0, edge.target, edge.choices, direction, edge.is_urgent, number
 
 
 class Predicates:
