@@ -7,11 +7,14 @@ import pytest
 
 from support.corners import KINDS, THEMES
 from support.differential import (
+    against_company,
     against_corners,
     against_groups,
+    against_interleavings,
     against_itself,
     against_oracle,
     against_oracle_with_help,
+    against_twins,
 )
 from support.fuzzing import against_damage
 from support.groups import TRAITS
@@ -68,6 +71,18 @@ def test_certificates_on_every_kind_of_question(theme):
 def test_groups_of_processes_that_share_little_but_time():
     counts = total(against_groups, range(len(TRAITS)))
     assert all(counts[what] for what in (*TRAITS, "failures", "E<>", "A[]", "E[]", "A<>", "-->", "sup", "inf")), counts
+
+
+def test_like_processes_with_and_without_symmetry():
+    assert total(against_twins, range(4))["symmetry"] > 5
+
+
+def test_private_steps_with_and_without_partial_order():
+    assert total(against_interleavings, range(8, 16))["partial order"] > 10
+
+
+def test_questions_that_share_a_search():
+    assert total(against_company, range(8))["together"] > 100
 
 
 def test_reductions_threads_scale_names_and_format_change_nothing():

@@ -8,8 +8,6 @@ import pytest
 import tacheck
 from support.differential import Subject
 from tacheck import Verdict
-from tacheck.engines.native import program
-from tacheck.engines.states import search
 from tacheck.loading import bundled_models
 from tacheck.query.question import Question
 from tacheck.query.spec import Spec
@@ -141,31 +139,8 @@ def test_subsets_of_receivers():
     assert tacheck.loads(text).check("E<> false").states == sum(comb(9, k) for k in range(5)) + comb(9, 4)
 
 
-def test_one_compilation_and_one_exploration_serve_several_queries(monkeypatch):
-    made = []
-    for kind in (program.Program, search.Search):
-        monkeypatch.setattr(kind, "__init__", _counting(kind.__init__, kind, made))
-    model = tacheck.loads(GRID.format(30))
-    assert model.check("A[] v[0] <= 30").verdict is Verdict.SATISFIED
-    assert model.check("E<> v[1] > 30").verdict is Verdict.NOT_SATISFIED
-    assert model.check("E<> v[0] == 7 && v[2] == 5").trace.steps[-1].state.variables == {
-        "v[0]": 7,
-        "v[1]": 0,
-        "v[2]": 5,
-    }
-    assert made == [program.Program, search.Search]
-
-
-def _counting(initialise, kind, made):
-    def counted(*arguments, **named):
-        made.append(kind)
-        initialise(*arguments, **named)
-
-    return counted
-
-
 CROWD = """int[0,60] done; process P(const int[1,60] i) { clock x; state a, b { x <= 9 }, c; init a;
-    trans a -> b { assign x = 0; }, b -> c { guard x >= 9; assign done++; }; } system P;"""
+    trans a -> b { guard done < 60 + i * i; assign x = 0; }, b -> c { guard x >= 9; assign done++; }; } system P;"""
 
 
 def test_random_walks_reach_what_no_exhaustive_search_could():
@@ -180,3 +155,34 @@ def test_random_walks_reach_what_no_exhaustive_search_could():
 def test_random_walks_never_claim_that_there_is_no_run(query):
     result = tacheck.loads("process P() { state s; init s; } system P;").check(query, order="random", max_states=1000)
     assert result.verdict is Verdict.UNKNOWN and "proves nothing" in result.reason
+
+
+def test_guidance_finds_what_many_processes_must_each_do(monkeypatch):
+    model, query = benchmark("errands", N=20)
+    assert model.check(query, max_states=50_000).verdict is Verdict.SATISFIED
+    monkeypatch.setenv("TACHECK_WITHOUT", "guidance")
+    assert model.check(query, max_states=50_000).verdict is Verdict.UNKNOWN
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_wide_state_takes_little_room(threads):
+    """Each would take 1,200 bytes as it is declared."""
+    model, query = benchmark("grid", YARD=4)
+    result = model.check(query, threads=threads, max_memory="32M")
+    assert result.verdict is Verdict.NOT_SATISFIED and 0 <= result.states - 4 * 299 * 298 < 8
+
+
+def test_a_cell_that_outgrows_its_assumed_range_loses_nothing():
+    model = tacheck.loads("""int log[200], n; process P() { state s; init s;
+        trans s -> s { select k : int[0,1]; guard n < 14;
+                       assign log[13 * n] = k * (n % 2 ? n * n * n : -n * n - 1), n++; };
+        } system P;""")
+    assert model.check("E<> false").states == 2**15 - 1
+    assert model.check("sup: log[169] - log[156]").values[0].value == 13**3 + 12**2 + 1
+
+
+@pytest.mark.parametrize(("name", "count"), [("fischer-all", 20), ("csma-broadcast", 12), ("train-queue", 12)])
+def test_symmetry_needs_no_hint(name, count):
+    model, query = benchmark(name, N=count)
+    result = model.check(query, max_states=100_000)
+    assert result.verdict is Verdict.SATISFIED and result.dense and "by symmetry" in result.proof

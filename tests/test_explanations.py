@@ -115,8 +115,8 @@ def test_an_unproven_answer_names_its_cause(name, query, reason):
 
 def test_dense_time_gives_no_answer_that_it_cannot_prove():
     model = case("time/stopwatch_half")
-    assert model.check("E<> P.d", time="dense").verdict is Verdict.UNKNOWN
-    assert model.check("E<> P.c", time="dense").dense
+    assert model.check("E<> P.d", time="dense").dense  # by a run with half units
+    assert model.check("E<> P.d && x < 1", time="dense").verdict is Verdict.UNKNOWN
 
 
 def test_delays_are_as_simple_as_they_can_be(cli, tmp_path):

@@ -8,7 +8,7 @@ from unittest.mock import ANY
 import pytest
 
 import tacheck
-from support.subject import Subject
+from support.subject import Subject, eager_help
 from tacheck import proof
 from tacheck.proof import conclude as concluding
 from tacheck.proof import depth
@@ -157,6 +157,18 @@ CASES = {
         True,
         {"commutes": True},
     ),
+    "persistence.no_priorities": (
+        two(
+            "broadcast chan go; chan priority default < go;",
+            ("a, b", "", "a -> b { }, b -> b { sync go!; }"),
+            STEP,
+        ),
+        "E<> Q.b",
+        True,
+        {"persistence": True},
+    ),
+    "persistence.only_plain_targets": (two("", STEP, STEP), "E<> Q.b && !deadlock", True, {"persistence": True}),
+    "persistence.length_does_not_count": (two("", STEP, STEP), "E<> Q.b", 1, {"persistence": True, "aim": Aim.STEPS}),
     "ignored.nothing_negated_is_ignored": (broadcast("x >= 1"), "E<> P.b && Q.a", True, {"ignored": everything}),
     "ends_only.never": (
         one("clock x, y;", "a { x <= 6 }, b, c", "a -> b { assign y = 0; }, b -> c { guard x == 6 && y == 3; }"),
@@ -189,9 +201,11 @@ def claim(text, formula, fields):
     aim, item = (
         (Aim.LEAST if formula.startswith("inf") else Aim.GREATEST, query.items[0]) if query.items else (None, None)
     )
-    question = Question(query.target, query.stay, aim, item)
-    spec = Spec(question, **{name: value(subject) if callable(value) else value for name, value in fields.items()})
-    _search, evidence = subject.explore(spec, "sets" if spec.clocks is Clocks.GRID else "states")
+    fields = {name: value(subject) if callable(value) else value for name, value in fields.items()}
+    question = Question(query.target, query.stay, fields.pop("aim", aim), item)
+    spec = Spec(question, **fields)
+    with eager_help():
+        _search, evidence = subject.explore(spec, "sets" if spec.clocks is Clocks.GRID else "states")
     semantics = Semantics(subject.system.network)
 
     def replayed():
@@ -201,8 +215,9 @@ def claim(text, formula, fields):
     conclusion = concluding.conclude(subject.verifier.prepared.facts, evidence, replayed)
     if conclusion is None:
         return None
-    answer = conclusion.best and conclusion.best.value if item else (conclusion.run is not None) == query.found_means
-    return answer, conclusion.proof is not None
+    if question.aim:
+        return conclusion.best and conclusion.best.value, conclusion.proof is not None
+    return (conclusion.run is not None) == query.found_means, conclusion.proof is not None
 
 
 def test_every_premise_has_a_case():
@@ -228,6 +243,14 @@ def test_the_true_answers(name):
     text, formula, truth, _ = CASES[name]
     result = tacheck.loads(text).check(formula)
     assert (result.values[0].value if result.values else result.verdict is tacheck.Verdict.SATISFIED) == truth
+
+
+def test_convexity_is_not_argued_from_states_that_symmetry_has_sorted():
+    text = """clock x, y; process Q(const int[0,1] i) { state a, b; init a; trans b -> a { }; }
+        process P() { state a { x <= 2 }; init a; trans a -> a { guard x == 2 && y == 2; assign x = 0, y = 0; }; }
+        system P, Q;"""
+    assert claim(text, "A[] not deadlock", {"seeks_exits": True}) == (True, True)
+    assert claim(text, "A[] not deadlock", {"seeks_exits": True, "symmetry": True}) == (True, False)
 
 
 @pytest.mark.parametrize("clocks", [Clocks.INTEGER, Clocks.REGIONS])

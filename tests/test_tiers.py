@@ -8,11 +8,12 @@ from pathlib import Path
 import pytest
 
 SCRIPT = """
-from support.differential import against_corners, against_groups, against_oracle, against_oracle_with_help
+from support.differential import *
 from test_engine import benchmark
 
 counts = against_oracle({seed}) + against_oracle_with_help({seed} + 1)
 counts += against_corners({seed}) + against_groups({seed})
+counts += against_twins({seed}) + against_interleavings({seed}) + against_company({seed})
 model, query = benchmark("jobshop", DEADLINE=51)
 took = model.check(query, threads=2, trace="fastest").trace.steps[-1].time
 model, query = benchmark("philosophers", N=6, PATIENCE=31, MEAL=101)

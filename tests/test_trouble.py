@@ -97,10 +97,12 @@ def test_no_kind_of_query_has_a_verdict_at_a_limit(query, options):
 def test_a_failed_allocation(tmp_path):
     """The stated limit is above what the system gives, so it is malloc that says no."""
     (tmp_path / "wide.xta").write_text(
-        HUGE.replace("bool flag;", "int wide[4000];").replace("a + 1", "a + wide[0] + 1")
+        HUGE.replace(
+            "bool flag;", "int wide[400]; void fill() { for (i : int[0,399]) wide[i] = (a * i + b) % 30000; }"
+        ).replace("(a + 1) % 30000", "(a + wide[1] + 1) % 30000, fill()")
     )
     arguments = ["check", tmp_path / "wide.xta", "-q", NEVER, "--max-memory", "1T", "--json", "--threads", "2"]
-    done = run_tacheck(*arguments, preexec_fn=limited(resource.RLIMIT_DATA, 1 << 30))
+    done = run_tacheck(*arguments, preexec_fn=limited(resource.RLIMIT_DATA, 1 << 29))
     assert done.returncode == 3 and "memory ran out" in json.loads(done.stdout)["results"][0]["reason"]
 
 

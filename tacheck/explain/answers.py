@@ -95,14 +95,21 @@ def _flattened(e: c.Expr) -> Iterator[c.Expr]:
 
 def time_lock_warning(inquiry: Inquiry, query: Query) -> Iterator[Remark]:
     """Nothing bad ever happens in a model in which time stops before it could."""
-    anywhere = c.Literal(query.written.span, BOOL, 1)
-    conclusion = _on_the_side(inquiry, Question(anywhere, aim=Aim.LATEST), _CHEAP // 20)
-    if conclusion and conclusion.run and conclusion.best and not conclusion.doubt:
-        from tacheck.explain.blocked import time_limit
-
-        end = inquiry.semantics.at(conclusion.run.final)
-        because = "" if end.delays.is_endless else f" ({time_limit(end)})"
-        message = (
-            f"time cannot pass {conclusion.best.value} in this model{because}, so the answer says nothing about later"
-        )
+    known, options = inquiry.prepared.time_locks, inquiry.options
+    if options not in known:
+        message = _time_lock(inquiry, c.Literal(query.written.span, BOOL, 1))
+        inquiry.budget.check_time()
+        known[options] = message
+    if message := known[options]:
         yield Remark(message, query.written.span)
+
+
+def _time_lock(inquiry: Inquiry, anywhere: c.Expr) -> str | None:
+    conclusion = _on_the_side(inquiry, Question(anywhere, aim=Aim.LATEST), _CHEAP // 20)
+    if not (conclusion and conclusion.run and conclusion.best) or conclusion.doubt:
+        return None
+    from tacheck.explain.blocked import time_limit
+
+    end = inquiry.semantics.at(conclusion.run.final)
+    because = "" if end.delays.is_endless else f" ({time_limit(end)})"
+    return f"time cannot pass {conclusion.best.value} in this model{because}, so the answer says nothing about later"

@@ -20,16 +20,12 @@ from tacheck.query.spec import Spec
 CLAUSE = "by partial order, as actions that nothing else could disturb were taken first"
 
 
-def only_targets(facts: Facts, spec: Spec) -> str | None:
-    return "a run that never takes the action is lost" if spec.question.stay else None
-
-
-def no_deadlock(facts: Facts, spec: Spec) -> str | None:
-    return "`deadlock` sees every action" if spec.question.asks_deadlock else None
+def only_plain_targets(facts: Facts, spec: Spec) -> str | None:
+    return None if spec.question.is_monotone else "`deadlock` and maximal runs see every action"
 
 
 def length_does_not_count(facts: Facts, spec: Spec) -> str | None:
     return "an action that is put first may be needless" if spec.question.aim is Aim.STEPS else None
 
 
-PREMISES: list[Premise] = [no_priorities, only_targets, no_deadlock, length_does_not_count]
+PREMISES: list[Premise] = [no_priorities, only_plain_targets, length_does_not_count]

@@ -48,6 +48,7 @@ class Prepared:
         self.engines = {name: engine(self.program, self.facts) for name, engine in _ENGINES.items()}
         self.slices: dict[tuple[Processes, int], Prepared] = {}
         self.obligations_met: dict[tuple[Processes, int], Conclusion] = {}
+        self.time_locks: dict[Options, str | None] = {}  # the warning, which is the same for every query
 
 
 class Inquiry:

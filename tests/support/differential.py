@@ -109,9 +109,9 @@ def against_groups(seed):
     return trial.counts + Counter(network.traits)
 
 
-def _with_and_without(network, seed, method):
+def _with_and_without(network, seed, method, stopwatches):
     try:
-        trial = Trial(seed, network.xta(), network.top, most=2500)
+        trial = Trial(seed, network.xta(), network.top, stopwatches=stopwatches, most=2500)
     except TooLarge:
         return Counter(skipped=1)
     formulas, times = network.queries(), ("integer", "dense")
@@ -128,12 +128,14 @@ def _with_and_without(network, seed, method):
 
 def against_twins(seed):
     """Networks of like processes, half of them with one flaw in their symmetry."""
-    return _with_and_without(Twins(seed), seed, "symmetry")
+    network = Twins(seed)
+    return _with_and_without(network, seed, "symmetry", network.stopwatches)
 
 
 def against_interleavings(seed):
     """Networks with many private steps, of which some only seem free to go first."""
-    return _with_and_without(Interleavings(seed), seed, "partial-order")
+    stopwatches = seed % 13 == 12
+    return _with_and_without(Interleavings(seed, stopwatches=stopwatches), seed, "partial-order", stopwatches)
 
 
 def against_company(seed):
