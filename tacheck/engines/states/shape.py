@@ -85,5 +85,5 @@ def scattered(count: int) -> Iterator[int]:
 
 
 def new_cells(arena: Arena, shape: Shape, frame: Frame) -> Cells:
-    words, next_words, changed = (arena.zeros(shape.tree_words, U32) for _ in range(3))
-    return arena.new(Cells, frame=frame, shape=shape, words=words, next_words=next_words, changed=changed)
+    words, changed, old, marks = (arena.zeros(shape.tree_words + 1, U32) for _ in range(4))
+    return arena.new(Cells, frame=frame, shape=shape, words=words, changed=changed, old_words=old, is_changed=marks)

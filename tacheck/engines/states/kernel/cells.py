@@ -55,9 +55,12 @@ class Cells(Struct):
     is_loaded: bool  # the frame's cells are those of the words
     words: Array[U32]
     content: int  # a hash of the leaves, which unlike the branches' numbers is the same on every run
-    next_words: Array[U32]  # where they are `changed`, those of the successor being packed
+    next_content: int  # that of the successor being packed
+
+    # The words that the successor changes, children before their parents
     changed: Array[U32]
-    next_content: int
+    old_words: Array[U32]
+    is_changed: Array[U32]  # by word
 
 
 def _decode(cells: Cells, position: int, word: int) -> None:
@@ -105,20 +108,6 @@ def unpack_cells(cells: Cells, roots: Array[U32]) -> None:
             _load(cells, position, roots[root])
 
 
-def _next_word(cells: Cells, position: int) -> int:
-    return _renewed(cells, position) if cells.changed[position] else cells.words[position]
-
-
-def _renewed(cells: Cells, position: int) -> int:
-    shape, first = cells.shape, cells.shape.tree_roots + 4 * position
-    cells.changed[position] = False
-    if position >= shape.first_leaf:
-        cells.next_content += (cells.next_words[position] - cells.words[position]) * shape.factors[position]
-        return cells.next_words[position]
-    low = _next_word(cells, first) | _next_word(cells, first + 1) << 32
-    return number_of(shape.branches, low, _next_word(cells, first + 2) | _next_word(cells, first + 3) << 32)
-
-
 def _step(cells: Cells, change: int) -> int:
     """What a logged change adds to its word."""
     frame = cells.frame
@@ -130,22 +119,35 @@ def _step(cells: Cells, change: int) -> int:
     return (value - frame.old_values[change]) * slot.weight
 
 
-def _parent(shape: Shape, position: int) -> int:
-    return (position - shape.tree_roots) >> 2 if position < shape.first_direct else -1
+def _note(cells: Cells, position: int, count: int) -> int:
+    """Log a word before it changes. Gives the new length of the log."""
+    cells.changed[count], cells.old_words[count] = position, cells.words[position]
+    count += 1 - cells.is_changed[position]
+    cells.is_changed[position] = True
+    return count
 
 
 def _pack_tree(cells: Cells, roots: Array[U32]) -> None:
-    frame, shape = cells.frame, cells.shape
+    """All leaves are equally deep, so a branch comes up in the log after all its children."""
+    frame, shape, words, count, done = cells.frame, cells.shape, cells.words, 0, 0
+    cells.next_content = cells.content
     for index in range(frame.changed_count):
         position, step = shape.slots[frame.changed[index]].word, _step(cells, index)
-        if step:
-            before = cells.next_words[position] if cells.changed[position] else cells.words[position]
-            cells.next_words[position] = before + step
-            while position >= 0 and not cells.changed[position]:  # the height of the tree
-                cells.changed[position], position = True, _parent(shape, position)
-    cells.next_content = cells.content
-    for root in range(shape.root_words):
-        roots[root] = _next_word(cells, _position(shape, root))
+        count = _note(cells, position, count)
+        words[position] += step
+        cells.next_content += step * shape.factors[position]
+    while done < count:  # at most the words of the tree
+        position = cells.changed[done]
+        if position < shape.first_leaf:
+            own = words + (shape.tree_roots + 4 * position)
+            words[position] = number_of(shape.branches, own[0] | own[1] << 32, own[2] | own[3] << 32)
+        if shape.tree_roots <= position < shape.first_direct:
+            count = _note(cells, (position - shape.tree_roots) >> 2, count)
+        done += 1
+    copy_words(roots, words, shape.tree_roots)
+    copy_words(roots + shape.tree_roots, words + shape.first_direct, shape.root_words - shape.tree_roots)
+    for index in range(count):  # at most the words of the tree
+        words[cells.changed[index]], cells.is_changed[cells.changed[index]] = cells.old_words[index], False
 
 
 def pack_changes(cells: Cells, roots: Array[U32]) -> None:
