@@ -55,6 +55,8 @@ BOOL = Int(0, 1, boolean=True)
 
 
 def size(type_: Type) -> int:
+    if isinstance(type_, Int):
+        return 1
     if isinstance(type_, (Array, Struct)):
         return type_.size
     return 0 if type_ is Other.IGNORED or type_ is Other.VOID else 1

@@ -11,12 +11,7 @@ from tacheck.network.code import Space
 from tacheck.network.types import Array, Int, Other, Type, leaves, size
 from tacheck.reference.arithmetic import calculate
 
-
-class Cell(NamedTuple):
-    """An address. Clocks and channels have a number but no memory."""
-
-    memory: list[int] | None
-    at: int
+Cell = tuple[list[int] | None, int]  # an address. Clocks and channels have a number but no memory
 
 
 class NotConstant(Exception):
@@ -60,7 +55,7 @@ class Evaluator:
         self.rates: dict[int, int] = {}
 
     def bind(self, variable: c.Variable, value: int) -> None:
-        self.locals[variable] = Cell([value], 0)
+        self.locals[variable] = [value], 0
 
     def instances(self, quantified: c.Quantified) -> Iterator[c.Expr]:
         """The body, once for each value of the bound name."""
@@ -71,15 +66,20 @@ class Evaluator:
 
     def value(self, e: c.Expr) -> int:
         match e:
-            case c.Literal():
-                return e.value
-            case c.Read() | c.Element() | c.Field() | c.Temporary():
-                memory, at = self.place(e)
+            case c.Read():
+                memory, at = self.locals.get(e.variable) or self._variable(e)
                 return at if memory is None else memory[at]
             case c.Binary():
                 if not isinstance(e.left.type, Int):
                     return int(self.contents(e.left) == self.contents(e.right))
                 return self._calculate(e, e.op, self.value(e.left), self.value(e.right))
+            case c.Literal():
+                return e.value
+            case c.Assign():
+                return self._assign(e)
+            case c.Element() | c.Field() | c.Temporary():
+                memory, at = self.place(e)
+                return at if memory is None else memory[at]
             case c.Logical() | c.Quantified():
                 return self._combine(e)
             case c.Unary():
@@ -89,8 +89,6 @@ class Evaluator:
                 return operand if e.op == "abs" and operand >= 0 else self._calculate(e, "-", 0, operand)
             case c.Choice():
                 return self.value(e.then if self.value(e.test) else e.otherwise)
-            case c.Assign():
-                return self._assign(e)
             case c.SetClock():
                 clock, value = self.value(e.target), self.value(e.value)
                 if value < 0:
@@ -172,7 +170,7 @@ class Evaluator:
     def place(self, e: c.Expr) -> Cell:
         match e:
             case c.Read():
-                return self._variable(e)
+                return self.locals.get(e.variable) or self._variable(e)
             case c.Element():
                 array = e.base.type
                 assert isinstance(array, Array)
@@ -180,27 +178,25 @@ class Evaluator:
                 index, (low, high, *_) = self.value(e.index), array.indices
                 if not low <= index <= high:
                     raise RunError(f"the index {index} is outside {e.base.span.text}[{low}..{high}]", e.span)
-                return Cell(memory, at + (index - low) * size(array.element))
+                return memory, at + (index - low) * size(array.element)
             case c.Field():
                 memory, at = self.place(e.base)
-                return Cell(memory, at + e.offset)
+                return memory, at + e.offset
             case c.Choice():
                 return self.place(e.then if self.value(e.test) else e.otherwise)
             case c.Temporary():
-                return Cell(self.converted(e.value, e.type, e.value.span), 0)
+                return self.converted(e.value, e.type, e.value.span), 0
         raise AssertionError(f"{e} has no address")
 
     def _variable(self, e: c.Read) -> Cell:
         variable = e.variable
-        if variable in self.locals:
-            return self.locals[variable]
         addresses = self.process(e.owner).addresses if e.owner else self.addresses
         at = addresses.get(variable, variable.address)
         if at is None or (variable.space is Space.STATE and self.cells is None):
             raise NotConstant(e.span, variable)
         if variable.space is Space.STATE:
-            return Cell(self.cells, at)
-        return Cell(self.constants if variable.space is Space.CONSTANT else None, at)
+            return self.cells, at
+        return self.constants if variable.space is Space.CONSTANT else None, at
 
     def contents(self, e: c.Expr) -> list[int]:
         if isinstance(e.type, Int):
@@ -238,7 +234,7 @@ class Evaluator:
         arguments = [
             self.place(argument)
             if parameter.space is Space.REFERENCE
-            else Cell(self.converted(argument, parameter.type, argument.span, f"the parameter {parameter.name}"), 0)
+            else (self.converted(argument, parameter.type, argument.span, f"the parameter {parameter.name}"), 0)
             for parameter, argument in zip(function.parameters, e.arguments, strict=True)
         ]
         self.locals.update(zip(function.parameters, arguments, strict=True))  # there is no recursion
@@ -253,7 +249,10 @@ class Evaluator:
         return []
 
     def _test(self, expressions: Sequence[c.Expr]) -> bool:
-        return bool([self.value(e) for e in expressions][-1])
+        value = 0
+        for e in expressions:
+            value = self.value(e)
+        return bool(value)
 
     def _run(self, s: c.Statement) -> None:
         match s:
@@ -264,7 +263,7 @@ class Evaluator:
                 self.value(s.expression)
             case c.Declare(variable, value):
                 cells = self.converted(value, variable.type, value.span, variable.name) if value else None
-                self.locals[variable] = Cell(cells or [0] * size(variable.type), 0)
+                self.locals[variable] = cells or [0] * size(variable.type), 0
             case c.If():
                 self._run(s.then if self._test(s.test) else s.otherwise)
             case c.Loop():

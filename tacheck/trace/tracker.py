@@ -26,7 +26,10 @@ class _Cells(list[int]):
         self.old: dict[int, int] = {}
 
     def __getitem__(self, at: Any) -> Any:
-        self.read.update(_slots(at))
+        if isinstance(at, int):
+            self.read.add(at)
+        else:
+            self.read.update(_slots(at))
         return list.__getitem__(self, at)
 
     def __setitem__(self, at: Any, value: Any) -> None:

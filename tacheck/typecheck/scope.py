@@ -170,7 +170,7 @@ class Memory:
             if isinstance(node, c.Element):
                 evaluator.value(node.index)
         evaluator.cells = []  # no cell is read: the indices have just been shown to be constant
-        return evaluator.place(place).at
+        return evaluator.place(place)[1]
 
     def evaluator(self, span: Span | None, addresses: Mapping[c.Variable, int] | None = None) -> Evaluator:
         """For constants. A function that never returns must not hang the loading of a model."""
