@@ -2,6 +2,7 @@
 
 The interpreter evaluates every guard and invariant in every state. Here its evaluator does the same work, but each
 result is kept until the process moves or a cell that the evaluation read changes. Clocks have no values here.
+The traces of one network often begin alike, so what was worked out along their first steps is kept too.
 """
 
 from __future__ import annotations
@@ -10,9 +11,10 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 from tacheck.errors import RunError
-from tacheck.network.model import Action, Edge, Move, Process
+from tacheck.network.model import Action, Edge, Move, Network, Process
 from tacheck.reference.evaluate import Bound, Evaluator
 from tacheck.reference.semantics import Offer, Semantics, location, moves, offer_of, perform
 
@@ -108,6 +110,22 @@ class Effect(NamedTuple):
     cells: Mapping[int, int]
     clocks_set: Mapping[int, int]
     invariants: Mapping[Process, Invariant]
+    onward: _Known
+
+
+class _Known:
+    """Of the state after one sequence of actions."""
+
+    def __init__(self) -> None:
+        self.offers: dict[Move, Offer | None] = {}
+        self.effects: dict[Action, Effect] = {}
+
+
+class _Beginnings(_Known):
+    room = 10_000  # for effects
+
+
+_beginnings = WeakKeyDictionary[Network, _Beginnings]()
 
 
 class Tracker:
@@ -116,6 +134,8 @@ class Tracker:
     def __init__(self, semantics: Semantics):
         self.semantics, self.network = semantics, semantics.network
         self.cells = _Cells(semantics.initial().cells)
+        self._beginnings = _beginnings.setdefault(self.network, _Beginnings())
+        self._known: _Known = self._beginnings
         self.invariants: dict[Process, Invariant] = {}
         self.committed: set[Process] = set()
         self._urgent: set[Process] = set()
@@ -166,6 +186,8 @@ class Tracker:
 
     def effect(self, action: Action) -> Effect:
         """Leaves the state as it is."""
+        if action in self._known.effects:
+            return self._known.effects[action]
         evaluator = self.evaluator()
         with self._undoing() as old:
             perform(evaluator, action)
@@ -173,10 +195,15 @@ class Tracker:
             changed = {slot: new for slot in old if (new := self.cells[slot]) != old[slot]}
             disturbed = self._invariant_reads.find(changed) | self.users_of(evaluator.clocks_set)
             invariants = {process: self._invariant(process) for process in in_system_order(disturbed)}
-        return Effect(changed, evaluator.clocks_set, invariants)
+        effect = Effect(changed, evaluator.clocks_set, invariants, _Known())
+        if self._beginnings.room:
+            self._beginnings.room -= 1
+            self._known.effects[action] = effect
+        return effect
 
     def apply(self, effect: Effect) -> None:
         self._write(effect.cells)
+        self._known = effect.onward
         for process, invariant in effect.invariants.items():
             self._settle(process, invariant)
         for offers in (self._leaders, self._urgent_senders, self._receivers):
@@ -191,7 +218,9 @@ class Tracker:
             return None
         if not all(value in values for value, (_, values) in zip(selection, edge.selects, strict=True)):
             return None
-        return _offer(self.evaluator(), move)
+        if move not in self._known.offers:
+            self._known.offers[move] = _offer(self.evaluator(), move)
+        return self._known.offers[move]
 
     def leaders(self) -> list[Offer]:
         """Those that send, and those without a channel."""
