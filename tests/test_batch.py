@@ -6,6 +6,7 @@ import tacheck
 from support.subject import Subject, eager_sharing
 from tacheck import Verdict, batch
 from tacheck.analysis.bounds import Learned
+from tacheck.analysis.termination import may_not_end
 from tacheck.engines.budget import Budget, LimitReached
 from tacheck.engines.native import program
 from tacheck.engines.states.kernel.riders import LANES
@@ -93,6 +94,37 @@ def test_a_bad_query_or_one_that_fails_spoils_no_other():
     assert isinstance(bad.error, InvalidError) and isinstance(failing.error, RunError)
     assert sum(failing.trace.steps[-1].state.variables.values()) == 110
     assert [answer(result) for result in (first, *rest)] == [True] * 3
+
+
+def test_a_query_that_hangs_holds_up_no_other():
+    text = CUBE.replace("clock x;", "clock x; int steps() { int k; while (k < 3) k += a + b < 70; return k; }")
+    results = tacheck.loads(text).check_all(["A[] a >= 0", "A[] b >= 0", "A[] steps() == 3"], timeout=3)
+    assert [result.verdict.value for result in results] == ["satisfied", "satisfied", "unknown"]
+
+
+@pytest.mark.parametrize(
+    ("body", "ends"),
+    [
+        ("for (k = 0; k < a; k++) n += k;", True),
+        ("while (n < 9) { k -= 2; n = 1; }", True),
+        ("for (k = 0; k < a; k++) k = 0;", False),
+        ("for (k = 0; k < a; k++) clear(k);", False),
+        ("while (k < a) if (b) k++;", False),
+        ("while (k < a) k += 0;", False),
+        ("while (k < a) { int own; own++; }", False),
+    ],
+)
+def test_which_loops_must_end(body, ends):
+    functions = f"void clear(int &v) {{ v = 0; }} int f() {{ int k, n; {body} return n; }}"
+    assert may_not_end(Subject(CUBE.replace("clock x;", f"clock x; {functions}")).query("E<> f()").target) != ends
+
+
+def test_a_meta_variable_is_kept_only_for_the_queries_that_read_it():
+    subject = Subject("""meta int[0,3] m; process P() { state a, b, c; init a;
+        trans a -> b { assign m++; }, b -> c { assign m--; }; } system P;""")
+    queries = ["A[] m <= 1", "E<> P.c", "E<> m == 2", "E<> P.b"]
+    with eager_sharing():
+        assert [result.verdict for result in subject.check_all(queries)] == [subject.check(q).verdict for q in queries]
 
 
 def test_more_liveness_queries_than_there_are_lanes():

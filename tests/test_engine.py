@@ -8,6 +8,7 @@ import pytest
 import tacheck
 from support.differential import Subject
 from tacheck import Verdict
+from tacheck.engines.states.search import Search
 from tacheck.loading import bundled_models
 from tacheck.query.question import Question
 from tacheck.query.spec import Spec
@@ -179,6 +180,14 @@ def test_a_cell_that_outgrows_its_assumed_range_loses_nothing():
         } system P;""")
     assert model.check("E<> false").states == 2**15 - 1
     assert model.check("sup: log[169] - log[156]").values[0].value == 13**3 + 12**2 + 1
+
+
+def test_a_counter_that_falls_does_not_start_the_search_again_at_each_value(monkeypatch):
+    starts, start = [], Search._start
+    monkeypatch.setattr(Search, "_start", lambda self: starts.append(start(self)))
+    model = tacheck.loads("""int board[40], t; process P() { state a; init a;
+        trans a -> a { guard t > -300 && board[0] == 0; assign t--; }; } system P;""")
+    assert model.check("E<> false").states == 301 and len(starts) < 5
 
 
 @pytest.mark.parametrize(("name", "count"), [("fischer-all", 20), ("csma-broadcast", 12), ("train-queue", 12)])

@@ -8,8 +8,10 @@ from pathlib import Path
 import pytest
 
 from support.networks import Network, spell
+from support.subject import Subject, eager_help
 from support.twins import FEATURES, TRAPS, Twins
 from tacheck.analysis.symmetry.find import symmetries
+from tacheck.engines.states.identities import Identities
 from tacheck.errors import RunError
 from tacheck.loading import formula_of, load_text
 from tacheck.network.types import BOOL, Other
@@ -80,9 +82,9 @@ def hold_to_contract(network, predicates, symmetry, rng, steps):
     for moment in walk(network, rng, steps):
         to = rng.sample(range(count), count)
         to = to[::-1] if to == sorted(to) else to
-        expected = behaviour(
-            moment, predicates, lambda s, to=to: permuted(symmetry, s, to), lambda m, to=to: symmetry.moved(m, to)
-        )
+        identities = Identities([symmetry])
+        identities.advance(iter(to))
+        expected = behaviour(moment, predicates, lambda s, to=to: permuted(symmetry, s, to), identities.true_move)
         image = moment.semantics.at(permuted(symmetry, moment.state, to))
         assert behaviour(image, predicates) == expected, (moment.state, to)
 
@@ -96,7 +98,7 @@ def found(text, *formulas, steps=25, seed=0, without=(), **constants):
         network = network.but(forgotten=network.forgotten & remembering.forgotten)
         predicates += filter(None, (query.target, query.stay, *query.items))
     network = network.but(processes=tuple(process for process in network.processes if process.name not in without))
-    result = symmetries(network, predicates)
+    result = symmetries(network.but(forgotten=system.network.forgotten), predicates)
     for symmetry in result:
         hold_to_contract(network, predicates, symmetry, random.Random(seed), steps)
     return result
@@ -269,3 +271,21 @@ def test_processes_that_a_slice_leaves_out_stay_where_they_are():
     text = model("", "assign n = 1 - n;", own="int n;")
     assert classes(text, "E<> forall (j : id_t) P(j).n", without=["P(1)"]) == [(0, 2, 3)]
     assert classes(text, "E<> P(1).n", without=["P(1)"]) == [(0, 1, 2)]
+
+
+def test_a_meta_variable_that_only_the_query_reads_moves_with_its_process():
+    model = Subject("""typedef int[0,2] id_t; meta bool seen[id_t];
+        process P(const id_t id) { state b, a; init a; trans a -> b { assign seen[id] = true; }; } system P;""")
+    with eager_help():
+        result = model.check("sup: sum (i : id_t) seen[i]", engine="states", without=frozenset({"partial-order"}))
+    assert result.values[0].value == 3 and "by symmetry" in result.proof
+
+
+def test_a_trace_through_symmetries_that_do_not_commute():
+    """The workers on a lane can change places, and so can the lanes with their workers."""
+    model = Subject("""int[0,9] c[2]; process W(const int[0,1] lane) { state a, b, d, e; init a;
+        trans a -> b { assign c[lane]++; }, b -> d { assign c[lane]++; }, d -> e { assign c[lane]++; }; }
+        A = W(0); B = W(0); C = W(1); D = W(1); system A, B, C, D;""")
+    with eager_help():
+        result = model.check("sup: sum (i : int[0,1]) c[i]", engine="states")
+    assert result.trace.steps[-1].state.variables == {"c[0]": 6, "c[1]": 6} and "by symmetry" in result.proof

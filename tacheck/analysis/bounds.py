@@ -39,7 +39,7 @@ class Learned:
         self._largest: dict[str, int] = {}
         self.divisor = 0
         self.values: dict[str, list[int]] = {}  # likewise, by kind of cell: those that were not expected there
-        self.late_surprises = 0
+        self.late_surprises = self.wasted = 0
 
     @staticmethod
     def _key(site: Site) -> str:

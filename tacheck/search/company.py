@@ -7,6 +7,8 @@ from functools import cached_property
 
 from tacheck.analysis.bounds import measured_clock
 from tacheck.analysis.facts import Facts
+from tacheck.analysis.scratch import slots_read
+from tacheck.analysis.termination import may_not_end
 from tacheck.analysis.usage import Folder
 from tacheck.errors import UnsupportedError
 from tacheck.network import code as c
@@ -33,11 +35,18 @@ class Company:
         self.effort = 0  # of the shared searches
 
     @cached_property
-    def _groups(self) -> dict[Question, frozenset[int]]:
-        """By the clocks that only the query looks at: each multiplies the states for all that share with it."""
+    def _groups(self) -> dict[Question, tuple[frozenset[int], frozenset[int]]]:
+        """By the clocks and `meta` cells that only the query looks at: each multiplies the states for all.
+
+        One that might hang in a state would hold all the others up there, and so has no group.
+        """
+        network, groups = self._facts.network, {}
         compared = {clock for atom in self._facts.usage.atoms for clock in (*atom.left, *atom.right)}
-        clocks = ((question, self._clocks(question)) for question in self._questions())
-        return {question: own - compared for question, own in clocks if own is not None}
+        for question in self._questions():
+            predicates = Spec(question).predicates
+            if (clocks := self._clocks(question)) is not None and not may_not_end(*predicates):
+                groups[question] = clocks - compared, network.forgotten & slots_read(network, *predicates)
+        return groups
 
     def _clocks(self, question: Question) -> frozenset[int] | None:
         """None if it needs an order, a clock or a kind of state of its own."""
@@ -72,7 +81,7 @@ class Company:
         members = [each for each, own in self._groups.items() if own == group and each not in self.answered]
         if spec.ignored:
             members = [each for each in members if each.is_monotone and not _is_timed(each)]
-        elif not self._facts.usage.atoms and not group:
+        elif not self._facts.usage.atoms and not group[0]:
             spec = spec._replace(dominance=False)  # there is no clock to judge by
         elif not spec.dominance:
             members = [each for each in members if not each.is_monotone]

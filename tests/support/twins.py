@@ -74,6 +74,11 @@ FEATURES = {
     "searching loop": _loop("bool any() { for (j : id_t) if (a[j]) return true; return false; }", "hit = any()"),
     "clearing loop": _loop("void clear() { for (j : id_t) { hit |= a[j]; a[j] = false; } }", "clear()"),
     "even table": Piece("const int D[id_t] = {ONES};", "; D[ME] == 1 ;; hit = true"),
+    "meta flags": Piece("meta bool m[id_t];", ";;; m[ME] = true", ask="forall (j : id_t) m[j]"),
+    "meta identity": Piece(
+        "meta IDS0 m = NONE; bool a[id_t];", ";;; m = ME | ;;; a[ME] = true", ask="m != NONE && a[m]"
+    ),
+    "copies": Piece("int[0,2] n[id_t];", "; n[ME] < 2 ;; n[ME]++", ask="forall (j : id_t) n[j] == 2"),
     "stopwatch": Piece(invariant="X' == 0"),
 }
 
@@ -130,7 +135,13 @@ TRAPS = {
 }  # fmt: skip
 
 TRAITS = (*FEATURES, *TRAPS)
-_LISTED = {"receiver between", "process priority", "other parameter", "reference"}  # they need P0 = P(0) and so on
+_LISTED = {
+    "copies",
+    "receiver between",
+    "process priority",
+    "other parameter",
+    "reference",
+}  # they need P0 = P(0) and so on
 _OF_THREE = {"overflowing sum", "receiver between"}
 _OF_MANY = {"plain", "lock", "shifted lock", "starts with one", "even table", "names one", "threshold", "arithmetic"}
 
@@ -152,11 +163,12 @@ class Twins:
         self.traits, self.piece = [trait], table[trait]
         self.stopwatches = "'" in self.piece.invariant
         self.count = 3 if trait in _OF_THREE else rng.choice([2, 3, 3, 4] if trait in _OF_MANY else [2, 2, 3])
+        self.count = 2 if trait == "copies" else self.count
         self.top = rng.choice([1, 2]) if self.count == 2 else 1
         self.low = rng.choice([0, 1])
         self.listed = trait in _LISTED or rng.random() < 0.2
         self.timed = self.stopwatches or trait == "deadline" or rng.random() < {2: 0.9, 3: 0.6, 4: 0.2}[self.count]
-        self.arrays = rng.random() < 0.4  # of clocks
+        self.arrays = rng.random() < 0.4 and trait != "copies"  # of clocks
         self.strict = rng.random() < 0.3
         self.size = rng.choice([2, 3]) if self.count == 2 or not self.timed else 2
         self.templates = [self._twin(), *self._partner()]
@@ -229,10 +241,11 @@ class Twins:
         if not self.listed:
             return f"system {', '.join(rng.sample(['P', *partner], len(self.templates)))};"
         odd, lines = rng.randrange(self.count), []
-        for k in range(self.count):
+        processes = self.count * (2 if trait == "copies" else 1)  # two then have each identity
+        for k in range(processes):
             more = {"other parameter": (", false", ", true"), "reference": (", spare", ", hit")}.get(trait, ("", ""))
-            lines.append(f"P{k} = P({k + self.low}{more[k == odd]});")
-        names = [f"P{k}" for k in rng.sample(range(self.count), self.count)]
+            lines.append(f"P{k} = P({k % self.count + self.low}{more[k == odd]});")
+        names = [f"P{k}" for k in rng.sample(range(processes), processes)]
         at = rng.randint(1, self.count - 1) if trait == "receiver between" else rng.randint(0, self.count)
         names[at:at] = partner
         last = " < " if trait == "process priority" else ", "

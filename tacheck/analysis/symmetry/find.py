@@ -7,6 +7,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from functools import cache, partial
 from heapq import nlargest
 
+from tacheck.analysis.scratch import slots_read
 from tacheck.analysis.symmetry.classes import Fact, classes, facts_of
 from tacheck.analysis.symmetry.columns import with_columns
 from tacheck.analysis.symmetry.constants import Constants
@@ -28,7 +29,7 @@ def symmetries(network: Network, predicates: Sequence[c.Expr]) -> list[Symmetry]
     has_twins = len(network.templates) < len(network.processes)
     if not has_twins and not any(edge.selects for template in network.templates for edge in template.edges):
         return []
-    finder = _Finder(network, predicates)
+    finder = _Finder(network.but(forgotten=network.forgotten - slots_read(network, *predicates)), predicates)
     return [*finder.of_sorts(), *finder.of_copies()]
 
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
-from tacheck.network.model import Edge, Move, Process
+from tacheck.network.model import Edge, Process
 
 
 class Symmetry(NamedTuple):
@@ -24,15 +24,10 @@ class Symmetry(NamedTuple):
     holders: tuple[tuple[int, int], ...]  # slot and offset, in slot order: there values[k] + offset means member k
     selects: tuple[tuple[Edge, tuple[int | None, ...]], ...]  # the offset of each name that holds an identity
 
-    def moved(self, move: Move, to: Sequence[int]) -> Move:
-        """The same move when member k becomes member to[k]."""
-        process, edge, selection = move
-        process = next((column[to[column.index(process)]] for column in self.processes if process in column), process)
-        offsets = next((offsets for own, offsets in self.selects if own is edge), (None,) * len(selection))
-
-        def renamed(value: int, offset: int | None) -> int:
-            if offset is None or value - offset not in self.values:
-                return value
-            return self.values[to[self.values.index(value - offset)]] + offset
-
-        return Move(process, edge, tuple(map(renamed, selection, offsets)))
+    def names(self) -> Iterator[Sequence[Hashable]]:
+        """The columns of all that a step mentions: processes, clocks, and (edge, position, value) of select names."""
+        yield from (*self.processes, *self.clocks)
+        for edge, offsets in self.selects:
+            for position, offset in enumerate(offsets):
+                if offset is not None:
+                    yield [(edge, position, value + offset) for value in self.values]

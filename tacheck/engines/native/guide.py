@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
+from tacheck.analysis.termination import may_not_end
 from tacheck.engines.native.codegen import Code
 from tacheck.engines.native.values import Value, constant
 from tacheck.network import code as c
@@ -37,10 +38,6 @@ def _steps_to(template: Template, goal: int) -> list[int]:
     return [steps.get(location, _OUT_OF_REACH) for location in range(len(template.locations))]
 
 
-def _may_not_end(e: c.Expr) -> bool:
-    return any(isinstance(node, c.Loop) for node in c.walk(e))
-
-
 class _Guide:
     def __init__(self, code: Code):
         self.code, self.out = code, code.out
@@ -48,7 +45,7 @@ class _Guide:
     def distance(self, e: c.Expr, wanted: bool) -> Value:
         code = self.code
         match e:
-            case _ if e.type is Other.TIMED and (_may_not_end(e) or not isinstance(e, c.Logical | c.Quantified)):
+            case _ if e.type is Other.TIMED and (may_not_end(e) or not isinstance(e, c.Logical | c.Quantified)):
                 return constant(0)
             case c.Unary(op="!"):
                 return self.distance(e.operand, not wanted)
@@ -95,7 +92,7 @@ class _Guide:
         """A function with a loop runs only where the query would run it, as it may rely on what stands before it."""
         out = self.out
         so_far, done = Value(out.value(f"load i64, ptr {total}")), out.label()
-        if _may_not_end(part):
+        if may_not_end(part):
             out.leave_if(out.compare("ne" if needs_all else "eq", so_far.text, 0), done)
         own = self.distance(part, wanted)
         out.do(f"store i64 {self.code.calculate('+' if needs_all else '<?', so_far, own)}, ptr {total}")

@@ -41,6 +41,7 @@ class StatesEngine:
 
         shared = next((shared for shared in self._shared if shared.serves(spec)), None)
         if shared is None and len(spec.company) > 1:
+            spec = spec._replace(company=(spec.question, *(each for each in spec.company if each is not spec.question)))
             self._shared.append(shared := Shared(self._program, self._facts, spec, Learned(), budget))
         if shared is None or not shared.serves(spec) or spec.cap > shared.spec.cap:
             raise Declined

@@ -13,7 +13,7 @@ from tacheck.analysis.bounds import Learned
 from tacheck.network.model import Network
 
 MANY = 8  # cells of one kind: fewer start with the largest size
-_LATE = 200_000  # effort
+_LATE, _SET_UP = 200_000, 10_000  # effort
 _SIZES = (4, 16, 256)
 _INDICES = re.compile(r"[\[(][-\d,]*[\])]")
 
@@ -37,14 +37,16 @@ def assumed_ranges(network: Network, learned: Learned) -> dict[int, tuple[int, i
     for kind, numbers in kinds_of(network).items():
         seen = [*learned.values.get(kind, ()), *(network.slots[number].initial for number in numbers)]
         sizes = (_SIZES if len(numbers) >= MANY else _SIZES[-1:])[learned.late_surprises :]
-        starts = ((min(*seen, -size // 4) if min(seen) < 0 else 0, size) for size in sizes)
-        if fitting := next((range(low, low + size) for low, size in starts if max(seen) < low + size), None):
+        choices = (range(low, low + size) for size in sizes for low in (0, -size // 4))
+        if fitting := next((choice for choice in choices if min(seen) in choice and max(seen) in choice), None):
             wider = (number for number in numbers if len(network.slots[number].type.values) > len(fitting))
             ranges |= dict.fromkeys(wider, (fitting[0], fitting[-1]))
     return ranges
 
 
 def learn_range(network: Network, learned: Learned, slot: int, value: int, effort: int) -> None:
-    """A fresh start that costs much gives all cells more room, so that there are few such."""
+    """Fresh starts that cost much give all cells more room, so that there are few."""
     learned.values.setdefault(_kind(network.slots[slot].name), []).append(value)
-    learned.late_surprises += effort > _LATE
+    learned.wasted += effort + _SET_UP
+    if learned.wasted > _LATE:
+        learned.late_surprises, learned.wasted = learned.late_surprises + 1, 0

@@ -121,7 +121,7 @@ class Store(Base):
         """A cycle in which members change places goes round until they are all back."""
         identities = self._identities()
         hops = self._between(stem, identities)
-        at_start = identities.true
+        at_start = dict(identities.true)
         while len(hops) < len(stem) or identities.true != at_start:
             hops += self._between([*cycle, cycle[0]], identities)
         return Path(hops, Outcome.CYCLE, self.bounds.unit, len(stem) - 1)

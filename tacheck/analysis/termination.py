@@ -1,0 +1,40 @@
+"""Tells the loops that must end from those that might not."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tacheck.network import code as c
+
+
+def may_not_end(*expressions: c.Expr | None) -> bool:
+    return any(isinstance(node, c.Loop) and not _counts(node) for node in c.walk(*expressions))
+
+
+def _counts(loop: c.Loop) -> bool:
+    """Each round moves a local variable the same way, and nothing else touches it. At worst it leaves its range."""
+    written = [root for place in _places_written(loop) for root in c.roots(place)]
+    written += [node.variable for node in c.walk(loop) if isinstance(node, c.Declare)]
+    for step in _always_evaluated(loop.body):
+        match step:
+            case c.Assign(target=c.Read(variable=variable), op="+" | "-", value=c.Literal() as by):
+                if by.value and variable.space is c.Space.LOCAL and written.count(variable) == 1:
+                    return True
+    return False
+
+
+def _always_evaluated(statement: c.Statement) -> Iterator[c.Expr]:
+    if isinstance(statement, c.Evaluate):
+        yield statement.expression
+    elif isinstance(statement, c.Block):
+        for inner in statement.statements:
+            yield from _always_evaluated(inner)
+
+
+def _places_written(loop: c.Loop) -> Iterator[c.Expr]:
+    for node in c.walk(loop):
+        if isinstance(node, c.Assign):
+            yield node.target
+        elif isinstance(node, c.Call):
+            pairs = zip(node.function.parameters, node.arguments, strict=True)
+            yield from (argument for parameter, argument in pairs if parameter.space is c.Space.REFERENCE)
