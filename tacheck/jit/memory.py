@@ -220,7 +220,7 @@ class Arena:
         self.buffers: list[tuple[int, int]] = []  # the address of each, and the size of its items
 
     def _keep(self, block: array[int]) -> int:
-        block.frombytes(bytes(64))  # never empty, and never on the same cache line as the next block
+        block.frombytes(bytes(256))  # never empty, and apart from the next block: cache lines are fetched in runs
         self._blocks.append(block)
         return block.buffer_info()[0]
 

@@ -118,7 +118,8 @@ class Tables:
         goal.progress = -1 if self.bounds.progress is None else self.numbers[self.bounds.progress]
         goal.lane, goal.asks_deadlock = lane, question.asks_deadlock
         goal.maximises, goal.optimises = question.maximises, question.aim not in (None, Aim.STEPS)
-        goal.findings = self.arena.table(Findings, [(0, 0, 0, NEVER, 0, 0, 0, 0)] * (SHARDS + 1))
+        blank = (0, 0, 0, NEVER, 0, 0, 0, *[0] * Findings.spacing)
+        goal.findings = self.arena.table(Findings, [blank] * (SHARDS + 1))
 
     def _by_location(
         self, tables: Mapping[Process, list[dict[int, T]]], on_grid: Callable[[T], tuple[int, int]]

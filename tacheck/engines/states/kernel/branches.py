@@ -21,7 +21,7 @@ class Generation(Struct):
 class Branches(Struct):
     """Number 0 is four zeros."""
 
-    spacing = 8
+    spacing = 32
 
     signal: Signal
     generations: Array[Generation]  # the first has no table

@@ -26,7 +26,7 @@ class Box(Struct):
 class Findings(Struct):
     """What one shard has seen of one goal; or all of them, up to the last whole round."""
 
-    spacing = 1
+    spacing = 9
 
     event: int  # the first
     node: int
@@ -56,7 +56,7 @@ class Goal(Struct):
 class Shard(Struct):
     """One sixteenth of the states, by hash. At any moment only one thread works on it."""
 
-    spacing = 8
+    spacing = 32
 
     records: Buffer[U32]
     count: int
@@ -84,7 +84,7 @@ class Shard(Struct):
 
 
 class Search(Struct):
-    spacing = 8
+    spacing = 32
 
     shards: Array[Shard]
     goal: Goal
