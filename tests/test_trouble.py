@@ -102,7 +102,7 @@ def test_a_failed_allocation(tmp_path):
         ).replace("(a + 1) % 30000", "(a + wide[1] + 1) % 30000, fill()")
     )
     arguments = ["check", tmp_path / "wide.xta", "-q", NEVER, "--max-memory", "1T", "--json", "--threads", "2"]
-    done = run_tacheck(*arguments, preexec_fn=limited(resource.RLIMIT_DATA, 1 << 29))
+    done = run_tacheck(*arguments, preexec_fn=limited(resource.RLIMIT_DATA, 300 << 20))
     assert done.returncode == 3 and "memory ran out" in json.loads(done.stdout)["results"][0]["reason"]
 
 

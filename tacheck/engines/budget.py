@@ -16,7 +16,7 @@ from tacheck.jit.memory import Arena, Pool
 T = TypeVar("T")
 
 _STACK_BYTES = 32 << 20  # a model's functions keep their arrays on the stack
-_PROVISIONAL_BYTES = 32 << 20
+_PROVISIONAL_BYTES = 96 << 20
 # The address space that searches leave to Python and to LLVM, which aborts the process where an allocation fails.
 _RESERVED_BYTES = 48 << 20
 _LEAST_BYTES = 2 << 20  # enough for a tiny search, and too little to matter to the reserve
@@ -83,7 +83,7 @@ class Budget:
         return self._stopped
 
     def prepare_to_grow(self) -> bool:
-        """Work out the default memory limit, which a tiny search need not wait for. False if there is one already."""
+        """Work out the default memory limit, which a small search need not wait for. False if there is one already."""
         if self._max_memory is not None:
             return False
         self._max_memory = self.pool.limit = min(default_memory(), self.pool.used + _room(stacks=self.threads - 1))

@@ -104,8 +104,8 @@ def _without_needless_wait(semantics: Semantics, run: Run, question: Question) -
     points = [*moment.telling_delays(question.target, closing.delay), moment.deadlocked().first.at]
     for delay in sorted({int(point) + step for point in points if point < closing.delay for step in (0, 1)}):
         with suppress(RunError):
-            if 0 < delay < closing.delay and moment.holds(question.target, delay):
-                return run._replace(steps=[*steps, Taken(delay, None, moment.after(delay))])
+            if delay < closing.delay and moment.holds(question.target, delay):
+                return run._replace(steps=[*steps, *[Taken(delay, None, moment.after(delay))] * (delay > 0)])
     return run
 
 

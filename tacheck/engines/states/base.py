@@ -103,7 +103,7 @@ class Base:
 
     def _leg(self, enter: Callable[[], int], until_effort: int) -> None:
         length = SMALL if self._search.effort < SMALL else _LEG
-        if length == _LEG:
+        if self.budget.pool.used > self.budget.pool.limit // 2:
             self.budget.prepare_to_grow()
         self._search.pause_at_effort = self._search.effort + min(length, until_effort - self.effort)
         started = time.perf_counter()

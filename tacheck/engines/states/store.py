@@ -13,7 +13,7 @@ from tacheck.analysis.bounds import ClockBounds
 from tacheck.engines.native.frames import read_action
 from tacheck.engines.native.kernel.grid import NEVER
 from tacheck.engines.protocol import Best, Evidence, Hop, Outcome, Path
-from tacheck.engines.states.base import Base
+from tacheck.engines.states.base import SMALL, Base
 from tacheck.engines.states.compiled import kernel
 from tacheck.engines.states.identities import Identities
 from tacheck.engines.states.kernel import common_exits, cycles, paths, search, spread
@@ -43,9 +43,15 @@ class Store(Base):
     def states(self) -> int:
         return self._search.stored
 
+    def _use_scratch(self) -> None:
+        """The graph's memory, which may grow to more than the states take."""
+        self._built_at = -1
+        if self.states > SMALL:
+            self.budget.prepare_to_grow()
+
     def _build_graph(self) -> None:
         if self._built_at != self._search.rounds:
-            self._built_at = -1
+            self._use_scratch()
             self._checked(kernel()[cycles.build](self._graph))
             self._built_at = self._search.rounds
 
@@ -86,7 +92,7 @@ class Store(Base):
         )
 
     def _has_common_exits(self, goal: k.Goal) -> bool:
-        self._built_at = -1
+        self._use_scratch()
         with self._aside(goal):
             return bool(self._checked(kernel()[common_exits.has_common_exits](self._w, self._graph.memory)))
 

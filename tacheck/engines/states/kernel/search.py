@@ -62,7 +62,7 @@ def begin(w: Worker) -> None:
 
 def _has_work(w: Worker, shard: Shard) -> bool:
     if w.policy.order == OLDEST:
-        return shard.cursor < shard.count
+        return shard.cursor < shard.level_end
     return shard.heap.count > 0 and shard.heap[0].priority <= w.search.threshold
 
 
@@ -205,13 +205,17 @@ def _choose_senders(w: Worker) -> int:
             search.threshold = min(search.threshold, search.shards[number].heap[0].priority)
     if w.goal.ends_at_best and search.threshold >= w.goal.findings[SHARDS].best:
         return 0
-    waiting = 0
+    waiting, is_level_done = 0, True
+    for number in range(SHARDS):
+        is_level_done &= search.shards[number].cursor >= search.shards[number].level_end
     for number in range(SHARDS):
         shard = search.shards[number]
         shard.first_of_round = shard.cursor
+        if is_level_done:  # a state that waits for its whole level is more often covered before it is expanded
+            shard.level_end = shard.count
         if _has_work(w, shard) and not (is_narrow and search.senders):
             search.senders |= 1 << number
-            waiting += shard.count - shard.cursor if policy.order == OLDEST else 1 + shard.sent // 2
+            waiting += shard.level_end - shard.cursor if policy.order == OLDEST else 1 + shard.sent // 2
     return waiting
 
 

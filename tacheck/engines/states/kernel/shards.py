@@ -66,6 +66,7 @@ class Shard(Struct):
     keys: int
     chains: Buffer[U64]  # see store.py
     cursor: int  # the next record to expand, first in and first out
+    level_end: int  # no shard goes past it until all have come to theirs
     first_of_round: int  # where the cursor was when the round began
     arrivals: Buffer[U32]  # the footprints of the edges that led to the last states
     heap: Buffer[Waiting]
