@@ -5,6 +5,7 @@ from collections import Counter
 
 import pytest
 
+from support import twins
 from support.corners import KINDS, THEMES
 from support.differential import (
     against_company,
@@ -75,6 +76,11 @@ def test_groups_of_processes_that_share_little_but_time():
 
 def test_like_processes_with_and_without_symmetry():
     assert total(against_twins, range(4))["symmetry"] > 5
+
+
+@pytest.mark.parametrize("trait", ["meta flags", "meta identity", "copies"])
+def test_symmetry_of_what_the_model_alone_does_not_show(trait):
+    assert against_twins(2 * list(twins.FEATURES).index(trait))["symmetry"]
 
 
 def test_private_steps_with_and_without_partial_order():

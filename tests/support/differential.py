@@ -109,9 +109,9 @@ def against_groups(seed):
     return trial.counts + Counter(network.traits)
 
 
-def _with_and_without(network, seed, method, stopwatches):
+def _with_and_without(network, seed, method, **settings):
     try:
-        trial = Trial(seed, network.xta(), network.top, stopwatches=stopwatches, most=2500)
+        trial = Trial(seed, network.xta(), network.top, most=2500, **settings)
     except TooLarge:
         return Counter(skipped=1)
     formulas, times = network.queries(), ("integer", "dense")
@@ -129,13 +129,17 @@ def _with_and_without(network, seed, method, stopwatches):
 def against_twins(seed):
     """Networks of like processes, half of them with one flaw in their symmetry."""
     network = Twins(seed)
-    return _with_and_without(network, seed, "symmetry", network.stopwatches)
+    return _with_and_without(
+        network, seed, "symmetry", stopwatches=network.stopwatches, keeps_meta=network.traits[0].startswith("meta")
+    )
 
 
 def against_interleavings(seed):
     """Networks with many private steps, of which some only seem free to go first."""
     stopwatches = seed % 13 == 12
-    return _with_and_without(Interleavings(seed, stopwatches=stopwatches), seed, "partial-order", stopwatches)
+    return _with_and_without(
+        Interleavings(seed, stopwatches=stopwatches), seed, "partial-order", stopwatches=stopwatches
+    )
 
 
 def against_company(seed):

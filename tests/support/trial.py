@@ -48,15 +48,17 @@ class Trial:
     Texts have their time constants between @ signs. A disagreement raises AssertionError; `counts` has what agreed.
     """
 
-    def __init__(self, seed, text, top, *, differences=False, stopwatches=False, most=4000):
+    def __init__(self, seed, text, top, *, differences=False, stopwatches=False, keeps_meta=False, most=4000):
         self.seed, self.text, self.top, self.counts = seed, text, top, Counter()
         self.random = random.Random(seed)
         self.subject = Subject(spell(text))
         self._settings, self._scaled = {"differences": differences, "most": most}, {}
-        self.whole, self.dense = Oracle(self.subject.system.network, top, dense=False, **self._settings), None
+        network = self.subject.system.network
+        network = network.but(forgotten=frozenset()) if keeps_meta else network  # for queries that read it
+        self.whole, self.dense = Oracle(network, top, dense=False, **self._settings), None
         if not stopwatches:
             with suppress(TooLarge):
-                self.dense = Oracle(self.subject.system.network, top, dense=True, **self._settings)
+                self.dense = Oracle(network, top, dense=True, **self._settings)
 
     def compare_states(self):
         for how, oracle in (("reduced", self.whole), ("plain", self.whole), ("regions", self.dense)):
