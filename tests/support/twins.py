@@ -168,6 +168,7 @@ class Twins:
         self.low = rng.choice([0, 1])
         self.listed = trait in _LISTED or rng.random() < 0.2
         self.timed = self.stopwatches or trait == "deadline" or rng.random() < {2: 0.9, 3: 0.6, 4: 0.2}[self.count]
+        self.timed &= trait != "copies" or rng.random() < 0.2
         self.arrays = rng.random() < 0.4 and trait != "copies"  # of clocks
         self.strict = rng.random() < 0.3
         self.size = rng.choice([2, 3]) if self.count == 2 or not self.timed else 2
