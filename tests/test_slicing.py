@@ -7,6 +7,7 @@ import pytest
 import tacheck
 from support.differential import answer_of
 from support.subject import Subject
+from tacheck.analysis.influence import influence_in
 from tacheck.engines.budget import Budget
 from tacheck.proof import slicing
 from tacheck.query.options import Options
@@ -165,3 +166,15 @@ def test_both_engines_gain(engine):
     assert result.values[0].value == 246 and result.proof.startswith("By slicing")
     movers = {move.process for step in result.trace.steps for move in step.moves}
     assert result.trace.steps[-1].state.clocks["Watch(0).x"] == 246 and {"Node(1)", "Node(2)"} <= movers
+
+
+@pytest.mark.parametrize(
+    ("declaration", "labels"),
+    [
+        ("bool m[300][300];", "guard forall (i : int[0,299]) m[(u + i) % 300][u];"),
+        ("chan c[300][300];", "sync c[u][u]!;"),
+    ],
+)
+def test_who_affects_whom_is_not_worked_out_where_that_is_dear(declaration, labels):
+    process = f"process P(const int[0,9] id) {{ state a; init a; trans a -> a {{ {labels} assign u++; }}; }}"
+    assert influence_in(Subject(f"int u; {declaration} {process} system P;").system.network) is None

@@ -289,3 +289,12 @@ def test_a_trace_through_symmetries_that_do_not_commute():
     with eager_help():
         result = model.check("sup: sum (i : int[0,1]) c[i]", engine="states")
     assert result.trace.steps[-1].state.variables == {"c[0]": 6, "c[1]": 6} and "by symmetry" in result.proof
+
+
+def test_identities_that_are_far_apart():
+    model = Subject("""int32_t owner; process P(const int32_t me) { state a, b; init a;
+        trans a -> b { guard owner == 0; assign owner = me; }, b -> a { guard owner == me; assign owner = 0; }; }
+        A = P(-2000000000); B = P(7); C = P(9); D = P(2000000000); system A, B, C, D;""")
+    with eager_help():
+        result = model.check("E<> deadlock", engine="states")
+    assert (result.verdict.value, result.states) == ("not satisfied", 2) and "by symmetry" in result.proof

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import product
+from math import prod
 
 from tacheck.analysis.usage import Folder
 from tacheck.network import code as c
@@ -12,37 +14,65 @@ from tacheck.network.types import Array, Int, size
 from tacheck.query.disjuncts import MOST_INSTANCES, instances
 
 Cell = tuple[Space, int]
-Bodies = dict[tuple[c.Function, c.Instance | None], "Access"]
+_Start = tuple[Space, int, tuple[range, ...]]  # an address, to which one offset out of each range is added
 
+_FIRST_TIME = 20  # how much more it costs to list cells than to copy them
 _CANNOT_FAIL = ("<", "<=", ">=", ">", "==", "!=", "&", "|", "^", "<?", ">?", "!")
+
+
+class TooCostly(Exception):
+    """Finding out would take seconds."""
+
+
+class Study:
+    """What the accesses to one network share. They may handle `room` cells in all."""
+
+    def __init__(self, room: float):
+        self.room = room
+        self.bodies: dict[tuple[c.Function, c.Instance | None], Access] = {}
+        self._cells: dict[tuple[_Start, int], frozenset[Cell]] = {}
+
+    def spend(self, cells: int) -> None:
+        self.room -= cells
+        if self.room < 0:
+            raise TooCostly
+
+    def cells(self, start: _Start, width: int) -> frozenset[Cell]:
+        space, address, steps = start
+        self.spend(prod(map(len, steps), start=width) * (1 if (start, width) in self._cells else _FIRST_TIME))
+        if (start, width) not in self._cells:
+            offsets = product(*steps, range(width))
+            self._cells[start, width] = frozenset((space, sum(own, address)) for own in offsets)
+        return self._cells[start, width]
 
 
 class Access:
     """The cells that some code needs, and those that it may change. To count up a variable is not to need it."""
 
-    def __init__(self, network: Network, process: c.Instance | None, bodies: Bodies):
+    def __init__(self, network: Network, process: c.Instance | None, study: Study):
         self.needs: set[Cell] = set()
         self.changes: set[Cell] = set()
         self.can_fail = False
-        self._process, self._bodies = process, bodies
+        self._process, self._study = process, study
         self._folder = Folder(network, process.addresses if process else None)
 
     def include(self, *others: Access) -> None:
         for other in others:
+            self._study.spend(len(other.needs) + len(other.changes))
             self.needs |= other.needs
             self.changes |= other.changes
             self.can_fail |= other.can_fail
 
     def cells(self, place: c.Expr) -> set[Cell]:
         """All that the place can name. What it takes to find out which is needed."""
-        return {(space, start + offset) for space, start in self._starts(place) for offset in range(size(place.type))}
+        return set[Cell]().union(*(self._study.cells(start, size(place.type)) for start in self._starts(place)))
 
-    def _starts(self, place: c.Expr) -> list[Cell]:
+    def _starts(self, place: c.Expr) -> list[_Start]:
         match place:
             case c.Read(variable=variable) if variable.space in (Space.STATE, Space.CLOCK, Space.CHANNEL):
                 owners = [member.addresses for member in self._members(place.owner)] if place.owner else None
                 starts = (own.get(variable, variable.address) for own in owners or [self._folder.addresses])
-                return [(variable.space, start) for start in starts if start is not None]
+                return [(variable.space, start, ()) for start in starts if start is not None]
             case c.Read():
                 self._members(place.owner)
                 return []
@@ -52,10 +82,12 @@ class Access:
                 every, known = base.type.indices.values, self._folder.value(index)
                 is_known = known is not None and known in every
                 self.can_fail |= not is_known
-                steps = [(value - every.start) * size(place.type) for value in ([known or 0] if is_known else every)]
-                return [(space, start + step) for space, start in self._starts(base) for step in steps]
+                width, bases = size(place.type), self._starts(base)
+                if is_known:
+                    return [(space, at + ((known or 0) - every.start) * width, steps) for space, at, steps in bases]
+                return [(space, at, (*steps, range(0, len(every) * width, width or 1))) for space, at, steps in bases]
             case c.Field(base=base, offset=offset):
-                return [(space, start + offset) for space, start in self._starts(base)]
+                return [(space, at + offset, steps) for space, at, steps in self._starts(base)]
             case c.Choice(test=test, then=then, otherwise=otherwise):
                 self.visit(test)
                 return [*self._starts(then), *self._starts(otherwise)]
@@ -125,10 +157,10 @@ class Access:
         for member in call.owner.members if call.owner else [self._process]:
             if call.owner and member:  # the code of a call serves all these processes, so each must be there
                 self.needs.add((Space.STATE, member.slot))
-            if (key := (call.function, member)) not in self._bodies:
-                self._bodies[key] = Access(self._folder.network, member, self._bodies)
-                self._bodies[key].visit(call.function.body)
-            self.include(self._bodies[key])
+            if (key := (call.function, member)) not in (bodies := self._study.bodies):
+                bodies[key] = Access(self._folder.network, member, self._study)
+                bodies[key].visit(call.function.body)
+            self.include(bodies[key])
 
 
 def _only_counts(e: c.Assign) -> bool:
@@ -142,16 +174,16 @@ class ProcessAccess:
     does not wait for its receivers, the other way round too. A receiver that is committed can let it happen, though.
     """
 
-    def __init__(self, network: Network, process: Process, bodies: Bodies):
-        self._network, self._process, self._bodies = network, process, bodies
+    def __init__(self, network: Network, process: Process, study: Study):
+        self._network, self._process, self._study = network, process, study
         self.invariants = [self._of(location.invariant) for location in process.template.locations]
         self.edges = {edge: self._of_edge(edge) for edge in process.template.edges}
-        self.whole = Access(network, process, bodies)
+        self.whole = Access(network, process, study)
         self.whole.changes.add((Space.STATE, process.slot))
         self.whole.include(*self.invariants, *self.edges.values())
 
     def _of(self, condition: c.Expr | None) -> Access:
-        access = Access(self._network, self._process, self._bodies)
+        access = Access(self._network, self._process, self._study)
         access.visit(condition)
         return access
 
@@ -162,6 +194,7 @@ class ProcessAccess:
         if edge.channel:
             channels = access.cells(edge.channel)
             access.needs |= channels
+            self._study.spend(len(channels) * _FIRST_TIME)
             is_free = not edge.sends and not self._process.template.locations[edge.source].committed
             access.changes |= {cell for cell in channels if not (is_free and kinds[cell[1]].kind.broadcast)}
         return access

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from tacheck.analysis.influence import Influence, is_affordable
+from tacheck.analysis.influence import Influence, influence_in
 from tacheck.analysis.scratch import scratch_slots, slots_read
 from tacheck.analysis.usage import ProcessUsage, Usage, receives_broadcast
 from tacheck.errors import Span
@@ -110,14 +110,19 @@ class Facts:
         return unneeded - slots_read(network, *spec.predicates)
 
     @cached_property
+    def affordable_influence(self) -> Influence | None:
+        return influence_in(self.network)
+
+    @property
     def influence(self) -> Influence:
-        return Influence(self.network)
+        assert self.affordable_influence
+        return self.affordable_influence
 
     @cached_property
     def interference(self) -> Interference | None:
         from tacheck.analysis.persistence import Interference
 
-        return Interference(self.network, self.influence, self._scratch) if is_affordable(self.network) else None
+        return Interference(self.network, self.influence, self._scratch) if self.affordable_influence else None
 
     def symmetries(self, predicates: tuple[c.Expr, ...]) -> list[Symmetry]:
         from tacheck.analysis.symmetry.find import symmetries

@@ -4,27 +4,35 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cached_property
+from math import inf
 
-from tacheck.analysis.access import Access, Bodies, Cell, ProcessAccess
+from tacheck.analysis.access import Access, Cell, ProcessAccess, Study, TooCostly
 from tacheck.network import code as c
 from tacheck.network.model import Network, Process
 
 Processes = frozenset[Process]
 
 _LARGEST = 2_000_000  # processes times cells
+_ROOM = 8_000_000  # cells handled
+_INDEXING = 10  # what it costs to note that one process uses one cell, in that unit
 
 
-def is_affordable(network: Network) -> bool:
-    """Else finding out who affects whom could take seconds."""
-    return len(network.processes) * (len(network.slots) + len(network.channels)) <= _LARGEST
+def influence_in(network: Network) -> Influence | None:
+    """None if finding out could take seconds."""
+    if len(network.processes) * (len(network.slots) + len(network.channels)) <= _LARGEST:
+        with suppress(TooCostly):
+            return Influence(network)
+    return None
 
 
 class Influence:
     def __init__(self, network: Network):
-        self._network = network
-        self._bodies: Bodies = {}
-        self.parts = {process: ProcessAccess(network, process, self._bodies) for process in network.processes}
+        self._network, self._study = network, Study(_ROOM)
+        self.parts = {process: ProcessAccess(network, process, self._study) for process in network.processes}
+        self._study.spend(_INDEXING * sum(len(own.whole.needs) + len(own.whole.changes) for own in self.parts.values()))
+        self._study.room = inf  # for queries
         self._access = {process: parts.whole for process, parts in self.parts.items()}
         self.needers, self.changers = defaultdict[Cell, list[Process]](list), defaultdict[Cell, list[Process]](list)
         for process, access in self._access.items():
@@ -35,7 +43,7 @@ class Influence:
 
     def read_by(self, *expressions: c.Expr | None) -> set[Cell]:
         """Of a query."""
-        access = Access(self._network, None, self._bodies)
+        access = Access(self._network, None, self._study)
         for e in expressions:
             access.visit(e)
         return access.needs

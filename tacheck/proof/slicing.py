@@ -22,7 +22,7 @@ from math import gcd
 from typing import NamedTuple
 
 from tacheck.analysis.facts import Facts
-from tacheck.analysis.influence import Processes, is_affordable
+from tacheck.analysis.influence import Processes
 from tacheck.errors import Source, Span
 from tacheck.network import code as c
 from tacheck.network.model import Edge, Location, Network, Process, Slot, Template
@@ -53,7 +53,7 @@ def parts(facts: Facts, question: Question) -> list[Part]:
     network, target = facts.network, question.target
     if network.has_priorities:  # any action can block any other
         return []
-    if not is_affordable(network):
+    if not facts.affordable_influence:
         return []
     influence = facts.influence
     if target and question.asks_deadlock:

@@ -91,10 +91,8 @@ class Reductions:
 
     def _fill(self, arena: Arena, group: Group, symmetry: Symmetry) -> None:
         count, values, offsets = len(symmetry.values), symmetry.values, dict(symmetry.holders)
-        members = {value: member for member, value in enumerate(values)}
         of_process = {process: member for column in symmetry.processes for member, process in enumerate(column)}
         group.member_count, group.values = count, arena.numbers(values)
-        group.members = arena.numbers(members.get(value, -1) for value in range(values[0], values[-1] + 1))
         group.of_process = arena.numbers(of_process.get(process, -1) for process in self._network.processes)
         group.cells = arena.numbers(chain(*symmetry.cells, *symmetry.crossed))
         group.key_count, group.column_count = len(symmetry.cells), len(symmetry.cells) + len(symmetry.crossed)

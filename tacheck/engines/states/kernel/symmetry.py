@@ -26,8 +26,7 @@ class Group(Struct):
     """A Symmetry as tables, with one thread's room to work. Column c of member k is at `c * member_count + k`."""
 
     member_count: int
-    values: Array[int]
-    members: Array[int]  # by value, from the lowest on; or -1
+    values: Array[int]  # ascending
     of_process: Array[int]  # its member, or -1
     cells: Array[int]
     key_count: int  # the first columns, whose cells each belong to one member
@@ -46,8 +45,18 @@ class Group(Struct):
 
 
 def _member(group: Group, value: int) -> int:
-    is_inside = group.values[0] <= value <= group.values[group.member_count - 1]
-    return group.members[value - group.values[0]] if is_inside else -1
+    """The one with this identity, or -1. Identities mostly have no gaps, and then the first try is right."""
+    low, high = 0, min(value - group.values[0], group.member_count - 1)
+    middle = high
+    while low <= high:  # it halves
+        if group.values[middle] == value:
+            return middle
+        if group.values[middle] < value:
+            low = middle + 1
+        else:
+            high = middle - 1
+        middle = (low + high) >> 1
+    return -1
 
 
 def _make_keys(group: Group, packer: Packer, delay: int) -> None:
