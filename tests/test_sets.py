@@ -100,3 +100,12 @@ def test_a_small_model_does_not_load_the_diagrams():
     script = "import sys; from tacheck.cli.entry import run; run(['check', 'train-gate']); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "tacheck.engines.sets.engine" in loaded and "tacheck.engines.sets.diagrams" not in loaded
+
+
+@pytest.mark.parametrize("unit", [1, 2, 1000])
+def test_where_no_run_is_the_fastest_the_one_shown_is_close(unit):
+    model = tacheck.loads(f"""clock x, y; process P() {{ state a {{ x <= {unit} }}, b {{ x <= {unit} }}; init a;
+        trans a -> b {{ assign y = 0; }}, b -> b {{ guard y == 0; }}, b -> a {{ guard y >= {unit}; assign x = 0; }}; }}
+        system P;""")
+    result = model.check("A[] not deadlock", trace="fastest", engine="sets")
+    assert 0 < result.trace.steps[-1].time <= 0.1

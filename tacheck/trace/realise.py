@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from fractions import Fraction
+from itertools import accumulate, pairwise
+
 from tacheck.engines.protocol import Best, Evidence, Hop, Outcome, Path
 from tacheck.network.types import Other
 from tacheck.query.question import Aim, Question
 from tacheck.query.spec import Clocks
 from tacheck.reference.semantics import Semantics
+from tacheck.reference.window import tidy
 from tacheck.trace.run import NotARun, Run, replay
 from tacheck.trace.timing import Gap, Impossible, Timing
 from tacheck.trace.tracker import Tracker
@@ -47,9 +51,16 @@ def _run_of(semantics: Semantics, evidence: Evidence) -> Run:
         timing.solve([])
         raise Impossible(bound.node for offer in timing.end.offers for bound in offer.bounds)
     if spec.clocks is Clocks.GRID:
-        return replay(semantics, path, question)
+        return replay(semantics, _squeezed(path) if finest > 1 else path, question)
     takes_time = [Gap(path.loop, timing.last, -path.unit)] if question.divergent and path.loop is not None else []
     return replay(semantics, timing.solve([*timing.region_gaps, *takes_time], finest), question)
+
+
+def _squeezed(path: Path) -> Path:
+    """Each event close after the start of its time unit. Their order stays, and so do all the regions."""
+    parts = (divmod(time, path.unit) for time in accumulate((hop.delay for hop in path.hops), initial=0))
+    times = pairwise(units * path.unit + Fraction(rest, path.unit * _CLOSE) for units, rest in parts)
+    return path._replace(hops=[hop._replace(delay=tidy(b - a)) for hop, (a, b) in zip(path.hops, times, strict=True)])
 
 
 def _needs_its_regions(question: Question) -> bool:
