@@ -1,6 +1,7 @@
 """What shared searches, compressed states, symmetry and guidance are worth, each on a model that calls for it.
 
-Every figure is of one run of a whole process. A wrong answer ends the script; a missing one is shown in its table.
+Every figure is of a whole process: of one run, but for the warehouse's first two rows, which are medians of three.
+A wrong answer ends the script; a missing one is shown in its table.
 """
 
 import argparse
@@ -59,7 +60,7 @@ def warehouse(seconds, **constants):
     limit = "--timeout", str(seconds)
     lines = (MODELS / "warehouse.q").read_text().splitlines()
     formulas = [line for line in lines if not line.startswith("//")]
-    together, results = check("warehouse", constants, *limit)
+    together, results = check("warehouse", constants, *limit, repeats=3)
     alone = []
     for formula, shared in zip(formulas, results, strict=True):
         run, (own,) = check("warehouse", constants, "-q", formula, *limit)
@@ -69,6 +70,7 @@ def warehouse(seconds, **constants):
             sys.exit(f"warehouse: {formula} is {answer(own)} alone, but {answer(shared)} among the others")
         alone.append((run, own))
     dearest, its_result = max(alone, key=lambda pair: pair[0].seconds)
+    dearest, _ = check("warehouse", constants, "-q", its_result["query"], *limit, repeats=3)
     in_turn = dearest._replace(seconds=sum(run.seconds for run, _ in alone), peak=max(run.peak for run, _ in alone))
     heading("warehouse", "Most states", "Time", "Peak", "Times the dearest")
     for name, run, answered in (
@@ -87,6 +89,7 @@ def warehouse(seconds, **constants):
 def grid(seconds, **constants):
     """The bytes a state include all that the process holds besides."""
     heading("Model", "Answer", "States", "Time on one thread", "Peak", "States a second", "Bytes a state")
+    check("grid", constants, "--timeout", "5", "--threads", "1")  # fills the cache
     run, result = settle("grid", constants, "not satisfied", seconds, "--threads", "1")
     states = result["states"]
     row("grid", *outcome(run, result), f"{states / run.seconds:,.0f}", f"{run.peak / states:.1f}")
