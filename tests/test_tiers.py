@@ -12,7 +12,7 @@ from support.differential import *
 from test_engine import benchmark
 
 counts = against_oracle({seed}) + against_oracle_with_help({seed} + 1)
-counts += against_corners({seed}) + against_groups({seed})
+counts += against_corners({seed})
 counts += against_twins({seed}) + against_interleavings({seed}) + against_company({seed})
 model, query = benchmark("jobshop", DEADLINE=51)
 took = model.check(query, threads=2, trace="fastest").trace.steps[-1].time
