@@ -102,7 +102,7 @@ def _run_as_process() -> int:
     if (missing := _ADDRESS_SPACE_TO_START - address_space_left()) > 0:
         raise MemoryError(f"`ulimit -v` is about {(missing >> 20) + 1} MB too low to start")
     spare_address_space()
-    from tacheck.engines.native.kernels import finish_caching
+    from tacheck.jit.tiers import finish_caching
 
     status = run(sys.argv[1:])
     if status not in (Status.INTERRUPTED, Status.UNKNOWN):  # whoever set a limit does not want to wait

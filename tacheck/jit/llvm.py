@@ -38,6 +38,10 @@ def binding() -> Any:
     return llvm
 
 
+def is_loaded() -> bool:
+    return "llvmlite.binding" in sys.modules
+
+
 @cache
 def _features() -> str:
     """The one extension that matters here: shifts by a variable amount, which packing is made of."""

@@ -20,6 +20,7 @@ from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
+from weakref import WeakSet
 
 from tacheck.cache import fingerprint, read_cached, write_cached
 from tacheck.jit import llvm
@@ -29,6 +30,8 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 _SECONDS_PER_CHARACTER = 1e-6  # of IR, to optimise it
+_SECONDS_TO_LOAD = 0.1  # LLVM
+_WORTH_WAITING = 0.2  # for an optimiser that is expected to take no more seconds
 _CHECKS_BOUNDS = os.environ.get("TACHECK_CHECK_BOUNDS") == "1"
 
 if _CHECKS_BOUNDS:
@@ -44,12 +47,21 @@ def _dump(name: str, make_ir: Callable[[], str]) -> None:
         Path(folder, f"{name}-{fingerprint(ir)[:12]}.ll").write_bytes(ir)
 
 
+_quick_optimisers = WeakSet[threading.Thread]()
+
+
+def finish_caching() -> None:
+    """Wait until what is being optimised is on disk, so that no later run has to start on it. Not for a large model."""
+    for thread in list(_quick_optimisers):
+        thread.join()
+
+
 class Tiered:
     """Both tiers are kept on disk, under a `key` that determines the IR. Once the better one is there, it is used."""
 
     def __init__(self, name: str, key: str, make_ir: Callable[[], str], patience: float, *, optimised: bool = False):
         _dump(name, make_ir)
-        self._make_ir, self._patience = make_ir, patience
+        self._make_ir, self._patience, self._is_quick = make_ir, patience, patience <= _WORTH_WAITING
         self._stem = f"{name}-{fingerprint(llvm.toolchain(), key)}"
         forced = {"0": False, "1": True}.get(os.environ.get("TACHECK_OPTIMISE", ""))
         best = read_cached(f"{self._stem}-O2") if forced is None else None
@@ -84,12 +96,14 @@ class Tiered:
 
     def ran_for(self, seconds: float) -> None:
         self._patience -= seconds
-        if self._patience < 0 and not self._is_final:
+        if self._patience < (0 if llvm.is_loaded() else -_SECONDS_TO_LOAD) and not self._is_final:
             self._is_final = True
             with suppress(RuntimeError, MemoryError):  # the system grants no more threads
                 thread = threading.Thread(target=self._optimise, name="tacheck-optimiser")
                 thread.start()
                 self.upgrade = thread
+                if self._is_quick:
+                    _quick_optimisers.add(thread)
 
     def _optimise(self) -> None:
         with suppress(Exception):  # the code that is running gives the same answers

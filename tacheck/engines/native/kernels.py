@@ -63,10 +63,3 @@ class Loader:
             is_over = self.preload()
             while not is_over.wait(0.05):
                 pulse()
-
-
-def finish_caching() -> None:
-    """Wait until the optimised kernels are on disk, if they are being made, so that no later run has to."""
-    for kernel in list(_loaded.values()):
-        if kernel.upgrade:
-            kernel.upgrade.join()
