@@ -82,7 +82,7 @@ def beside_tchecker(questions, folder, repeats):
             f"{ours:.2f} s" if result["dense"] else "no answer",
             "no answer" if reachable is None else f"{theirs:.3f} s",
         ]
-        ratio = f"{'over ' * (reachable is None)}{theirs / ours:.1f}" if result["dense"] and theirs > 1 else ""
+        ratio = f"{theirs / ours:.1f}" if result["dense"] and reachable is not None and theirs > 1 else ""
         row(name, f"`{formula}`".replace("|", "\\|"), *times, ratio)
 
 

@@ -71,8 +71,8 @@ def warehouse(seconds, **constants):
         alone.append((run, own))
     dearest, its_result = max(alone, key=lambda pair: pair[0].seconds)
     dearest, _ = check("warehouse", constants, "-q", its_result["query"], *limit, repeats=3)
-    in_turn = dearest._replace(seconds=sum(run.seconds for run, _ in alone), peak=max(run.peak for run, _ in alone))
-    heading("warehouse", "Most states", "Time", "Peak", "Times the dearest")
+    in_turn = dearest._replace(seconds=sum(run.seconds for run, _ in alone))
+    heading("warehouse", "Most states", "Time", "Times the dearest")
     for name, run, answered in (
         (f"The dearest query alone: `{its_result['query']}`".replace("|", "\\|"), dearest, [its_result]),
         (f"{len(formulas)} queries in one command", together, results),
@@ -81,7 +81,7 @@ def warehouse(seconds, **constants):
         row(
             name,
             f"{max(result['states'] for result in answered):,}",
-            *cost(run),
+            f"{run.seconds:.2f} s",
             f"{run.seconds / dearest.seconds:.1f}",
         )
 
@@ -110,7 +110,8 @@ def errands(seconds, count=40):
 
 
 def main():
-    parts = {part.__name__: part for part in (warehouse, grid, symmetry, errands)}
+    # The warehouse's traces make this process large, and a child's peak is never less than its parent's size.
+    parts = {part.__name__: part for part in (grid, symmetry, errands, warehouse)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help=f"the parts to run, out of {', '.join(parts)}; all by default")
     parser.add_argument("--timeout", type=float, default=60, help="seconds for each query")
