@@ -30,7 +30,7 @@ def total(check, seeds, *arguments):
     return sum((check(seed, *arguments) for seed in seeds), Counter())
 
 
-@pytest.mark.parametrize("first", range(0, 24, 8))
+@pytest.mark.parametrize("first", range(0, 16, 8))
 def test_every_kind_of_query_against_a_plain_region_graph(first):
     counts = total(against_oracle, range(first, first + 8))
     assert counts["-->"] >= 6

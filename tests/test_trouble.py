@@ -28,6 +28,7 @@ process P() { state s; init s;
   trans s -> s { assign a = (a + 1) % 30000; }, s -> s { assign b = (b + a) % 30000; },
         s -> s { assign c = (c + b) % 30000; };
 } system P;"""
+ROOMY = HUGE.replace("bool flag;", "int32_t pad[8];").replace("a + 1", "a + pad[0] + 1")  # it fills memory sooner
 ENDLESS = """bool spin() { while (true) ; return true; }
 process P() { state s, t; init s; trans s -> t { guard spin(); }; } system P;"""
 NEVER = "A[] a + b + c >= 0"
@@ -96,11 +97,7 @@ def test_no_kind_of_query_has_a_verdict_at_a_limit(query, options):
 
 def test_a_failed_allocation(tmp_path):
     """The stated limit is above what the system gives, so it is malloc that says no."""
-    (tmp_path / "wide.xta").write_text(
-        HUGE.replace(
-            "bool flag;", "int wide[400]; void fill() { for (i : int[0,399]) wide[i] = (a * i + b) % 30000; }"
-        ).replace("(a + 1) % 30000", "(a + wide[1] + 1) % 30000, fill()")
-    )
+    (tmp_path / "wide.xta").write_text(ROOMY)
     arguments = ["check", tmp_path / "wide.xta", "-q", NEVER, "--max-memory", "1T", "--json", "--threads", "2"]
     done = run_tacheck(*arguments, preexec_fn=limited(resource.RLIMIT_DATA, 300 << 20))
     assert done.returncode == 3 and "memory ran out" in json.loads(done.stdout)["results"][0]["reason"]
@@ -121,9 +118,10 @@ def test_too_little_address_space_to_start(kilobytes):
     [(330_000, ["--threads=1"]), (350_000, ["--threads=2", "--max-memory=1T"]), (520_000, ["--threads=16"])],
 )
 def test_little_address_space_ends_only_the_large_query(tmp_path, own_cache, kilobytes, options):
+    (tmp_path / "wide.xta").write_text(ROOMY)
     queries = ["-q", NEVER, "-q", "E<> a == 1", "--json"]
     for _cache in ("cold", "warm"):
-        done = run_tacheck("check", tmp_path / "huge.xta", *queries, *options, memory=kilobytes << 10)
+        done = run_tacheck("check", tmp_path / "wide.xta", *queries, *options, memory=kilobytes << 10)
         cut, other = json.loads(done.stdout)["results"]
         assert (done.returncode, done.stderr, other["verdict"]) == (3, "", "satisfied")
         assert "memory ran out" in cut["reason"]
