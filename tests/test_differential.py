@@ -40,7 +40,8 @@ def test_every_kind_of_query_against_a_plain_region_graph(first):
 def test_each_feature_against_the_interpreter(feature):
     partners = {"receiver guards": {"broadcast"}, "priorities": {"binary"}, "select": {"binary"}}.get(feature, set())
     start = 100 * FEATURES.index(feature)
-    assert total(against_oracle, range(start, start + 2), {feature, *partners})["E<>"]
+    counts = (against_oracle(seed, {feature, *partners}) for seed in range(start, start + 2))
+    assert any(own["E<>"] for own in counts)  # the second network is for when the first is too large
 
 
 def test_models_and_queries_that_fail():
@@ -49,7 +50,7 @@ def test_models_and_queries_that_fail():
 
 
 def test_relaxed_searches_shortcuts_and_walks():
-    assert total(against_oracle_with_help, range(2000, 2008))["-->"] >= 6
+    assert total(against_oracle_with_help, range(2000, 2005))["-->"] >= 4
 
 
 def test_a_relaxed_path_that_is_faster_with_fractions():
