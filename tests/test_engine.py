@@ -58,8 +58,8 @@ def test_every_state_of_a_grid_is_stored_once(threads, order):
 
 def test_states_that_differ_only_in_their_last_word():
     text = """int32_t wide[20]; process P() { state s; init s;
-        trans s -> s { guard wide[19] > -5000; assign wide[19] = wide[19] - 1 + wide[0] * wide[10]; }; } system P;"""
-    assert tacheck.loads(text).check("inf: wide[19]", trace="none").states == 5_001
+        trans s -> s { guard wide[19] > -50000; assign wide[19] = wide[19] - 1 + wide[0] * wide[10]; }; } system P;"""
+    assert tacheck.loads(text).check("inf: wide[19]", trace="none").states == 50_001
 
 
 def test_threads_change_neither_the_count_nor_the_trace():

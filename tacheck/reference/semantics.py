@@ -132,7 +132,7 @@ class Moment:
         self.offers = list(self._offers())
         self.receivers: dict[int | None, list[Offer]] = {}
         for offer in self.offers:
-            if offer.channel is not None and not offer.move.edge.sends:
+            if offer.move.edge.receives:
                 self.receivers.setdefault(offer.channel, []).append(offer)
         self.delays = NEVER if bounds is None else self.window(bounds).meet(NOW if self.is_frozen else Window())
         self.faults = [Fault(error, window.meet(self.delays)) for error, window in self.faults]

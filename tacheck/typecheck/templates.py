@@ -135,5 +135,4 @@ def _can_join(edge: Edge, branch: Edge) -> bool:
         return False
     if branch.channel is None:
         return True
-    is_urgent = isinstance(branch.channel.type, Channel) and branch.channel.type.urgent
-    return not (edge.channel or is_urgent or (edge.updates and not isinstance(branch.channel, c.Read)))
+    return not (edge.channel or branch.is_urgent or (edge.updates and not isinstance(branch.channel, c.Read)))
