@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from tacheck.errors import Error, Errors, InvalidError, Source, Span, suggestion
 from tacheck.limits import Limit, allow_deep_nesting
+from tacheck.network.types import Data
 from tacheck.syntax import nodes as n
 from tacheck.syntax.files import decode, read_bytes, text_source
 from tacheck.syntax.parser import parse
@@ -27,6 +28,13 @@ class Loaded(NamedTuple):
     path: Path | None
     document: n.Document
     system: System
+    constants: dict[str, Data]  # the values of those that were overridden, in the order given
+
+    @property
+    def label(self) -> str:
+        """As in "bridge.xta with N=4, PACE={1,2,5,8}"."""
+        given = ", ".join(f"{name}={_compact(value)}" for name, value in self.constants.items())
+        return os.path.basename(self.name) + (f" with {given}" if given else "")
 
     @property
     def query_file(self) -> Path | None:
@@ -114,7 +122,14 @@ def _checked(name: str, path: Path | None, document: n.Document, constants: Mapp
         key: parse(Source(f"the value given for {key}", _spelled(value)), "initialiser")
         for key, value in constants.items()
     }
-    return Loaded(name, path, document, check_document(document, name, overrides))
+    system = check_document(document, name, overrides)
+    return Loaded(name, path, document, system, {key: system.value_of(key) for key in overrides})
+
+
+def _compact(value: Data) -> str:
+    if isinstance(value, list | dict):
+        return f"{{{','.join(map(_compact, value.values() if isinstance(value, dict) else value))}}}"
+    return str(value).lower()
 
 
 def _spelled(value: Constant) -> str:

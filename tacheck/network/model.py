@@ -153,13 +153,14 @@ class Kind(Enum):
     LEADS_TO = "-->"
     SUP = "sup"
     INF = "inf"
+    BOUNDS = "bounds"
 
 
 class Query(Record):
     """A query turned into what a search looks for, with the negations already pushed in.
 
-    E<>, A[], sup and inf seek a state where `target` holds. E[], A<> and --> seek a maximal run along which `stay`
-    holds; it starts at the initial state, or for --> at a `target` state. `written` is the user's own predicate.
+    E<>, A[], sup, inf and bounds seek a state where `target` holds. E[], A<> and --> seek a maximal run along which
+    `stay` holds; it starts at the initial state, or for --> at a `target` state. `written` is the user's own predicate.
     """
 
     kind: Kind
@@ -167,6 +168,7 @@ class Query(Record):
     target: Expr | None = None
     stay: Expr | None = None
     items: tuple[Expr, ...] = ()
+    offsets: tuple[int, ...] = ()  # what to add to the value of each item, as in `sup: x + 1`
 
     @property
     def found_means(self) -> bool:

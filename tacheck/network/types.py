@@ -48,6 +48,7 @@ class Other(Enum):
 
 
 Type = Int | Channel | Array | Struct | Other
+Data = int | float | list["Data"] | dict[str, "Data"] | None
 
 INT = Int(-32768, 32767, bounded=False)
 WIDE = Int(INT32_MIN, INT32_MAX, bounded=False)
@@ -80,6 +81,18 @@ def leaves(type_: Type, name: str = "") -> Iterator[tuple[str, Type]]:
             yield from leaves(field_type, f"{name}.{field}")
     else:
         yield name, type_
+
+
+def as_data(type_: Type, cells: Iterator[int]) -> Data:
+    """The value in the next cells, as JSON has it."""
+    match type_:
+        case Int():
+            return bool(next(cells)) if type_.boolean else next(cells)
+        case Array():
+            return [as_data(type_.element, cells) for _ in type_.indices.values]
+        case Struct():
+            return {name: as_data(field, cells) for name, field in type_.fields}
+    return None
 
 
 def describe(type_: Type) -> str:

@@ -8,7 +8,7 @@ from typing import assert_never
 from tacheck.errors import Error, Errors, InvalidError, Remark, RunError, suggestion
 from tacheck.network import code as c
 from tacheck.network.model import ChannelInfo, Network, cells_of
-from tacheck.network.types import Channel, innermost, size
+from tacheck.network.types import Channel, Data, as_data, innermost, size
 from tacheck.record import Record
 from tacheck.reference.evaluate import Bound, NotConstant
 from tacheck.syntax import nodes as n
@@ -27,6 +27,12 @@ class System(Record):
     scope: Scope
     context: Context
     warnings: tuple[Remark, ...]
+
+    def value_of(self, constant: str) -> Data:
+        """Of a global constant."""
+        variable = self.scope.find(constant)
+        assert isinstance(variable, c.Variable)
+        return as_data(variable.type, iter(self.network.constants[variable.address :]))
 
 
 def check_document(document: n.Document, file: str, overrides: Mapping[str, n.Initialiser]) -> System:
