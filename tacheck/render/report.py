@@ -1,6 +1,6 @@
 """The JSON document."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -13,10 +13,18 @@ FORMAT = 1
 Json = dict[str, Any]
 
 
-def report(model: str, warnings: Sequence[Remark], results: Sequence[Result] = (), error: Error | None = None) -> Json:
+def report(
+    model: str,
+    warnings: Sequence[Remark],
+    results: Sequence[Result] = (),
+    error: Error | None = None,
+    *,
+    constants: Mapping[str, object] = {},
+) -> Json:
     return {
         "format": FORMAT,
         "model": model,
+        "constants": dict(constants),
         "warnings": list(map(message_json, warnings)),
         "results": list(map(_result, results)),
         "error": error and message_json(error),
