@@ -21,13 +21,19 @@ class Verdict(Enum):
         raise TypeError("a verdict is not just true or false; compare it with a member, such as Verdict.SATISFIED")
 
 
+Extreme = int | Literal["unbounded"]
+
+
 @dataclass(frozen=True)
 class Value:
-    """One item of a sup or inf query. `value` is None if no state meets the predicate."""
+    """One item of a sup, inf or bounds query. `value` is None if no state meets the predicate.
+
+    For bounds it lists intervals in rising order, and `attained` says of both ends of each whether they belong to it.
+    """
 
     expression: str
-    value: int | Literal["unbounded"] | None
-    attained: bool
+    value: Extreme | tuple[tuple[int, Extreme], ...] | None
+    attained: bool | tuple[tuple[bool, bool], ...]
 
 
 @dataclass(frozen=True)

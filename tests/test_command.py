@@ -31,7 +31,7 @@ def ask(cli, *queries, options=(), model="lamp.xta"):
 def test_the_json_document(cli):
     document = ask(cli, "E<> Lamp.on && x >= 1", options=["--json"]).json
     (result,) = document.pop("results")
-    assert document == {"format": 1, "model": "lamp.xta", "warnings": [], "error": None}
+    assert document == {"format": 1, "model": "lamp.xta", "constants": {}, "warnings": [], "error": None}
     assert result.pop("seconds") >= 0 and result.pop("states") > 0
 
     def state(lamp, uses, x):

@@ -91,6 +91,12 @@ def _value(value: Value) -> str:
         return f"{value.expression} has no value: no state meets the predicate"
     if value.value == "unbounded":
         return f"{value.expression} is unbounded"
+    if isinstance(value.value, tuple) and isinstance(value.attained, tuple):
+        intervals = (
+            f"{'[' if has_low else '('}{low}, {'∞' if high == 'unbounded' else high}{']' if has_high else ')'}"
+            for (low, high), (has_low, has_high) in zip(value.value, value.attained, strict=True)
+        )
+        return f"{value.expression}: {' '.join(intervals)}"
     return f"{value.expression}: {value.value} ({'attained' if value.attained else 'approached but not attained'})"
 
 

@@ -10,14 +10,14 @@ from tacheck.syntax.parser import parse
 
 _COMMENT = r"//[^\n]*|/\*.*?\*/"
 _LINE = re.compile(rf"(?:{_COMMENT}|\\[ \t]*\n|[^\n])+", re.DOTALL)
-_HEADING = re.compile(r"([=*#~_-])\1.*")
+_HEADING = re.compile(r"([=*#~-])\1.*|__(?!.*-->).*")  # a name can begin with underscores, and so can a leads-to
+_QUANTIFIER = re.compile(r"(?<![\w.])[AE](<>|\[\])")
 _OTHER_ENGINES = (
     (r"^(Pr|Pmax|simulate)\b|^E\s*\[[^\]]", "statistical queries"),
     (r"^(strategy|control|control_t|(min|max)(E|Pr)|(save|load)Strategy)\b|\bcontrol\s*:", "game queries"),
     (r"\bunder\s+\w+$", "queries under a strategy"),
     (r"^A\s*\[.*\b[UW]\b", "until queries, which belong to games,"),
     (r"^sat\s*:", "queries about live sequence charts"),
-    (r"^bounds\s*[:{]", "'bounds' queries"),
 )
 
 
@@ -56,8 +56,18 @@ def parse_query(formula: Span) -> Query:
         for pattern, what in _OTHER_ENGINES:
             if re.search(pattern, text):
                 raise UnsupportedError(f"{what} are not supported", start) from None
-        if isinstance(error, SyntaxFault) and not re.match(r"[AE](<>|\[\])|(sup|inf)\s*[:{]|.*-->", text):
-            hint = "write E<> p, A[] p, E[] p, A<> p, p --> q, sup: e or inf: e"
+        if isinstance(error, SyntaxFault) and (inner := _nested(piece)):
+            hint = "for `A[] (p imply A<> q)` write p --> q; otherwise ask the parts as queries of their own"
+            raise InvalidError(f"{inner.text} can only begin a query, and cannot be nested", inner, hint=hint) from None
+        if isinstance(error, SyntaxFault) and not re.match(r"[AE](<>|\[\])|(sup|inf|bounds)\s*[:{]|.*-->", text):
+            hint = "write E<> p, A[] p, E[] p, A<> p, p --> q, sup: e, inf: e or bounds: e"
             raise InvalidError("this is not a query", start, hint=hint) from None
         raise
     return query
+
+
+def _nested(piece: Source) -> Span | None:
+    """A path quantifier that does not come first."""
+    bare = re.sub(_COMMENT, lambda comment: " " * len(comment[0]), piece.text, flags=re.DOTALL)
+    found = (match for match in _QUANTIFIER.finditer(bare) if bare[: match.start()].strip())
+    return next((Span(piece, *match.span()) for match in found), None)

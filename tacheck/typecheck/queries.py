@@ -32,6 +32,8 @@ class _QueryChecker(Checker):
             raise InvalidError(f"'{e.text}' is a process", e.span, hint=f"name a part of it, as in {example}")
         if isinstance(symbol, TemplateName):
             raise InvalidError(f"'{e.text}' is not on the system line", e.span, hint=self._running(e.text))
+        if symbol is None and e.text == "cost" and not self._owner_of(e.text):
+            raise UnsupportedError("queries about UPPAAL CORA's cost are not supported", e.span)
         if symbol is None and (found := self._owner_of(e.text)):
             raise InvalidError(f"unknown name '{e.text}'", e.span, hint=f"did you mean '{found}.{e.text}'?")
         return super().name(e)
@@ -157,9 +159,12 @@ def check_formula(formula: Span, system: System) -> Checked:
                 raise InvalidError("'deadlock' can only be used under E<> and A[]", node.span)
         return checked
 
-    def item(e: n.Expr) -> c.Expr:
+    def item(e: n.Expr) -> tuple[c.Expr, int]:
         checked = checker.pure(e, "a query")
-        return checked if checked.type is Other.CLOCK else as_number(checked)
+        if checked.type is Other.CLOCK_SUM:
+            clock, offset = _clock_and_offset(checked)
+            return clock.but(span=e.span), offset
+        return checked if checked.type is Other.CLOCK else as_number(checked), 0
 
     kind = Kind(syntax.kind)
     p = predicate(syntax.predicate)
@@ -176,13 +181,33 @@ def check_formula(formula: Span, system: System) -> Checked:
         case Kind.LEADS_TO:
             q = predicate(syntax.items[0])
             query = Query(kind, q, target=logical(syntax.span, "&&", [p, negate(q)]), stay=negate(q))
-        case Kind.SUP | Kind.INF:
-            query = Query(kind, p, target=p, items=tuple(map(item, syntax.items)))
+        case Kind.SUP | Kind.INF | Kind.BOUNDS:
+            items, offsets = zip(*map(item, syntax.items), strict=True)
+            query = Query(kind, p, target=p, items=items, offsets=offsets)
     network = system.network
     read = {slot for variable in context.reads if variable.meta for slot in cells_of(variable, network.processes)}
     if read & network.forgotten:
         network = network.but(forgotten=network.forgotten - read)
     return Checked(query, network, list(context.warnings.values()))
+
+
+def _clock_and_offset(e: c.Expr) -> tuple[c.Expr, int]:
+    """Of a sum such as `x + 1` or `2 + x - N`."""
+    clocks, offset, waiting = [], 0, [(e, 1)]
+    while waiting:
+        term, sign = waiting.pop()
+        if isinstance(term, c.Binary) and term.type is Other.CLOCK_SUM:
+            waiting += [(term.left, sign), (term.right, sign if term.op == "+" else -sign)]
+        elif isinstance(term, c.Literal):
+            offset += sign * term.value
+        elif term.type is Other.CLOCK and sign > 0 and not clocks:
+            clocks.append(term)
+        elif term.type is Other.CLOCK:
+            raise InvalidError("this can measure one clock, but not a difference or a sum of clocks", e.span)
+        else:
+            hint = "ask for the clock alone, once for each value of the rest"
+            raise UnsupportedError("only a constant can be added to the clock that is measured", term.span, hint=hint)
+    return clocks[0], offset
 
 
 def _warn_of_implication(e: n.Expr | None, context: Context) -> None:
