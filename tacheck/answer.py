@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from tacheck.engines.budget import LimitReached
-from tacheck.errors import Error
+from tacheck.errors import Error, UnsupportedError
 from tacheck.explain.answers import between_ticks, explain, time_lock_warning
 from tacheck.network.model import Kind, Query
 from tacheck.proof.terms import Conclusion, together
@@ -22,6 +22,8 @@ _AIMS = {"shortest": Aim.STEPS, "fastest": Aim.TIME}
 
 
 def questions_of(query: Query, options: Options) -> list[Question]:
+    if query.kind is Kind.BOUNDS:
+        raise UnsupportedError("bounds queries are not supported", query.written.span)
     if query.items:
         aim = Aim.GREATEST if query.kind is Kind.SUP else Aim.LEAST
         return [Question(query.target, aim=aim, item=item) for item in query.items]
@@ -41,7 +43,7 @@ def answer(inquiry: Inquiry, query: Query, questions: list[Question], result: Re
                 return _judged(inquiry, result, Verdict.ERROR, conclusion)
             conclusions.append(conclusion)
         if query.items:
-            return _extremes(inquiry, questions, conclusions, result)
+            return _extremes(inquiry, query, questions, conclusions, result)
         return _truth(inquiry, query, questions[0], conclusions[0], result)
     except (LimitReached, MemoryError) as limit:
         return _cut_short(inquiry, result, inquiry.budget.out_of_memory() if isinstance(limit, MemoryError) else limit)
@@ -86,12 +88,14 @@ def _truth(inquiry: Inquiry, query: Query, question: Question, conclusion: Concl
     return result
 
 
-def _extremes(inquiry: Inquiry, questions: list[Question], conclusions: list[Conclusion], result: Result) -> Result:
+def _extremes(
+    inquiry: Inquiry, query: Query, questions: list[Question], conclusions: list[Conclusion], result: Result
+) -> Result:
     aim, values = questions[0].aim, []
-    for question, conclusion in zip(questions, conclusions, strict=True):
+    for question, conclusion, offset in zip(questions, conclusions, query.offsets, strict=True):
         best, item = conclusion.best, question.item
         assert item
-        value = Value(item.span.text, best.value if best else None, bool(best and best.attained))
+        value = Value(item.span.text, best.value + offset if best else None, bool(best and best.attained))
         values.append(replace(value, value="unbounded") if conclusion.unbounded else value)
     explanations = tuple(explanation for each in conclusions for explanation in between_ticks(each, aim))[:1]
     run = None if conclusions[0].unbounded else conclusions[0].run

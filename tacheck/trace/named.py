@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 
 from tacheck.engines.protocol import Outcome
-from tacheck.network.model import Edge, Network
+from tacheck.network.model import Edge, Network, Process, Template
 from tacheck.reference import semantics
 from tacheck.reference.window import Time, tidy
 from tacheck.trace.history import Snapshot, state_of
@@ -55,6 +55,8 @@ class Move:
     from_: str
     to: str
     line: int
+    _edge: int = field(default=0, repr=False, compare=False)  # among those of the process's template
+    _selection: tuple[int, ...] = field(default=(), repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -81,18 +83,19 @@ class Trace:
 
 def named(network: Network, run: Run) -> Trace:
     @cache
-    def describe(process: str, locations: tuple[str, str], edge: Edge) -> Move:
-        return Move(process, *locations, edge.span.line)
+    def place_of(template: Template, edge: Edge) -> tuple[int, int]:
+        return edge.span.line, template.edges.index(edge)
+
+    @cache
+    def describe(process: Process, edge: Edge, selection: tuple[int, ...]) -> Move:
+        source, target = (process.template.locations[index].name for index in (edge.source, edge.target))
+        return Move(process.name, source, target, *place_of(process.template, edge), selection)
 
     steps: list[Step] = []
     now: Time = 0
     for delay, transition, state in run.steps:
         now += delay
-        moves = tuple(
-            describe(process.name, (places[edge.source].name, places[edge.target].name), edge)
-            for process, edge, _ in (transition.action if transition else ())
-            for places in [process.template.locations]
-        )
+        moves = tuple(describe(*move) for move in (transition.action if transition else ()))
         channel = network.channels[transition.channel].name if transition and transition.channel is not None else None
         clocks_set = tuple(network.clocks[clock] for clock in transition.clocks_set) if transition else ()
         after = State(network, state)

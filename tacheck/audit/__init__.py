@@ -1,0 +1,1 @@
+"""Finds the usual modelling mistakes, with no query needed."""
