@@ -221,7 +221,7 @@ def test_lint_finds_locations_that_cannot_be_entered(cli, tmp_path):
         (["lamp"], "did you mean 'lamp.xta'?"),
         (["fischer.xta"], "no such file; did you mean 'fischer'?"),
         (["lamp.xta", "E<> Lamp.on"], "a formula goes after -q"),
-        (["bridge", "--svg", "out.png"], "this picture is SVG"),
+        (["bridge", "--svg", "out.jpg"], "this picture is SVG"),
         (["bridge", "--svg", "out.svg", "--trace", "none"], "nothing to draw"),
         (["bridge", "-D", "N=5"], "must be changed together"),
     ],

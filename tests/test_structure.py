@@ -15,8 +15,8 @@ import tacheck
 PACKAGE = Path(tacheck.__file__).parent
 LAYERS = [
     "record", "cache", "errors", "limits", "syntax", "network", "reference", "typecheck", "query", "analysis", "jit",
-    "engines", "trace", "result", "proof", "search", "explain", "simulate", "answer", "batch", "audit", "render",
-    "loading", "api", "__init__", "puzzles", "cli", "__main__",
+    "engines", "trace", "result", "proof", "search", "explain", "simulate", "answer", "batch", "audit", "loading",
+    "render", "api", "__init__", "puzzles", "cli", "__main__",
 ]  # fmt: skip
 CONFINED = {"lark": {"syntax"}, "lxml": {"syntax"}, "llvmlite": {"jit"}, "click": {"cli"}}
 

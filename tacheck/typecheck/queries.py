@@ -193,7 +193,7 @@ def check_formula(formula: Span, system: System) -> Checked:
 
 def _clock_and_offset(e: c.Expr) -> tuple[c.Expr, int]:
     """Of a sum such as `x + 1` or `2 + x - N`."""
-    clocks, offset, waiting = [], 0, [(e, 1)]
+    clocks, offset, waiting = list[c.Expr](), 0, [(e, 1)]
     while waiting:
         term, sign = waiting.pop()
         if isinstance(term, c.Binary) and term.type is Other.CLOCK_SUM:
