@@ -14,16 +14,18 @@ from tacheck.batch import Verifier
 from tacheck.engines.budget import Progress
 from tacheck.errors import Error, Errors, InvalidError, Remark, RunError, Span
 from tacheck.loading import Constant, Loaded, formula_of, load_file, load_text
-from tacheck.query.options import EngineName, Options, Order, TimeMode, TraceKind, parse_size
+from tacheck.query.options import EngineName, Options, Order, TimeMode, TraceKind, parse_size, require_positive
 from tacheck.result import Result
-from tacheck.simulate import DEFAULT_STATES
+from tacheck.simulate import DEFAULT_EXPLORED, DEFAULT_STATES
 from tacheck.syntax.queries import formula_text
 from tacheck.trace.named import Trace
-from tacheck.typecheck.queries import Checked, check_formula
+from tacheck.typecheck.queries import Checked, check_formula, check_predicate
 
 if TYPE_CHECKING:
     from networkx import MultiDiGraph
 
+    from tacheck.simulate.advice import Advice
+    from tacheck.simulate.folding import Folding
     from tacheck.simulate.simulation import Simulation
     from tacheck.simulate.statespace import StateSpace
 
@@ -106,14 +108,25 @@ class Model:
             raise InvalidError("the queries must be a list of strings", hint="for a single one, use check")
         return self._in_order([formula_of(_expect(query, str, "a query")) for query in queries], options)
 
-    def state_graph(self, *, max_states: int = DEFAULT_STATES, ticks: bool = False) -> MultiDiGraph[int]:
+    def state_graph(
+        self,
+        *,
+        max_states: int = DEFAULT_STATES,
+        ticks: bool = False,
+        at: str | None = None,
+        by: str | None = None,
+        max_explored: int = DEFAULT_EXPLORED,
+    ) -> MultiDiGraph[int]:
         """The reachable states, from node 0. If some may be missing, `graph["caveats"]` of the result says why.
 
-        A node is the locations and variables of a state; with `ticks`, the whole values of its clocks too.
+        A node is the locations and variables of a state; with `ticks`, the whole values of its clocks too. With `at`,
+        only the states that meet that predicate are nodes; with `by`, those that agree on these names are one.
         """
         from tacheck.render.stategraph import Choice, state_graph
 
-        return state_graph(self._state_space(max_states, ticks), Choice())
+        predicate = None if at is None else formula_of(_expect(at, str, "at"), "at")
+        folding = self._folding(predicate, [] if by is None else [_expect(by, str, "by")], max_explored)
+        return state_graph(self._state_space(max_states, ticks, folding=folding), Choice())
 
     def _answers(
         self, formulas: Sequence[Span], options: Options, progress: Callable[[Progress], None] | None = None
@@ -129,15 +142,47 @@ class Model:
     def _checked(self, formula: Span) -> Checked:
         return check_formula(formula, self._loaded.system)
 
-    def _state_space(self, max_states: int, ticks: bool, marked: Checked | None = None) -> StateSpace:
+    def _folding(self, at: Span | None, by: Sequence[str], max_explored: int = DEFAULT_EXPLORED) -> Folding | None:
+        from tacheck.render.stategraph import chosen_slots
+        from tacheck.simulate.folding import Folding
+
+        require_positive("max_explored", max_explored)
+        system = self._loaded.system
+        predicate, network = check_predicate(at, system) if at else (None, system.network)
+        slots = chosen_slots(network, by) if by else None
+        return Folding(network, predicate, slots, max_explored) if at or by else None
+
+    def _state_space(
+        self,
+        max_states: int,
+        ticks: bool = False,
+        marked: Checked | None = None,
+        *,
+        fastest: bool = False,
+        folding: Folding | None = None,
+        progress: Callable[[Progress], None] | None = None,
+    ) -> StateSpace:
+        from tacheck.simulate.folding import fold
         from tacheck.simulate.statespace import explore
 
+        require_positive("max_states", max_states)
+        if ticks and folding:
+            raise InvalidError("a folded graph cannot show ticks", hint="its edges have the least times instead")
         network, goal = (marked.network, marked.query.target) if marked else (self._loaded.system.network, None)
         with self._busy:
+            prepared = self._verifier.prepared
             try:
-                return explore(self._verifier.prepared, network, max_states, ticks=ticks, goal=goal)
+                if folding:
+                    return fold(prepared, folding, max_states, goal=goal, fastest=fastest, progress=progress)
+                return explore(prepared, network, max_states, ticks=ticks, goal=goal, fastest=fastest)
             except RunError as error:
                 raise self._verifier.with_its_run(error) from None
+
+    def _graph_advice(self, folding: Folding | None) -> list[Advice]:
+        from tacheck.simulate.advice import advise
+
+        with self._busy:
+            return advise(self._verifier.prepared, folding.at if folding else None)
 
     def _simulation(self) -> Simulation:
         from tacheck.simulate.simulation import Simulation

@@ -18,6 +18,7 @@ from tacheck.syntax.queries import is_formula
 F = TypeVar("F", bound=Callable[..., Any])
 
 OUTPUT = click.Path(path_type=Path, readable=False)
+GRAPH_FORMATS = ("svg", "png", "pdf", "dot", "graphml")
 
 
 def _remember_model(context: click.Context, _: click.Parameter, model: str) -> str:
@@ -48,13 +49,16 @@ def output_options(command: F) -> F:
 
 
 def load_model(model: str, defines: Sequence[str]) -> Loaded:
-    constants = {}
+    constants, repeated = dict[str, str](), []
     for define in defines:
         name, equals, value = define.partition("=")
         if not equals:
             raise InvalidError(f"-D {define} has no value", hint="write -D NAME=VALUE")
+        if name.strip() in constants:
+            repeated.append(Remark(f"-D {name.strip()} is given twice, and only its last value counts"))
         constants[name.strip()] = value
-    return load_file(model, constants)
+    loaded = load_file(model, constants)
+    return loaded._replace(system=loaded.system.but(warnings=(*repeated, *loaded.system.warnings)))
 
 
 def chosen_formulas(loaded: Loaded, formulas: Sequence[str], queries: str | None) -> list[Span]:

@@ -2,82 +2,127 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import shlex
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import get_args
 
 import click
 
 from tacheck.api import Model
 from tacheck.cli import terminal
-from tacheck.cli.arguments import OUTPUT, load_model, model_argument
+from tacheck.cli.arguments import GRAPH_FORMATS, OUTPUT, F, load_model, model_argument
 from tacheck.cli.pictures import format_of, write_drawing, write_picture
 from tacheck.cli.status import Status
-from tacheck.cli.terminal import complain, tell
+from tacheck.cli.terminal import complain, progress_line, tell
 from tacheck.errors import InvalidError, RunError
 from tacheck.loading import formula_of
 from tacheck.network.model import Kind
-from tacheck.render.stategraph import choose_names, graphml, size_of, state_graph, state_graph_dot
+from tacheck.query.options import TraceKind
+from tacheck.render.stategraph import choose_names, graphml, merging_note, size_of, state_graph
+from tacheck.render.statepicture import state_graph_dot
 from tacheck.render.text import trace_lines
-from tacheck.simulate import DEFAULT_STATES
+from tacheck.simulate import DEFAULT_EXPLORED, DEFAULT_STATES
+from tacheck.simulate.advice import READABLE, Advice
 from tacheck.syntax.queries import formula_text
 from tacheck.typecheck.queries import Checked
 
-_FORMATS = ("svg", "png", "pdf", "dot", "graphml")
 _MARKS = {Kind.POSSIBLY: "goal", Kind.INVARIANTLY: "violation"}
+
+
+def _count(name: str, default: int, help_: str) -> Callable[[F], F]:
+    return click.option(name, type=click.IntRange(1), default=default, show_default=True, metavar="N", help=help_)
 
 
 @click.command()
 @model_argument
 @click.option("-o", "--output", type=OUTPUT, required=True, metavar="FILE", help=".svg, .png, .pdf, .dot or .graphml")
+@click.option("--at", metavar="PREDICATE", help="Only the states where this holds are nodes.")
+@click.option("--by", multiple=True, metavar="NAMES", help="States that agree on these are one node.")
 @click.option("--ticks", is_flag=True, help="A node for each whole value of the clocks, too.")
 @click.option("--show", multiple=True, metavar="NAMES", help="Only these processes and variables in the labels.")
 @click.option("--hide", multiple=True, metavar="NAMES", help="Not these processes and variables in the labels.")
 @click.option("-q", "--query", metavar="FORMULA", help="Mark what an E<> seeks or an A[] forbids, and a run to it.")
 @click.option(
-    "--max-states", type=click.IntRange(1), default=DEFAULT_STATES, show_default=True, metavar="N", help="Cut it here."
+    "--trace",
+    type=click.Choice(get_args(TraceKind)),
+    default="shortest",
+    show_default=True,
+    help="The run that -q marks: the fewest steps, the least time, or none.",
 )
+@_count("--max-states", DEFAULT_STATES, "Cut the graph at this many nodes.")
+@_count("--max-explored", DEFAULT_EXPLORED, "With --at or --by: explore this many states, clock values and all.")
 def graph(
     model: str,
     defines: Sequence[str],
     output: Path,
+    at: str | None,
+    by: Sequence[str],
     ticks: bool,
     show: Sequence[str],
     hide: Sequence[str],
     query: str | None,
+    trace: TraceKind,
     max_states: int,
+    max_explored: int,
 ) -> Status:
     """Draw or export the state graph.
 
-    A node is the locations and variables of a reachable state; the delays are on the edges. NAMES are separated by
-    commas: --show Train,len shows every Train with its own variables, and len.
+    A node is the locations and variables of a reachable state; the delays are on the edges. --at and --by fold a
+    large graph into a small one. NAMES are processes and variables, separated by commas: Train is every train, and
+    Train(0) is one.
     """
     loaded = load_model(model, defines)
-    inputs = loaded.inputs
-    format_ = format_of(output, _FORMATS, inputs)
+    format_ = format_of(output, GRAPH_FORMATS, loaded.inputs)
     complain(*loaded.system.warnings)
     subject = Model(loaded)
     asked = None if query is None else _checked(query, subject)
     choice = choose_names(loaded.system.network, show, hide)
+    folding = subject._folding(None if at is None else formula_of(at, "--at"), by, max_explored)
     try:
-        space = subject._state_space(max_states, ticks, asked)
+        with progress_line() as progress:
+            fastest = trace == "fastest"
+            space = subject._state_space(max_states, ticks, asked, fastest=fastest, folding=folding, progress=progress)
     except RunError as error:
         if error.trace:
             terminal.show(trace_lines(error.trace))
         raise
-    mark, notes = _MARKS[asked.query.kind] if asked else "", list(space.caveats)
+    space = space._replace(run=[]) if trace == "none" else space
+    mark, notes = (
+        _MARKS[asked.query.kind] if asked else "",
+        [*space.caveats, *filter(None, [merging_note(space, choice)])],
+    )
     if asked and not any(node.goal for node in space.nodes):
         notes.append(f"No state in this graph is a {mark}.")
     for line in (f"{size_of(space)}.", *notes):
         tell(line)
     if any(node.cut for node in space.nodes):
-        tell("A higher --max-states explores further.")
+        limit = "--max-explored" if folding and len(space.nodes) < max_states else "--max-states"
+        tell(f"A higher {limit} explores further.")
     if format_ == "graphml":
         write_picture(output, graphml(state_graph(space, choice)))
         return Status.SATISFIED
-    title = f"The states of {Path(loaded.name).name}" + f" with {', '.join(defines)}" * bool(defines)
-    heading = [formula_text(formula_of(query))] if query else []
-    source = state_graph_dot(space, title, [*heading, *notes], choice, mark)
-    return Status.SATISFIED if write_drawing(output, source, format_, inputs) else Status.BAD_INPUT
+    if len(space.nodes) > READABLE:
+        _advise(subject._graph_advice(folding), model, defines, at, output)
+    folded = [*([f"where {' '.join(at.split())}"] if at else []), *([f"merged by {', '.join(by)}"] if by else [])]
+    heading = [
+        *([f"States {', '.join(folded)}"] if folded else []),
+        *([formula_text(formula_of(query))] if query else []),
+    ]
+    run = "fastest" if fastest else "shortest"
+    source = state_graph_dot(space, f"The states of {loaded.label}", [*heading, *notes], choice, mark, run)
+    return Status.SATISFIED if write_drawing(output, source, format_, loaded.inputs) else Status.BAD_INPUT
+
+
+def _advise(advice: Sequence[Advice], model: str, defines: Sequence[str], at: str | None, output: Path) -> None:
+    if not advice:
+        tell("That is a lot to read. --by NAMES merges states, and --at PREDICATE leaves out those in between.")
+        return
+    tell("That is a lot to read. For a smaller picture, try:")
+    given = [*(word for define in defines for word in ("-D", define)), *(["--at", at] if at else [])]
+    for option, value, nodes, is_exact in advice:
+        command = shlex.join(["tacheck", "graph", model, *given, option, value, "-o", str(output)])
+        tell(f"  {command}    # {'about ' * (not is_exact)}{nodes} nodes")
 
 
 def _checked(text: str, model: Model) -> Checked:

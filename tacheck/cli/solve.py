@@ -9,8 +9,8 @@ from typing import Any, get_args
 
 import click
 
-from tacheck.cli.arguments import F, output_options
-from tacheck.cli.pictures import Titled, TracePictures
+from tacheck.cli.arguments import GRAPH_FORMATS, OUTPUT, F, output_options
+from tacheck.cli.pictures import Titled, TracePictures, format_of, write_drawing, write_picture
 from tacheck.cli.status import Status
 from tacheck.cli.terminal import show, show_json, tell
 from tacheck.puzzles.bridge import Bridge
@@ -60,7 +60,9 @@ def _number(name: str, default: int, help_: str, least: int = 0, most: int | Non
 def _common_options(command: F) -> F:
     help_ = "bfs finds the best plan; dfs and random, the first one within the limit."
     order = click.option("--order", type=click.Choice(get_args(Order)), default="bfs", show_default=True, help=help_)
-    return order(output_options(command))
+    help_ = "Draw every situation and crossing: .svg, .png, .pdf, .dot or .graphml."
+    graph = click.option("--graph", type=OUTPUT, metavar="FILE", help=help_)
+    return order(graph(output_options(command)))
 
 
 @click.group()
@@ -133,11 +135,13 @@ def _answer(
     find: Callable[[], Plan | None],
     limit: int | None,
     *,
+    graph: Path | None,
     svg: Path | None,
     timeline: Path | None,
     as_json: bool,
 ) -> Status:
     pictures = TracePictures(svg, timeline)
+    graph_format = format_of(graph, GRAPH_FORMATS, ()) if graph else ""
     try:
         plan = find()
     except Undecided as reason:
@@ -153,6 +157,20 @@ def _answer(
         pictures.write({1: Titled(trace_of(puzzle, plan), title, puzzle.introduce())})
     elif pictures.wanted:
         tell("Without a plan there is nothing to draw.")
+    if graph:
+        _draw_graph(puzzle, plan, graph, graph_format)
     if as_json:  # last, so that a picture that fails leaves its error as the only document
         show_json(plan_json(puzzle, plan, limit))
     return Status.SATISFIED if plan and plan.fits(limit) else Status.NOT_SATISFIED
+
+
+def _draw_graph(puzzle: Puzzle, plan: Plan | None, path: Path, format_: str) -> None:
+    from tacheck.puzzles.graph import PuzzleGraph
+    from tacheck.render.stategraph import graphml
+
+    graph = PuzzleGraph(puzzle, plan)
+    tell(" ".join(graph.notes))
+    if format_ == "graphml":
+        write_picture(path, graphml(graph.networkx()))
+    else:
+        write_drawing(path, graph.dot(), format_, ())

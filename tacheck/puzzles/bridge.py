@@ -8,7 +8,7 @@ from string import ascii_uppercase
 
 from tacheck.loading import Constant
 from tacheck.puzzles.plan import Crossing, Cue
-from tacheck.trace.named import Trace
+from tacheck.trace.named import State, Trace
 
 
 def _letters(index: int) -> str:
@@ -22,6 +22,8 @@ class Bridge:
 
     model = "bridge"
     goal = "(forall (i : id_t) Walker(i).far)"
+    at_rest = "Torch.free"
+    vehicle = "torch"
 
     def __init__(self, times: Sequence[int], capacity: int):
         self.times, self.capacity = times, capacity
@@ -39,6 +41,10 @@ class Bridge:
     def crossing(self, walkers: Iterable[int], *, forward: bool) -> Crossing:
         group = sorted(walkers)
         return Crossing(forward, tuple(self._names[i] for i in group), max(self.times[i] for i in group))
+
+    def situation(self, state: State) -> tuple[Counter[str], bool]:
+        far = Counter(name for index, name in enumerate(self._names) if state.locations[f"Walker({index})"] == "far")
+        return far, bool(state.variables["torch_far"])
 
     def crossings(self, trace: Trace) -> Iterator[Crossing]:
         walkers = {f"Walker({index})": index for index in range(len(self.times))}

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from tacheck.loading import Constant
-from tacheck.trace.named import Trace
+from tacheck.trace.named import State, Trace
 
 LARGEST = 2**31 - 1  # that a model or a query can spell
 
@@ -36,11 +36,22 @@ class Puzzle(Protocol):
         """The predicate that says that everyone is across."""
 
     @property
+    def at_rest(self) -> str:
+        """The predicate that says that nobody is on the way."""
+
+    @property
+    def vehicle(self) -> str:
+        """What goes along on every crossing."""
+
+    @property
     def constants(self) -> Mapping[str, Constant]: ...
 
     @property
     def party(self) -> Counter[str]:
         """Members that cannot be told apart share a name."""
+
+    def situation(self, state: State) -> tuple[Counter[str], bool]:
+        """In a state at rest: who is across, and whether the vehicle is."""
 
     def crossings(self, trace: Trace) -> Iterator[Crossing]: ...
 

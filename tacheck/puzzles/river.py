@@ -9,7 +9,7 @@ from typing import ClassVar, NamedTuple
 
 from tacheck.loading import Constant
 from tacheck.puzzles.plan import Crossing, Cue
-from tacheck.trace.named import Trace
+from tacheck.trace.named import State, Trace
 
 MOST_OF_A_KIND = 10_000  # so that the models' sums stay within an int
 
@@ -30,6 +30,8 @@ class River:
     boat: int
 
     goal: ClassVar[str] = "all_across()"
+    at_rest: ClassVar[str] = "true"
+    vehicle: ClassVar[str] = "boat"
 
     @property
     def constants(self) -> Mapping[str, Constant]:
@@ -39,6 +41,10 @@ class River:
     @property
     def party(self) -> Counter[str]:
         return Counter({kind.one: count for kind, count in self.counts.items()})
+
+    def situation(self, state: State) -> tuple[Counter[str], bool]:
+        far = Counter({kind.one: state.variables[f"across.{kind.many}"] for kind in self.counts})
+        return far, state.locations["Boat"] == "far"
 
     def crossings(self, trace: Trace) -> Iterator[Crossing]:
         before = trace.initial.variables

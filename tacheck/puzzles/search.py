@@ -4,15 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from tacheck.api import load
 from tacheck.errors import UnsupportedError
 from tacheck.limits import LimitError
-from tacheck.loading import bundled_models
+from tacheck.loading import bundled_models, formula_of
 from tacheck.puzzles.plan import LARGEST, Crossing, Cue, Plan, Puzzle, far_banks
 from tacheck.query.options import Order
 from tacheck.result import Verdict
+from tacheck.simulate import DEFAULT_STATES
 from tacheck.trace.named import Trace
+
+if TYPE_CHECKING:
+    from tacheck.simulate.statespace import StateSpace
 
 
 class Undecided(Exception):
@@ -74,3 +79,10 @@ def trace_of(puzzle: Puzzle, plan: Plan) -> Trace:
             by_cue = {Cue(t.action[0].process.name, t.action[0].selection): t for t in simulation.transitions}
             simulation.take(by_cue[cue])
     return simulation.trace()
+
+
+def state_space(puzzle: Puzzle) -> StateSpace:
+    """The situations in which nobody is on the way."""
+    with _within_limits():
+        model = load(_path(puzzle), puzzle.constants)
+        return model._state_space(DEFAULT_STATES, folding=model._folding(formula_of(puzzle.at_rest), []))

@@ -1,32 +1,27 @@
-"""A state space as a networkx graph in the user's names, as GraphML, and as a picture for Graphviz."""
+"""A state space as a networkx graph in the user's names and as GraphML."""
 
 from __future__ import annotations
 
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import groupby
-from math import ceil, log, sqrt
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from tacheck.engines.states.fold import Way
 from tacheck.errors import InvalidError, suggestion
-from tacheck.network.model import Network
+from tacheck.network.model import Action, Network
 from tacheck.reference import semantics
-from tacheck.reference.window import NOW, Window
 from tacheck.render.changes import spell
-from tacheck.render.dot import Row, digraph, label
-from tacheck.render.lettering import BLUE, GREEN, GREY, INK, RED, at_most, cut, packed, printable, width
+from tacheck.render.lettering import cut, packed, printable
 from tacheck.render.text import plural
-from tacheck.simulate.statespace import Link, Node, StateSpace
+from tacheck.simulate.statespace import Link, StateSpace
 from tacheck.trace.named import State
 
 if TYPE_CHECKING:
-    from networkx import MultiDiGraph
+    from networkx import Graph, MultiDiGraph
 
-_LONGEST, _MOST_ITEMS = 48, 24
-_MOST_CROSSINGS = 2000
-_FAINT, _NOTHING = "#767676", re.compile(r"\S+ = (0|false)")
+_INDEX = re.compile(r"(?<=[(\[,=])-?\d+")
 _ELEMENT = re.compile(r"(.*)\[\d+\]")
 
 
@@ -42,7 +37,7 @@ def choose_names(network: Network, show: Sequence[str], hide: Sequence[str]) -> 
     names += network.clocks
 
     def matching(patterns: Sequence[str]) -> Iterator[str]:
-        for pattern in (part for given in patterns for part in re.findall(r"(?:\([^)]*\)|[^,])+", given)):
+        for pattern in _patterns(patterns):
             found = [name for name in names if pattern.replace(" ", "") in _spellings(name)]
             if not found:
                 hint = suggestion(pattern, {spelling for name in names for spelling in _spellings(name)})
@@ -52,6 +47,10 @@ def choose_names(network: Network, show: Sequence[str], hide: Sequence[str]) -> 
     return Choice(frozenset(matching(show)), frozenset(matching(hide)))
 
 
+def _patterns(options: Sequence[str]) -> list[str]:
+    return [part for given in options for part in re.findall(r"(?:\([^)]*\)|[^,])+", given)]
+
+
 def _spellings(name: str) -> set[str]:
     """`P(1).a[2]` answers to that, to `P(1).a`, `P(1)` and `P`, and to `P.a` and `a`."""
     name = name.replace(" ", "")
@@ -59,15 +58,39 @@ def _spellings(name: str) -> set[str]:
     return {form[: end.start()] for form in forms for end in re.finditer(r"[.\[(]|$", form)} - {""}
 
 
-class _Labels:
+def chosen_slots(network: Network, names: Sequence[str]) -> list[int]:
+    """For --by, where a process stands for its location alone."""
+    slots = []
+    for pattern in _patterns(names):
+        found = choose_names(network, [pattern], []).shown
+        own = [process.slot for process in network.processes if process.name in found]
+        own = own or [number for number, slot in enumerate(network.slots) if slot.name in found]
+        if not own:
+            raise InvalidError(f"'{pattern.strip()}' is a clock", hint="states are merged by processes and variables")
+        slots += own
+    return sorted(set(slots))
+
+
+def named_states(space: StateSpace) -> list[State]:
+    return [State(space.network, semantics.State(node.cells, ())) for node in space.nodes]
+
+
+class Labels:
+    """The text of nodes and edges. `known` are the names on which all the states of a node agree."""
+
     def __init__(self, space: StateSpace, choice: Choice):
         self.space, self.network = space, space.network
-        self.states = [State(self.network, semantics.State(node.cells, ())) for node in space.nodes]
+        self.states = named_states(space)
         first = self.states[0].variables
         varying = {name for state in self.states for name, value in state.variables.items() if value != first[name]}
         arrays = {found[1] for name in varying if (found := _ELEMENT.fullmatch(name))}
         varying |= {name for name in first if (found := _ELEMENT.fullmatch(name)) and found[1] in arrays}
-        self.shown = (choice.shown or {*self.states[0].locations, *varying, *self.network.clocks}) - choice.hidden
+        self.known = {*self.states[0].locations, *first, *self.network.clocks}
+        usual = {*self.states[0].locations, *varying, *self.network.clocks}
+        if space.merging and (slots := space.merging.slots) is not None:
+            places, cells = self.network.by_slot, self.network.slots
+            usual = self.known = {places[slot].name if slot in places else cells[slot].name for slot in slots}
+        self.shown = ((choice.shown & self.known) or usual) - choice.hidden
         self.variables = [name for name in first if name in self.shown]
         self.sizes = Counter(found[1] for name in first if (found := _ELEMENT.fullmatch(name)))
 
@@ -92,32 +115,60 @@ class _Labels:
 
     def action(self, link: Link) -> list[str]:
         """Who moves, on which channel, and with which select values."""
-        if not link.action:
-            return ["tick"]
-        who = [link.action[0].process.name] * (len(self.network.processes) > 1)
-        if link.channel is not None:
-            who = [" ".join([*who, f"{self.network.channels[link.channel].name}!"])]
+        if link.way:
+            return self._way(link.way)
+        return self._action(link.action, link.channel) if link.action else ["tick"]
+
+    def _way(self, way: Way) -> list[str]:
+        """The actions that lead there in one step, with * for an index that varies; else those of the quickest run."""
+        if way.direct and len(way.quickest) <= 1:
+            kinds: dict[str, list[list[str]]] = {}
+            for sender, channel in way.direct:
+                lines = self._action((sender,), channel)
+                kinds.setdefault(_INDEX.sub("*", "".join(lines[:1])), []).append(lines)
+            alike = [own[0] if all(lines == own[0] for lines in own) else _merged(own) for own in kinds.values()]
+            return [line for lines in alike for line in lines]
+        names = [
+            sender.process.name if channel is None else self.network.channels[channel].name
+            for sender, channel in way.quickest
+        ]
+        names[2:-2] = ["…"] if len(names) > 5 else names[2:-2]
+        return packed(names, 18, "; ") or ["wait"]
+
+    def _action(self, action: Action, channel: int | None) -> list[str]:
+        who = [action[0].process.name] * (len(self.network.processes) > 1)
+        if channel is not None:
+            who = [" ".join([*who, f"{self.network.channels[channel].name}!"])]
         chosen = [
             f"{variable.name}={value}"
-            for move in link.action
+            for move in action
             for (variable, _), value in zip(move.edge.selects, move.selection, strict=True)
         ]
         return who + packed(chosen, 9, " ")
+
+
+def _merged(labels: list[list[str]]) -> list[str]:
+    """Their first line, with * for each number that is not the same in all."""
+    firsts = ["".join(lines[:1]) for lines in labels]
+    columns = iter(zip(*map(_INDEX.findall, firsts), strict=True))
+    return [_INDEX.sub(lambda index: index[0] if len(set(next(columns))) == 1 else "*", firsts[0])]
 
 
 def state_graph(space: StateSpace, choice: Choice) -> MultiDiGraph[int]:
     """docs/pictures.md lists the attributes."""
     from networkx import MultiDiGraph
 
-    labels, network = _Labels(space, choice), space.network
+    labels, network = Labels(space, choice), space.network
     graph: MultiDiGraph[int] = MultiDiGraph()
     graph.graph.update(complete=not space.caveats, caveats=list(space.caveats))
+    if space.merging:
+        graph.graph.update(faithful=space.merging.is_faithful)
     for number, (node, state) in enumerate(zip(space.nodes, labels.states, strict=True)):
         graph.add_node(
             number,
             label="\n".join([*labels.places(number), *labels.values(number)]),
-            locations=state.locations,
-            variables=state.variables,
+            locations={name: at for name, at in state.locations.items() if name in labels.known},
+            variables={name: value for name, value in state.variables.items() if name in labels.known},
             clocks={network.clocks[clock]: value for clock, value in node.clocks.items()},
             initial=number == 0,
             deadlock=node.deadlock,
@@ -131,24 +182,25 @@ def state_graph(space: StateSpace, choice: Choice) -> MultiDiGraph[int]:
             label=" ".join(labels.action(link)),
             moves=[
                 f"{process.name}: {places[edge.source].name} -> {places[edge.target].name}"
-                for process, edge, _ in link.action
+                for process, edge, _ in ([step.sender for step in link.way.quickest] if link.way else link.action)
                 for places in [process.template.locations]
             ],
             channel=None if link.channel is None else network.channels[link.channel].name,
             delay=str(window),
             run=link in space.run,
+            **({"time": link.way.time} if link.way else {}),
         )
     return graph
 
 
-def graphml(graph: MultiDiGraph[int]) -> bytes:
-    from networkx import MultiDiGraph, write_graphml_xml
+def graphml(graph: Graph[int]) -> bytes:
+    from networkx import write_graphml_xml
 
-    flat: MultiDiGraph[int] = MultiDiGraph()
+    flat = type(graph)()
     flat.graph.update(_flattened(graph.graph))
     flat.add_nodes_from((node, dict(_flattened(data))) for node, data in graph.nodes(data=True))
     for key, (source, target, data) in enumerate(graph.edges(data=True)):
-        flat.add_edge(source, target, key, **dict(_flattened(data)))
+        flat.add_edge(source, target, *[key] * graph.is_multigraph(), **dict(_flattened(data)))
     written = io.BytesIO()
     write_graphml_xml(flat, written)
     return written.getvalue()
@@ -166,128 +218,19 @@ def _flattened(data: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str,
 
 
 def size_of(space: StateSpace) -> str:
-    return f"{plural(len(space.nodes), 'state')}, {plural(len(space.links), 'edge')}"
+    return f"{plural(len(space.nodes), 'node' if space.merging else 'state')}, {plural(len(space.links), 'edge')}"
 
 
-def state_graph_dot(space: StateSpace, title: str, notes: Sequence[str], choice: Choice, goal: str) -> str:
-    """`goal` is the word with which to mark the goal states."""
-    labels = _Labels(space, choice)
-    can_leave = {link.source for link in space.links if link.action}
-    nodes = [_node_rows(labels, number, goal, number in can_leave) for number in range(len(space.nodes))]
-    arrows = _arrows(labels)
-    legend = [size_of(space) + "."]
-    if any(window not in (NOW, Window()) for window in space.links.values()) and not space.ticks:
-        legend.append("“wait” is the time spent in the state before the step.")
-    legend += ["Thick edges are a shortest run to a marked state."] * bool(space.run)
-    legend += ["Dashed states may have more edges."] * any(node.cut for node in space.nodes)
-    layers, cell = _layers(space), _cell(nodes)
-    if is_crowded := _is_crowded(space, arrows):
-        legend.append("Too many edges to label: a lower --max-states shows the labels, and .graphml has them all.")
-        layout = {"layout": "nop", "splines": "line", "outputorder": "edgesfirst"}
-    else:
-        layout = {"rankdir": _direction(layers, cell), "nodesep": "0.3", "ranksep": "0.25"}
-        layout |= {"nslimit": "2", "mclimit": "0.3", "searchsize": "10"} if len(arrows) > 300 else {}
-    graph = digraph(title, [*notes, *packed(legend, 110, " ")], **layout)
-    graph.attr("node", shape="box", fillcolor="white", margin="0.12,0.07", height="0.3")
-    places = _in_rows(layers, cell) if is_crowded else {}
-    for number, (node, rows) in enumerate(zip(space.nodes, nodes, strict=True)):
-        graph.node(f"s{number}", label(rows), pos=places.get(number), **_look(node, number))
-    for link, (rows, both_ways) in arrows.items():
-        look = {"color": "#bbbbbb"} if is_crowded else {"label": label(rows, "center", margin=4)}
-        look |= {"color": GREEN, "penwidth": "2.6", "arrowsize": "0.6"} if link in space.run else {}
-        # Edges point away from the start for the layout, so that its ranks follow the distance.
-        way = "both" if both_ways else "back" if link.source > link.target else "forward"
-        ends = sorted((link.source, link.target))
-        graph.edge(f"s{ends[0]}", f"s{ends[1]}", dir=way, **look)
-    return str(graph.source)
-
-
-def _look(node: Node, number: int) -> dict[str, str]:
-    look = {"style": "rounded,filled,dashed" if node.cut else "rounded,filled"}
-    if number == 0:
-        look |= {"peripheries": "2", "color": INK}
-    if node.deadlock:
-        look |= {"color": RED, "fillcolor": "#fdecea", "penwidth": "2"}
-    if node.goal:
-        look |= {"color": GREEN, "fillcolor": "#e3f4e6", "penwidth": "2.6"}
-    return look
-
-
-def _lines(items: list[str]) -> list[str]:
-    shown = at_most([cut(item, _LONGEST) for item in items], _MOST_ITEMS)
-    return packed(shown, 36 if len(shown) > 5 else 0)
-
-
-def _node_rows(labels: _Labels, number: int, goal: str, can_leave: bool) -> list[Row]:
-    node = labels.space.nodes[number]
-    rows = [Row("START", size=9, bold=True)] * (number == 0) + [Row(goal.upper(), GREEN, 9, True)] * node.goal
-    rows += [Row("CAN DEADLOCK" if can_leave or node.cut else "DEADLOCK", RED, 9, True)] * node.deadlock
-    rows += [Row(line, bold=True) for line in _lines(labels.places(number))]
-    values = labels.values(number)
-    owner = values[0].partition(".")[0] if len(values) > 1 else ""
-    if owner and all(value.startswith(f"{owner}.") for value in values):
-        values = [f"{owner}:", *(value.removeprefix(f"{owner}.") for value in values)]
-    rows += [Row(line, _FAINT if _NOTHING.fullmatch(line) else INK) for line in _lines(values)]
-    return rows or [Row(str(number), GREY)]
-
-
-def _arrows(labels: _Labels) -> dict[Link, tuple[list[Row], bool]]:
-    """Each with its label, and whether it also stands for an edge back that reads the same."""
-    space = labels.space
-    arrows: dict[Link, tuple[list[Row], bool]] = {}
-    single: dict[tuple[int, int, tuple[Row, ...]], Link] = {}
-    for link in dict.fromkeys([*space.run, *space.links]):
-        window, colour = space.links[link], BLUE if link.action else GREY
-        rows = [Row(cut(line, _LONGEST), colour, 10) for line in at_most(labels.action(link), 6)]
-        if not space.ticks and window != Window():
-            rows.append(Row("at once" if window == NOW else f"wait {window}", GREY, 10))
-        opposite = single.pop((link.target, link.source, tuple(rows)), None) if link not in space.run else None
-        if opposite and link.source != link.target:
-            arrows[opposite] = arrows[opposite][0], True
-            continue
-        single[link.source, link.target, tuple(rows)] = link
-        if steps := [str(number) for number, taken in enumerate(space.run, 1) if taken == link]:
-            rows.insert(0, Row(f"step {', '.join(at_most(steps, 4))}", GREEN, 10, True))
-        arrows[link] = rows, False
-    return arrows
-
-
-def _layers(space: StateSpace) -> list[list[int]]:
-    """The nodes, by how many edges it took to find them."""
-    depths = {0: 0}
-    for link in space.links:
-        depths.setdefault(link.target, depths[link.source] + 1)
-    return [list(layer) for _, layer in groupby(sorted(depths, key=depths.__getitem__), depths.__getitem__)]
-
-
-def _cell(nodes: list[list[Row]]) -> tuple[float, float]:
-    """The width and the height that the largest node takes, with room for edges."""
-    wide = max(width(row.text, row.size, bold=row.bold) for rows in nodes for row in rows)
-    return 60 + wide, 40 + 13 * max(map(len, nodes))
-
-
-def _direction(layers: list[list[int]], cell: tuple[float, float]) -> str:
-    """Whichever comes nearer to the shape of a slide, or for a larger graph to a square."""
-    long, broad, shape = len(layers), max(map(len, layers)) + 1, cell[0] / cell[1]
-    shapes = {"LR": shape * long / broad, "TB": shape * broad / long}
-    ideal = 2 if sum(map(len, layers)) <= 12 else 1
-    return min(shapes, key=lambda direction: abs(log(shapes[direction] / ideal)))
-
-
-def _is_crowded(space: StateSpace, arrows: Iterable[Link]) -> bool:
-    """dot's work grows with the ranks that edges cross, much faster than in proportion."""
-    ranks, pairs = [0] * len(space.nodes), sorted(sorted((link.source, link.target)) for link in arrows)
-    for upper, lower in pairs:
-        ranks[lower] = max(ranks[lower], ranks[upper] + (upper != lower))
-    return sum(max(1, ranks[lower] - ranks[upper]) for upper, lower in pairs) > _MOST_CROSSINGS
-
-
-def _in_rows(layers: list[list[int]], cell: tuple[float, float]) -> dict[int, str]:
-    """A place for each node, layer under layer."""
-    across = ceil(1.5 * sqrt(sum(map(len, layers))))
-    rows = [layer[start : start + across] for layer in layers for start in range(0, len(layer), across)]
-    return {
-        number: f"{(x - len(row) / 2) * cell[0]:.0f},{-y * (cell[1] + 40):.0f}"
-        for y, row in enumerate(rows)
-        for x, number in enumerate(row)
-    }
+def merging_note(space: StateSpace, choice: Choice) -> str | None:
+    """On whether a path through a folded graph is a run."""
+    if not space.merging or space.merging.is_faithful:
+        return None
+    if not space.merging.false_path:
+        return "Every edge is real, but merging may show paths that no run takes."
+    labels = Labels(space, choice)
+    path = [
+        cut(", ".join(labels.places(node) + labels.values(node)) or "start", 60) for node in space.merging.false_path
+    ]
+    path[1:-3] = ["…"] if len(path) > 5 else path[1:-3]
+    run = "run with whole delays" if space.caveats else "run"
+    return f"Every edge is real, but merging shows paths that no {run} takes, such as [{'] → ['.join(path)}]."

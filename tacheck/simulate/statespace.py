@@ -7,8 +7,8 @@ deadlock is real. Where something real may be missing, `StateSpace.caveats` says
 from __future__ import annotations
 
 import math
-from collections import Counter, deque
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cache
@@ -19,12 +19,12 @@ from typing import NamedTuple
 from tacheck.analysis.bounds import Learned
 from tacheck.engines.budget import Budget
 from tacheck.engines.states.caps import Caps
+from tacheck.engines.states.fold import Way
 from tacheck.errors import RunError
 from tacheck.network import code as c
 from tacheck.network.model import Action, Network
 from tacheck.proof import digitization
 from tacheck.proof.terms import first_doubt
-from tacheck.query.options import require_positive
 from tacheck.query.question import Question
 from tacheck.query.spec import Spec
 from tacheck.reference.semantics import Moment, Semantics, State, Transition
@@ -48,16 +48,26 @@ class Node:
 
 
 class Link(NamedTuple):
-    """An edge between nodes, by their numbers. Without an action, it is a tick."""
+    """An edge between nodes, by their numbers. It has an action, or in a folded graph a way; or it is a tick."""
 
     source: int
     target: int
     action: Action
     channel: int | None
+    way: Way | None = None
+
+
+class Merging(NamedTuple):
+    """What folding did to a graph."""
+
+    slots: Sequence[int] | None  # on which the states of a node agree; None for all
+    starts_between: bool  # node 0 is only the initial state, which does not meet the predicate
+    is_faithful: bool  # every path from node 0 is known to be a run
+    false_path: list[int]  # one that is none, if such is known
 
 
 class StateSpace(NamedTuple):
-    """Node 0 is the initial one. `links` has the least and greatest delay of each; `run` is a shortest to a goal."""
+    """Node 0 is the initial one. `links` has the least and greatest delay of each; `run` leads to a goal."""
 
     network: Network
     ticks: bool
@@ -65,13 +75,19 @@ class StateSpace(NamedTuple):
     links: dict[Link, Window]
     run: list[Link]
     caveats: list[str]
+    merging: Merging | None = None
 
 
 def explore(
-    prepared: Prepared, network: Network, max_states: int, *, ticks: bool = False, goal: c.Expr | None = None
+    prepared: Prepared,
+    network: Network,
+    max_states: int,
+    *,
+    ticks: bool = False,
+    goal: c.Expr | None = None,
+    fastest: bool = False,
 ) -> StateSpace:
     """`network` is the prepared one as the goal sees it. Raises RunError if the model fails in a state reached."""
-    require_positive("max_states", max_states)
     spec = Spec(Question(goal))
     doubt = first_doubt(digitization.PREMISES, prepared.facts, spec)
     budget = Budget(max_memory=_CAPS_MEMORY)
@@ -80,7 +96,7 @@ def explore(
     while True:
         explorer = _Explorer(network, caps, effort, max_states, ticks, goal)
         try:
-            space = explorer.explore()
+            space = explorer.explore(fastest)
         except _Learned:
             continue
         if doubt:
@@ -127,14 +143,14 @@ class _Explorer:
         self.numbers: dict[object, int] = {}
         self.nodes: list[Node] = []
         self.links: dict[Link, Window] = {}
-        self.successors: dict[State, dict[State, Link]] = {}
-        self.goals: set[State] = set()
+        self.successors: dict[State, dict[State, tuple[int, Link]]] = {}  # each by its least delay
+        self.goals: dict[State, Time] = {}  # after which delay
         self.valuations: Counter[int] = Counter()
         self.tasks: list[_Task] = []
         self.order = count()
         self.is_full = False
 
-    def explore(self) -> StateSpace:
+    def explore(self, fastest: bool) -> StateSpace:
         initial, caveats = self.semantics.initial(), []
         self._admit(initial)
         try:
@@ -153,7 +169,7 @@ class _Explorer:
             )
         if self.is_full:
             caveats.insert(0, f"Cut at {self.max_states:,} states: the model has more.")
-        return StateSpace(self.network, self.ticks, self.nodes, self.links, self._run(initial), caveats)
+        return StateSpace(self.network, self.ticks, self.nodes, self.links, self._run(initial, fastest), caveats)
 
     def _key(self, state: State) -> object:
         return state if self.ticks else state.cells
@@ -186,9 +202,10 @@ class _Explorer:
         node, transitions = self.nodes[self.numbers[self._key(state)]], moment.transitions()
         errors = [fault.error for fault in moment.faults if not fault.window.is_empty]
         try:
-            if self.goal and any(moment.holds(self.goal, delay) for delay in self._telling_delays(moment, self.goal)):
-                node.goal = True
-                self.goals.add(state)
+            for wait in sorted(self._telling_delays(moment, self.goal)) if self.goal else ():
+                if self.goal and moment.holds(self.goal, wait):
+                    node.goal, self.goals[state] = True, wait
+                    break
         except RunError as error:
             errors.append(error)
         if not self.caps.hold_in(*state):
@@ -251,22 +268,27 @@ class _Explorer:
         window = transition.window if transition and not self.ticks else Window(End(delay), End(delay))
         known = self.links.get(link, window)
         self.links[link] = Window(min(known.first, window.first), max(known.last, window.last))
-        self.successors[moment.state].setdefault(state, link)
+        successors = self.successors[moment.state]
+        if state not in successors or delay < successors[state][0]:
+            successors[state] = delay, link
 
-    def _run(self, initial: State) -> list[Link]:
-        """Over states with their clocks: a path through the folded graph need not be a run."""
-        parents: dict[State, State] = {initial: initial}
-        waiting = deque([initial] if self.goals else [])
-        while waiting:
-            state = waiting.popleft()
-            if state in self.goals:
-                run = []
-                while state != initial:
-                    run.append(self.successors[parents[state]][state])
-                    state = parents[state]
-                return run[::-1]
-            for successor in self.successors[state]:
-                if successor not in parents:
-                    parents[successor] = state
-                    waiting.append(successor)
-        return []
+    def _run(self, initial: State, fastest: bool) -> list[Link]:
+        """Dijkstra's search over states with their clocks, since a path through the nodes need not be a run."""
+        came_from: dict[State | None, tuple[State, Link | None]] = {}
+        waiting: list[tuple[Time, Time, int, State | None, State, Link | None]] = [(0, 0, 0, initial, initial, None)]
+        while waiting and self.goals and None not in came_from:
+            major, minor, _, state, *step = heappop(waiting)
+            if state in came_from:
+                continue
+            came_from[state] = tuple(step)  # type: ignore[assignment]
+            if state is None:  # which stands for the goal
+                break
+            ahead = [(after, delay, link) for after, (delay, link) in self.successors[state].items()]
+            for after, delay, link in [*ahead, *([(None, self.goals[state], None)] if state in self.goals else [])]:
+                first, second = (delay, link is not None) if fastest else (link is not None, delay)
+                heappush(waiting, (major + first, minor + second, next(self.order), after, state, link))
+        run, last = list[Link](), came_from[None][0] if None in came_from else initial
+        while last != initial:
+            last, link = came_from[last]
+            run += filter(None, [link])
+        return run[::-1]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tacheck.errors import InvalidError, Source, Span, UnsupportedError
 from tacheck.syntax.derivation import SyntaxFault
-from tacheck.syntax.nodes import Query
+from tacheck.syntax.nodes import Expr, Query
 from tacheck.syntax.parser import parse
 
 _COMMENT = r"//[^\n]*|/\*.*?\*/"
@@ -40,6 +40,16 @@ def is_formula(span: Span) -> bool:
 def split_formulas(source: Source) -> Iterator[Span]:
     """One formula a line; a backslash or an open comment carries it on to the next."""
     return (Span(source, *line.span()) for line in _LINE.finditer(source.text))
+
+
+def parse_predicate(predicate: Span) -> Expr:
+    """It is all of its source."""
+    if found := _QUANTIFIER.search(predicate.source.text):
+        raise InvalidError(
+            "this takes a predicate, not a query", Span(predicate.source, *found.span()), hint=f"leave out {found[0]}"
+        )
+    expression: Expr = parse(predicate.source, "condition")
+    return expression
 
 
 def parse_query(formula: Span) -> Query:

@@ -10,7 +10,7 @@ from tacheck.network import code as c
 from tacheck.network.model import Kind, Network, Query, cells_of
 from tacheck.network.types import BOOL, WIDE, Int, Other, Type
 from tacheck.syntax import nodes as n
-from tacheck.syntax.queries import parse_query
+from tacheck.syntax.queries import parse_predicate, parse_query
 from tacheck.typecheck.compatibility import as_condition, as_number, as_value_of
 from tacheck.typecheck.conditions import count_constraints, logical, negate
 from tacheck.typecheck.expressions import Checker
@@ -139,8 +139,17 @@ class Checked(NamedTuple):
     warnings: list[Remark]
 
 
+def check_predicate(predicate: Span, system: System) -> tuple[c.Expr, Network]:
+    """As it would be under E<>."""
+    checked = _check(n.Query(predicate, Kind.POSSIBLY.value, parse_predicate(predicate)), system)
+    return checked.query.written, checked.network
+
+
 def check_formula(formula: Span, system: System) -> Checked:
-    syntax = parse_query(formula)
+    return _check(parse_query(formula), system)
+
+
+def _check(syntax: n.Query, system: System) -> Checked:
     memory = Memory()
     memory.constants = system.context.memory.constants
     context = Context(memory)
