@@ -38,6 +38,10 @@ def value_after(update, guard="true"):
         ("out = minus % three", -1),
         ("out = a[a[2] % three] + a[2] % -three", 1),
         ("out = sum (i : int[0,2]) a[i] - 5", -4),
+        ("out = sum (i : int[0,2]) big[i]", 2**31 - 5),
+        ("out = sum (i : int[0,1]) high[i]", 4_000_000_000 - 2**32),
+        ("out = (high[0] + high[1]) / 2 < 0", 1),
+        ("out = abs(-big[0] - 1)", -(2**31)),
     ],
 )
 def test_values(update, expected):
@@ -51,8 +55,7 @@ def test_values(update, expected):
         "out = a[minus % three]",
         "out = a[a[2] / -three]",
         "out = a[a[2] % 4]",
-        "out = sum (i : int[0,2]) big[i]",
-        "out = sum (i : int[0,1]) high[i]",
+        "high[0] = sum (i : int[0,1]) high[i]",
         "small[0] = sum (i : int[0,2]) a[i] % 5",
     ],
 )

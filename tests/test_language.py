@@ -1,5 +1,6 @@
 """The parts of the language that tests/cases does not cover, and the messages for wrong models."""
 
+import ctypes
 import math
 
 import pytest
@@ -41,7 +42,7 @@ OPERATORS = {
     "*": lambda a, b: a * b,
     "/": c_division,
     "%": lambda a, b: int(math.fmod(a, b)),
-    "**": lambda a, b: a ** min(b, 40 + b % 2) if b >= 0 else None,
+    "**": lambda a, b: pow(a, b, 2**32) if b >= 0 else None,
     "<<": lambda a, b: a << min(b, 40),
     ">>": lambda a, b: a >> b,
     "<?": min,
@@ -57,17 +58,17 @@ NUMBERS = st.sampled_from([-(2**31), -46341, -7, -2, -1, 0, 1, 2, 3, 31, 32, 33,
 @pytest.mark.parametrize("op", OPERATORS)
 @settings(max_examples=20)
 @given(NUMBERS, NUMBERS)
-def test_operators_follow_c_and_fail_where_it_is_undefined(op, a, b):
+def test_operators_follow_c_and_wrap_round(op, a, b):
     try:
         expected = OPERATORS[op](a, b)
     except (ZeroDivisionError, ValueError):
         expected = None
     declarations = f"int32_t a = {a}, b = {b}, c;"
-    if expected is None or not -(2**31) <= expected < 2**31:
+    if expected is None:
         with pytest.raises(tacheck.RunError):
             tacheck.loads(edge(declarations, f"assign c = (a {op} b);")).check("E<> false")
     else:
-        assert after(declarations, f"c = (a {op} b)")["c"] == expected
+        assert after(declarations, f"c = (a {op} b)")["c"] == ctypes.c_int32(expected).value
 
 
 @pytest.mark.parametrize(

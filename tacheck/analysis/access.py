@@ -16,6 +16,7 @@ from tacheck.query.disjuncts import MOST_INSTANCES, instances
 Cell = tuple[Space, int]
 _Start = tuple[Space, int, tuple[range, ...]]  # an address, to which one offset out of each range is added
 
+_LIBRARIES: Cell = (Space.CONSTANT, -1)  # whatever they keep from one call to the next
 _FIRST_TIME = 20  # how much more it costs to list cells than to copy them
 _CANNOT_FAIL = ("<", "<=", ">=", ">", "==", "!=", "&", "|", "^", "<?", ">?", "!")
 
@@ -65,7 +66,10 @@ class Access:
 
     def cells(self, place: c.Expr) -> set[Cell]:
         """All that the place can name. What it takes to find out which is needed."""
-        return set[Cell]().union(*(self._study.cells(start, size(place.type)) for start in self._starts(place)))
+        return self._all(self._starts(place), place)
+
+    def _all(self, starts: list[_Start], place: c.Expr) -> set[Cell]:
+        return set[Cell]().union(*(self._study.cells(start, size(place.type)) for start in starts))
 
     def _starts(self, place: c.Expr) -> list[_Start]:
         match place:
@@ -91,6 +95,10 @@ class Access:
             case c.Choice(test=test, then=then, otherwise=otherwise):
                 self.visit(test)
                 return [*self._starts(then), *self._starts(otherwise)]
+            case c.Assign(target=target, yields_old=False):
+                targets = self._starts(target)
+                self._assign(place, self._all(targets, target))
+                return targets
         self.visit(place)
         return []
 
@@ -102,10 +110,13 @@ class Access:
 
     def perform(self, e: c.Expr) -> None:
         """Its value is not used."""
-        if not isinstance(e, c.Assign):
+        if isinstance(e, c.Assign):
+            self._assign(e, self.cells(e.target))
+        else:
             self.visit(e)
-            return
-        target, outside, self.needs = self.cells(e.target), self.needs, set()
+
+    def _assign(self, e: c.Assign, target: set[Cell]) -> None:
+        outside, self.needs = self.needs, set()
         self.visit(e.value)
         self.needs = outside | (self.needs - target if len(target) == 1 and _only_counts(e) else self.needs)
         self.changes |= target
@@ -123,8 +134,8 @@ class Access:
             case c.Evaluate(expression):
                 self.perform(expression)
             case c.Assign(target=target):
-                self.perform(node)
-                self.visit(target)
+                self._assign(node, cells := self.cells(target))
+                self.needs |= cells
             case c.SetClock(target=clock, value=value) | c.Rate(clock=clock, value=value):
                 self.changes |= self.cells(clock)
                 self.visit(value)
@@ -135,6 +146,9 @@ class Access:
                 self.needs |= {(Space.STATE, member.slot) for member in members}
             case c.Call():
                 self._call(node)
+            case c.Foreign():
+                self.needs.add(_LIBRARIES)
+                self.changes.add(_LIBRARIES)
             case c.Quantified(variable=variable, values=values, body=body) if instances(node) <= MOST_INSTANCES:
                 self.can_fail |= node.op == "sum"
                 for instance in values:
@@ -189,7 +203,7 @@ class ProcessAccess:
 
     def _of_edge(self, edge: Edge) -> Access:
         access, kinds = self._of(edge.guard), self._network.channels
-        for update in edge.updates:
+        for update in edge.effects:
             access.perform(update)
         if edge.channel:
             channels = access.cells(edge.channel)

@@ -7,8 +7,9 @@ abstractions of timed automata", 2006.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from math import gcd
+from types import MappingProxyType
 from typing import NamedTuple
 
 from tacheck.analysis.ceilings import Ceiling, inherited_ceilings
@@ -73,6 +74,7 @@ class ClockBounds(NamedTuple):
     progress: int | None = None
     compared: frozenset[tuple[int, int]] = frozenset()  # the pairs among `differences`, each in order
     widest: int = 0  # the largest constant that a difference is compared with
+    starts: Mapping[int, int] = MappingProxyType({})  # of the clocks that do not start at 0
 
     def at(self, cells: Sequence[int]) -> Limits:
         """The largest over the query and all processes."""
@@ -120,8 +122,10 @@ class _Calculation:
         self.progress = len(self.usage.network.clocks) if question.divergent else None
         self.clocks = clocks | {clock for clock in (*self.measures.values(), self.progress) if clock is not None}
         self.assignments = [a for a in self.usage.assignments if not self.clocks.isdisjoint(a.clocks)]
+        self.starts = {clock: value for clock, value in self.usage.network.clock_starts.items() if clock in self.clocks}
 
         constants = [atom.bound for atom in self.atoms] + [assignment.value for assignment in self.assignments]
+        constants += self.starts.values()
         self.unit = (gcd(learned.divisor, *filter(None, constants)) or 1) if spec.scaled else 1
         self.differences = {clock for atom in self.atoms if atom.is_diagonal for clock in (*atom.left, *atom.right)}
         cap = spec.cap if self.measured in self.differences else 0
@@ -144,6 +148,7 @@ class _Calculation:
             for assignment in self.assignments
             if not self.differences.isdisjoint(assignment.clocks)
         ]
+        values += (value for clock, value in self.starts.items() if clock in self.differences)
         return max([0, *sizes]) + max([0, *values])
 
     def _add(self, limits: Limits, atom: Atom) -> None:
@@ -218,6 +223,7 @@ class _Calculation:
             self.progress,
             frozenset((min(x, y), max(x, y)) for atom in diagonals for x in atom.left for y in atom.right if x != y),
             -(-max(map(self._size, diagonals), default=0) // self.unit),
+            {clock: value // self.unit for clock, value in self.starts.items()},
         )
 
 

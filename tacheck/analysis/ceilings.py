@@ -24,6 +24,7 @@ def inherited_ceilings(usage: Usage, process: Process) -> list[dict[int, Ceiling
     ceilings: list[dict[int, Ceiling]] = [{} for _ in template.locations]
     for clock in {atom.left[0] for atoms in use.invariants for atom in atoms if len(atom.left) == 1} if frozen else ():
         values = [assignment.value for assignment in usage.assignments if clock in assignment.clocks]
+        values.append(usage.network.clock_starts.get(clock, 0))
         if None in values:
             continue
         known = dict.fromkeys(frozen, (max([0, *filter(None, values)]), True))

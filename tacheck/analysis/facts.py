@@ -60,7 +60,7 @@ class Facts:
         for use, edge in self._blockers:
             entered = use.invariants[edge.target] if edge.target != edge.source else []
             atoms = use.guards[edge] + [atom for atom in entered if not {*atom.left, *atom.right} <= use.resets[edge]]
-            if atoms or (edge.updates and self._has_moving_invariants):
+            if atoms or (edge.effects and self._has_moving_invariants):
                 return atoms[0].node.span if atoms else edge.span
         return None
 
@@ -73,7 +73,7 @@ class Facts:
         uses = self.usage.processes.values()
         atoms = [atom for use in uses for edge, own in use.guards.items() if receives_broadcast(edge) for atom in own]
         atoms += [atom for use, edge in self._blockers for atom in (*use.guards[edge], *use.invariants[edge.target])]
-        updates = {update for _, edge in self._blockers for update in edge.updates}
+        updates = {update for _, edge in self._blockers for update in edge.effects}
         values = [node.value for node in c.walk(*updates) if isinstance(node, c.SetClock)]
         upsets_any = bool(updates) and self._has_moving_invariants
         upsets_any |= any(not isinstance(value, c.Literal) or value.value for value in values)

@@ -68,6 +68,7 @@ def scratch_slots(network: Network) -> frozenset[int]:
         variables = set(analysis.maybe(*(location.invariant for location in template.locations)).needs)
         for edge in template.edges:
             variables |= analysis.maybe(edge.guard, edge.channel).needs | analysis.sequence(edge.updates).needs
+            variables |= analysis.sequence(edge.afterwards).needs
         for variable in variables:
             needed |= cells_of(variable, members)
     return frozenset(n for n, slot in enumerate(network.slots) if n not in needed and not slot.is_location)

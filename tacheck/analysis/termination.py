@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tacheck.network import code as c
+from tacheck.network.types import Int, can_wrap
 
 
 def may_not_end(*expressions: c.Expr | None) -> bool:
@@ -18,7 +19,9 @@ def _counts(loop: c.Loop) -> bool:
     for step in _always_evaluated(loop.body):
         match step:
             case c.Assign(target=c.Read(variable=variable), op="+" | "-", value=c.Literal() as by):
-                if by.value and variable.space is c.Space.LOCAL and written.count(variable) == 1:
+                type_ = variable.type
+                can_return = not isinstance(type_, Int) or type_.boolean or can_wrap(type_, abs(by.value))
+                if by.value and not can_return and variable.space is c.Space.LOCAL and written.count(variable) == 1:
                     return True
     return False
 

@@ -126,7 +126,7 @@ class Folder:
             return range(clock, clock + size(place.type))
         if isinstance(place, c.Choice):
             return [*self.clocks(place.then), *self.clocks(place.otherwise)]
-        if isinstance(place, c.Element):
+        if isinstance(place, c.Element | c.Field):
             return self.clocks(place.base)
         assert isinstance(place, c.Read)
         if place.variable.space is Space.CLOCK and place.owner:

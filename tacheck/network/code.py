@@ -27,7 +27,10 @@ class Space(Enum):
 
 
 class Variable(Record):
-    """`address` is None for a local, and for a template's variable, which each process has at its own address."""
+    """`address` is None for a local, and for a template's variable, which each process has at its own address.
+
+    If it has structs with clocks in them, `clocks` is a second variable, which holds those.
+    """
 
     span: Span | None
     name: str
@@ -36,6 +39,7 @@ class Variable(Record):
     address: int | None = None
     writable: bool = False
     meta: bool = False
+    clocks: Variable | None = None
 
 
 class Function(Record):
@@ -43,6 +47,19 @@ class Function(Record):
     parameters: tuple[Variable, ...]
     result: Type
     body: Statement
+
+
+class Imported(Record):
+    """A function of a library. Its types are "bool", "int", "double", "string" and "void".
+
+    Each parameter comes with whether it is a pointer. `address` is 0 in a model that is not to be run.
+    """
+
+    name: str
+    number: int  # among the model's
+    address: int
+    parameters: tuple[tuple[str, bool], ...]
+    result: str
 
 
 class Instance(Record):
@@ -88,6 +105,7 @@ class Element(Node):
 class Field(Node):
     base: Expr
     offset: int
+    name: str = ""
 
 
 class Temporary(Node):
@@ -106,14 +124,19 @@ class Aggregate(Node):
 class Unary(Node):
     op: str  # - ! abs
     operand: Expr
+    wraps: bool = True
 
 
 class Binary(Node):
-    """On integers. `==` also compares whole arrays and structs."""
+    """On integers. `==` also compares whole arrays and structs.
+
+    What the user wrote `wraps` round at 32 bits. What only comes of rearranging a clock constraint fails instead.
+    """
 
     op: str
     left: Expr
     right: Expr
+    wraps: bool = True
 
 
 class Logical(Node):
@@ -135,7 +158,10 @@ class Quantified(Node):
 
 
 class Assign(Node):
-    """`op` is None for a plain assignment, else the operator of `+=` and its kin. `x++` yields the old value."""
+    """`op` is None for a plain assignment, else the operator of `+=` and its kin.
+
+    `x++` yields the old value. Any other assignment is also a place: its target, once it has been carried out.
+    """
 
     target: Expr
     value: Expr
@@ -152,6 +178,16 @@ class Call(Node):
     function: Function
     arguments: tuple[Expr, ...]
     owner: Owner | None = None
+
+
+class Foreign(Node):
+    """A call into a library. An argument is a local variable, or the cells of a constant double or string.
+
+    The library may keep a state of its own during one action, but must not carry any from one action to the next.
+    """
+
+    function: Imported
+    arguments: tuple[Expr | tuple[float, ...], ...]
 
 
 class At(Node):
@@ -181,7 +217,7 @@ class Deadlock(Node):
 
 Expr = (
     Literal | Read | Element | Field | Temporary | Aggregate | Unary | Binary | Logical | Choice | Quantified
-    | Assign | SetClock | Call | At | Constraint | Rate | Deadlock
+    | Assign | SetClock | Call | Foreign | At | Constraint | Rate | Deadlock
 )  # fmt: skip
 
 
@@ -239,7 +275,7 @@ def children(node: Expr | Statement) -> list[Expr | Statement]:
             waiting += reversed(item)
         elif isinstance(item, Owner):
             waiting.append(item.arguments)
-        elif isinstance(item, Record) and not isinstance(item, Variable | Function):
+        elif isinstance(item, Record) and not isinstance(item, Variable | Function | Imported):
             found.append(cast("Expr | Statement", item))
     return found
 
@@ -260,6 +296,8 @@ def roots(place: Expr) -> list[Variable]:
     """The variables that a place such as `a[i].f` or `p ? a : b` can be part of; none if it is no place."""
     while isinstance(place, Element | Field):
         place = place.base
+    if isinstance(place, Assign):
+        return [] if place.yields_old else roots(place.target)
     if isinstance(place, Choice):
         then, otherwise = roots(place.then), roots(place.otherwise)
         return then + otherwise if then and otherwise else []

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from enum import Enum
 from functools import cached_property
 from itertools import product
 from math import prod
+from types import MappingProxyType
 from typing import NamedTuple
 
 from tacheck.errors import Span
-from tacheck.network.code import Expr, Instance, Space, Variable
+from tacheck.network.code import Expr, Imported, Instance, Space, Variable
+from tacheck.network.overflow import Overflows
 from tacheck.network.types import Channel, Int, size
 from tacheck.record import Record
 
@@ -24,6 +26,10 @@ class Location(Record):
 
 
 class Edge(Record):
+    """`updates` include the model's hooks. But for a broadcast, `after_update` is `afterwards` on the sender's edge,
+    and runs when the receivers are done.
+    """
+
     span: Span
     source: int
     target: int
@@ -32,6 +38,11 @@ class Edge(Record):
     channel: Expr | None
     sends: bool
     updates: tuple[Expr, ...]
+    afterwards: tuple[Expr, ...] = ()
+
+    @property
+    def effects(self) -> tuple[Expr, ...]:
+        return self.updates + self.afterwards
 
     @property
     def is_urgent(self) -> bool:
@@ -75,7 +86,7 @@ class Template(Record):
     def expressions(self) -> Iterator[Expr | None]:
         yield from (location.invariant for location in self.locations)
         for edge in self.edges:
-            yield from (edge.guard, edge.channel, *edge.updates)
+            yield from (edge.guard, edge.channel, *edge.effects)
 
 
 class Process(Instance):
@@ -105,7 +116,10 @@ class ChannelInfo(NamedTuple):
 
 
 class Network(Record):
-    """`forgotten` slots go back to their initial value after each step: they are `meta`, and nothing reads them."""
+    """`forgotten` slots go back to their initial value after each step: they are `meta`, and nothing reads them.
+
+    `clock_starts` has the clocks that do not start at 0. With `imports`, actions must be tried one at a time.
+    """
 
     processes: tuple[Process, ...]
     slots: tuple[Slot, ...]
@@ -114,6 +128,9 @@ class Network(Record):
     constants: tuple[int, ...]
     default_priority: int
     forgotten: frozenset[int]
+    overflows: Overflows
+    clock_starts: Mapping[int, int] = MappingProxyType({})
+    imports: tuple[Imported, ...] = ()
 
     @cached_property
     def templates(self) -> dict[Template, list[Process]]:

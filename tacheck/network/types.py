@@ -44,6 +44,7 @@ class Other(Enum):
     CLOCK_SUM = "clock expression"  # x - y or x + 1, on its way into a comparison
     TIMED = "clock constraint"  # a condition whose truth can change while time passes
     IGNORED = "double"  # double, string, hybrid clock: only UPPAAL's other engines give them values
+    CLOCK_FIELD = "clock field"  # in a struct. It has no cell there: see `clocks_in`
     VOID = "void"
 
 
@@ -60,13 +61,45 @@ def size(type_: Type) -> int:
         return 1
     if isinstance(type_, (Array, Struct)):
         return type_.size
-    return 0 if type_ is Other.IGNORED or type_ is Other.VOID else 1
+    return 0 if type_ is Other.IGNORED or type_ is Other.VOID or type_ is Other.CLOCK_FIELD else 1
 
 
 def innermost(type_: Type) -> Type:
     while isinstance(type_, Array):
         type_ = type_.element
     return type_
+
+
+def clocks_in(type_: Type) -> Type | None:
+    """A struct's clocks are kept apart from its integers, as a value of this type, which has only those fields."""
+    if isinstance(type_, Array):
+        element = clocks_in(type_.element)
+        return element and Array(element, type_.indices, len(type_.indices.values) * size(element))
+    if isinstance(type_, Struct):
+        fields = tuple((name, own) for name, field in type_.fields if (own := clocks_in(field)))
+        return Struct(fields, sum(size(own) for _, own in fields)) if fields else None
+    return Other.CLOCK if type_ is Other.CLOCK_FIELD else None
+
+
+def is_numbered(type_: Type) -> bool:
+    """Whether it is made of clocks or of channels, which have numbers but no memory."""
+    while isinstance(type_ := innermost(type_), Struct):
+        type_ = type_.fields[0][1]
+    return type_ is Other.CLOCK or isinstance(type_, Channel)
+
+
+def can_wrap(type_: Int, amount: int) -> bool:
+    """Whether adding or subtracting that much can take one of its values beyond 32 bits."""
+    return type_.high + amount > INT32_MAX or type_.low - amount < INT32_MIN
+
+
+def cell_of(text: str) -> int:
+    """A string is only ever handed to a library, and until then it is one number."""
+    return int.from_bytes(text.encode(), "little")
+
+
+def text_of(cell: int) -> bytes:
+    return cell.to_bytes((cell.bit_length() + 7) // 8, "little")
 
 
 def leaves(type_: Type, name: str = "") -> Iterator[tuple[str, Type]]:
@@ -99,6 +132,8 @@ def describe(type_: Type) -> str:
     match type_:
         case Int(boolean=True):
             return "bool"
+        case Int(scalar=str(name)):
+            return name
         case Int(scalar=None):
             return f"int[{type_.low},{type_.high}]" if type_.bounded else "int"
         case Int():

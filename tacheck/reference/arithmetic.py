@@ -1,9 +1,9 @@
-"""UPPAAL's integer operators, which are C's and not Python's. What C leaves undefined raises ArithmeticError."""
+"""UPPAAL's integer operators, which are C's and not Python's. What has no value raises ArithmeticError."""
 
 import operator
 from collections.abc import Callable
 
-from tacheck.network.types import INT32_MAX, INT32_MIN
+from tacheck.network.types import INT32_MIN
 
 
 def _divide(a: int, b: int) -> int:
@@ -22,8 +22,9 @@ def _count(shift: int) -> int:
 def _power(base: int, exponent: int) -> int:
     if exponent < 0:
         raise ArithmeticError(f"negative exponent {exponent}")
-    # Past 32 only the exponent's parity can matter: any base but 0, 1 and -1 has overflowed.
-    return int(base ** min(exponent, 32 + exponent % 2))
+    if exponent < 32 or abs(base) < 2:
+        return int(base**exponent)
+    return pow(base, exponent, 2**32) + 2**32
 
 
 _OPERATORS: dict[str, Callable[[int, int], int]] = {
@@ -50,7 +51,9 @@ _OPERATORS: dict[str, Callable[[int, int], int]] = {
 
 
 def calculate(op: str, a: int, b: int) -> int:
-    result = int(_OPERATORS[op](a, b))
-    if not INT32_MIN <= result <= INT32_MAX:
-        raise ArithmeticError(f"{a} {op} {b} does not fit in 32 bits")
-    return result
+    """The true result if that fits in 32 bits. If not, a number that does not fit either, with the same low 32 bits."""
+    return int(_OPERATORS[op](a, b))
+
+
+def wrapped(number: int) -> int:
+    return (number - INT32_MIN) % 2**32 + INT32_MIN

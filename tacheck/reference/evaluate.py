@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple, assert_never
 
-from tacheck.errors import RunError, Span
+from tacheck.errors import RunError, Span, UnsupportedError
 from tacheck.network import code as c
 from tacheck.network.code import Space
-from tacheck.network.types import Array, Int, Other, Type, leaves, size
-from tacheck.reference.arithmetic import calculate
+from tacheck.network.types import INT32_MAX, INT32_MIN, Array, Int, Other, Type, leaves, size
+from tacheck.reference.arithmetic import calculate, wrapped
 
 Cell = tuple[list[int] | None, int]  # an address. Clocks and channels have a number but no memory
 
@@ -19,6 +19,10 @@ class NotConstant(Exception):
 
     def __init__(self, span: Span, variable: c.Variable | None = None):
         self.span, self.variable = span, variable
+
+
+class NeedsLibrary(UnsupportedError):
+    """Met only in a model that was read to be linted or drawn."""
 
 
 class Bound(NamedTuple):
@@ -37,7 +41,12 @@ class _Returned(Exception):
 
 
 class Evaluator:
-    """Works on one vector of `cells`, or without one on constants alone. `pulse` is called in every loop and call."""
+    """Works on one vector of `cells`, or without one on constants alone. `pulse` is called in every loop and call.
+
+    What a library gives can depend on the calls before, so without cells it is no constant, unless `calls_libraries`.
+    """
+
+    calls_libraries = False
 
     def __init__(
         self,
@@ -45,11 +54,12 @@ class Evaluator:
         cells: list[int] | None = None,
         addresses: Mapping[c.Variable, int] | None = None,
         pulse: Callable[[], None] = lambda: None,
+        on_overflow: Callable[[Span], None] = lambda _: None,
     ):
         self.constants: list[int] = constants  # type: ignore[assignment]  # the type checker lets nothing write them
         self.cells = cells
         self.addresses = addresses or {}
-        self.pulse = pulse
+        self.pulse, self.on_overflow = pulse, on_overflow
         self.locals: dict[c.Variable, Cell] = {}
         self.clocks_set: dict[int, int] = {}
         self.rates: dict[int, int] = {}
@@ -71,12 +81,13 @@ class Evaluator:
                 return at if memory is None else memory[at]
             case c.Binary():
                 if not isinstance(e.left.type, Int):
-                    return int(self.contents(e.left) == self.contents(e.right))
+                    sides = self.place(e.left), self.place(e.right)
+                    return int(_cells(sides[0], e.left.type) == _cells(sides[1], e.left.type))
                 return self._calculate(e, e.op, self.value(e.left), self.value(e.right))
             case c.Literal():
                 return e.value
             case c.Assign():
-                return self._assign(e)
+                return self._assign(e, self.place(e.target))
             case c.Element() | c.Field() | c.Temporary():
                 memory, at = self.place(e)
                 return at if memory is None else memory[at]
@@ -98,6 +109,8 @@ class Evaluator:
             case c.Call():
                 result = self._call(e)
                 return result[0] if result else 0
+            case c.Foreign():
+                return self._foreign(e)
             case c.At():
                 if self.cells is None:
                     raise NotConstant(e.span)
@@ -109,9 +122,15 @@ class Evaluator:
 
     def _calculate(self, e: c.Expr, op: str, a: int, b: int) -> int:
         try:
-            return calculate(op, a, b)
+            result = calculate(op, a, b)
         except ArithmeticError as error:
             raise RunError(f"{error} in {e.span.text}", e.span) from None
+        if INT32_MIN <= result <= INT32_MAX:
+            return result
+        if isinstance(e, c.Unary | c.Binary) and not e.wraps:
+            raise RunError(f"a clock's bound does not fit in 32 bits in {e.span.text}", e.span)
+        self.on_overflow(e.span)
+        return wrapped(result)
 
     def _combine(self, e: c.Logical | c.Quantified) -> int:
         total = 0
@@ -186,6 +205,9 @@ class Evaluator:
                 return self.place(e.then if self.value(e.test) else e.otherwise)
             case c.Temporary():
                 return self.converted(e.value, e.type, e.value.span), 0
+            case c.Assign():
+                self._assign(e, target := self.place(e.target))
+                return target
         raise AssertionError(f"{e} has no address")
 
     def _variable(self, e: c.Read) -> Cell:
@@ -205,8 +227,7 @@ class Evaluator:
             return self._call(e)
         if isinstance(e, c.Aggregate):
             return [cell for type_, part in e.parts for cell in self.converted(part, type_, part.span)]
-        memory, at = self.place(e)
-        return list(memory[at : at + size(e.type)]) if memory else []
+        return _cells(self.place(e), e.type)
 
     def converted(self, e: c.Expr, type_: Type, span: Span, name: str = "") -> list[int]:
         """The cells of `e`, checked against the type that they are stored as."""
@@ -215,8 +236,8 @@ class Evaluator:
             for value, (leaf_name, leaf) in zip(self.contents(e), leaves(type_, name), strict=True)
         ]
 
-    def _assign(self, e: c.Assign) -> int:
-        memory, at = self.place(e.target)
+    def _assign(self, e: c.Assign, target: Cell) -> int:
+        memory, at = target
         assert memory is not None
         if not isinstance(e.target.type, Int):
             memory[at : at + size(e.target.type)] = self.converted(e.value, e.target.type, e.span, e.target.span.text)
@@ -247,6 +268,20 @@ class Evaluator:
         finally:
             self.addresses = caller
         return []
+
+    def _foreign(self, e: c.Foreign) -> int:
+        from tacheck.reference.foreign import call  # few models have a library
+
+        if self.cells is None and not self.calls_libraries:
+            raise NotConstant(e.span)
+        if not e.function.address:
+            message = (
+                f"'{e.function.name}' is in a library, which is not loaded, so what needs its value is not checked"
+            )
+            raise NeedsLibrary(message, e.span)
+        arguments = [list(given) if isinstance(given, tuple) else self.place(given)[0] or [] for given in e.arguments]
+        result: int = call(e.function, arguments)
+        return result
 
     def _test(self, expressions: Sequence[c.Expr]) -> bool:
         value = 0
@@ -284,6 +319,11 @@ class Evaluator:
                     raise RunError(f"the assertion {s.test.span.text} failed", s.test.span)
             case _:
                 assert_never(s)
+
+
+def _cells(place: Cell, type_: Type) -> list[int]:
+    memory, at = place
+    return list(memory[at : at + size(type_)]) if memory else []
 
 
 def _fit(value: int, type_: Type, span: Span, what: str | c.Expr) -> int:

@@ -55,13 +55,14 @@ class Semantics:
         self.network, self.pulse = network, pulse
 
     def initial(self) -> State:
-        return State(tuple(slot.initial for slot in self.network.slots), (0,) * len(self.network.clocks))
+        clocks = (self.network.clock_starts.get(clock, 0) for clock in range(len(self.network.clocks)))
+        return State(tuple(slot.initial for slot in self.network.slots), tuple(clocks))
 
     def at(self, state: State) -> Moment:
         return Moment(self, state)
 
     def evaluator(self, cells: Sequence[int], move: Move | None = None) -> Evaluator:
-        evaluator = Evaluator(self.network.constants, list(cells), pulse=self.pulse)
+        evaluator = Evaluator(self.network.constants, list(cells), None, self.pulse, self.network.overflows.note)
         if move:
             enter(evaluator, move)
         return evaluator
@@ -118,6 +119,8 @@ def perform(evaluator: Evaluator, action: Action) -> None:
         for update in move.edge.updates:
             evaluator.value(update)
         evaluator.cells[move.process.slot] = move.edge.target
+    for update in action[0].edge.afterwards if action else ():
+        evaluator.value(update)
 
 
 class Moment:

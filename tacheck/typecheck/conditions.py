@@ -18,7 +18,7 @@ def logical(span: Span, op: str, operands: list[c.Expr]) -> c.Expr:
 def minus(e: c.Expr) -> c.Expr:
     if isinstance(e, c.Literal) and e.value != INT32_MIN:
         return c.Literal(e.span, WIDE, -e.value)
-    return e.operand if isinstance(e, c.Unary) and e.op == "-" else c.Unary(e.span, WIDE, "-", e)
+    return e.operand if isinstance(e, c.Unary) and not e.wraps else c.Unary(e.span, WIDE, "-", e, wraps=False)
 
 
 def negate(e: c.Expr) -> c.Expr:
@@ -58,7 +58,7 @@ def compare(span: Span, op: str, left: c.Expr, right: c.Expr) -> c.Expr:
     plus, less = (clocks[sign][0] if clocks[sign] else None for sign in (1, -1))
     bound = terms.pop() if terms else c.Literal(span, WIDE, 0)
     for term in terms:
-        bound = c.Binary(span, WIDE, "+", bound, term)
+        bound = c.Binary(span, WIDE, "+", bound, term, wraps=False)
     at_most = c.Constraint(span, Other.TIMED, plus, less, bound, op == "<")
     at_least = c.Constraint(span, Other.TIMED, less, plus, minus(bound), op == ">")
     if op in ("==", "!="):

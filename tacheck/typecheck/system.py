@@ -8,6 +8,7 @@ from typing import assert_never
 from tacheck.errors import Error, Errors, InvalidError, Remark, RunError, suggestion
 from tacheck.network import code as c
 from tacheck.network.model import ChannelInfo, Network, cells_of
+from tacheck.network.overflow import Overflows
 from tacheck.network.types import Channel, Data, as_data, innermost, size
 from tacheck.record import Record
 from tacheck.reference.evaluate import Bound, NotConstant
@@ -87,6 +88,7 @@ def check_document(document: n.Document, file: str, overrides: Mapping[str, n.In
         tuple(memory.constants),
         priorities.default,
         frozenset(),
+        Overflows(),
     )
     if error := _initial_error(network, memory):
         raise Errors([error], warnings)

@@ -15,7 +15,7 @@ from tacheck.network.types import Int
 
 
 def _written(network: Network) -> Iterator[c.Variable]:
-    for node in c.walk(*(e for template in network.templates for edge in template.edges for e in edge.updates)):
+    for node in c.walk(*(e for template in network.templates for edge in template.edges for e in edge.effects)):
         if isinstance(node, c.Assign):
             yield from c.roots(node.target)
         elif isinstance(node, c.Call):

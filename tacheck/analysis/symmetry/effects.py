@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tacheck.analysis.symmetry.constants import Constants
 from tacheck.network import code as c
 from tacheck.network.code import Space
-from tacheck.network.types import Array, Int
+from tacheck.network.types import Array, Int, Other
 
 # A position in an array or struct: a variable plus an amount, an amount alone, or None for anything else.
 Step = tuple[c.Variable | None, int] | None
@@ -25,6 +25,9 @@ class Access(NamedTuple):
     place: Place
     op: str
     operand: int | c.Expr | None = None
+
+
+_LIBRARIES = Place(c.Variable(None, "libraries", Other.VOID, Space.STATE))  # whatever they keep from call to call
 
 
 def _writes(accesses: Iterable[Access]) -> set[c.Variable]:
@@ -118,6 +121,9 @@ class Effects:
                 return self.of(e.bound).union(*(self.places(clock)[1] for clock in (e.left, e.right) if clock))
             case c.Call():
                 return self._call(e)
+            case c.Foreign():
+                copies = (argument.variable for argument in e.arguments if isinstance(argument, c.Read))
+                return {Access(place, "write") for place in (_LIBRARIES, *map(Place, copies))}
         return {access for part in c.children(e) for access in self._any(part)}
 
     def _touch(self, e: c.Expr, op: str, operand: int | c.Expr | None = None) -> set[Access]:
@@ -141,6 +147,9 @@ class Effects:
             case c.Choice():
                 (then, first), (otherwise, second) = self.places(e.then), self.places(e.otherwise)
                 return then + otherwise, self.of(e.test) | first | second
+            case c.Assign(yields_old=False):
+                places, accesses = self.places(e.target)
+                return places, accesses | self.of(e.value) | {Access(place, "write") for place in places}
         return [], self.of(e)
 
     def _step(self, e: c.Expr) -> Step:

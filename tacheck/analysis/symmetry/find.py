@@ -19,6 +19,7 @@ from tacheck.analysis.symmetry.order import Order
 from tacheck.analysis.symmetry.sorts import Term, terms
 from tacheck.network import code as c
 from tacheck.network.model import Edge, Network, Process
+from tacheck.network.types import INT32_MAX, INT32_MIN
 
 _MOST_VALUES = 100  # of a select name whose values belong to no process
 _MOST_CLASSES = 32  # of one sort: each takes a pass over all its cells
@@ -105,7 +106,10 @@ class _Finder:
                 if is_data and not self.sorts.is_plain(term) and len(given) <= _MOST_VALUES:
                     propose(term, given)
         for sort, origin in origins.items():
-            if len(loose := values[sort] - self.sorts.pins(origin)) > 1 and not self._is_ordered(sort):
+            offsets = [0, *filter(None, (self.sorts.offset(term, origin) for term in self.inference.sums))]
+            unwrapped = range(INT32_MIN - min(offsets), INT32_MAX - max(offsets) + 1)
+            loose = {value for value in values[sort] - self.sorts.pins(origin) if value in unwrapped}
+            if len(loose) > 1 and not self._is_ordered(sort):
                 yield from self._of_sort(origin, loose, list(bearers[sort]))
 
     def _is_ordered(self, sort: int) -> bool:

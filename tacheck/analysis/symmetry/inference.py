@@ -13,7 +13,7 @@ from tacheck.analysis.symmetry.effects import Effects
 from tacheck.analysis.symmetry.sorts import PLAIN, Row, Shape, Sorts, Term, cells, fields, terms
 from tacheck.network import code as c
 from tacheck.network.model import Edge, Template
-from tacheck.network.types import INT32_MAX, INT32_MIN, Array, Int, Struct, Type, leaves, size
+from tacheck.network.types import Array, Int, Struct, Type, leaves, size
 
 
 def _flattened(type_: Type, e: c.Expr) -> Iterator[tuple[Type, c.Expr]]:
@@ -34,6 +34,7 @@ class Inference:
         # These visit a sort's values in order. A loop comes with the type that its function returns.
         self.quantifiers: list[tuple[Term, c.Quantified]] = []
         self.loops: list[tuple[Term, c.Each, Type]] = []
+        self.sums: set[Term] = set()  # with their operands. A value that would wrap round in one cannot be renamed
         self._results: dict[c.Function, Shape] = {}
 
     def add_template(self, template: Template) -> None:
@@ -42,7 +43,7 @@ class Inference:
                 self.selects[edge] = [self._bound(*select) for select in edge.selects]
             if edge.guard:
                 self._test(edge.guard)
-            for e in filter(None, (edge.channel, *edge.updates)):
+            for e in filter(None, (edge.channel, *edge.effects)):
                 self._shape(e)
         for location in template.locations:
             if location.invariant:
@@ -147,11 +148,16 @@ class Inference:
                 self._number(e.target, e.value)
             case c.Assign():
                 self._store(shape := self._shape(e.target), e.target.type, self._shape(e.value))
-                return shape if isinstance(e.type, Int) else PLAIN
+                return shape
             case c.SetClock():
                 self._number(e.target, e.value)
             case c.Call():
                 return self._call(e)
+            case c.Foreign():
+                for argument in c.children(e):
+                    assert isinstance(argument, c.Read)
+                    for term in terms(self._shape(argument)):
+                        self.sorts.unify(term, PLAIN)
             case c.At():
                 self._owner(e.owner)
             case c.Constraint():
@@ -169,7 +175,8 @@ class Inference:
             self.sorts.unify(self._shape(e.left), self._shape(e.right))
             return PLAIN
         if shifted := self.constants.shifted(e):
-            self.sorts.cut(term := self._term(shifted[0]).plus(shifted[1]), INT32_MIN, INT32_MAX + 1)
+            operand = self._term(shifted[0])
+            self.sums |= {operand, term := operand.plus(shifted[1])}
             return term
         if e.op in ("<", "<=", ">=", ">"):
             for side, other, below in ((e.left, e.right, ("<", ">=")), (e.right, e.left, (">", "<="))):

@@ -18,7 +18,7 @@ from tacheck.analysis.usage import receives_broadcast
 from tacheck.network import code as c
 from tacheck.network.code import Space
 from tacheck.network.model import Network, Process, Template
-from tacheck.network.types import INT32_MAX, Other, Type
+from tacheck.network.types import INT32_MAX, Int, Other, Type, innermost, leaves
 
 
 class _Own(NamedTuple):
@@ -65,6 +65,12 @@ def _may_be_false(e: c.Expr) -> bool:
     return isinstance(e, c.Quantified) and _may_be_false(e.body)
 
 
+def _may_wrap_into_range(type_: Type, amount: int) -> bool:
+    """Counting one way could then skip the values at which it fails, if there are any."""
+    widths = (leaf.high - leaf.low + 1 for _, leaf in leaves(innermost(type_)) if isinstance(leaf, Int))
+    return any(2**32 - amount < width < 2**32 for width in widths)
+
+
 class Order:
     def __init__(self, network: Network, effects: Effects, layout: Layout):
         self.network, self.effects, self.homes, self.ranges = network, effects, layout.homes, Ranges(effects)
@@ -72,7 +78,7 @@ class Order:
         self._positions = {process: position for position, process in enumerate(network.processes)}
 
     def matters_to_quantifier(self, e: c.Quantified) -> bool:
-        if e.op == "sum":  # it never stops early, but with both signs a partial sum could overflow
+        if e.op == "sum":  # it never stops early, but with both signs the order decides whether it warns of overflow
             low, high = self.ranges.of(e.body)
             return low < 0 < high and max(-low, high) * len(e.values) > INT32_MAX
         # One value must not stop it where another fails. A part that is the same for all values fails for both.
@@ -148,7 +154,7 @@ class Order:
 
     def _kind(self, access: Access) -> Hashable:
         """Accesses of one kind commute, also as to whether a value leaves its range. None commutes with nothing."""
-        _, op, operand = access
+        place, op, operand = access
         if op in ("read", "="):
             return op, operand
         if op in ("|", "&", "<?", ">?"):
@@ -157,7 +163,7 @@ class Order:
             return None if self.ranges.may_fail(operand) else op
         if op in ("+", "-") and isinstance(operand, c.Node):
             low, high = self.ranges.of(operand)
-            if low >= 0 or high <= 0:
+            if (low >= 0 or high <= 0) and not _may_wrap_into_range(place.variable.type, max(-low, high)):
                 return "up" if (op == "+") == (low >= 0) else "down"
         return None
 

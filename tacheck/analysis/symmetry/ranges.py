@@ -50,7 +50,7 @@ def _calculate(op: str, a: Interval, b: Interval) -> Interval:
         corners = [calculate(op, x, y) for x in a for y in b]
     except ArithmeticError:
         raise _MayFail from None
-    return min(corners), max(corners)
+    return _fit((min(corners), max(corners)), WIDE)  # wrapping round is not monotone, so it counts as failing
 
 
 class Ranges:
@@ -142,6 +142,8 @@ class Ranges:
             case c.Constraint():
                 for side in filter(None, (e.left, e.right, e.bound)):
                     self._value(side, known)
+            case c.Foreign():
+                raise _MayFail
             case c.Deadlock():
                 pass
             case _:

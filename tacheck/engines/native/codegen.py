@@ -20,12 +20,12 @@ from tacheck.network.types import (
     INT32_MAX,
     INT32_MIN,
     Array,
-    Channel,
     Int,
     Other,
     Struct,
     Type,
     innermost,
+    is_numbered,
     leaves,
     size,
 )
@@ -34,10 +34,6 @@ CONTEXT = ("ptr %frame", "ptr %cells", "i64 %member")
 _INTRINSICS = """declare void @llvm.memmove.p0.p0.i64(ptr, ptr, i64, i1)
 declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)"""
 _MOST_TO_OPTIMISE = 100_000  # characters of a function without loops: the time that it takes grows with their square
-
-
-def _is_numbered(type_: Type) -> bool:
-    return innermost(type_) is Other.CLOCK or isinstance(innermost(type_), Channel)
 
 
 class Module:
@@ -75,19 +71,15 @@ class Module:
         return "\n".join([_INTRINSICS, *self.tables.definitions(), *functions])
 
 
-def _clamped(number: int) -> int:
-    return min(max(number, INT32_MIN), INT32_MAX)
-
-
 def _by_value(parameter: c.Variable) -> bool:
-    return _is_numbered(parameter.type) or (parameter.space is Space.LOCAL and isinstance(parameter.type, Int))
+    return is_numbered(parameter.type) or (parameter.space is Space.LOCAL and isinstance(parameter.type, Int))
 
 
 class Code(Arithmetic):
     """One function, run by one of `members`."""
 
     def __init__(self, module: Module, members: Sequence[c.Instance], parameters: Sequence[str]):
-        super().__init__([*CONTEXT, *parameters], module.tables)
+        super().__init__([*CONTEXT, *parameters], module.tables, module.network.overflows)
         self.module, self.members = module, members
         self.pointers: dict[c.Variable, str] = {}
         self.known: dict[c.Variable, Value] = {}
@@ -152,7 +144,10 @@ class Code(Arithmetic):
             case c.Field():
                 return self.offset(self.pointer(e.base), e.offset)
             case c.Choice():
-                return self._choice(e, "ptr")
+                return self._choice(e, "ptr").text
+            case c.Assign():
+                self._assign(e, target := self.pointer(e.target))
+                return target
             case c.Temporary():
                 cells = self.out.slot("i32", max(size(e.type), 1))
                 self.fill(cells, e.type, e.value)
@@ -234,11 +229,12 @@ class Code(Arithmetic):
             case c.Read() | c.Element() | c.Field() | c.Temporary():
                 return self._load(e)
             case c.Binary() if isinstance(e.left.type, Int):
-                return self.calculate(e.op, self.value(e.left), self.value(e.right))
+                return self.calculate(e.op, self.value(e.left), self.value(e.right), e.span if e.wraps else None)
             case c.Unary(op="-" | "abs"):
                 operand = self.value(e.operand)
                 negated = self._unchecked("-", constant(0), operand)
-                return self.calculate(">?", negated, operand if e.op == "abs" else negated)
+                exact = self._unchecked(">?", negated, operand) if e.op == "abs" else negated
+                return self.narrowed(exact, e.span if e.wraps else None)
             case c.Quantified(op="sum"):
                 return self._sum(e)
             case (
@@ -255,9 +251,9 @@ class Code(Arithmetic):
                 self.branch(e, yes, no)
                 return Value(out.truth(yes, no), 0, 1)
             case c.Choice():
-                return Value(self._choice(e, "i64"))
+                return self._choice(e, "i64")
             case c.Assign():
-                return self._assign(e)
+                return self._assign(e, self.pointer(e.target))
             case c.SetClock():
                 clock, value = self.value(e.target), self.within(self.value(e.value), 0, INT32_MAX)
                 self.hook("set_clock", "%frame", clock, value, self.site(e))
@@ -265,6 +261,10 @@ class Code(Arithmetic):
             case c.Call():
                 result = self._call(e, "null")
                 return of_type(result, e.type) if isinstance(e.type, Int) else constant(0)
+            case c.Foreign():
+                from tacheck.engines.native.foreign import call  # few models have a library
+
+                return call(self, e, self.pointer)
             case c.Aggregate():
                 raise AssertionError("a list in braces has no integer value")
             case _:
@@ -275,17 +275,20 @@ class Code(Arithmetic):
         out.do(f"store i64 0, ptr {total}")
         with self.each(e):
             term = self.value(e.body)
-            before = [_clamped(bound * (count - 1)) for bound in (min(term.low, 0), max(term.high, 0))]
-            added = self.calculate("+", Value(out.value(f"load i64, ptr {total}"), *before), term)
+            low, high = min(term.low, 0) * (count - 1), max(term.high, 0) * (count - 1)
+            before = (low, high) if INT32_MIN <= low <= high <= INT32_MAX else ()
+            added = self.calculate("+", Value(out.value(f"load i64, ptr {total}"), *before), term, e.span)
             out.do(f"store i64 {added}, ptr {total}")
         return Value(out.value(f"load i64, ptr {total}"), min(added.low, 0), max(added.high, 0))
 
     def _load(self, e: c.Read | c.Element | c.Field | c.Temporary) -> Value:
         if isinstance(e, c.Read) and e.variable in self.known:
             return self.known[e.variable]
-        if _is_numbered(e.type):
+        if is_numbered(e.type):
             if isinstance(e, c.Element):
                 return self.calculate("+", self.value(e.base), self._distance(e))
+            if isinstance(e, c.Field):
+                return self.calculate("+", self.value(e.base), constant(e.offset))
             assert isinstance(e, c.Read)
             return self._address(e)
         if not isinstance(e.type, Int):  # a statement such as `f();` whose value is a struct
@@ -297,19 +300,21 @@ class Code(Arithmetic):
             return self.look_up([self.module.network.constants[address] for address in addresses], index)
         return of_type(self.read(self.pointer(e)), e.type)
 
-    def _choice(self, e: c.Choice, type_: str) -> str:
-        out = self.out
+    def _choice(self, e: c.Choice, type_: str) -> Value:
+        out, values = self.out, []
         result, yes, no, done = out.slot(type_), out.label(), out.label(), out.label()
         self.branch(e.test, yes, no)
         for label, branch in ((yes, e.then), (no, e.otherwise)):
             out.start(label)
-            out.do(f"store {type_} {self.pointer(branch) if type_ == 'ptr' else self.value(branch)}, ptr {result}")
+            values.append(Value(self.pointer(branch)) if type_ == "ptr" else self.value(branch))
+            out.do(f"store {type_} {values[-1]}, ptr {result}")
             out.jump(done)
         out.start(done)
-        return out.value(f"load {type_}, ptr {result}")
+        low, high = min(value.low for value in values), max(value.high for value in values)
+        return Value(out.value(f"load {type_}, ptr {result}"), low, high)
 
-    def _assign(self, e: c.Assign) -> Value:
-        pointer, type_ = self.pointer(e.target), e.target.type
+    def _assign(self, e: c.Assign, pointer: str) -> Value:
+        type_ = e.target.type
         logged = any(variable.space is not Space.LOCAL for variable in c.roots(e.target))
         if not isinstance(type_, Int):
             self.fill(pointer, type_, e.value, logged)
@@ -317,7 +322,7 @@ class Code(Arithmetic):
         new = old = self.value(e.value)
         if e.op:
             old = of_type(self.read(pointer), type_)
-            new = self.calculate(e.op, old, new)
+            new = self.calculate(e.op, old, new, e.span)
         new = self.fit(new, type_)
         self._store(pointer, new, logged)
         return old if e.yields_old else new
@@ -403,7 +408,7 @@ class Code(Arithmetic):
         self.result = function.result
         self.obey_stop()
         for number, parameter in enumerate(function.parameters):
-            if _is_numbered(parameter.type):
+            if is_numbered(parameter.type):
                 self.known[parameter] = Value(f"%p{number}")
             elif _by_value(parameter):
                 self.pointers[parameter] = self.out.slot("i32")

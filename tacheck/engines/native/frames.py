@@ -48,6 +48,7 @@ def new_grid(arena: Arena, network: Network, predicates: Predicates, spec: Spec,
         sites=arena.table(Site, sites),
         clock_numbers=arena.numbers([*(numbers.get(x, -1) for x in range(len(network.clocks) + 1)), count]),
         clock_count=count,
+        starts=arena.numbers(bounds.starts.get(clock, 0) << shift for clock in bounds.clocks),
         shift=shift,
         regions=regions,
         closure=spec.clocks is Clocks.CLOSURE,
@@ -63,6 +64,8 @@ def new_actions(arena: Arena, program: Program, grid: Grid, budget: Budget) -> A
     frame = arena.new(
         Frame,
         signal=budget.signal,
+        overflow=network.overflows.address,
+        imports=arena.numbers(function.address for function in network.imports),
         grid=grid,
         probe=arena.new(Probe),
         cells=arena.numbers((slot.initial for slot in network.slots), I32),
@@ -74,6 +77,8 @@ def new_actions(arena: Arena, program: Program, grid: Grid, budget: Budget) -> A
         old_values=arena.zeros(width),
         set_clocks=arena.zeros(grid.clock_count),
     )
+    for number in range(grid.clock_count if network.clock_starts and not grid.symbolic else 0):
+        frame.clocks[number].value = grid.starts[number]
     return arena.new(
         Actions,
         frame=frame,

@@ -107,9 +107,10 @@ class Program:
                 if edge.guard or edge.channel:
                     guard = _condition(_entry(self._module, members, edge), edge.guard, edge.channel)
                     self._links.append((row.edges[position], "guard", guard))
-                if edge.updates:
-                    update = _effects(_entry(self._module, members, edge), edge.updates)
-                    self._links.append((row.edges[position], "update", update))
+                for field, updates in (("update", edge.updates), ("afterwards", edge.afterwards)):
+                    if updates:
+                        code = _effects(_entry(self._module, members, edge), updates)
+                        self._links.append((row.edges[position], field, code))
         return table
 
     @cached_property
@@ -150,7 +151,7 @@ def _is_exposed(network: Network, process: Process, variables: set[c.Variable]) 
 
 def _edge_row(edge: Edge, number: int) -> tuple[int, ...]:
     direction = k.INTERNAL if edge.channel is None else k.SENDS if edge.sends else k.RECEIVES
-    return 0, 0, edge.target, edge.choices, direction, edge.is_urgent, number
+    return 0, 0, 0, edge.target, edge.choices, direction, edge.is_urgent, number
 
 
 class Predicates:

@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 from tacheck.engines.native.kernel.frame import Frame
 from tacheck.engines.native.kernel.model import FAILED
+from tacheck.errors import Span
 from tacheck.jit.emit import Emitter
 from tacheck.jit.memory import layout
+from tacheck.network.overflow import Overflows
 from tacheck.network.types import INT32_MAX, INT32_MIN, Int
 
 COMPARISONS = {"<": "slt", "<=": "sle", ">=": "sge", ">": "sgt", "==": "eq", "!=": "ne"}
@@ -50,8 +52,8 @@ class Tables:
 class Arithmetic:
     """Emits into one function, which returns FAILED after an invalid evaluation. `%frame` is the kernel's Frame."""
 
-    def __init__(self, parameters: Sequence[str], tables: Tables):
-        self.out, self.tables = Emitter(parameters), tables
+    def __init__(self, parameters: Sequence[str], tables: Tables, overflows: Overflows):
+        self.out, self.tables, self._overflows = Emitter(parameters), tables, overflows
         self._failed: str | None = None
 
     def text(self) -> str:
@@ -71,18 +73,18 @@ class Arithmetic:
         # Where the check always fails, nothing runs on; any range will do.
         return Value(value.text, min(max(value.low, low), high), max(min(value.high, high), low))
 
-    def _frame_field(self, name: str) -> str:
+    def frame_field(self, name: str) -> str:
         field = self.out.value(f"getelementptr i64, ptr %frame, i64 {layout(Frame).fields[name][0]}")
         return self.out.value(f"load ptr, ptr {field}")
 
     def hook(self, name: str, *arguments: Value | str | int) -> str:
         """Call the kernel. A plain string is a pointer."""
         listed = ", ".join(f"{'ptr' if isinstance(a, str) else 'i64'} {a}" for a in arguments)
-        return self.out.value(f"call i64 {self._frame_field(name)}({listed})")
+        return self.out.value(f"call i64 {self.frame_field(name)}({listed})")
 
     def obey_stop(self) -> None:
         """In every loop and call, so that no function of a model can outlast a timeout or Ctrl-C."""
-        stop = self.out.value(f"load volatile i64, ptr {self._frame_field('signal')}")
+        stop = self.out.value(f"load volatile i64, ptr {self.frame_field('signal')}")
         self.fail_if(self.out.compare("ne", stop, 0))
 
     def offset(self, pointer: str, cells: Value | int) -> str:
@@ -105,9 +107,23 @@ class Arithmetic:
     def as_truth(self, condition: str) -> Value:
         return Value(self.out.value(f"zext i1 {condition} to i64"), 0, 1)
 
-    def calculate(self, op: str, a: Value, b: Value) -> Value:
+    def calculate(self, op: str, a: Value, b: Value, wraps_at: Span | None = None) -> Value:
         """In 64 bits, where no operation on 32-bit values can overflow."""
-        return self.within(self._unchecked(op, a, b), INT32_MIN, INT32_MAX)
+        return self.narrowed(self._unchecked(op, a, b), wraps_at)
+
+    def narrowed(self, value: Value, wraps_at: Span | None) -> Value:
+        """To 32 bits. What does not fit wraps round if it has a place in the text, and fails if not."""
+        if wraps_at is None or INT32_MIN <= value.low <= value.high <= INT32_MAX:
+            return self.within(value, INT32_MIN, INT32_MAX)
+        out, fits = self.out, self.out.label()
+        wrapped = out.value(f"sext i32 {out.value(f'trunc i64 {value} to i32')} to i64")
+        out.leave_if(out.compare("eq", wrapped, value.text), fits)
+        record, number = self.frame_field("overflow"), self._overflows.number(wraps_at)
+        # Reading first spares threads a fight for the word where a model wraps all the time, as a hash does.
+        out.leave_if(out.compare("sle", out.value(f"load volatile i64, ptr {record}"), number), fits)
+        out.value(f"atomicrmw min ptr {record}, i64 {number} monotonic")
+        out.start(fits)
+        return Value(wrapped)
 
     def _unchecked(self, op: str, a: Value, b: Value) -> Value:
         out, largest = self.out, max(-a.low, a.high)
@@ -132,10 +148,11 @@ class Arithmetic:
             count = out.choose(out.compare("ult", b.text, 32), b.text, 32)
             if op == ">>":
                 return Value(out.value(f"ashr i64 {a}, {count}"), min(a.low, 0), max(a.high, 0))
-            return Value(out.value(f"shl i64 {a}, {count}"), -largest << 32, largest << 32)
+            most = min(max(b.high, 0), 32)
+            return Value(out.value(f"shl i64 {a}, {count}"), min(a.low, 0) << most, max(a.high, 0) << most)
         if op in ("<?", ">?"):
             chosen = out.choose(out.compare(COMPARISONS[op[0]], a.text, b.text), a.text, b.text)
             return Value(chosen, min(a.low, b.low), max(a.high, b.high))
         if op == "**":
-            return Value(self.hook("power", a, b), FAILED, -FAILED)
+            return Value(self.hook("power", a, self.within(b, 0, INT32_MAX)), FAILED, -FAILED)
         return Value(out.value(f"{ {'&': 'and', '|': 'or', '^': 'xor'}[op] } i64 {a}, {b}"))

@@ -308,6 +308,9 @@ def apply(actions: Actions, candidate: Candidate) -> bool:
         was_frozen = _location(frame, process).kind != NORMAL
         actions.frozen_after += (process.locations[edge.target].kind != NORMAL) - was_frozen
         write(frame, frame.cells + process.slot, edge.target)
+    afterwards = actions.offers[actions.members[candidate.start]].edge.afterwards
+    if afterwards and call(afterwards, frame, frame.cells, 0, 0) == FAILED:
+        return False
     outcome = _invariants(frame, actions.model, frame.grid.symbolic)
     actions.target_is_valid = outcome == 0
     if outcome == DISABLED:

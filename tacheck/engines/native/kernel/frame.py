@@ -40,6 +40,8 @@ class Frame(Struct):
     """One for each thread. A model's code reads the fields up to `power`."""
 
     signal: Signal
+    overflow: int  # the address of the model's record of them
+    imports: Array[int]  # the addresses of its external functions
     write: int  # the addresses of hooks.py, down to `power`
     constrain: int
     set_clock: int

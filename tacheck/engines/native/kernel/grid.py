@@ -18,6 +18,7 @@ class Grid(Struct):
     sites: Array[Site]
     clock_numbers: Array[int]  # from the network's numbering to the search's, or -1
     clock_count: int  # the clock with this number is always 0
+    starts: Array[int]  # each clock's value in the initial state
     shift: int  # a time unit is `1 << shift` grid points
     regions: bool
     closure: bool  # read strict bounds as closed

@@ -2,7 +2,6 @@
 
 from tacheck.engines.native.kernel.frame import Frame
 from tacheck.engines.native.kernel.grid import FOREVER, Site
-from tacheck.engines.native.kernel.model import FAILED
 from tacheck.jit.memory import I32, Array, address_of
 
 DEADLOCK = -1  # in place of both clocks of a constraint
@@ -94,11 +93,11 @@ def deadlocked(frame: Frame, negated: bool) -> bool:
 
 
 def power(base: int, exponent: int) -> int:
-    if exponent < 0:
-        return FAILED
-    result = 1
-    for _ in range(min(exponent, 32 + (exponent & 1))):  # at most 33
-        result *= base
-        if abs(result) > 1 << 31:
-            return FAILED
-    return result
+    """If that does not fit in 32 bits, a number that does not either, with the same low 32 bits."""
+    result, fits = 1, True
+    for bit in range(30, -1, -1):  # of the exponent, which is not negative
+        for turn in range(1 + ((exponent >> bit) & 1)):  # at most 2
+            exact = result * (base if turn else result)
+            result = ((exact + (1 << 31)) & 0xFFFFFFFF) - (1 << 31)
+            fits = fits and result == exact
+    return result if fits else result + (1 << 32)

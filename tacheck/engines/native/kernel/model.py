@@ -12,8 +12,9 @@ IS_URGENT, IS_BROADCAST = 1, 2
 
 
 class Edge(Struct):
-    guard: int  # the address of its code, or 0 for none; likewise `update` and `invariant`
+    guard: int  # the address of its code, or 0 for none; likewise `update`, `afterwards` and `invariant`
     update: int
+    afterwards: int
     target: int
     choices: int  # of select values
     direction: int
