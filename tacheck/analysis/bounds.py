@@ -119,7 +119,9 @@ class _Calculation:
         self.measured = self.measures.get(question)
         judged = self.usage.atoms if spec.seeks_exits else []  # exits are judged by the ignored ones too
         clocks = {clock for atom in (*self.atoms, *judged) for clock in (*atom.left, *atom.right)}
-        self.progress = len(self.usage.network.clocks) if question.divergent else None
+        may_converge = question.time_lock and spec.clocks is Clocks.REGIONS and not spec.dominance
+        may_converge = may_converge and facts.has_strict_ceiling
+        self.progress = len(self.usage.network.clocks) if question.divergent or may_converge else None
         self.clocks = clocks | {clock for clock in (*self.measures.values(), self.progress) if clock is not None}
         self.assignments = [a for a in self.usage.assignments if not self.clocks.isdisjoint(a.clocks)]
         self.starts = {clock: value for clock, value in self.usage.network.clock_starts.items() if clock in self.clocks}

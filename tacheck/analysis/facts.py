@@ -38,6 +38,11 @@ class Facts:
         return None
 
     @cached_property
+    def has_strict_ceiling(self) -> bool:
+        invariants = (atoms for use in self.usage.processes.values() for atoms in use.invariants)
+        return any(atom.node.strict and not atom.right for atoms in invariants for atom in atoms)
+
+    @cached_property
     def guarded_receiver(self) -> Span | None:
         guards = (guard for use in self.usage.processes.values() for guard in use.guards.items())
         return next((atoms[0].node.span for edge, atoms in guards if atoms and receives_broadcast(edge)), None)

@@ -8,10 +8,13 @@ from typing import NamedTuple, Protocol
 
 from tacheck.analysis.bounds import ClockBounds, Learned
 from tacheck.engines.budget import Budget
-from tacheck.network.model import Action
+from tacheck.network.model import Action, Edge, Process
 from tacheck.query.question import Question
 from tacheck.query.spec import Spec
 from tacheck.reference.window import Time
+
+
+Fired = set[tuple[Process, Edge]]
 
 
 class Declined(Exception):
@@ -26,6 +29,7 @@ class Outcome(Enum):
     CYCLE = auto()
     WAITS = auto()  # for ever
     STOPS = auto()  # neither time nor an action can go on
+    TRAPPED = auto()  # actions go on, but time cannot grow without bound
     FAULT = auto()  # an invalid evaluation
 
 
@@ -68,6 +72,9 @@ class Evidence(NamedTuple):
     depth: int | None = None  # the most actions that it needed, if it knows; see proof/depth.py
     used_symmetry: bool = False
     used_persistence: bool = False
+    has_escapes: bool = False  # see proof/escapes.py
+    has_exits_everywhere: bool = False  # for a time-lock: also where time does not stop
+    fired: Callable[[], Fired] = set  # so far, if the question notes them; with symmetry, they and all their images
 
 
 class Exploration(Protocol):

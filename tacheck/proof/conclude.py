@@ -11,6 +11,7 @@ from tacheck.proof import (
     convexity,
     depth,
     digitization,
+    escapes,
     exits,
     grid,
     growth,
@@ -18,6 +19,7 @@ from tacheck.proof import (
     reductions,
     regions,
     symmetry,
+    traps,
     untimed,
     witness,
 )
@@ -54,11 +56,15 @@ def conclude(facts: Facts, evidence: Evidence, replayed: Callable[[], Run]) -> C
         if may_grow and growth.can_grow_for_ever(run := replayed(), evidence.bounds):
             return Conclusion(run, Proof((growth.CLAUSE,)), unbounded=True)
         return None
+    if outcome is Outcome.TRAPPED:
+        return None if spec.is_relaxed else Conclusion(replayed(), Proof((witness.CLAUSE, traps.FOUND)))
     if outcome is Outcome.FAULT or (outcome is not Outcome.EXHAUSTED and spec.question.aim is not Aim.STEPS):
         return by_witness(replayed())
     if reductions.doubt(facts, spec) or (needs_exits(spec) and not evidence.has_exits):
         return None
     argument = _nothing_is_missed(facts, evidence)
+    if isinstance(argument, str) and spec.question.time_lock and first_doubt(traps.PREMISES, facts, spec):
+        return None
     if isinstance(argument, str) and (spec.clocks is not Clocks.INTEGER or evidence.bounds.unit > 1):
         return None  # it is not even the answer for whole delays
     proof, doubt = (None, argument) if isinstance(argument, str) else (_with_reductions(argument, evidence), None)
@@ -74,7 +80,8 @@ def _with_reductions(proof: Proof, evidence: Evidence) -> Proof:
 def _nothing_is_missed(facts: Facts, evidence: Evidence) -> Proof | str:
     """The proof that dense time has no more than the search saw, or the reason why it may."""
     spec = evidence.spec
-    if not first_doubt(untimed.PREMISES, facts, spec):
+    sees_traps = not spec.question.time_lock or not first_doubt(traps.PREMISES, facts, spec)
+    if sees_traps and not first_doubt(untimed.PREMISES, facts, spec):
         return Proof((untimed.CLAUSE,))
     argument = _ARGUMENTS[spec.clocks]
     if argument is depth and not first_doubt(grid.PREMISES, facts, spec):
@@ -84,8 +91,15 @@ def _nothing_is_missed(facts: Facts, evidence: Evidence) -> Proof | str:
     if argument is depth and not depth.is_shallow(evidence):
         return "the grid is too coarse"
     clauses = (argument.CLAUSE, *[reductions.CLAUSE] * bool(spec.ignored))
-    if not spec.question.seeks_dead_ends or (argument in (regions, grid, depth) and not needs_exits(spec)):
+    if not spec.question.seeks_dead_ends:
         return Proof(clauses)
+    if argument in (regions, grid, depth) and not needs_exits(spec) and sees_traps:
+        return Proof((*clauses, *[traps.CLAUSE] * spec.question.time_lock))
+    if spec.question.time_lock:
+        is_judged = spec.dominance or (sees_traps and argument is digitization)
+        if not (is_judged and evidence.has_escapes) or first_doubt(escapes.PREMISES, facts, spec):
+            return _STUCK
+        clauses = (*clauses, escapes.CLAUSE)
     if evidence.has_exits:
         return Proof((*clauses, exits.CLAUSE))
     may_be_convex = argument is digitization and spec.seeks_exits and spec.question.aim is None

@@ -7,6 +7,10 @@ and leaves these where they are. A predicate, `deadlock` included, is true or fa
 moments it may be of any kind.
 
 A target is one moment. A leads-to has two: its trigger, and where the run gets stuck.
+
+Half units do for a time-lock if no two clocks are compared. It then shows in a state that only depends on each clock's
+integer part and on whether it has a fraction (traps.py); and the average of the run rounded up and the run rounded down
+ends in such a state.
 """
 
 from tacheck.analysis.facts import Facts
@@ -19,6 +23,8 @@ CLAUSE = "by a finer grid, on which a closed model reaches every region that it 
 
 
 def fineness_for(facts: Facts, question: Question) -> int:
+    if question.time_lock and not any(atom.is_diagonal for atom in facts.usage.atoms):
+        return 1
     moments = 2 if question.target and question.stay else 1
     clocks = len(facts.network.clocks) + question.measures_time
     return (moments * (clocks + 1) - 1).bit_length()

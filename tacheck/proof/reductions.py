@@ -22,7 +22,7 @@ def untimed_stay(facts: Facts, spec: Spec) -> str | None:
 
 
 def order_does_not_count(facts: Facts, spec: Spec) -> str | None:
-    return "every state is kept, but not every path" if spec.question.stay else None
+    return "every state is kept, but not every path" if spec.question.stay or spec.question.time_lock else None
 
 
 def nothing_negated_is_ignored(facts: Facts, spec: Spec) -> str | None:

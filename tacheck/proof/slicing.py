@@ -10,7 +10,8 @@ slice is one of the network if the others can let as much time pass, which a rep
 A maximal run of the network may leave the slice waiting, if the others stop time or take infinitely many actions in a
 finite time. So a liveness question needs every other group to do neither; unless time must diverge anyway.
 
-A network is stuck only if one of its groups is: the one that must move soonest, or one that is committed.
+A network is stuck only if one of its groups is: the one that must move soonest, or one that is committed. If time can
+grow in each group from all its states, it can in the network: they share nothing else.
 
 None of this sees an invalid evaluation outside the slice, or in a counter that several slices share.
 """
@@ -56,7 +57,11 @@ def parts(facts: Facts, question: Question) -> list[Part]:
     if not facts.affordable_influence:
         return []
     influence = facts.influence
-    if target and question.asks_deadlock:
+    if question.time_lock:
+        found = [Part(group, question) for group in influence.groups] if isinstance(target, c.Literal) else []
+    elif question.notes_edges and not question.asks_deadlock:
+        return []
+    elif target and question.asks_deadlock:
         found = [Part(group, _IS_STUCK) for group in influence.groups] if implies_deadlock(target) else []
     elif target and question.stay is None and question.aim in (None, Aim.STEPS, Aim.TIME):
         cones: dict[Processes, list[c.Expr]] = {}

@@ -28,6 +28,8 @@ class Question(Record):
     aim: Aim | None = None
     item: c.Expr | None = None
     divergent: bool = False  # time must grow without bound on the maximal run
+    time_lock: bool = False  # it seeks a state from which time cannot grow, nor `target` turn false; that has no clock
+    notes_edges: bool = False  # its evidence lists the edges that were taken
 
     @cached_property
     def asks_deadlock(self) -> bool:
@@ -44,9 +46,9 @@ class Question(Record):
     @property
     def seeks_dead_ends(self) -> bool:
         """A state that is stuck would answer it."""
-        return self.asks_deadlock or (self.stay is not None and not self.divergent)
+        return self.asks_deadlock or self.time_lock or (self.stay is not None and not self.divergent)
 
     @property
     def is_monotone(self) -> bool:
         """Whatever answers it in one state also does in a state that can do more."""
-        return not self.asks_deadlock and self.stay is None
+        return not self.asks_deadlock and not self.time_lock and self.stay is None

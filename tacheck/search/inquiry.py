@@ -65,6 +65,7 @@ class Inquiry:
         self.facts, self.network = prepared.facts, network or prepared.facts.network
         self.engines = [engine for name, engine in prepared.engines.items() if options.engine in ("auto", name)]
         self.semantics = Semantics(self.network, budget.check_time)
+        self.watch: Callable[[Evidence], bool] | None = None  # sees each search now and then; False voids it
         self.states = 0  # of the largest search
         self.most_varied: list[tuple[str, int]] = []  # in that search, when a limit was reached
         self.clock_values_per_state = 1.0  # as the last search that might have decided saw it
@@ -140,9 +141,11 @@ class Inquiry:
         sampled_at = 0
         while True:
             before = exploration.effort
-            allowed = min(account.left, before + _FIRST_LOOK) if only_to_prove else account.left
+            allowed = min(account.left, before + _FIRST_LOOK) if only_to_prove or self.watch else account.left
             evidence = exploration.run(before + max(allowed, 1))
             account.spend(exploration.effort - before)
+            if self.watch and not self.watch(evidence):
+                return evidence._replace(outcome=Outcome.PAUSED)
             if self.company and is_shared:
                 self.company.effort += exploration.effort - before
             is_hopeless = only_to_prove and needs_exits(evidence.spec) and not evidence.has_exits

@@ -29,6 +29,8 @@ def refine(
     facts, options = inquiry.facts, inquiry.options
     if facts.stopwatch or question.stay:  # no contradiction can be worked out, for sums of delays or for a cycle
         return None
+    if question.time_lock:
+        return None
     clocks = Clocks.CLOSURE if can_prove(facts, Spec(question, Clocks.CLOSURE)) else exact
     ignored = frozenset(atom.node for atom in facts.usage.atoms) - facts.negated
     if question.asks_deadlock and (question.aim or clocks is exact):

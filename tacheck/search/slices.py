@@ -38,9 +38,10 @@ class Slices:
 
     def attempt(self, account: Account) -> Task[Conclusion | None]:
         question, parts, sliced = self._question, self._parts, []
+        can_carry_over = not question.asks_deadlock and not question.time_lock
         for part in parts:
             conclusion = yield from self._answer(part, account)
-            if conclusion and conclusion.run and not question.asks_deadlock and not conclusion.run.error:
+            if conclusion and conclusion.run and not conclusion.run.error and can_carry_over:
                 return (yield from self._carry_over(parts, part, conclusion, account))
             if not conclusion or not slicing.is_empty(conclusion):
                 return None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tacheck.analysis.facts import Facts
-from tacheck.proof import grid
+from tacheck.proof import escapes, grid
 from tacheck.proof.conclude import can_prove
 from tacheck.proof.reductions import most_reduced
 from tacheck.proof.terms import first_doubt
@@ -27,8 +27,14 @@ def reduced(facts: Facts, question: Question, clocks: Clocks, options: Options) 
     )
 
 
-def _may_prove_with_dominance(spec: Spec) -> bool:
+def _undominated(spec: Spec) -> Spec:
+    return spec._replace(dominance=False, skipping=spec.skipping and not spec.question.time_lock)
+
+
+def _may_prove_with_dominance(facts: Facts, spec: Spec) -> bool:
     question = spec.question
+    if question.time_lock and first_doubt(escapes.PREMISES, facts, spec):
+        return False
     return not question.seeks_dead_ends or (spec.seeks_exits and question.aim is None)
 
 
@@ -38,11 +44,13 @@ def whole_specs(facts: Facts, question: Question, options: Options) -> Iterator[
     if question.is_monotone or not options.reduced:
         yield spec
         return
-    if _may_prove_with_dominance(spec) and facts.usage.atoms:
+    if _may_prove_with_dominance(facts, spec) and facts.usage.atoms:
+        if question.time_lock and options.time != "integer" and not can_prove(facts, spec):
+            yield from (each for each in dense_specs(facts, question, options) if each.is_relaxed)
         yield spec
     if spec.scaled and question.aim is None:
-        yield spec._replace(dominance=False)
-    yield spec._replace(dominance=False, scaled=False)
+        yield _undominated(spec)
+    yield _undominated(spec)._replace(scaled=False)
 
 
 def dense_specs(facts: Facts, question: Question, options: Options) -> Iterator[Spec]:
@@ -50,12 +58,12 @@ def dense_specs(facts: Facts, question: Question, options: Options) -> Iterator[
         spec = reduced(facts, question, clocks, options)
         if not can_prove(facts, spec):
             continue
-        if spec.dominance and _may_prove_with_dominance(spec):
+        if spec.dominance and _may_prove_with_dominance(facts, spec):
             yield spec
         if not (question.is_monotone and spec.dominance) and not (spec.is_relaxed and question.seeks_dead_ends):
-            yield spec._replace(dominance=False)
+            yield _undominated(spec)
     spec = reduced(facts, question, Clocks.GRID, options)._replace(fineness=grid.fineness_for(facts, question))
-    spec = spec._replace(dominance=spec.dominance and question.is_monotone)
+    spec = spec if question.is_monotone else _undominated(spec)
     if not first_doubt(grid.PREMISES, facts, spec):
         yield spec
     elif can_prove(facts, spec):
@@ -65,7 +73,7 @@ def dense_specs(facts: Facts, question: Question, options: Options) -> Iterator[
 def with_stopwatches(facts: Facts, question: Question, options: Options) -> list[Spec]:
     """No search is exact then, but a run that needs fractions may lie on a grid."""
     spec = reduced(facts, question, Clocks.GRID, options)
-    spec = spec._replace(fineness=_FINENESS_FOR_STOPWATCHES, dominance=spec.dominance and question.is_monotone)
+    spec = (spec if question.is_monotone else _undominated(spec))._replace(fineness=_FINENESS_FOR_STOPWATCHES)
     return [spec] if facts.stopwatch and question.aim is None else []
 
 

@@ -86,11 +86,15 @@ def replay(semantics: Semantics, path: Path, question: Question) -> Run:
     if loop is not None:
         _expect((steps[loop - 1].state if loop else run.initial).cells == end.state.cells, "its cycle does not close")
         _expect(not question.divergent or any(step.delay for step in steps[loop:]), "no time passes in its cycle")
+    elif path.ending is Outcome.TRAPPED:
+        _expect(not end.delays.is_endless, "it can wait for ever")
     elif path.ending is Outcome.WAITS:
         _expect(end.delays.is_endless, "it cannot wait for ever")
     else:
         _expect(not question.divergent, "time must not stop")
         _expect(not end.delays.is_endless and end.deadlocked().admits(0), "time does not stop")
+    if question.time_lock:
+        return run
     onset.watch(len(steps), end, None if path.ending is Outcome.WAITS else 0)
     return run._replace(onset=onset.found())
 

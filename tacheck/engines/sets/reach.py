@@ -61,6 +61,7 @@ class Reach:
         self._order: list[tuple[int, int]] = []  # a heap of its keys
         self.reached: dict[Node, Set] = {}
         self.layers: dict[Node, list[Layer]] = {}
+        self.fired: set[Move] = set()
         self.wanted = graph.valuations.diagrams.everything  # arrivals outside it are of no interest
 
     def explore(self, start: Node, values: Set, *, may_return: bool = False) -> Iterator[Layer]:
@@ -96,6 +97,7 @@ class Reach:
     def _follow(self, layer: Layer, move: Move) -> None:
         if not (values := move.after(layer.values)):
             return
+        self.fired.add(move)
         target = move.target
         if self._inside is not None:
             values &= self._inside.get(target, self._nothing)

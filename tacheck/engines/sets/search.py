@@ -11,13 +11,14 @@ from tacheck.analysis.facts import Facts
 from tacheck.engines.budget import Budget, LimitReached
 from tacheck.engines.native.frames import release_with
 from tacheck.engines.native.program import Program
-from tacheck.engines.protocol import Best, Evidence, Outcome, Path
+from tacheck.engines.protocol import Best, Evidence, Fired, Outcome, Path
 from tacheck.engines.sets.compiled import kernel
 from tacheck.engines.sets.cycles import Cycles
 from tacheck.engines.sets.delays import hops
 from tacheck.engines.sets.diagrams import Set
 from tacheck.engines.sets.graph import Exceeded, Graph, Move, Node
 from tacheck.engines.sets.reach import Layer, Reach
+from tacheck.engines.sets.traps import Traps
 from tacheck.engines.sets.turns import Turns
 from tacheck.engines.sets.valuations import Valuations
 from tacheck.jit.memory import Arena
@@ -57,6 +58,8 @@ class Search:
         self._reach = Reach(self._graph, cache(self._moves), by_steps=self._question.aim is Aim.STEPS)
         self._outcome, self.states, self._saw_time_stop = Outcome.PAUSED, 0, False
         self._depth: int | None = 0
+        self._edges: Fired = set()
+        self._noted: set[Move] = set()
         self._best: Best | None = None
         self._score: int | None = None  # of the best: the lower the better
         self._path: Callable[[], Path] = partial(Path, [], Outcome.PAUSED, 1)
@@ -92,9 +95,14 @@ class Search:
         if not self._turns.is_done:
             self._turns.resume()
         outcome = self._outcome if self._turns.is_done else Outcome.PAUSED
-        return Evidence(
-            self._spec, self._bounds, outcome, self._path, self._best, self._saw_time_stop, depth=self._depth
-        )
+        evidence = Evidence(self._spec, self._bounds, outcome, self._path, self._best, self._saw_time_stop)
+        return evidence._replace(depth=self._depth, fired=self._fired)
+
+    def _fired(self) -> Fired:
+        if self._question.notes_edges:
+            self._edges.update(taken[:2] for move in self._reach.fired - self._noted for taken in move.action)
+            self._noted = set(self._reach.fired)
+        return self._edges
 
     def _work(self) -> None:
         while True:
@@ -127,6 +135,8 @@ class Search:
                 return outcome
         if self._question.stay:
             return self._seek_cycle(depth)
+        if self._question.time_lock:
+            return self._seek_trap()
         self._saw_time_stop = self._best is None and any(map(self._may_stop_time, self._reach.reached))
         is_capped = self._best and self._bounds.measured is not None and self._best.value >= self._spec.cap
         return Outcome.BEYOND if is_capped and not self._question.maximises else Outcome.EXHAUSTED
@@ -141,7 +151,7 @@ class Search:
 
     def _ending(self, outcome: Outcome, layer: Layer, values: Set) -> Outcome:
         def path() -> Path:
-            anywhere, unit = outcome is Outcome.STOPS, self._bounds.unit
+            anywhere, unit = outcome in (Outcome.STOPS, Outcome.TRAPPED), self._bounds.unit
             legs = self._reach.way_to(layer, values, anywhere=anywhere)
             ending = Outcome.FOUND if outcome is Outcome.BEYOND else outcome
             return Path(list(hops(self._valuations, legs, unit, ends_anywhere=anywhere)), ending, unit)
@@ -160,7 +170,11 @@ class Search:
             if not self._question.divergent and values & node.before_dead_end:
                 return self._ending(Outcome.STOPS, layer, node.dead_end)
             return None
-        if not self._question.stay and (found := values & node.target.holds):
+        if self._question.time_lock:
+            is_stuck = node.time.is_bounded and node.target.holds and node.deadlock
+            if is_stuck and values & self._valuations.earlier(node.deadlock, node.time, anywhere=True):
+                return self._ending(Outcome.STOPS, layer, node.deadlock)
+        elif not self._question.stay and (found := values & node.target.holds):
             if self._question.aim in (None, Aim.STEPS):
                 self._best = Best(layer.depth, attained=True) if self._question.aim else None
                 return self._ending(Outcome.FOUND, layer, node.target.holds)
@@ -202,6 +216,16 @@ class Search:
         if not greatest and self._bounds.measured_only_grows and value <= top:
             self._reach.wanted = diagrams.at_most({slot: 1}, above << shift)
         return None
+
+    def _seek_trap(self) -> Outcome:
+        traps = Traps(self._graph, self._reach)
+        for node, values in traps.found():
+            before = self._valuations.earlier(values, node.time, anywhere=True)
+            layer = next(layer for layer in self._reach.layers[node] if layer.values & before)
+            return self._ending(Outcome.TRAPPED, layer, values)
+        if self._spec.clocks is Clocks.GRID and not traps.no_clock_is_caught():
+            self._depth = None
+        return Outcome.EXHAUSTED
 
     def _seek_cycle(self, depth: int) -> Outcome:
         progress = None if self._bounds.progress is None else self._valuations.slots[self._bounds.progress]

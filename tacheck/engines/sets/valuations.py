@@ -35,6 +35,10 @@ class Time(NamedTuple):
     limits: Mapping[int, tuple[int, int]]
     active: frozenset[int]  # with the slots of differences
 
+    @property
+    def is_bounded(self) -> bool:
+        return self.is_stopped or not self.ceilings.keys().isdisjoint(self.running)
+
 
 class Valuations:
     def __init__(self, arena: Arena, budget: Budget, spec: Spec, bounds: ClockBounds, pause: Callable[[], None]):
@@ -138,7 +142,7 @@ class Valuations:
 
     def endless(self, time: Time, stay: Set) -> Set:
         """The values from which time can pass for ever while `stay` holds."""
-        if time.is_stopped or not time.ceilings.keys().isdisjoint(time.running):
+        if time.is_bounded:
             return self.diagrams.nothing
         return ~self._undelayed(~(stay & time.invariant), time.running).forget(DELAY)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Sequence
 from fractions import Fraction
+from itertools import compress
 from typing import TypeVar
 
 from tacheck.analysis.bounds import Learned, clock_bounds
@@ -13,7 +14,7 @@ from tacheck.engines.budget import Budget, LimitReached
 from tacheck.engines.native.frames import link_hooks, new_actions, new_grid, release_with
 from tacheck.engines.native.kernel.grid import NEVER
 from tacheck.engines.native.program import Program
-from tacheck.engines.protocol import Outcome
+from tacheck.engines.protocol import Fired, Outcome
 from tacheck.engines.signal import Signal
 from tacheck.engines.states.compiled import kernel
 from tacheck.engines.states.kernel import shards as k
@@ -21,7 +22,7 @@ from tacheck.engines.states.kernel.cells import FIRST_RANGE
 from tacheck.engines.states.kernel.worker import Worker
 from tacheck.engines.states.ranges import learn_range
 from tacheck.engines.states.shape import new_shape
-from tacheck.engines.states.tables import Tables
+from tacheck.engines.states.tables import Tables, seeks_cycles
 from tacheck.jit.memory import HALTED, Arena
 from tacheck.query.spec import Spec
 from tacheck.reference.window import Time, tidy
@@ -64,6 +65,7 @@ class Base:
         search.goal, search.riders, search.rider_count = self._tables.goal, self._tables.riders, len(spec.company)
         search.watchful_count = sum(not question.is_monotone for question in spec.company)
         search.has_lanes = any(question.stay for question in spec.company)
+        search.has_lanes |= spec.question.time_lock and seeks_cycles(spec)
         self._hire(1)
         self._start()
 
@@ -137,6 +139,12 @@ class Base:
         self.release()
         self._set_up()
         self._is_whole = True
+
+    def _fired(self) -> Fired:
+        if not self.spec.question.notes_edges:
+            return set()
+        edges = [(process, edge) for process in self.program.network.processes for edge in process.template.edges]
+        return set(compress(edges, self._tables.goal.fired.first(1 + len(edges))[1:]))
 
     def _time(self, points: int) -> Time:
         return tidy(Fraction(points * self.bounds.unit, 1 << self._grid.shift))

@@ -12,7 +12,7 @@ from tacheck.engines.native.kernel.grid import NEVER
 from tacheck.engines.protocol import Evidence, Outcome
 from tacheck.engines.states.base import SMALL
 from tacheck.engines.states.compiled import kernel
-from tacheck.engines.states.kernel import cycles, search
+from tacheck.engines.states.kernel import cycles, search, traps
 from tacheck.engines.states.kernel import shards as k
 from tacheck.engines.states.kernel.worker import Worker
 from tacheck.engines.states.store import Store
@@ -97,8 +97,20 @@ class Search(Store):
             self._next_cycle_check = 2 * self.states
             self._built_at = -1  # a search leaves its marks in the graph
             self._build_graph()
-            if self._checked(kernel()[cycles.has_cycle](self._graph)):
+            if self.spec.question.time_lock:
+                self._look_for_trap()
+            elif self._checked(kernel()[cycles.has_cycle](self._graph)):
                 self.outcome = Outcome.CYCLE
+
+    def _look_for_trap(self) -> None:
+        findings = self._tables.goal.findings[k.SHARDS]
+        if self._tables.policy.chooses_escapes:
+            findings.lacks_exit = findings.lacks_exit or self._checked(kernel()[cycles.has_cycle](self._graph))
+            self._has_escapes = not findings.lacks_exit
+        elif (trap := self._checked(kernel()[traps.find_trap](self._graph))) != k.NO_NODE:
+            findings.node, findings.delay, self.outcome = trap, 0, Outcome.TRAPPED
+        elif self.outcome is Outcome.EXHAUSTED:
+            self._has_escapes = not self._checked(kernel()[cycles.has_cycle](self._graph))
 
     def _call_helpers(self) -> None:
         if self._helpers or self.spec.order == "dfs" or self.spec.guided:

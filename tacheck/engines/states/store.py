@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from tacheck.analysis.bounds import ClockBounds
 from tacheck.engines.native.frames import read_action
 from tacheck.engines.native.kernel.grid import NEVER
-from tacheck.engines.protocol import Best, Evidence, Hop, Outcome, Path
+from tacheck.engines.protocol import Best, Evidence, Fired, Hop, Outcome, Path
 from tacheck.engines.states.base import SMALL, Base
 from tacheck.engines.states.compiled import kernel
 from tacheck.engines.states.identities import Identities
@@ -37,6 +37,7 @@ class Store(Base):
         self._checked(kernel()[search.begin](self._w))
         self._graph = self._arena.new(cycles.Graph, search=self._search, layout=self._tables.layout)
         self._graph.signal, self._graph.needs_progress = self.budget.signal, self.spec.question.divergent
+        self._graph.is_reversed, self._has_escapes = self.spec.question.time_lock, False
         self._built_at = -1  # the round in which the graph was built
 
     @property
@@ -89,7 +90,22 @@ class Store(Base):
             has_common_exits=partial(self._has_common_exits, goal),
             used_symmetry=bool(self._reductions and self._reductions.symmetries),
             used_persistence=any(shard.narrowed for shard in self._shards),
+            has_escapes=self._has_escapes,
+            has_exits_everywhere=spec.question.time_lock and not findings.may_idle,
+            fired=self._fired_with_images,
         )
+
+    def _fired_with_images(self) -> Fired:
+        symmetries = self._reductions.symmetries if self._reductions else ()
+        columns, fired = [column for symmetry in symmetries for column in symmetry.processes], self._fired()
+        while True:
+            numbers = {(process, process.template.edges.index(edge)) for process, edge in fired} if columns else ()
+            images = {
+                (other, n) for column in columns for process, n in numbers if process in column for other in column
+            }
+            if not (new := {(process, process.template.edges[n]) for process, n in images} - fired):
+                return fired
+            fired |= new
 
     def _has_common_exits(self, goal: k.Goal) -> bool:
         self._use_scratch()

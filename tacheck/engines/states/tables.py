@@ -58,7 +58,11 @@ def _may_store_ticks(spec: Spec) -> bool:
 
 
 def seeks_cycles(spec: Spec) -> bool:
-    return any(question.stay for question in spec.questions)
+    return any(question.stay for question in spec.questions) or (spec.question.time_lock and _is_thorough(spec))
+
+
+def _is_thorough(spec: Spec) -> bool:
+    return not spec.ends_only and spec.order != "random" and (spec.seeks_exits or not spec.dominance)
 
 
 def _may_evict(spec: Spec) -> bool:
@@ -86,8 +90,11 @@ class Tables:
         self.goal, self.riders = goals[0], goals + 1
         for number, each in enumerate((question, *spec.company)):
             self._aim(goals[number], each, measured_clock(facts, each), number - 1 if each.stay else -1)
+        if question.notes_edges:
+            self.goal.fired = arena.zeros(1 + sum(len(each.template.edges) for each in facts.network.processes))
+        self.goal.seeks_time_lock, self.goal.notes_edges = question.time_lock, question.notes_edges
         self.goal.ends_at_best = by_score and not question.maximises
-        order = NEAREST if spec.guided else NEWEST if spec.order == "dfs" else OLDEST
+        order = NEAREST if spec.guided else NEWEST if spec.order == "dfs" and not question.time_lock else OLDEST
         order = BEST_SCORE if by_score else FEWEST_STEPS if question.aim is Aim.STEPS else order
         self.policy = arena.new(
             Policy,
@@ -96,6 +103,7 @@ class Tables:
             commutes=spec.commutes and not bounds.clocks and order == OLDEST,
             ends_only=spec.ends_only,
             ticks=_may_store_ticks(spec),
+            chooses_escapes=question.time_lock and spec.dominance and _is_thorough(spec),
         )
         self._evicts = _may_evict(spec)
         self.layout = layout = arena.new(Layout, has_differences=bool(bounds.differences), gap=bounds.gap + 1 << shift)
@@ -118,7 +126,7 @@ class Tables:
         goal.progress = -1 if self.bounds.progress is None else self.numbers[self.bounds.progress]
         goal.lane, goal.asks_deadlock = lane, question.asks_deadlock
         goal.maximises, goal.optimises = question.maximises, question.aim not in (None, Aim.STEPS)
-        blank = (0, 0, 0, NEVER, 0, 0, 0, *[0] * Findings.spacing)
+        blank = (0, 0, 0, NEVER, 0, 0, 0, 0, *[0] * Findings.spacing)
         goal.findings = self.arena.table(Findings, [blank] * (SHARDS + 1))
 
     def _by_location(
@@ -187,6 +195,7 @@ class Tables:
         store.evicts, store.replaces = self._evicts, self._evicts and self.policy.order == OLDEST
         store.tied_clocks = arena.zeros(count)
         exits = arena.new(Exits, ceilings=arena.zeros(count + 1), has_exit=arena.zeros(count + 1))
+        exits.ranks, exits.best_ranks = arena.zeros(count + 1), arena.zeros(count + 1)
         exits.inherited, exits.inherited_count = self._inherited
         packer = arena.new(Packer, frame=frame, layout=self.layout, fields=fields, record=record, marks=marks)
         packer.cells = new_cells(arena, self.shape, frame)

@@ -25,7 +25,7 @@ class Walks(Base):
     def run(self, until_effort: int) -> Evidence:
         while self.outcome is Outcome.PAUSED and self.effort < until_effort:
             self._leg(lambda: kernel()[walks.wander](self._w, self._walker), until_effort)
-        return Evidence(self.spec, self.bounds, self.outcome, self._path)
+        return Evidence(self.spec, self.bounds, self.outcome, self._path, fired=self._fired)
 
     def _path(self) -> Path:
         numbers = iter(self._w.output)

@@ -16,6 +16,7 @@ class Graph(Struct):
     search: Search
     layout: Layout
     needs_progress: bool  # only a cycle through a state with the tag PROGRESSED counts
+    is_reversed: bool  # each edge is turned round
     memory: Buffer[U32]
     vertex_count: int
     firsts: Array[U32]  # the first vertex of each shard
@@ -96,12 +97,12 @@ def _has_progressed(graph: Graph, vertex: int) -> bool:
 
 
 def _sort_edges(graph: Graph, vertices: int) -> None:
-    starts = graph.starts
+    starts, flip = graph.starts, graph.is_reversed
     for number in range(SHARDS):
         pairs = graph.search.shards[number].edges
         for index in range(0, pairs.count, 2):
             check_stop(graph.signal)
-            starts[vertex_of(graph, pairs[index]) + 2] += 1
+            starts[vertex_of(graph, pairs[index + flip]) + 2] += 1
     for vertex in range(vertices):
         check_stop(graph.signal)
         starts[vertex + 2] += starts[vertex + 1]
@@ -109,8 +110,8 @@ def _sort_edges(graph: Graph, vertices: int) -> None:
         pairs = graph.search.shards[number].edges
         for index in range(0, pairs.count, 2):
             check_stop(graph.signal)
-            source = vertex_of(graph, pairs[index])
-            graph.targets[starts[source + 1]] = vertex_of(graph, pairs[index + 1])
+            source = vertex_of(graph, pairs[index + flip])
+            graph.targets[starts[source + 1]] = vertex_of(graph, pairs[index + 1 - flip])
             starts[source + 1] += 1
 
 

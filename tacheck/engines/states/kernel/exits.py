@@ -10,7 +10,7 @@ from tacheck.engines.native.kernel.grid import FOREVER
 from tacheck.engines.states.kernel.packing import Bounds
 from tacheck.jit.memory import Array, Struct
 
-_ALWAYS, _NOT_SURE = -1, -2
+ALWAYS, NOT_SURE = -1, -2
 
 
 class Exits(Struct):
@@ -23,6 +23,9 @@ class Exits(Struct):
     time_is_free: bool  # nothing stops or bounds it
     ceilings: Array[int]  # by clock: the most that the invariants allow
     has_exit: Array[int]  # by clock: some action is possible when it gets there
+    has_escapes: bool  # they have been chosen; see escapes.py
+    ranks: Array[int]  # by cause: of one action, and the best of all
+    best_ranks: Array[int]
 
 
 def note_ceilings(exits: Exits, actions: Actions) -> None:
@@ -50,28 +53,34 @@ def _waits_for(exits: Exits, frame: Frame, constraint: Constraint, in_target: bo
     left_known = constraint.left == zero or (in_target and left.is_set)
     right_known = constraint.right == zero or (in_target and right.is_set)
     if left_known and right_known:
-        return so_far if left.value - right.value <= constraint.true_bound else _NOT_SURE
+        return so_far if left.value - right.value <= constraint.true_bound else NOT_SURE
     if constraint.right == zero:
-        return so_far if exits.ceilings[constraint.left] <= constraint.true_bound else _NOT_SURE
-    if constraint.left != zero or so_far == _NOT_SURE or -constraint.true_bound > exits.ceilings[constraint.right]:
-        return _NOT_SURE
+        return so_far if exits.ceilings[constraint.left] <= constraint.true_bound else NOT_SURE
+    if constraint.left != zero or so_far == NOT_SURE or -constraint.true_bound > exits.ceilings[constraint.right]:
+        return NOT_SURE
     if constraint.true_bound >= 0:
         return so_far
     if exits.time_is_free:
         return so_far  # time passes without end, so any number of lower bounds will be met
-    return constraint.right if so_far == _ALWAYS or so_far == constraint.right else _NOT_SURE
+    return constraint.right if so_far == ALWAYS or so_far == constraint.right else NOT_SURE
 
 
-def consider_exit(exits: Exits, actions: Actions, candidate: Candidate) -> None:
-    """The candidate has been applied. Sets `found` once the exits seen so far suffice."""
-    frame, clock = actions.frame, _ALWAYS
+def awaited_clock(exits: Exits, actions: Actions, candidate: Candidate) -> int:
+    """The clock at whose ceiling the applied action is certain to be possible; or ALWAYS, or NOT_SURE."""
+    frame, clock = actions.frame, ALWAYS
     for member in range(candidate.start, candidate.end):
         offer = actions.offers[actions.members[member]]
         for index in range(offer.constraints, offer.constraints_end):  # those of one guard
             clock = _waits_for(exits, frame, frame.constraints[index], False, clock)
     for index in range(actions.target_constraints, frame.constraints.count):  # those of the invariants
         clock = _waits_for(exits, frame, frame.constraints[index], True, clock)
-    if clock == _ALWAYS:
+    return clock
+
+
+def consider_exit(exits: Exits, actions: Actions, candidate: Candidate) -> None:
+    """The candidate has been applied. Sets `found` once the exits seen so far suffice."""
+    frame, clock = actions.frame, awaited_clock(exits, actions, candidate)
+    if clock == ALWAYS:
         exits.found = True
     elif clock >= 0 and not actions.time_is_stopped:
         exits.has_exit[clock] = True

@@ -4,11 +4,12 @@ from tacheck.engines.native.kernel.actions import UNRANKED, Actions, apply, prio
 from tacheck.engines.native.kernel.grid import FOREVER, NEVER, interval_of, round_down, round_up
 from tacheck.engines.native.kernel.model import FAILED
 from tacheck.engines.signal import check_stop
+from tacheck.engines.states.kernel.escapes import choose_escapes
 from tacheck.engines.states.kernel.exits import Exits, consider_exit, note_ceilings
 from tacheck.engines.states.kernel.packing import STAYING, unpack
 from tacheck.engines.states.kernel.shards import FAULT, FOUND, STOPS, WAITS
 from tacheck.engines.states.kernel.successors import emit_delay
-from tacheck.engines.states.kernel.worker import Worker, report
+from tacheck.engines.states.kernel.worker import STORE, Worker, report
 from tacheck.jit.memory import U32, Array, call
 
 
@@ -99,6 +100,28 @@ def _longest_stay(w: Worker) -> int:
     return min(delay - 1, w.actions.max_delay)
 
 
+def _seek_time_lock(w: Worker) -> None:
+    """A dead end is reported. Traps are found later, from the edges of the states in which time may not go on."""
+    actions, exits, grid, longest = w.actions, w.exits, w.frame.grid, w.actions.max_delay
+    is_bounded = evaluate(w, w.goal.target, 0) != 0 and longest < FOREVER
+    exits.needed = is_bounded or grid.keeps_all
+    enabled_until = try_all(actions, exits) if exits.needed or actions.model.has_priorities else longest
+    if is_bounded and enabled_until < longest:
+        report(w, STOPS, max(round_down(grid, longest), enabled_until + 1))
+    if w.policy.chooses_escapes:
+        exits.has_escapes = is_bounded and exits.found and choose_escapes(exits, actions)
+        exits.found &= exits.has_escapes or not is_bounded
+    if not exits.found:
+        w.findings.lacks_exit |= is_bounded
+        w.findings.may_idle = True
+    goes_on = longest > 0
+    if w.goal.progress >= 0:
+        goes_on = w.frame.clocks[w.goal.progress].value + longest >= 1 << grid.shift
+    exits.needed, w.keeps_edges = is_bounded, is_bounded and not goes_on
+    if w.purpose == STORE and w.search.has_lanes and not w.policy.chooses_escapes:
+        w.shard.marks.append(not w.keeps_edges)
+
+
 def inspect(w: Worker, record: Array[U32]) -> None:
     """Unpack a state, find its candidates, and report it if it is a goal. Priorities are not enforced yet."""
     actions, exits, probe = w.actions, w.exits, w.frame.probe
@@ -106,6 +129,9 @@ def inspect(w: Worker, record: Array[U32]) -> None:
     survey(actions)
     longest, staying = actions.max_delay, w.packer.tag & STAYING or w.goal.lane >= 0
     w.keep, w.failed, exits.found, probe.max_delay, probe.enabled_until = longest, False, False, longest, longest
+    if w.goal.seeks_time_lock:
+        _seek_time_lock(w)
+        return
     if staying:
         w.keep = _longest_stay(w)
         exits.needed = w.keep >= 0 and longest < FOREVER and w.goal.progress < 0

@@ -224,6 +224,7 @@ def _gather_for(goal: Goal) -> int:
     for number in range(SHARDS):
         own = goal.findings[number]
         overall.lacks_exit |= own.lacks_exit
+        overall.may_idle |= own.may_idle
         if own.best < overall.best:
             overall.best, overall.best_node, overall.best_delay = own.best, own.best_node, own.best_delay
         if own.event and not overall.event:

@@ -9,7 +9,7 @@ INDEX_MASK = (1 << INDEX_BITS) - 1
 NO_NODE = (1 << 32) - 1
 
 # What a search can come to. FOUND and those after it name a node and a delay.
-PAUSED, EXHAUSTED, HALT, CROWDED, EXCEEDED, CYCLE, FOUND, WAITS, STOPS, FAULT = range(10)
+PAUSED, EXHAUSTED, HALT, CROWDED, EXCEEDED, CYCLE, FOUND, WAITS, STOPS, TRAPPED, FAULT = range(11)
 
 
 class Waiting(Struct):
@@ -26,7 +26,7 @@ class Box(Struct):
 class Findings(Struct):
     """What one shard has seen of one goal; or all of them, up to the last whole round."""
 
-    spacing = 9
+    spacing = 8
 
     event: int  # the first
     node: int
@@ -35,6 +35,7 @@ class Findings(Struct):
     best_node: int
     best_delay: int
     lacks_exit: bool  # a state that matters may be stuck for some values of its clocks
+    may_idle: bool  # ... or, in a search for a time-lock, one in which time goes on
 
 
 class Goal(Struct):
@@ -49,6 +50,9 @@ class Goal(Struct):
     optimises: bool
     ends_at_best: bool  # nothing that follows a state scores better than the state itself
     asks_deadlock: bool
+    seeks_time_lock: bool
+    notes_edges: bool
+    fired: Array[int]  # by footprint, if it does
     is_open: bool
     findings: Array[Findings]  # of each shard, and then of all
 
@@ -71,7 +75,7 @@ class Shard(Struct):
     arrivals: Buffer[U32]  # the footprints of the edges that led to the last states
     heap: Buffer[Waiting]
     edges: Buffer[U32]  # pairs of nodes, for finding cycles
-    marks: Buffer[int]  # see riders.py
+    marks: Buffer[int]  # see riders.py and traps.py
     boxes: Array[Box]  # one for each shard, with the successors that it owns
     receivers: int  # a bit for each box that is not empty
     sent: int  # in this round
@@ -92,7 +96,7 @@ class Search(Struct):
     riders: Array[Goal]  # the questions that share the search; then its own goal seeks nothing
     rider_count: int
     watchful_count: int  # the first riders, which have a lane or ask about deadlock
-    has_lanes: bool
+    has_lanes: bool  # or some other reason to keep the edges of some states
     stored: int
     effort: int
     comparisons: int

@@ -11,6 +11,7 @@ from tacheck.engines.native.kernel.actions import (
 )
 from tacheck.engines.native.kernel.grid import FOREVER, NEVER, interval_of, round_down, round_up
 from tacheck.engines.signal import check_stop
+from tacheck.engines.states.kernel.escapes import may_repeat
 from tacheck.engines.states.kernel.packing import (
     PARENT,
     PROGRESSED,
@@ -40,7 +41,7 @@ from tacheck.engines.states.kernel.worker import (
 from tacheck.jit.memory import as_u64, call
 
 # The words before a record in a box. The note is its priority; or if edges commute the footprint that led to it; or
-# whether the edge to it is kept for a lane.
+# whether the edge to it is kept.
 HASH, POSITION, NOTE, BOX_HEADER = 0, 1, 2, 4
 NO_ACTION = -1
 _FEW_DELAYS = 4  # grid points: a window this short is not worth a stored tick
@@ -208,7 +209,14 @@ def try_action(w: Worker, index: int) -> bool:
         check_stop(w.frame.signal)
         report(w, FAULT, round_up(grid, candidate.first))
     actions.first, actions.last = round_up(grid, actions.first), round_down(grid, min(actions.last, w.keep))
-    return valid and actions.first <= actions.last
+    fires = valid and actions.first <= actions.last
+    if fires and w.goal.notes_edges:
+        for member in range(candidate.start, candidate.end):
+            offer = actions.offers[actions.members[member]]
+            footprint = actions.model.processes[offer.process].first_footprint + offer.edge.number
+            if not w.goal.fired[footprint]:  # threads that only read keep the table in their caches
+                w.goal.fired[footprint] = True
+    return fires
 
 
 def _is_spared(w: Worker, index: int, which: int) -> bool:
@@ -231,6 +239,8 @@ def _fire_some(w: Worker, which: int) -> int:
         if round_up(grid, candidate.first) <= min(candidate.last, w.keep) and not _is_spared(w, index, which):
             if try_action(w, index):
                 latest = max(latest, actions.last)
+                if w.policy.chooses_escapes:
+                    w.keeps_edges = w.exits.has_escapes and may_repeat(w.exits, actions, candidate)
                 _fire(w, actions.first, actions.last)
             undo(actions)
     return latest
@@ -250,6 +260,7 @@ def fire_all(w: Worker) -> None:
         w.shard.narrowed += latest >= 0
         latest = latest if latest >= 0 else _fire_some(w, _REST)
     if w.resume < NEVER:
+        w.keeps_edges |= w.policy.chooses_escapes
         emit_delay(w, w.resume, w.packer.tag & STAYING | (0 if w.policy.ticks else RESUMED))
     if actions.max_delay < FOREVER and latest < round_down(w.frame.grid, actions.max_delay):
         w.shard.time_stops = True

@@ -23,6 +23,7 @@ class Policy(Struct):
     commutes: bool  # take independent edges in one order only
     ends_only: bool  # leave out the inside of each window
     ticks: bool  # store the next tick instead of firing at every delay
+    chooses_escapes: bool  # keep their edges, and not those of all the states in which time does not go on
 
 
 class Worker(Struct):
@@ -53,7 +54,7 @@ class Worker(Struct):
     trigger: int  # on a walk: the delay at which a leads-to is triggered
     candidate: int  # the one being fired
     distance: int  # of the successor from the target, by the guide
-    keeps_edges: bool  # it has a mark of some lane
+    keeps_edges: bool  # it has a mark of some lane, or may be in a trap
     failed: bool  # a predicate could not be evaluated
 
 
