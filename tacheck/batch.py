@@ -73,7 +73,7 @@ class _Batch:
             timeout=options.timeout,
             max_states=options.max_states,
             max_memory=options.max_memory,
-            threads=options.threads,
+            threads=1 if verifier.system.network.imports else options.threads,  # a library may keep a state
             progress=progress,
         )
 
@@ -82,7 +82,8 @@ class _Batch:
             while self._waiting:
                 entry = self._waiting.popleft()
                 if (result := self._take_turn(entry)) is not None:
-                    yield entry.index, replace(result, seconds=round(entry.seconds, 3))
+                    warnings = (*result.warnings, *self._verifier.system.network.overflows.news())
+                    yield entry.index, replace(result, seconds=round(entry.seconds, 3), warnings=warnings)
         finally:
             for entry in self._waiting:
                 if entry.task:

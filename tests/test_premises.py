@@ -42,6 +42,9 @@ STRICT_TRIGGER = one(
 )
 THREE_LAPS = one("clock x, y;", "a { y <= 3 }, b", "a -> a { guard x >= 1; assign x = 0; }, a -> b { }")
 URGENT_STEP = ("a, b", "urgent a;", "a -> b { }")
+SPIN = ("a", "", "a -> a { }")
+TIME_LOCK = "E<> true"  # stands for the question whether there is one
+CHOOSING = {"dominance": True, "seeks_exits": True}
 
 
 def broadcast(*guards):
@@ -176,6 +179,19 @@ CASES = {
         True,
         {"ends_only": True},
     ),
+    "traps.every_state_is_its_own": (two("", URGENT_STEP, SPIN, "P < Q"), TIME_LOCK, True, CHOOSING),
+    "traps.every_delay_is_tried": (
+        one("clock x;", "a { x <= 3 }, b", "a -> a { }, a -> b { guard x <= 1; }"),
+        TIME_LOCK,
+        True,
+        {"clocks": Clocks.REGIONS, "skipping": True},
+    ),
+    "escapes.chosen_exits_are_not_blocked": (
+        two("clock x;", ("a { x <= 1 }, b", "", "a -> b { }"), SPIN, "P < Q"),
+        TIME_LOCK,
+        True,
+        CHOOSING,
+    ),
 }
 # These models get no proof from whole delays anyway. What the premises protect is the answer for whole delays.
 UNPROVEN = {
@@ -202,7 +218,7 @@ def claim(text, formula, fields):
         (Aim.LEAST if formula.startswith("inf") else Aim.GREATEST, query.items[0]) if query.items else (None, None)
     )
     fields = {name: value(subject) if callable(value) else value for name, value in fields.items()}
-    question = Question(query.target, query.stay, fields.pop("aim", aim), item)
+    question = Question(query.target, query.stay, fields.pop("aim", aim), item, time_lock=formula == TIME_LOCK)
     spec = Spec(question, **fields)
     with eager_help():
         _search, evidence = subject.explore(spec, "sets" if spec.clocks is Clocks.GRID else "states")
@@ -238,7 +254,9 @@ def test_a_premise_is_needed(name):
     assert answer != truth and proven == (name not in UNPROVEN)
 
 
-@pytest.mark.parametrize("name", [name for name in CASES if CASES[name][0] not in (HALF, THIRD)])
+@pytest.mark.parametrize(
+    "name", [name for name in CASES if CASES[name][0] not in (HALF, THIRD) and CASES[name][1] != TIME_LOCK]
+)
 def test_the_true_answers(name):
     text, formula, truth, _ = CASES[name]
     result = tacheck.loads(text).check(formula)

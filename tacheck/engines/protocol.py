@@ -13,7 +13,6 @@ from tacheck.query.question import Question
 from tacheck.query.spec import Spec
 from tacheck.reference.window import Time
 
-
 Fired = set[tuple[Process, Edge]]
 
 

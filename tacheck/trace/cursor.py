@@ -31,9 +31,9 @@ class Fired(NamedTuple):
 class _Clocks:
     """By number, their values now."""
 
-    def __init__(self, clocks: int):
+    def __init__(self, starts: Iterable[Time]):
         self.now: Time = 0
-        self.lines = [Line(0, 1)] * clocks
+        self.lines = [Line(start, 1) for start in starts]
         self.rates: dict[int, int] = {}
 
     def __getitem__(self, clock: int) -> Time:
@@ -51,7 +51,7 @@ class Cursor:
     """Starts in the initial state. After it has refused a step it is of no more use."""
 
     def __init__(self, semantics: Semantics):
-        self._tracker, self._clocks = Tracker(semantics), _Clocks(len(semantics.network.clocks))
+        self._tracker, self._clocks = Tracker(semantics), _Clocks(semantics.initial().clocks)
         self.moment: Moment = _Present(self._tracker, self._clocks)  # for predicates; it moves with the cursor
         self._deadlines: list[tuple[End, int, Process]] = []
         self._numbers, self._latest = count(), dict[Process, int]()  # any other deadline of a process is void

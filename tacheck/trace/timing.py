@@ -47,7 +47,9 @@ class Timing:
         self.path, self.semantics = path, semantics
         self.gaps: list[Gap] = []
         self.region_gaps: list[Gap] = []
-        self._set_at: dict[int, tuple[int, int]] = {}
+        self._set_at: dict[int, tuple[int, int]] = {
+            x: (0, start) for x, start in semantics.network.clock_starts.items()
+        }
         self.last = len(path.hops)
         # Time only goes forwards, so an invariant that holds when it begins and when it is disturbed holds in between.
         tracker = Tracker(semantics)

@@ -15,7 +15,7 @@ from tacheck.reference.window import tidy
 
 def hops(valuations: Valuations, legs: list[Leg], unit: int, *, ends_anywhere: bool = False) -> Iterator[Hop]:
     """From the initial state. Each event is at the earliest of the times with the smallest denominator."""
-    now, clocks = 0, dict.fromkeys(valuations.slots.values(), 0)
+    now, clocks = 0, valuations.starts()
     for leg in legs:
         node, anywhere = leg.node, ends_anywhere and leg is legs[-1]
         point = valuations.point(clocks, leg.time)

@@ -123,9 +123,9 @@ class Search:
 
     def _explore(self) -> Outcome:
         start, valuations = self._graph.initial(is_staying=self._question.target is None), self._valuations
-        zero = valuations.point(dict.fromkeys(valuations.slots.values(), 0), start.time)
+        first = valuations.point(valuations.starts(), start.time)
         depth = 0
-        for layer in self._reach.explore(start, zero):
+        for layer in self._reach.explore(start, first):
             if self.states == self._budget.max_states:
                 raise LimitReached(f"the limit on states, {self.states:,}, was reached")
             self._budget.states = self.states = self.states + 1

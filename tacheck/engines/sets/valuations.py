@@ -67,6 +67,10 @@ class Valuations:
         """Of a constant as the kernel writes it."""
         return (doubled + 1 >> 1 << self.shift) - (doubled & 1 and not self._closes)
 
+    def starts(self) -> dict[int, int]:
+        """Each clock's value in the initial state, by slot."""
+        return {slot: self._bounds.starts.get(clock, 0) << self.shift for clock, slot in self.slots.items()}
+
     # Constraints
 
     def _constraint(self, left: int, right: int, bound: int) -> Set:

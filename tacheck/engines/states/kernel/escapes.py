@@ -48,7 +48,8 @@ def _rank(exits: Exits, actions: Actions, candidate: Candidate) -> None:
     plain = _MOVES_ON if _moves_on(actions, candidate) else _ANY
     for cause in range(count + 1):  # one for each clock
         exits.ranks[cause] = _NO_EXIT
-        if _is_cause(exits, actions, cause) and (awaited == ALWAYS or awaited == cause):
+        is_exit = awaited == cause if awaited >= 0 else awaited == ALWAYS
+        if is_exit and _is_cause(exits, actions, cause):
             if cause == count:
                 exits.ranks[cause] = _RELIEVES if actions.frozen_after < actions.frozen else plain
             else:
