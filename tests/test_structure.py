@@ -60,7 +60,7 @@ def test_only_the_proof_package_makes_proofs():
 
 def test_nothing_outside_an_engine_knows_its_insides():
     outside = {name for name in files_with(r"engines\.(states|sets)") if not name.startswith("engines/")}
-    assert outside == {"search/inquiry.py", "simulate/statespace.py", "cli/check.py"}
+    assert outside == {"search/inquiry.py", "simulate/statespace.py", "simulate/folding.py", "cli/check.py"}
     assert not files_with(r"import (Verifier|Usage|explore)|tacheck\.(search|proof|answer)", PACKAGE / "cli")
 
 

@@ -19,7 +19,7 @@ from tacheck.errors import InvalidError, RunError
 from tacheck.loading import formula_of
 from tacheck.network.model import Kind
 from tacheck.query.options import TraceKind
-from tacheck.render.stategraph import choose_names, graphml, merging_note, size_of, state_graph
+from tacheck.render.stategraph import choose_names, false_path, graphml, merging_note, size_of, state_graph
 from tacheck.render.statepicture import state_graph_dot
 from tacheck.render.text import trace_lines
 from tacheck.simulate import DEFAULT_EXPLORED, DEFAULT_STATES
@@ -90,12 +90,16 @@ def graph(
     space = space._replace(run=[]) if trace == "none" else space
     mark, notes = (
         _MARKS[asked.query.kind] if asked else "",
-        [*space.caveats, *filter(None, [merging_note(space, choice)])],
+        [*space.caveats, *filter(None, [merging_note(space)])],
     )
     if asked and not any(node.goal for node in space.nodes):
-        notes.append(f"No state in this graph is a {mark}.")
+        notes.insert(0, f"No state in this graph is a {mark}.")
     for line in (f"{size_of(space)}.", *notes):
         tell(line)
+    if path := false_path(space, choice):
+        tell("One of them:")
+        for line in path if len(path) < 10 else [*path[:2], "...", *path[-6:]]:
+            tell(f"  {line}")
     if any(node.cut for node in space.nodes):
         limit = "--max-explored" if folding and len(space.nodes) < max_states else "--max-states"
         tell(f"A higher {limit} explores further.")

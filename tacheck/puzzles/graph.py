@@ -17,10 +17,10 @@ from tacheck.render.text import plural
 if TYPE_CHECKING:
     from networkx import Graph
 
-_WATER, _LIT = "#9cc7e8", "#fff1c2"
+_WATER, _LIT = "#9cc7e8", ' bgcolor="#fff1c2"'
 _BANKS = (
-    '<<table border="0" cellspacing="0" cellpadding="3">{}<tr><td bgcolor="{}" width="{width:.0f}">{}</td>'
-    f'<td bgcolor="{_WATER}" width="7"></td><td bgcolor="{{}}" width="{{width:.0f}}">{{}}</td></tr></table>>'
+    '<<table border="0" cellspacing="0" cellpadding="3">{}<tr><td{} width="{width:.0f}">{}</td>'
+    f'<td bgcolor="{_WATER}" width="7"></td><td{{}} width="{{width:.0f}}">{{}}</td></tr></table>>'
 )
 
 
@@ -93,7 +93,7 @@ class PuzzleGraph:
     def dot(self) -> str:
         puzzle, plan = self._puzzle, self._plan
         legend = [*self.notes, f"The near bank is on the left; the {puzzle.vehicle} is on the shaded one."]
-        legend.append("A line can be taken either way.")
+        legend.append("A line says who crosses, either way, and how long that takes.")
         if plan:
             legend.append(f"Bold: {'the best' if plan.is_best else 'a'} plan, which takes {plan.total}.")
         banks = [[_rows(bank) for bank in self._banks(node)] for node in range(len(self._situations))]
@@ -102,12 +102,12 @@ class PuzzleGraph:
         return diagram_dot(puzzle.introduce(), [], legend, boxes, list(map(_arrow, self._lines)))
 
     def _box(self, node: int, near: list[Row], far: list[Row], wide: float) -> Box:
-        look = {"style": "filled,dashed" if self._space.nodes[node].cut else "filled", "margin": "0.02"}
+        look = {"style": "filled,dashed" if self._space.nodes[node].cut else "filled", "margin": "0.03"}
         words = ["START"] * (node == 0) + ["GOAL"] * self._is_goal(node)
         look |= {"color": GREEN if self._is_goal(node) else INK, "penwidth": "2.2"} if words else {}
         heading = label([Row(", ".join(words), look.get("color", INK), 9, True)], "center")[1:-1]
-        heading = f'<tr><td colspan="3" cellpadding="1">{heading}</td></tr>' if words else ""
-        left, right = ("white", _LIT) if self._situations[node].is_across else (_LIT, "white")
+        heading = f'<tr><td colspan="3">{heading}</td></tr>' if words else ""
+        left, right = ("", _LIT) if self._situations[node].is_across else (_LIT, "")
         cells = [label(rows, "center")[1:-1] for rows in (near, far)]
         text = _BANKS.format(heading, left, cells[0], right, cells[1], width=wide)
         return Box(text, (2 * wide, 13 * max(len(near), len(far))), look)
@@ -121,9 +121,6 @@ def _rows(names: str, colour: str = INK, size: int = 11, *, bold: bool = False) 
 def _arrow(line: Line) -> Arrow:
     colour, bold = (GREEN, True) if line.steps else (GREY, False)
     rows = _rows(line.who, colour, 10, bold=bold)
-    if len(rows) == 1:
-        rows = [rows[0]._replace(text=f"{rows[0].text} ({line.duration})")]
-    else:
-        rows.append(Row(f"({line.duration})", colour, 10, bold))
+    rows[-1] = rows[-1]._replace(text=f"{rows[-1].text} ({line.duration})")
     heads = int(bool(line.steps) or line.is_one_way)
     return Arrow(line.source, line.target, rows, bold, heads)

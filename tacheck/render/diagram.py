@@ -41,7 +41,9 @@ def diagram_dot(
         legend = [*legend, "Too many edges to label; a .graphml file has them all."]
         layout = {"layout": "nop", "splines": "line", "outputorder": "edgesfirst"}
     else:
-        layout = {"rankdir": _direction(layers, cell), "nodesep": "0.3", "ranksep": "0.25"}
+        # Where edges cross, they need room to bend before they come to their labels.
+        is_woven = len(boxes) <= 60 and len(arrows) > 1.5 * len(boxes)
+        layout = {"rankdir": _direction(layers, cell), "nodesep": "0.3", "ranksep": "0.9" if is_woven else "0.25"}
         layout |= {"nslimit": "2", "mclimit": "0.3", "searchsize": "10"} if len(arrows) > 300 else {}
     graph = digraph(title, [*notes, *packed(legend, 110, " ")], **layout)
     graph.attr("node", shape="box", style="rounded,filled", fillcolor="white", margin="0.12,0.07", height="0.3")

@@ -8,12 +8,12 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from tacheck.engines.states.fold import Way
+from tacheck.engines.ways import Label, Way
 from tacheck.errors import InvalidError, suggestion
 from tacheck.network.model import Action, Network
 from tacheck.reference import semantics
 from tacheck.render.changes import spell
-from tacheck.render.lettering import cut, packed, printable
+from tacheck.render.lettering import packed, printable
 from tacheck.render.text import plural
 from tacheck.simulate.statespace import Link, StateSpace
 from tacheck.trace.named import State
@@ -68,6 +68,8 @@ def chosen_slots(network: Network, names: Sequence[str]) -> list[int]:
         if not own:
             raise InvalidError(f"'{pattern.strip()}' is a clock", hint="states are merged by processes and variables")
         slots += own
+    if not slots:
+        raise InvalidError("--by names nothing", hint="give processes and variables, separated by commas")
     return sorted(set(slots))
 
 
@@ -120,20 +122,22 @@ class Labels:
         return self._action(link.action, link.channel) if link.action else ["tick"]
 
     def _way(self, way: Way) -> list[str]:
-        """The actions that lead there in one step, with * for an index that varies; else those of the quickest run."""
-        if way.direct and len(way.quickest) <= 1:
-            kinds: dict[str, list[list[str]]] = {}
-            for sender, channel in way.direct:
-                lines = self._action((sender,), channel)
-                kinds.setdefault(_INDEX.sub("*", "".join(lines[:1])), []).append(lines)
-            alike = [own[0] if all(lines == own[0] for lines in own) else _merged(own) for own in kinds.values()]
+        """The actions that lead there in one step, or else those of the quickest run. An index that varies is *."""
+        kinds: dict[str, list[list[str]]] = {}
+        for sender, channel in way.direct:
+            lines = self._action((sender,), channel)
+            kinds.setdefault(_INDEX.sub("*", "".join(lines[:1])), []).append(lines)
+        alike = [own[0] if all(lines == own[0] for lines in own) else _merged(own) for own in kinds.values()]
+        if len(way.quickest) <= 1 and alike:
             return [line for lines in alike for line in lines]
-        names = [
-            sender.process.name if channel is None else self.network.channels[channel].name
-            for sender, channel in way.quickest
-        ]
+        names, last = list(map(self._name, way.quickest)), set(map(self._name, way.last))
+        if len({_INDEX.sub("*", name) for name in last}) < len(last):
+            names = [_INDEX.sub("*", name) for name in names]
         names[2:-2] = ["…"] if len(names) > 5 else names[2:-2]
         return packed(names, 18, "; ") or ["wait"]
+
+    def _name(self, step: Label) -> str:
+        return step.sender.process.name if step.channel is None else self.network.channels[step.channel].name
 
     def _action(self, action: Action, channel: int | None) -> list[str]:
         who = [action[0].process.name] * (len(self.network.processes) > 1)
@@ -221,16 +225,18 @@ def size_of(space: StateSpace) -> str:
     return f"{plural(len(space.nodes), 'node' if space.merging else 'state')}, {plural(len(space.links), 'edge')}"
 
 
-def merging_note(space: StateSpace, choice: Choice) -> str | None:
+def merging_note(space: StateSpace) -> str | None:
     """On whether a path through a folded graph is a run."""
     if not space.merging or space.merging.is_faithful:
         return None
-    if not space.merging.false_path:
-        return "Every edge is real, but merging may show paths that no run takes."
-    labels = Labels(space, choice)
-    path = [
-        cut(", ".join(labels.places(node) + labels.values(node)) or "start", 60) for node in space.merging.false_path
-    ]
-    path[1:-3] = ["…"] if len(path) > 5 else path[1:-3]
-    run = "run with whole delays" if space.caveats else "run"
-    return f"Every edge is real, but merging shows paths that no {run} takes, such as [{'] → ['.join(path)}]."
+    shows, run = (
+        "shows" if space.merging.false_path else "may show",
+        "run with whole delays" if space.caveats else "run",
+    )
+    return f"Every edge is real, but merging {shows} paths that no {run} takes."
+
+
+def false_path(space: StateSpace, choice: Choice) -> list[str]:
+    """The nodes of such a path."""
+    labels, path = Labels(space, choice), space.merging.false_path if space.merging else []
+    return [", ".join(labels.places(node) + labels.values(node)) for node in path]

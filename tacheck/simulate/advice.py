@@ -22,7 +22,8 @@ from tacheck.search.inquiry import Prepared
 READABLE = 60  # nodes
 _FEW, _SOME = 4, 36  # nodes that are worth suggesting
 _MOST_NAMES = 3
-_EFFORT, _SECONDS, _MOST_CELLS = 300_000, 3, 1_000_000
+_EFFORT, _SECONDS = 300_000, 3
+_MOST_STATES, _MOST_CELLS = 4_000, 200_000  # in the sample
 
 Cells = Sequence[int]
 
@@ -52,7 +53,7 @@ def advise(prepared: Prepared, at: c.Expr | None) -> list[Advice]:
 
 
 def _sample(prepared: Prepared, budget: Budget) -> tuple[set[Cells], bool]:
-    engine, most = prepared.engines["states"], _MOST_CELLS // len(prepared.facts.network.slots)
+    engine, most = prepared.engines["states"], min(_MOST_STATES, 1 + _MOST_CELLS // len(prepared.facts.network.slots))
     exploration = engine.explore(Spec(Question(None), dominance=True), Learned(), budget)
     try:
         is_all = exploration.run(_EFFORT).outcome is Outcome.EXHAUSTED and exploration.states < 2 * most

@@ -65,7 +65,6 @@ class _Folder:
             Spec(Question(None), scaled=not self.doubt, company=questions),
             budget,
             slots=slots,
-            watched={process for process in network.processes if process.slot in slots},
             most_nodes=most,
             most_states=folding.most_explored,
         )
@@ -89,6 +88,7 @@ class _Folder:
 
     def _space(self, fastest: bool) -> StateSpace:
         fold, examples = self.fold, self.fold.examples
+        passed = fold.follow_all_runs(fastest=fastest)
         vertices = {BETWEEN: 0} if fold.initial_node == BETWEEN else {}
         vertices |= dict(enumerate(examples[: self.most]))
         numbers = {node: number for number, node in enumerate(vertices)}
@@ -107,7 +107,6 @@ class _Folder:
             )
         elif not caveats and any(node.cut for node in nodes):
             caveats.append("Cut short, as finding the edges took too long: the dashed nodes lack theirs.")
-        passed = fold.run_to_goal(fastest=fastest) if self.goal else []
         steps = list(zip([fold.initial_node, *passed], passed, strict=False))
         run = [links[step] for step in steps] if all(step in links for step in steps) else []
         is_faithful, false_path = self._false_path(set(links)) if not caveats else (False, [])

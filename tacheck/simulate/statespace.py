@@ -19,7 +19,7 @@ from typing import NamedTuple
 from tacheck.analysis.bounds import Learned
 from tacheck.engines.budget import Budget
 from tacheck.engines.states.caps import Caps
-from tacheck.engines.states.fold import Way
+from tacheck.engines.ways import Way
 from tacheck.errors import RunError
 from tacheck.network import code as c
 from tacheck.network.model import Action, Network
@@ -116,6 +116,9 @@ class _Effort:
     def __init__(self, allowed: int):
         self._left = allowed
 
+    def cut_to(self, most: int) -> None:
+        self._left = min(self._left, most)
+
     def spend(self, amount: int = 1) -> None:
         self._left -= amount
         if self._left < 0:
@@ -163,9 +166,13 @@ class _Explorer:
         except _Spent:
             for unfinished in (task, *self.tasks):
                 self.nodes[self.numbers[self._key(unfinished.state)]].cut = True
-            caveats.append(
-                f"Cut short after {len(self.successors):,} states with their clock values, as it took too long: "
-                "states and edges may be missing."
+            caveats += (
+                []
+                if self.is_full
+                else [
+                    f"Cut short after {len(self.successors):,} states with their clock values, as it took too long: "
+                    "states and edges may be missing."
+                ]
             )
         if self.is_full:
             caveats.insert(0, f"Cut at {self.max_states:,} states: the model has more.")
@@ -179,6 +186,7 @@ class _Explorer:
         if (number := self.numbers.get(self._key(state))) is None:
             if len(self.nodes) == self.max_states:
                 self.is_full = True
+                self.effort.cut_to(_EFFORT_PER_STATE * self.max_states // 5)  # the graph has gaps in any case
                 return None
             number = self.numbers[self._key(state)] = len(self.nodes)
             self.nodes.append(self._node(state))

@@ -21,9 +21,10 @@ from tacheck.engines.states.kernel import fold as k
 from tacheck.engines.states.kernel.packing import Layout
 from tacheck.engines.states.kernel.shards import Shard
 from tacheck.engines.states.kernel.store import Store
+from tacheck.engines.ways import Label, Way
 from tacheck.jit.memory import U32, Arena
 from tacheck.jit.tiers import Kernel
-from tacheck.network.model import Move, Process
+from tacheck.network.model import Move
 from tacheck.query.spec import Spec
 from tacheck.reference.window import Time
 
@@ -36,23 +37,8 @@ _MAJOR = 1 << 24  # in a cost, how much more the measure to minimise weighs than
 def _kernel() -> Kernel:
     engines = Path(__file__).parent.parent
     sources = [engines / "signal.py", *engines.glob("native/kernel/*.py"), *engines.glob("states/kernel/*.py")]
-    entries = [k.begin, k.load, k.explore, k.find_entries, k.start_at_entries, k.start_at, k.spread, k.write_way]
+    entries = [k.begin, k.load, k.explore, k.prepare, k.start_at_entries, k.start_at, k.spread, k.write_way]
     return Kernel("fold", entries, sources)  # type: ignore[arg-type]
-
-
-class Label(NamedTuple):
-    """An action, by the move that starts it."""
-
-    sender: Move
-    channel: int | None
-
-
-class Way(NamedTuple):
-    """From entering one node to entering another: the least time, and what happens once the first node is left."""
-
-    time: int
-    quickest: tuple[Label, ...]
-    direct: tuple[Label, ...]  # the actions that lead there in one step
 
 
 class Exits(NamedTuple):
@@ -73,11 +59,10 @@ class Fold(Base):
         budget: Budget,
         *,
         slots: Sequence[int],
-        watched: Collection[Process],
         most_nodes: int,
         most_states: int,
     ):
-        self._slots, self._watched, self._most = slots, watched, (most_nodes, most_states)
+        self._slots, self._most = slots, (most_nodes, most_states)
         super().__init__(program, facts, spec, Learned(), budget)
 
     def _numbering(self, start: int, words: int) -> k.Numbering:
@@ -88,11 +73,15 @@ class Fold(Base):
 
     def _start(self) -> None:
         arena, layout = self._arena, self._tables.layout
+        slots = self.program.network.slots
+        kinds = [0] * len(slots)
+        for slot in self._slots:
+            kinds[slot] = k.LOCATION if slots[slot].is_location else k.VARIABLE
         self._fold = fold = arena.new(
             k.Fold,
             chosen=arena.numbers(self._slots),
             chosen_count=len(self._slots),
-            watched=arena.numbers(process in self._watched for process in self.program.network.processes),
+            kinds=arena.numbers(kinds),
             states=self._numbering(layout.key_start, layout.record_words),
             nodes=self._numbering(0, len(self._slots)),
             labels=self._numbering(0, k.LABEL_WORDS),
@@ -115,7 +104,7 @@ class Fold(Base):
             elif self._w.findings.event:
                 return self._w.findings.node
             elif is_done:
-                self._checked(_kernel()[k.find_entries](self._w, fold))
+                self._checked(_kernel()[k.prepare](self._w, fold))
                 return None
             elif pool.used > pool.limit // 3:
                 fold.most_vertices = 0
@@ -165,16 +154,16 @@ class Fold(Base):
         arena = Arena()
         self._checked(_kernel()[k.start_at](self._w, self._fold, arena.numbers(vertices), len(vertices)))
 
-    def _spread(self, origin: int, *, seeks_goal: bool = False, fastest: bool = True) -> int:
+    def _spread(self, origin: int, *, goes_on: bool = False, fastest: bool = True) -> int:
         fold, started = self._fold, time.perf_counter()
         fold.cost_of_time, fold.cost_of_step = (_MAJOR, 1) if fastest else (1, _MAJOR << 16)
-        found = self._checked(_kernel()[k.spread](self._w, fold, origin, seeks_goal))
+        found = self._checked(_kernel()[k.spread](self._w, fold, origin, goes_on))
         _kernel().ran_for(time.perf_counter() - started)
         return found
 
-    def _arcs(self, vertex: int, arc: int = -1) -> Iterator[tuple[int, int, int]]:
+    def _arcs(self, spot: int, arc: int = -1) -> Iterator[tuple[int, int, int]]:
         """As `write_way` has them, the last first."""
-        self._checked(_kernel()[k.write_way](self._w, self._fold, vertex, arc))
+        self._checked(_kernel()[k.write_way](self._w, self._fold, spot, arc))
         numbers = iter(self._w.output)
         return zip(numbers, numbers, numbers, strict=True)
 
@@ -188,22 +177,22 @@ class Fold(Base):
         known = fold.ways.shard.records.count
         self._spread(node)
         words = (fold.ways.shard.records.data + known).first(fold.ways.shard.records.count - known)
-        direct: dict[int, list[Label]] = {}
+        endings: dict[int, tuple[list[Label], list[Label]]] = {}
         for start in range(0, len(words), k.WAY_WORDS):
             _, target, word, is_direct = words[start : start + k.WAY_WORDS]
             if target < fold.most_nodes:
-                direct.setdefault(target, []).extend([self._label(word >> 1)] if is_direct and word else [])
-        ways = {target: self._way(target, tuple(own)) for target, own in direct.items()}
+                endings.setdefault(target, ([], []))[not is_direct].extend([self._label(word >> 1)] if word else [])
+        ways = {target: self._way(target, *own) for target, own in endings.items()}
         is_cut = bool(fold.flags & k.CUT) or max(words[1 :: k.WAY_WORDS], default=0) >= fold.most_nodes
         return Exits(ways, bool(fold.flags & k.STUCK), bool(fold.flags & k.GOAL), is_cut)
 
-    def _way(self, target: int, direct: tuple[Label, ...]) -> Way:
-        best, labels = self._fold.best[target], []
-        for source, label, _ in self._arcs(best.vertex, best.arc):
+    def _way(self, target: int, direct: Sequence[Label], last: Sequence[Label]) -> Way:
+        best, labels = self._fold.best[target], list[Label]()
+        for was_due, label, _ in self._arcs(best.spot, best.arc):
             labels += [self._label(label)] if label >= 0 else []
-            if source != BETWEEN:
+            if not was_due:
                 break
-        return Way(best.cost // _MAJOR * self.bounds.unit, tuple(labels[::-1]), direct)
+        return Way(best.cost // _MAJOR * self.bounds.unit, tuple(labels[::-1]), tuple(direct), tuple(last))
 
     def arrivals(self, vertices: Collection[int]) -> dict[int, set[int]]:
         """By node, where the runs from these vertices next arrive."""
@@ -214,8 +203,8 @@ class Fold(Base):
             found[node].add(vertex)
         return found
 
-    def run_to_goal(self, *, fastest: bool) -> list[int]:
-        """The nodes at which a run arrives that takes the least time, or else the fewest steps."""
+    def follow_all_runs(self, *, fastest: bool) -> list[int]:
+        """Comes before `exits`. Gives where a run to a goal arrives: one of the least time, or of the fewest steps."""
         self._start_at([0])
-        found = self._spread(BETWEEN, seeks_goal=True, fastest=fastest)
+        found = self._spread(BETWEEN, goes_on=True, fastest=fastest)
         return [node for _, _, node in self._arcs(found) if node != BETWEEN][::-1] if found >= 0 else []

@@ -1,8 +1,11 @@
 """The whole graph of states under whole delays, and the ways between the *nodes* that it is folded into.
 
 A *vertex* is a stored state, and an *arc* a delay or an action between two. A vertex that meets a predicate belongs to
-the node of its chosen cells; the others lie between nodes. An arc *arrives* if it enters a node, or stays in one by
-an action that is watched. This has an entry of its own in the cache, so that no check waits for it to be compiled.
+the node of its chosen cells; the others lie between nodes. An action *shows* if it changes a chosen variable or moves
+a chosen process. A run *arrives* at the first vertex in a node after such an action. So a search for ways goes from
+*spot* to spot: twice a vertex, plus 1 if an arrival is due.
+
+This code has an entry of its own in the cache, so that no check waits for it to be compiled.
 """
 
 from tacheck.engines.native.kernel.actions import Candidate, enforce_priorities, survey, undo
@@ -21,9 +24,10 @@ from tacheck.jit.memory import U32, Array, Buffer, Struct
 
 BETWEEN = -1  # the node of a vertex that has none
 STUCK, GOAL, CUT, _IS_ENTRY = 1, 2, 4, 8  # the flags of a vertex
-LABEL_WORDS = 5  # the sender's process, edge and choice, its channel plus 1, and whether the action is watched
-WAY_WORDS = 4  # two nodes, the label of an arc that arrives, and whether that arc starts in the first node
+LABEL_WORDS = 5  # the sender's process, edge and choice, its channel plus 1, and whether the action shows
+WAY_WORDS = 4  # two nodes, the label of an arc that arrives, and whether that is the first action to show
 _ARC_WORDS = 2  # its target; then twice its label plus 1, or twice its delay
+VARIABLE, LOCATION = 1, 2  # the kinds of chosen slot
 _NONE = -1
 
 
@@ -39,7 +43,10 @@ class Vertex(Struct):
     node: int
     flags: int
     first_arc: int
-    next_entry: int  # of the same node: where arcs arrive
+    next_entry: int  # of the same node: where runs arrive
+
+
+class Spot(Struct):
     stamp: int  # twice the number of the last spread that reached it, plus 1 once that was done with it
     cost: int  # in that spread, and how it was reached
     parent: int
@@ -51,7 +58,7 @@ class Best(Struct):
 
     stamp: int
     cost: int
-    vertex: int
+    spot: int
     arc: int
 
 
@@ -60,7 +67,7 @@ class Fold(Struct):
     goal: int
     chosen: Array[int]  # slots
     chosen_count: int
-    watched: Array[int]  # by process
+    kinds: Array[int]  # by slot: VARIABLE, LOCATION, or 0 if it is not chosen
     most_vertices: int  # later ones are stored, but not expanded
     most_nodes: int  # likewise the vertices of later nodes
     states: Numbering
@@ -74,6 +81,7 @@ class Fold(Struct):
     entries: Buffer[int]  # by node: the first of its entries
 
     # A spread, which finds the cheapest ways from some vertices
+    spots: Buffer[Spot]
     waiting: Shard
     stamp: int
     cost_of_time: int
@@ -115,12 +123,13 @@ def _node_of(w: Worker, fold: Fold) -> int:
 
 
 def _label_of(w: Worker, fold: Fold, candidate: Candidate) -> int:
-    actions, key = w.actions, fold.labels.key
+    actions, frame, key = w.actions, w.frame, fold.labels.key
     sender = actions.offers[actions.members[candidate.start]]
     key[0], key[1], key[2] = sender.process, sender.edge.number, sender.choice
     key[3], key[4] = 0 if sender.direction == INTERNAL else sender.channel + 1, 0
-    for index in range(candidate.start, candidate.end):
-        key[4] |= fold.watched[actions.offers[actions.members[index]].process]
+    for index in range(frame.changed_count):
+        slot = frame.changed[index]
+        key[4] |= fold.kinds[slot] + (frame.cells[slot] != frame.old_values[index]) > VARIABLE
     return _number(fold.labels, key)
 
 
@@ -170,7 +179,7 @@ def _visit(w: Worker, fold: Fold) -> None:
     w.keep, probe.max_delay = actions.max_delay, actions.max_delay
     probe.enabled_until = try_all(actions, w.exits)
     vertex, probe.changes_at = fold.vertices.extend(1)[0], NEVER
-    vertex.first_arc, vertex.flags, vertex.stamp = fold.arcs.count, STUCK * (probe.enabled_until < w.keep), 0
+    vertex.first_arc, vertex.flags = fold.arcs.count, STUCK * (probe.enabled_until < w.keep)
     vertex.node = _node_of(w, fold) if not fold.at or evaluate(w, fold.at, 0) else BETWEEN
     pause = probe.changes_at
     if fold.goal and vertex.node != BETWEEN:
@@ -201,11 +210,18 @@ def _arcs_end(fold: Fold, vertex: int) -> int:
     return fold.vertices[vertex + 1].first_arc if vertex + 1 < fold.vertices.count else fold.arcs.count
 
 
-def _arrives(fold: Fold, source: Vertex, arc: int) -> bool:
-    node, word = fold.vertices[fold.arcs[arc]].node, fold.arcs[arc + 1]
-    if node == BETWEEN or node != source.node:
-        return node != BETWEEN
-    return word & 1 != 0 and fold.labels.shard.records[(word >> 1) * LABEL_WORDS + 4] != 0
+def _is_due(fold: Fold, spot: int, arc: int) -> bool:
+    word = fold.arcs[arc + 1]
+    return spot & 1 != 0 or (word & 1 != 0 and fold.labels.shard.records[(word >> 1) * LABEL_WORDS + 4] != 0)
+
+
+def _spot_of(fold: Fold, vertex: int, is_due: bool) -> int:
+    return 2 * vertex + (is_due and fold.vertices[vertex].node == BETWEEN)
+
+
+def _arrival(fold: Fold, spot: int, arc: int) -> int:
+    """The node at which the arc arrives, or BETWEEN."""
+    return fold.vertices[fold.arcs[arc]].node if _is_due(fold, spot, arc) else BETWEEN
 
 
 def _enter(fold: Fold, number: int) -> None:
@@ -215,17 +231,15 @@ def _enter(fold: Fold, number: int) -> None:
         vertex.next_entry, fold.entries[vertex.node] = fold.entries[vertex.node], number
 
 
-def find_entries(w: Worker, fold: Fold) -> None:
+def prepare(w: Worker, fold: Fold) -> None:
     for _ in range(fold.examples.count):
         check_stop(w.frame.signal)
         fold.entries.append(_NONE)
         fold.best.extend(1)[0].stamp = 0
-    _enter(fold, 0)
-    for number in range(fold.vertices.count):
+    for _ in range(2 * fold.vertices.count):
         check_stop(w.frame.signal)
-        for arc in range(fold.vertices[number].first_arc, _arcs_end(fold, number), _ARC_WORDS):  # of one state
-            if _arrives(fold, fold.vertices[number], arc):
-                _enter(fold, fold.arcs[arc])
+        fold.spots.extend(1)[0].stamp = 0
+    _enter(fold, 0)
 
 
 def start_at_entries(w: Worker, fold: Fold, node: int) -> None:
@@ -244,65 +258,67 @@ def start_at(w: Worker, fold: Fold, vertices: Array[int], count: int) -> None:
 
 
 def _reach(fold: Fold, number: int, cost: int, parent: int, arc: int) -> None:
-    vertex = fold.vertices[number]
-    if vertex.stamp < fold.stamp or cost < vertex.cost:
-        vertex.stamp, vertex.cost, vertex.parent, vertex.arc = fold.stamp, cost, parent, arc
+    spot = fold.spots[number]
+    if spot.stamp < fold.stamp or cost < spot.cost:
+        spot.stamp, spot.cost, spot.parent, spot.arc = fold.stamp, cost, parent, arc
         push(fold.waiting, cost, number)
 
 
-def _arrive(w: Worker, fold: Fold, origin: int, number: int, arc: int, cost: int) -> None:
+def _arrive(w: Worker, fold: Fold, origin: int, spot: int, arc: int, cost: int) -> None:
     node, key = fold.vertices[fold.arcs[arc]].node, fold.ways.key
     best = fold.best[node]
     if best.stamp < fold.stamp or cost < best.cost:
-        best.stamp, best.cost, best.vertex, best.arc = fold.stamp, cost, number, arc
-    key[0], key[1], key[3] = origin, node, fold.vertices[number].node != BETWEEN
+        best.stamp, best.cost, best.spot, best.arc = fold.stamp, cost, spot, arc
+    key[0], key[1], key[3] = origin, node, not spot & 1
     key[2] = fold.arcs[arc + 1] if fold.arcs[arc + 1] & 1 else 0
     _number(fold.ways, key)
     w.output.append(node)
     w.output.append(fold.arcs[arc])
 
 
-def spread(w: Worker, fold: Fold, origin: int, seeks_goal: bool) -> int:
-    """Dijkstra's search from `starts`: to the nearest goal, which it gives; or else up to the arcs that arrive.
+def spread(w: Worker, fold: Fold, origin: int, goes_on: bool) -> int:
+    """Dijkstra's search from `starts`. Gives the nearest spot of a goal, or -1.
 
-    Those go to `best`, to `ways` under the name `origin`, and to the output as a node and a vertex each.
+    If it goes on after arrivals, it notes them as entries. Otherwise they go to `best`, to `ways` under the name
+    `origin`, and to the output as a node and a vertex each.
     """
-    fold.stamp, fold.flags, fold.waiting.heap.count, w.output.count = fold.stamp + 2, 0, 0, 0
+    fold.stamp, fold.flags, fold.waiting.heap.count, w.output.count, goal = fold.stamp + 2, 0, 0, 0, _NONE
     for start in fold.starts:
         check_stop(w.frame.signal)
-        _reach(fold, start, 0, _NONE, _NONE)
+        _reach(fold, _spot_of(fold, start, True), 0, _NONE, _NONE)
     while fold.waiting.heap.count:
         check_stop(w.frame.signal)
         number = pop(fold.waiting)
-        vertex, end = fold.vertices[number], _arcs_end(fold, number)
-        if vertex.stamp > fold.stamp:
+        spot, vertex, end = fold.spots[number], fold.vertices[number >> 1], _arcs_end(fold, number >> 1)
+        if spot.stamp > fold.stamp:
             continue
-        if seeks_goal and vertex.flags & GOAL:
-            return number
-        vertex.stamp, fold.flags = fold.stamp + 1, fold.flags | vertex.flags
+        goal = number if goal == _NONE and vertex.flags & GOAL else goal
+        spot.stamp, fold.flags = fold.stamp + 1, fold.flags | vertex.flags
         fold.work += 1 + end - vertex.first_arc
         for arc in range(vertex.first_arc, end, _ARC_WORDS):  # of one state
             word = fold.arcs[arc + 1]
-            cost = vertex.cost + (fold.cost_of_step if word & 1 else (word >> 1) * fold.cost_of_time)
-            if seeks_goal or not _arrives(fold, vertex, arc):
-                _reach(fold, fold.arcs[arc], cost, number, arc)
-            else:
-                _arrive(w, fold, origin, number, arc, cost)
-    return _NONE
+            cost = spot.cost + (fold.cost_of_step if word & 1 else (word >> 1) * fold.cost_of_time)
+            if _arrival(fold, number, arc) != BETWEEN:
+                if not goes_on:
+                    _arrive(w, fold, origin, number, arc, cost)
+                    continue
+                _enter(fold, fold.arcs[arc])
+            _reach(fold, _spot_of(fold, fold.arcs[arc], _is_due(fold, number, arc)), cost, number, arc)
+    return goal
 
 
-def write_way(w: Worker, fold: Fold, number: int, arc: int) -> None:
-    """To the output, the last first: how the last spread came to a vertex, and then along `arc` if that is one.
+def write_way(w: Worker, fold: Fold, spot: int, arc: int) -> None:
+    """To the output, the last first: how the last spread came to a spot, and then along `arc` if that is one.
 
-    For each arc, the node that it starts in; its label, or -1 for a delay; and the node where it arrives, or BETWEEN.
+    For each arc: whether an arrival was due before it; its label, or -1 for a delay; and where it arrives.
     """
     w.output.count = 0
     if arc == _NONE:
-        arc, number = fold.vertices[number].arc, fold.vertices[number].parent
+        arc, spot = fold.spots[spot].arc, fold.spots[spot].parent
     while arc != _NONE:
         check_stop(w.frame.signal)
-        vertex, word = fold.vertices[number], fold.arcs[arc + 1]
-        w.output.append(vertex.node)
+        word = fold.arcs[arc + 1]
+        w.output.append(spot & 1)
         w.output.append(word >> 1 if word & 1 else _NONE)
-        w.output.append(fold.vertices[fold.arcs[arc]].node if _arrives(fold, vertex, arc) else BETWEEN)
-        arc, number = vertex.arc, vertex.parent
+        w.output.append(_arrival(fold, spot, arc))
+        arc, spot = fold.spots[spot].arc, fold.spots[spot].parent
