@@ -75,7 +75,7 @@ class Fold(Base):
         arena, layout = self._arena, self._tables.layout
         slots = self.program.network.slots
         kinds = [0] * len(slots)
-        for slot in self._slots:
+        for slot in set(self._slots) - self.forgotten:
             kinds[slot] = k.LOCATION if slots[slot].is_location else k.VARIABLE
         self._fold = fold = arena.new(
             k.Fold,
