@@ -269,6 +269,6 @@ class _Builder:
         return n.Query(cause.span.to(effect.span), "-->", cause, (effect,))
 
     def extreme(self, kind: Token, predicate: n.Expr | None, _: Token, items: tuple[n.Expr, ...]) -> n.Query:
-        if kind not in ("sup", "inf"):
-            raise InvalidError(f"expected 'sup' or 'inf', found '{kind}'", self.span(kind))
+        if kind not in ("sup", "inf", "bounds"):
+            raise InvalidError(f"expected 'sup', 'inf' or 'bounds', found '{kind}'", self.span(kind))
         return n.Query(self.span(kind).to(items[-1].span), str(kind), predicate, items)

@@ -263,7 +263,7 @@ class Document(Record):
 
 
 class Query(Record):
-    """`kind` is E<>, A[], E[], A<>, -->, sup or inf. `items` follow the arrow or the colon."""
+    """`kind` is E<>, A[], E[], A<>, -->, sup, inf or bounds. `items` follow the arrow or the colon."""
 
     span: Span
     kind: str
