@@ -11,6 +11,7 @@ from functools import cached_property, partial
 from tacheck.answer import answer, questions_of
 from tacheck.engines.budget import Budget, Progress
 from tacheck.errors import Error, RunError, Source, Span
+from tacheck.network.model import Network
 from tacheck.query.options import Options
 from tacheck.query.question import Question
 from tacheck.result import Result, Verdict
@@ -26,6 +27,16 @@ _MOST_HELD = 1 << 30  # bytes, by the queries that wait for their next turn
 _NOTHING = "E<> false"
 
 Listener = Callable[[Progress], None]
+
+
+def budget_for(network: Network, options: Options, progress: Listener | None) -> Budget:
+    return Budget(
+        timeout=options.timeout,
+        max_states=options.max_states,
+        max_memory=options.max_memory,
+        threads=1 if network.imports else options.threads,  # a library may keep a state
+        progress=progress,
+    )
 
 
 class Verifier:
@@ -69,13 +80,7 @@ class _Batch:
         self._entries = [_Entry(index, formula, self._total) for index, formula in enumerate(formulas)]
         self._waiting = deque(self._entries)
         self._company: Company | None = None
-        self._budget = Budget(
-            timeout=options.timeout,
-            max_states=options.max_states,
-            max_memory=options.max_memory,
-            threads=1 if verifier.system.network.imports else options.threads,  # a library may keep a state
-            progress=progress,
-        )
+        self._budget = budget_for(verifier.system.network, options, progress)
 
     def results(self) -> Iterator[tuple[int, Result]]:
         try:

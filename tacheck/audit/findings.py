@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
 from tacheck.errors import Error, Remark, Span
+from tacheck.proof.terms import Conclusion
 from tacheck.result import Blocked
 from tacheck.trace.named import Trace
 
@@ -37,6 +39,22 @@ class Finding:
     def __getstate__(self) -> dict[str, object]:
         """Without the span, which refers to the whole text of the model."""
         return {**vars(self), "_span": None}
+
+
+def finding(
+    kind: FindingKind,
+    subject: str,
+    span: Span,
+    message: str,
+    conclusion: Conclusion,
+    instances: Iterable[str] = (),
+    trace: Trace | None = None,
+    blocked: tuple[Blocked, ...] = (),
+) -> Finding:
+    """The one place where a finding is marked as proven."""
+    proof = None if conclusion.proof is None else str(conclusion.proof)
+    about = (kind, subject, span.source.file, span.line, message, tuple(instances))
+    return Finding(*about, proof is not None, proof, conclusion.doubt, None, trace, blocked, span)
 
 
 @dataclass(frozen=True)

@@ -71,6 +71,7 @@ class Evidence(NamedTuple):
     depth: int | None = None  # the most actions that it needed, if it knows; see proof/depth.py
     used_symmetry: bool = False
     used_persistence: bool = False
+    starts_symmetric: bool = False  # ... and it leaves the initial state as it is
     has_escapes: bool = False  # see proof/escapes.py
     has_exits_everywhere: bool = False  # for a time-lock: also where time does not stop
     fired: Callable[[], Fired] = set  # so far, if the question notes them; with symmetry, they and all their images

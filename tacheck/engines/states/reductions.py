@@ -13,6 +13,7 @@ from tacheck.engines.states.kernel.symmetry import NO_OFFSET, Group, Holder
 from tacheck.engines.states.kernel.worker import Worker
 from tacheck.engines.states.shape import scattered
 from tacheck.jit.memory import Arena
+from tacheck.network.model import Network
 from tacheck.query.spec import Spec
 
 
@@ -33,6 +34,13 @@ def _stored(symmetry: Symmetry, forgotten: frozenset[int], clocks: Collection[in
     )
 
 
+def _keeps_the_start(network: Network, symmetry: Symmetry) -> bool:
+    starts = [{network.slots[slot].initial for slot in column} for column in (*symmetry.cells, *symmetry.crossed)]
+    starts += [{network.clock_starts.get(clock, 0) for clock in column} for column in symmetry.clocks]
+    names_one = any(network.slots[slot].initial - offset in symmetry.values for slot, offset in symmetry.holders)
+    return all(len(values) == 1 for values in starts) and not names_one
+
+
 class Reductions:
     """Those that a spec allows, and that have something to work on."""
 
@@ -41,6 +49,7 @@ class Reductions:
         found = facts.symmetries(spec.predicates) if spec.symmetry else []
         usable = filter(None, (_stored(symmetry, forgotten, self._numbers) for symmetry in found))
         self.symmetries = sorted(usable, key=lambda symmetry: -len(symmetry.values))
+        self.starts_symmetric = all(_keeps_the_start(self._network, symmetry) for symmetry in self.symmetries)
         self._places: list[list[tuple[list[int], bool, bool]]] = []  # the rivals, and the rest as in Place
         self._noise: list[Noise] = []
         if spec.persistence and len(self._network.processes) > 1:

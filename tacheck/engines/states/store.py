@@ -90,6 +90,7 @@ class Store(Base):
             has_common_exits=partial(self._has_common_exits, goal),
             used_symmetry=bool(self._reductions and self._reductions.symmetries),
             used_persistence=any(shard.narrowed for shard in self._shards),
+            starts_symmetric=bool(self._reductions and self._reductions.starts_symmetric),
             has_escapes=self._has_escapes,
             has_exits_everywhere=spec.question.time_lock and not findings.may_idle,
             fired=self._fired_with_images,

@@ -1,0 +1,137 @@
+"""What all the searches of one audit have seen between them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from tacheck.engines.budget import Budget
+from tacheck.engines.protocol import Evidence, Fired, Outcome
+from tacheck.network import code as c
+from tacheck.network.model import Edge, Network, Process
+from tacheck.network.types import BOOL, Other
+from tacheck.proof import by_the_way
+from tacheck.proof.by_the_way import NOTHING, NOWHERE
+from tacheck.proof.terms import Conclusion, Proof, together
+from tacheck.query.options import Options
+from tacheck.query.question import Question
+from tacheck.query.spec import Spec
+from tacheck.search.effort import Account, Runner, Task, race
+from tacheck.search.inquiry import Inquiry, Prepared
+from tacheck.search.scheduler import decide
+from tacheck.trace.named import named
+
+_WALKS_SHARE = 1 / 4
+
+
+class _Needless(Exception):
+    """What has been seen by now answers the question."""
+
+
+def at(process: Process, location: int) -> c.Expr:
+    return c.At(NOWHERE, BOOL, c.Owner((process,)), location)
+
+
+def negated(e: c.Expr) -> c.Expr:
+    return c.Unary(NOWHERE, BOOL, "!", e)
+
+
+def joined(op: str, parts: list[c.Expr]) -> c.Expr:
+    if len(parts) < 2:
+        return parts[0] if parts else c.Literal(NOWHERE, BOOL, int(op == "&&"))
+    return c.Logical(NOWHERE, Other.TIMED if any(e.type is Other.TIMED for e in parts) else BOOL, op, tuple(parts))
+
+
+class Survey:
+    """An edge of a process is `fired` by some run, or has a conclusion on why it `never` is, or is still open."""
+
+    def __init__(self, prepared: Prepared, options: Options, budget: Budget):
+        self.prepared, self.options, self.budget = prepared, options, budget
+        self.facts, self.network = prepared.facts, prepared.facts.network
+        self.edges = [(process, edge) for process in self.network.processes for edge in process.template.edges]
+        self.fired: Fired = set()
+        self.never: dict[tuple[Process, Edge], Conclusion] = {}
+        self.no_deadlock: Proof | None = None
+        self.states = 0  # of the largest search
+
+    def note_fired(self, fired: Fired) -> None:
+        for edge in fired - self.fired:
+            assert edge not in self.never or not self.never[edge].proof, "an edge that cannot be taken was taken"
+            self.never.pop(edge, None)
+        self.fired |= fired
+
+    def is_settled(self) -> bool:
+        proven = sum(conclusion.proof is not None for conclusion in self.never.values())
+        return len(self.fired) + proven == len(self.edges)
+
+    def reaches(self, process: Process, location: int) -> bool:
+        entries = (edge for edge in process.template.edges if edge.target == location)
+        return location == process.template.initial or any((process, edge) in self.fired for edge in entries)
+
+    def never_reaches(self, process: Process, location: int) -> Conclusion | None:
+        """None if it does, or may."""
+        entries = [self.never.get((process, edge)) for edge in process.template.edges if edge.target == location]
+        if location == process.template.initial or None in entries:
+            return None
+        return all_of([each for each in entries if each]) if entries else by_the_way.NO_WAY_IN
+
+    # Asking
+
+    def inquiry(self, options: Options | None = None, network: Network | None = None) -> Inquiry:
+        return Inquiry(self.prepared, options or self.options, self.budget, network)
+
+    def ask(
+        self,
+        question: Question,
+        account: Account,
+        *,
+        unless: Callable[[], object] = lambda: False,
+        inquiry: Inquiry | None = None,
+    ) -> Task[Conclusion | None]:
+        """None once `unless` is true. Raises LimitReached, and the RunError of a model that fails."""
+        inquiry = inquiry or self.inquiry()
+        inquiry.watch = partial(self._watch, unless)
+        runners = [Runner(partial(decide, inquiry, question), lambda: 1, decisive=True)]
+        if question is NOTHING and self.options.reduced:
+            walk = Spec(question, order="random")
+            walkers = (engine for engine in inquiry.engines if engine.accepts(walk))
+            runners += [Runner(partial(inquiry.attempt, engine, walk), lambda: _WALKS_SHARE) for engine in walkers]
+        try:
+            conclusion = None if unless() else (yield from race(runners, self.budget, account))
+        except _Needless:
+            return None
+        finally:
+            self.states = max(self.states, inquiry.states)
+        if conclusion and conclusion.run and (error := conclusion.run.error):
+            error.trace = named(inquiry.network, conclusion.run)
+            raise error
+        return conclusion
+
+    def _watch(self, unless: Callable[[], object], evidence: Evidence) -> bool:
+        if evidence.spec.question.notes_edges and by_the_way.fired_are_real(evidence):
+            self.note_fired(evidence.fired())
+        if conclusion := by_the_way.no_other_edge(self.facts, evidence):
+            for edge in set(self.edges) - evidence.fired() - self.fired:
+                if edge not in self.never or not self.never[edge].proof:
+                    self.never[edge] = conclusion
+        self.no_deadlock = self.no_deadlock or by_the_way.no_deadlock(self.facts, evidence)
+        if evidence.outcome in (Outcome.PAUSED, Outcome.EXHAUSTED) and unless():
+            raise _Needless
+        # A relaxed search has taken some edge that a real one is yet to confirm.
+        return not (evidence.spec.question is NOTHING and evidence.spec.is_relaxed and conclusion)
+
+    def cover(self, account: Account) -> Task[None]:
+        """Symmetry may only tell what some process does, and then another search tells which."""
+        apart = replace(self.options, without=self.options.without | {"symmetry"})
+        for options in (self.options, apart):
+            conclusion = yield from self.ask(NOTHING, account, unless=self.is_settled, inquiry=self.inquiry(options))
+            if conclusion and conclusion.doubt:
+                self.never |= {edge: conclusion for edge, known in self.never.items() if not known.proof}
+            if len(self.fired) + len(self.never) == len(self.edges):
+                return
+
+
+def all_of(conclusions: list[Conclusion]) -> Conclusion:
+    doubt = next((each.doubt for each in conclusions if each.doubt), None)
+    return Conclusion(None, together(each.proof for each in conclusions), doubt)

@@ -1,0 +1,97 @@
+"""An audit as text and as JSON."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from tacheck.audit.findings import Audit, Coverage, Finding
+from tacheck.audit.words import listed
+from tacheck.errors import Remark
+from tacheck.render.report import Json, explanation_json, report, trace_json
+from tacheck.render.text import Line, Piece, explanation_lines, indented, plain, plural, trace_lines
+from tacheck.result import Explanation
+
+_MOST_CONSEQUENCES = 8
+_LONGEST_EXAMPLE = 8  # steps to an edge that is never taken
+
+
+def audit_json(model: str, warnings: Sequence[Remark], audit: Audit, constants: Mapping[str, Any]) -> Json:
+    document = report(model, [*warnings, *audit.warnings], error=audit.error, constants=constants)
+    del document["results"]
+    if audit.error:
+        trace = getattr(audit.error, "trace", None)
+        document["error"]["trace"] = trace and trace_json(trace)
+    return document | {
+        "complete": audit.complete,
+        "reasons": list(audit.reasons),
+        "findings": list(map(_finding_json, audit.findings)),
+        "coverage": list(map(asdict, audit.coverage)),
+        "states": audit.states,
+        "seconds": audit.seconds,
+    }
+
+
+def _finding_json(finding: Finding) -> Json:
+    names = ("kind", "subject", "file", "line", "message", "instances", "dense", "proof", "reason", "follows_from")
+    return {name: getattr(finding, name) for name in names} | {
+        "trace": finding.trace and trace_json(finding.trace),
+        "blocked": explanation_json(Explanation(finding.kind, "", finding.blocked))["blocked"],
+    }
+
+
+def audit_lines(audit: Audit) -> Iterator[Line]:
+    """A finding that follows from another is only named, under that one."""
+    causes = [index for index, finding in enumerate(audit.findings) if finding.follows_from is None]
+    for index in causes:
+        yield from _finding_lines(audit.findings[index], [f for f in audit.findings if f.follows_from == index])
+        yield []
+    if trace := getattr(audit.error, "trace", None):
+        yield plain("The model fails at the end of this run:", "bold red")
+        yield from indented(trace_lines(trace))
+        yield []
+    nothing = "no findings" if audit.complete else "no findings so far"
+    count = (
+        Piece(plural(len(causes), "finding"), "bold red") if causes else Piece(nothing, "bold green" * audit.complete)
+    )
+    figures = f"  ({plural(audit.states, 'state')}, {audit.seconds:.2f} s)"
+    yield [count, Piece(f"; {_covered(audit.coverage)}"), Piece(figures, "dim")]
+    for reason in audit.reasons:
+        yield plain(f"{reason[0].upper()}{reason[1:]}.", "yellow")
+
+
+def _finding_lines(finding: Finding, consequences: Sequence[Finding]) -> Iterator[Line]:
+    where = f"{finding.file}:{finding.line}: "
+    yield [Piece(where, "bold"), Piece(f"{finding.kind}: ", "bold red"), Piece(finding.subject or "", "bold")]
+    yield from indented(explanation_lines(Explanation(finding.kind, finding.message, finding.blocked)))
+    if finding.reason:
+        yield plain(f"   Not proven for dense time: {finding.reason}.", "yellow")
+    if consequences:
+        yield plain(f"   As a result, {_consequences(consequences)}.")
+    if finding.trace and (finding.kind != "unfired" or len(finding.trace.steps) <= _LONGEST_EXAMPLE):
+        yield []
+        yield from indented(trace_lines(finding.trace))
+    elif finding.trace:
+        yield plain(f"   The trace has {plural(len(finding.trace.steps), 'step')}; --json has them.", "dim")
+
+
+def _consequences(findings: Sequence[Finding]) -> str:
+    places = [finding.subject or "" for finding in findings if finding.kind == "unreached"]
+    edges = [finding.subject or "" for finding in findings if finding.kind == "unfired"]
+    parts = ["the model deadlocks"] * any(finding.kind == "deadlock" for finding in findings)
+    if places:
+        parts.append(f"{listed(places, _MOST_CONSEQUENCES)} {'is' if len(places) == 1 else 'are'} never reached")
+    if edges:
+        parts.append(f"{edges[0]} is never taken" if len(edges) == 1 else f"{len(edges):,} more edges are never taken")
+    return "; ".join(parts)
+
+
+def _covered(coverage: Sequence[Coverage]) -> str:
+    """By some process of the template."""
+    locations = [part for template in coverage for part in template.locations if part.by or part.never or part.unknown]
+    edges = [part for template in coverage for part in template.edges]
+    reached, taken = (sum(bool(part.by) for part in parts) for parts in (locations, edges))
+    return (
+        f"{reached:,} of {plural(len(locations), 'location')} reached, {taken:,} of {plural(len(edges), 'edge')} taken"
+    )
