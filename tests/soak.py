@@ -8,6 +8,7 @@ import traceback
 from collections import Counter, defaultdict
 from itertools import count
 
+from support.audits import against_audit, against_audit_of_locks
 from support.differential import (
     against_company,
     against_corners,
@@ -32,6 +33,8 @@ CHECKS = {
         against_interleavings,
         against_company,
         against_itself,
+        against_audit,
+        against_audit_of_locks,
         against_damage,
         against_tchecker,
     )

@@ -30,7 +30,7 @@ def premise_of(query: Query) -> Premise | None:
 
 
 def _premise(e: c.Expr) -> Premise | None:
-    if isinstance(e, c.Logical) and getattr(e, "form", "imply") == "imply" and e.op == "||":
+    if isinstance(e, c.Logical) and getattr(e, "form", "") == "imply" and e.op == "||":
         unless = e.operands[0]
         holds = unless.operand if isinstance(unless, c.Unary) and unless.type is not Other.TIMED else negate(unless)
         if inner := _premise(e.operands[1]):

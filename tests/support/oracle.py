@@ -81,6 +81,32 @@ class Oracle(RegionGraph):
         last = 0.5 if moment.delays.admits(0.5) else 0
         return not moment.delays.admits(1) and moment.deadlocked().admits(last) and (not last or node in midway)
 
+    # Audits
+
+    def edges_taken(self):
+        transitions = (
+            each for node in self.graph for each in self.moments[node].transitions() if each.window.admits(0)
+        )
+        return {(move.process, move.edge) for transition in transitions for move in transition.action}
+
+    @cached_property
+    def _paced_steps(self):
+        return list(self._with_beats.graph.edges(data="beat"))
+
+    def _before(self, nodes):
+        return _reached([(target, source, beat) for source, target, beat in self._paced_steps], nodes)
+
+    def time_locked(self):
+        """The paced regions from which no cycle can be reached on which time units pass."""
+        return set(self._with_beats.graph) - self._before(_on_cycles(self._paced_steps))
+
+    def leading_to(self, test):
+        """The paced regions from which one can be reached whose cells pass the test."""
+        return self._before({node for node in self._with_beats.graph if test(node[0])})
+
+    def paced_node(self, state, now):
+        return self._with_beats._node(state._replace(clocks=(*state.clocks, now % 1)))
+
     # Extremes
 
     def _extreme(self, query):

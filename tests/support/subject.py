@@ -5,6 +5,7 @@ from unittest.mock import patch
 
 from tacheck import batch
 from tacheck.analysis.bounds import Learned
+from tacheck.audit.auditor import audit
 from tacheck.batch import Verifier
 from tacheck.engines.budget import Budget
 from tacheck.engines.protocol import Outcome
@@ -34,6 +35,9 @@ class Subject:
     def check_all(self, formulas, **options):
         results = dict(self.verifier.answer_all(list(map(formula_of, formulas)), Options(timeout=60, **options)))
         return [results[index] for index in range(len(formulas))]
+
+    def audit(self, formulas=(), **options):
+        return audit(self.verifier, list(map(formula_of, formulas)), Options(timeout=60, **options))
 
     def explore(self, spec, engine="states"):
         """One search to its end, and its evidence."""

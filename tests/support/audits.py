@@ -1,0 +1,155 @@
+"""Holds `audit` against the region graph. Each check takes a seed, as those of differential.py do."""
+
+import random
+import re
+from collections import Counter
+from contextlib import nullcontext
+from unittest.mock import patch
+
+from support.corners import THEMES, Corner
+from support.differential import top_of
+from support.groups import Groups
+from support.interleavings import Interleavings
+from support.locks import Locks
+from support.networks import Network, spell
+from support.oracle import Oracle, TooLarge
+from support.subject import Subject, eager_help
+from support.twins import Twins
+from tacheck.audit import auditor
+from tacheck.errors import RunError
+from tacheck.reference.semantics import State
+
+
+class AuditTrial:
+    """Raises TooLarge. `premises` are predicates, each of which is made the premise of one query."""
+
+    def __init__(self, seed, text, top, premises=(), **settings):
+        self.seed, self.text, self.counts = seed, text, Counter(networks_judged=1)
+        self.subject = Subject(spell(text))
+        self.network = self.subject.system.network
+        self.oracle = oracle = Oracle(self.network, top, dense=True, most=1500, **settings)
+        self.locked, self.taken = oracle.time_locked(), oracle.edges_taken()
+        self.stuck = [node for node in oracle.graph if oracle.is_stuck(node)]
+        self.formulas, self.vacuous, self.may_fail = [], set(), oracle.fails
+        for number, premise in enumerate(premises):
+            holds, undefined = oracle.evaluate(self.subject.query(f"E<> {spell(premise)}").target)
+            self.formulas.append(f"A[] ({premise}) imply false" if number % 2 else f"({premise}) --> false")
+            self.vacuous |= set() if holds else {number}
+            self.may_fail |= bool(undefined)
+
+    def judge(self, scale=1, **options):
+        subject = self.subject if scale == 1 else Subject(spell(self.text, scale))
+        formulas = [spell(formula, scale) for formula in self.formulas]
+        audit = subject.audit(formulas, **options)
+        told = [(f.kind, f.subject, f.dense) for f in audit.findings]
+        about = f"seed {self.seed}\n{subject.text}\n{formulas} {options}\n{told} {audit.reasons} {audit.error}"
+        if audit.error or self.oracle.fails:
+            assert not audit.complete and (isinstance(audit.error, RunError) or not audit.error), about
+            assert self.may_fail, about
+            self.counts["failures"] += 1
+            return
+        if not audit.complete:
+            # No one grid decides a clock that creeps up on a strict invariant.
+            off_grid = options.get("engine") == "sets" and all(r.startswith("time-locks may") for r in audit.reasons)
+            assert (off_grid and subject.verifier.prepared.facts.has_strict_ceiling) or "time" in options, about
+            self.counts["with whole delays only" if "time" in options else "off the grid"] += 1
+        self._judge_coverage(audit, about)
+        self._judge_time_locks(audit, scale, about)
+        self._judge_deadlocks(audit, about)
+        vacuous = {formulas.index(f.subject) for f in audit.findings if f.kind == "vacuous" and f.dense}
+        expected = {formulas.index(formulas[number]) for number in self.vacuous}
+        assert vacuous == expected if audit.complete else vacuous <= expected, about
+        for finding in audit.findings:
+            assert finding.dense or not audit.complete, about
+            assert finding.follows_from is None or audit.findings[finding.follows_from].follows_from is None, about
+            self.counts[finding.kind] += 1
+
+    def _judge_coverage(self, audit, about):
+        expected = set()
+        for coverage in audit.coverage:
+            members = [process for process in self.network.processes if process.name in coverage.instances]
+            for kind, parts in (("unreached", coverage.locations), ("unfired", coverage.edges)):
+                for number, part in enumerate(parts):
+                    by = {process.name for process in members if self._covers(process, kind, number)}
+                    assert set(part.by) <= by and not (part.dense and by & set(part.never)), f"{part}: {about}"
+                    assert not audit.complete or (part.dense and not part.unknown), f"{part}: {about}"
+                    subject = f"{coverage.template}{'.' if kind == 'unreached' else ': '}{part.name}"
+                    expected |= {(kind, subject, part.line, part.never)} if part.never else set()
+        found = {(f.kind, f.subject, f.line, f.instances) for f in audit.findings if f.kind.startswith("un")}
+        is_lone = "commit" in self.text  # a committed location without edges passes for a branchpoint
+        assert found == expected or (is_lone and found <= expected), about
+
+    def _covers(self, process, kind, number):
+        if kind == "unfired":
+            return (process, process.template.edges[number]) in self.taken
+        return any(cells[process.slot] == number for cells in self.oracle.discrete_states())
+
+    def _judge_time_locks(self, audit, scale, about):
+        findings = [finding for finding in audit.findings if finding.kind == "timelock"]
+        for finding in findings:
+            assert finding.dense, about
+            self.counts["Zeno loops"] += "Zeno" in finding.message
+            self.counts["between ticks"] += any(step.time % 1 for step in finding.trace.steps)
+            if scale == 1:
+                end, now = (
+                    (finding.trace.steps[-1].state, finding.trace.steps[-1].time)
+                    if finding.trace.steps
+                    else (finding.trace.initial, 0)
+                )
+                assert (
+                    self.oracle.paced_node(State(end._state.cells, tuple(end.clocks.values())), now) in self.locked
+                ), about
+        subjects = [finding.subject for finding in findings]
+        assert len(set(subjects)) == len(subjects), about
+
+        def is_reported(cells):
+            places = (f"{p.template.name}.{p.template.locations[cells[p.slot]].name}" for p in self.network.processes)
+            return any(place in subjects for place in places)
+
+        assert bool(findings) <= bool(self.locked), about
+        assert not audit.complete or self.locked <= self.oracle.leading_to(is_reported), f"one is missed: {about}"
+        self.counts["free of time-locks"] += not self.locked
+
+    def _judge_deadlocks(self, audit, about):
+        messages = [finding.message for finding in audit.findings if finding.kind == "deadlock"]
+        assert bool(messages) == bool(self.stuck) if audit.complete else bool(messages) <= bool(self.stuck), about
+        idle = [node[0] for node in self.stuck if self.oracle.moments[node].delays.is_endless]
+        ends = {all(not p.template.leaving[cells[p.slot]] for p in self.network.processes) for cells in idle}
+        told = {"Every process" in message for message in messages if "time stops" not in message}
+        assert told <= ends, about
+        if audit.complete and not any("time stops" in message for message in messages):
+            assert told == ends or False in told, about
+
+
+def _judged(seed, text, top, premises=(), **settings):
+    rng = random.Random(seed)
+    try:
+        trial = AuditTrial(seed, text, top, premises, **settings)
+    except TooLarge:
+        return Counter(skipped=1)
+    trial.judge(engine="states", threads=rng.choice([1, 2]), reduced=rng.random() < 0.85)
+    trial.judge(rng.choice([1, 1, 1009]), engine="sets")
+    with eager_help(), patch.object(auditor, "FIRST_TURN", 20) if rng.random() < 0.5 else nullcontext():
+        trial.judge(rng.choice([1, 2]), threads=1, **rng.choice([{}, {"engine": "states"}, {"time": "integer"}]))
+    return trial.counts
+
+
+def against_audit_of_locks(seed):
+    network = Locks(seed)
+    return _judged(seed, network.xta(), network.top, differences=network.differences)
+
+
+def against_audit(seed):
+    """Networks of each of the other generators in turn."""
+    kind, seed = seed % 8, seed // 8
+    if kind < 3:
+        network = Network(3 * seed + kind)
+        network = Network(seed, network.features - {"stopwatches"}) if "stopwatches" in network.features else network
+        premises = [network.predicate(1), network.predicate(), network.place()]
+        return _judged(seed, network.xta(), top_of(network), premises, differences="differences" in network.features)
+    if kind < 5:
+        corner = Corner(2 * seed + kind, THEMES[(2 * seed + kind) % len(THEMES)])
+        premise = corner.question("E<>").removeprefix("E<> ")
+        return _judged(seed, corner.xta(), corner.top, [premise] * 2, differences=corner.differences)
+    network = (Groups, Twins, Interleavings)[kind - 5](seed)
+    return Counter(skipped=1) if re.search(r"' *==", network.xta()) else _judged(seed, network.xta(), network.top)
