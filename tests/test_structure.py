@@ -16,9 +16,9 @@ PACKAGE = Path(tacheck.__file__).parent
 LAYERS = [
     "record", "cache", "errors", "limits", "syntax", "network", "reference", "typecheck", "query", "analysis", "jit",
     "engines", "trace", "result", "proof", "search", "explain", "simulate", "answer", "batch", "audit", "loading",
-    "render", "api", "__init__", "puzzles", "cli", "__main__",
+    "render", "export", "api", "sweep", "verifyta", "__init__", "puzzles", "cli", "__main__",
 ]  # fmt: skip
-CONFINED = {"lark": {"syntax"}, "lxml": {"syntax"}, "llvmlite": {"jit"}, "click": {"cli"}}
+CONFINED = {"lark": {"syntax"}, "lxml": {"syntax", "export"}, "llvmlite": {"jit"}, "click": {"cli"}}
 
 
 def imports(file):

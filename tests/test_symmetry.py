@@ -213,7 +213,7 @@ CASES = {
         [(0, 1), (2, 3)]),
     "complete graph": (model("const bool L[4][4] = {{0,1,1,1}, {1,0,1,1}, {1,1,0,1}, {1,1,1,0}}; bool a[4];",
         "select e : id_t; guard L[i][e]; assign a[e] = !a[i];"), ALL),
-    "overflowing offset": (model("", "guard i + 2147483646 != 5;"), [(0, 1), (2, 3)]),
+    "overflowing offset": (model("", "guard i + 2147483646 != 5;"), [(0, 1)]),
     "filter lock": (model("int[0,4] level[4]; id_t victim[4];", "assign level[i] = j, victim[j] = i;",
         "guard !(exists (k : id_t) k != i && level[k] >= j && victim[j] == i); assign j++;", own="int[0,4] j = 1;"),
         ALL),
