@@ -24,6 +24,7 @@ from tacheck.typecheck.queries import Checked, check_formula, check_predicate
 if TYPE_CHECKING:
     from networkx import MultiDiGraph
 
+    from tacheck.audit.findings import Audit
     from tacheck.simulate.advice import Advice
     from tacheck.simulate.folding import Folding
     from tacheck.simulate.simulation import Simulation
@@ -102,11 +103,28 @@ class Model:
         """
         memory = None if max_memory is None else parse_size(max_memory)
         options = Options(trace, order, time, seed, timeout, max_states, memory, threads, engine, divergent)
-        if queries is None:
-            return self._in_order(self._loaded.own_formulas(), options)
-        if isinstance(queries, str) or not isinstance(queries, Iterable):
-            raise InvalidError("the queries must be a list of strings", hint="for a single one, use check")
-        return self._in_order([formula_of(_expect(query, str, "a query")) for query in queries], options)
+        return self._in_order(self._formulas(queries), options)
+
+    def audit(
+        self,
+        queries: Iterable[str] | None = None,
+        *,
+        time: TimeMode = "auto",
+        timeout: float | None = None,
+        max_states: int | None = None,
+        max_memory: int | str | None = None,
+        threads: int | None = None,
+        engine: EngineName = "auto",
+    ) -> Audit:
+        """Look for the usual modelling mistakes, and for queries, by default the model's own, that test nothing.
+
+        The time limit is for the whole audit. A bad query, or a model that fails, is the result's `error`.
+        """
+        memory = None if max_memory is None else parse_size(max_memory)
+        options = Options(
+            time=time, timeout=timeout, max_states=max_states, max_memory=memory, threads=threads, engine=engine
+        )
+        return self._audit(self._formulas(queries), options)
 
     def state_graph(
         self,
@@ -127,6 +145,25 @@ class Model:
         predicate = None if at is None else formula_of(_expect(at, str, "at"), "at")
         folding = self._folding(predicate, [] if by is None else [_expect(by, str, "by")], max_explored)
         return state_graph(self._state_space(max_states, ticks, folding=folding), Choice())
+
+    def _formulas(self, queries: Iterable[str] | None) -> list[Span]:
+        if queries is None:
+            return self._loaded.own_formulas()
+        if isinstance(queries, str) or not isinstance(queries, Iterable):
+            raise InvalidError("the queries must be a list of strings", hint="put even a single one in a list")
+        return [formula_of(_expect(query, str, "a query")) for query in queries]
+
+    def _audit(
+        self,
+        formulas: Sequence[Span],
+        options: Options,
+        progress: Callable[[Progress], None] | None = None,
+        on_interrupt: Callable[[Audit], None] | None = None,
+    ) -> Audit:
+        from tacheck.audit.auditor import audit
+
+        with self._busy:
+            return audit(self._verifier, formulas, options, progress, on_interrupt)
 
     def _answers(
         self, formulas: Sequence[Span], options: Options, progress: Callable[[Progress], None] | None = None

@@ -17,7 +17,7 @@ from tacheck.engines.machine import address_space_left, spare_address_space
 from tacheck.errors import Error, Errors, InvalidError, RunError
 from tacheck.render.report import report
 
-_COMMANDS = ["check", "solve", "simulate", "graph", "draw", "lint", "examples"]
+_COMMANDS = ["check", "audit", "solve", "simulate", "graph", "draw", "lint", "examples"]
 _MOST_ERRORS = 10
 # LLVM's library, the other imports, the stacks of three threads, and what LLVM allocates to compile the kernel.
 _ADDRESS_SPACE_TO_START = 290 << 20
