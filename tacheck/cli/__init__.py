@@ -11,3 +11,9 @@ def main() -> None:
     except KeyboardInterrupt:
         sys.exit(130)
     run_and_exit()
+
+
+def verifyta_main() -> None:
+    """tacheck-verifyta, for clients that take the path of one program."""
+    sys.argv.insert(1, "verifyta")
+    main()

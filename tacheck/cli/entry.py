@@ -17,7 +17,14 @@ from tacheck.engines.machine import address_space_left, spare_address_space
 from tacheck.errors import Error, Errors, InvalidError, RunError
 from tacheck.render.report import report
 
-_COMMANDS = ["check", "audit", "solve", "simulate", "graph", "draw", "lint", "examples"]
+_JOBS = {
+    "Ask": ["check", "audit", "sweep"],
+    "Look": ["simulate", "graph", "draw"],
+    "Write": ["lint"],
+    "Work with UPPAAL": ["export", "verifyta"],
+    "Learn": ["examples", "solve"],
+}
+_COMMANDS = [name for names in _JOBS.values() for name in names]
 _MOST_ERRORS = 10
 # LLVM's library, the other imports, the stacks of three threads, and what LLVM allocates to compile the kernel.
 _ADDRESS_SPACE_TO_START = 290 << 20
@@ -31,6 +38,13 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return getattr(import_module(f"tacheck.cli.{cmd_name}"), cmd_name) if cmd_name in _COMMANDS else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, _COMMANDS))
+        for job, names in _JOBS.items():
+            commands = ((name, command) for name in names if (command := self.get_command(ctx, name)))
+            with formatter.section(job):
+                formatter.write_dl([(name.ljust(width), command.get_short_help_str(80)) for name, command in commands])
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
