@@ -13,12 +13,14 @@ __all__ = [
     "Verdict",
     "load",
     "loads",
+    "sweep",
 ]
 
 if TYPE_CHECKING:
     from tacheck.api import Model, load, loads
     from tacheck.errors import Error, InvalidError, RunError, UnsupportedError
     from tacheck.result import Result, Verdict
+    from tacheck.sweeps.api import sweep
     from tacheck.trace.named import Trace
 else:
 
@@ -26,6 +28,10 @@ else:
         """Loaded on use, so that the command is ready for Ctrl-C before the slow imports start."""
         if name not in __all__:
             raise AttributeError(f"module 'tacheck' has no attribute '{name}'")
+        if name == "sweep":
+            from tacheck.sweeps.api import sweep
+
+            return sweep
         from tacheck import api, errors, result
 
         return (vars(errors) | vars(result) | vars(api))[name]

@@ -18,6 +18,13 @@ except ImportError:
 MOST_BYTES, MOST_ENTRIES = 128 << 20, 1000
 _SLACK = 1 / 8  # of either limit: what a process may add before it goes through the folder again
 _room = 0.0  # what is left of that
+_passing: tuple[str, ...] = ()
+
+
+def keep_no_more(*kinds: str) -> None:
+    """For a process that makes thousands of such entries, each to be used once. They would push out all the rest."""
+    global _passing
+    _passing = tuple(f"{kind}-" for kind in kinds)
 
 
 def fingerprint(*parts: str | bytes | Path) -> str:
@@ -59,7 +66,7 @@ def write_cached(name: str, data: bytes) -> None:
     """Keeps nothing where it cannot write, as in a read-only home: then every run rebuilds the entry."""
     global _room
     share = max((32 + len(data)) / MOST_BYTES, 1 / MOST_ENTRIES)
-    if share > _SLACK:
+    if share > _SLACK or name.startswith(_passing):
         return
     folder = _folder()
     try:

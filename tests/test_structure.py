@@ -14,9 +14,9 @@ import tacheck
 
 PACKAGE = Path(tacheck.__file__).parent
 LAYERS = [
-    "record", "cache", "errors", "limits", "syntax", "network", "reference", "typecheck", "query", "analysis", "jit",
+    "record", "cache", "errors", "processes", "cluster", "limits", "syntax", "network", "reference", "typecheck", "query", "analysis", "jit",
     "engines", "trace", "result", "proof", "search", "explain", "simulate", "answer", "batch", "audit", "loading",
-    "render", "export", "api", "sweep", "verifyta", "__init__", "puzzles", "cli", "__main__",
+    "render", "export", "api", "sweeps", "verifyta", "__init__", "puzzles", "cli", "__main__",
 ]  # fmt: skip
 CONFINED = {"lark": {"syntax"}, "lxml": {"syntax", "export"}, "llvmlite": {"jit"}, "click": {"cli"}}
 
@@ -105,6 +105,7 @@ def test_a_plain_check_loads_no_drawing_library():
 def test_the_public_names():
     assert tacheck.__all__ == [
         "Error", "InvalidError", "Model", "Result", "RunError", "Trace", "UnsupportedError", "Verdict", "load", "loads",
+        "sweep",
     ]  # fmt: skip
     result = tacheck.load("bridge", constants={"LIMIT": 16}).check(
         "E<> forall (i : id_t) Walker(i).far", trace="fastest"
