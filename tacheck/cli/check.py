@@ -9,8 +9,8 @@ from typing import Any, get_args
 import click
 
 from tacheck.api import Model
-from tacheck.cli.arguments import F, chosen_formulas, load_model, model_argument, output_options, query_arguments
-from tacheck.cli.pictures import Titled, TracePictures
+from tacheck.cli.arguments import F, chosen_formulas, load_model, model_argument, query_arguments
+from tacheck.cli.pictures import TracePictures, output_options
 from tacheck.cli.status import Status, status_of, worst
 from tacheck.cli.terminal import complain, progress_line, show, show_json, tell
 from tacheck.engines.budget import Progress
@@ -18,7 +18,7 @@ from tacheck.engines.states.compiled import kernel
 from tacheck.errors import Error, InvalidError, Span
 from tacheck.loading import Loaded
 from tacheck.query.options import EngineName, Options, Order, TimeMode, TraceKind, parse_size
-from tacheck.render.changes import trace_title
+from tacheck.render.changes import Titled, trace_title
 from tacheck.render.report import report
 from tacheck.render.text import plain, result_lines
 from tacheck.result import Result, Verdict
@@ -54,6 +54,8 @@ def check(
     formulas: Sequence[str],
     svg: Path | None,
     timeline: Path | None,
+    html: Path | None,
+    show: Sequence[str],
     as_json: bool,
     max_memory: str | None,
     **settings: Any,
@@ -70,7 +72,9 @@ def check(
     if not asked:
         hint = f"give one with -q 'A[] not deadlock', or put some in {Path(loaded.name).with_suffix('.q')}"
         raise InvalidError("there are no queries", hint=hint, file=queries or loaded.name)
-    pictures = TracePictures(svg, timeline, loaded.inputs + ([Path(queries)] if queries else []))
+    inputs = loaded.inputs + ([Path(queries)] if queries else [])
+    pictures = TracePictures(svg, timeline, inputs, html=html, show=show)
+    pictures.choose_rows(loaded)
     if pictures.wanted and options.trace == "none":
         raise InvalidError("--trace none leaves nothing to draw")
     if not as_json:
@@ -84,7 +88,7 @@ def check(
         failure = error
     if as_json:
         warnings = [*loaded.system.warnings, *(warning for result in results for warning in result.warnings)]
-        show_json(report(loaded.name, warnings, results, failure))
+        show_json(report(loaded.name, warnings, results, failure, constants=loaded.constants))
     elif failure:
         complain(failure)
     if interrupted:
@@ -124,7 +128,7 @@ def _draw(pictures: TracePictures, loaded: Loaded, results: Sequence[Result], op
         number: Titled(
             result.trace,
             trace_title(result, fastest=options.trace == "fastest"),
-            f"{result.query}    {Path(loaded.name).name}",
+            f"{result.query}    {loaded.label}",
         )
         for number, result in enumerate(results, 1)
         if result.trace
@@ -132,3 +136,7 @@ def _draw(pictures: TracePictures, loaded: Loaded, results: Sequence[Result], op
     if pictures.wanted and not traces:
         tell("There is no trace to draw: no answer comes with a run, such as a witness or a counterexample.")
     pictures.write(traces)
+    if pictures.html:
+        from tacheck.render.pages.answers import answers_page
+
+        pictures.write_page(answers_page(loaded, results, traces, pictures.shown))

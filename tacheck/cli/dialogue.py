@@ -41,6 +41,8 @@ class Dialogue:
 
     def hold(self) -> None:
         self._show([plain("Type the number of a move, or: wait DELAY, undo, why, trace, help, quit.", "dim"), []])
+        if (so_far := self._simulation.trace()).steps:
+            self._show([*run_lines(so_far), []])
         self._show(situation_lines(self._simulation))
         for line in self._input():
             if not (words := line.split()):

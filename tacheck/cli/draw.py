@@ -8,10 +8,11 @@ from pathlib import Path
 import click
 
 from tacheck.cli.arguments import OUTPUT, load_model, model_argument
-from tacheck.cli.pictures import format_of, write_drawing
+from tacheck.cli.pictures import write_drawing
 from tacheck.cli.status import Status
 from tacheck.cli.terminal import complain
-from tacheck.render.automata import automata_dot
+from tacheck.render.outputs import format_of
+from tacheck.render.saving import automata_source
 
 
 @click.command()
@@ -27,5 +28,5 @@ def draw(model: str, defines: Sequence[str], output: Path, templates: Sequence[s
     inputs = loaded.inputs
     format_ = format_of(output, ("svg", "png", "pdf", "dot"), inputs)
     complain(*loaded.system.warnings)
-    source = automata_dot(loaded.document, f"The automata of {Path(loaded.name).name}", templates)
+    source = automata_source(loaded, templates)
     return Status.SATISFIED if write_drawing(output, source, format_, inputs) else Status.BAD_INPUT

@@ -1,54 +1,106 @@
-"""Writes the pictures that commands are asked for."""
+"""The options for pictures of traces and for the report, and the writing of all pictures."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import combinations
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
-from tacheck.cli.outputs import check_output, numbered, write_output
-from tacheck.cli.terminal import tell
+import click
+
+from tacheck.cli.arguments import OUTPUT, F
+from tacheck.cli.terminal import OutputError, tell
 from tacheck.errors import InvalidError
-from tacheck.trace.named import Trace
+from tacheck.loading import Loaded
+from tacheck.render.changes import Titled
+from tacheck.render.outputs import check_output, format_of, numbered, write_output
 
-_NOT_SVG = (".png", ".jpg", ".jpeg", ".pdf", ".xta", ".ta", ".xml", ".q")
+if TYPE_CHECKING:
+    from tacheck.render.pages.frame import Page
+
+__all__ = ["Titled", "TracePictures", "format_of", "output_options", "write_drawing", "write_picture"]
+
+_NOT_PICTURES = (".jpg", ".jpeg", ".xta", ".ta", ".xml", ".q")
+_NOT_PAGES = (*_NOT_PICTURES, ".svg", ".png", ".pdf", ".json")
 
 
-class Titled(NamedTuple):
-    trace: Trace
-    title: str
-    subtitle: str
+def output_options(command: F) -> F:
+    """`as_json`, and the keywords of TracePictures: `svg`, `timeline`, `show` and `html`."""
+    for option in (
+        click.option("--json", "as_json", is_flag=True, help="Print one JSON document, errors included."),
+        click.option("--html", type=OUTPUT, metavar="FILE", help="Write a page on which to step through each trace."),
+        click.option("--show", multiple=True, metavar="NAMES", help="These clocks and variables in the timeline."),
+        click.option("--timeline", type=OUTPUT, metavar="FILE", help="Draw the trace as a timeline: .svg, .png or .pdf"),
+        click.option("--svg", type=OUTPUT, metavar="FILE", help="Draw the trace step by step: .svg, .png or .pdf"),
+    ):
+        command = option(command)
+    return command
 
 
 class TracePictures:
-    """The files of --svg and --timeline. Making one checks the paths, so do that before any search."""
+    """The files of --svg, --timeline and --html. Making one checks the paths, so do that before any search."""
 
-    def __init__(self, svg: Path | None, timeline: Path | None, inputs: Iterable[Path] = ()):
-        self.svg, self.timeline, self._inputs = svg, timeline, list(inputs)
-        if svg and timeline and svg.resolve() == timeline.resolve():
-            raise InvalidError("--svg and --timeline name the same file", file=str(svg))
-        for path in filter(None, (svg, timeline)):
+    def __init__(
+        self,
+        svg: Path | None,
+        timeline: Path | None,
+        inputs: Iterable[Path] = (),
+        *,
+        html: Path | None = None,
+        show: Sequence[str] = (),
+    ):
+        self.svg, self.timeline, self.html = svg, timeline, html
+        self._inputs, self._show, self.shown = list(inputs), show, frozenset[str]()
+        given = {name: path for name, path in (("--svg", svg), ("--timeline", timeline), ("--html", html)) if path}
+        for (one, path), (other, second) in combinations(given.items(), 2):
+            if path.resolve() == second.resolve():
+                raise InvalidError(f"{one} and {other} name the same file", file=str(path))
+        for name, path in given.items():
             check_output(path, self._inputs)
-            if path.suffix.lower() in _NOT_SVG or path.name.startswith("--"):
-                raise InvalidError("this picture is SVG", hint="give it a name that ends in .svg", file=str(path))
+            what, endings, wrong = (
+                ("this page is HTML", ".html", _NOT_PAGES)
+                if name == "--html"
+                else ("this picture is SVG, PNG or PDF", ".svg, .png or .pdf", _NOT_PICTURES)
+            )
+            if path.suffix.lower() in wrong or path.name.startswith("--"):
+                raise InvalidError(what, hint=f"give it a name that ends in {endings}", file=str(path))
+        if show and not (timeline or html):
+            raise InvalidError("--show chooses the rows of a timeline", hint="add --timeline FILE or --html FILE")
+
+    def choose_rows(self, loaded: Loaded) -> None:
+        """Finds the names of --show in the model."""
+        if self._show:
+            from tacheck.render.stategraph import choose_names
+
+            self.shown = choose_names(loaded.system.network, self._show, ()).shown
 
     @property
     def wanted(self) -> bool:
+        """Whether there is a picture to draw. A page can do without a trace."""
         return bool(self.svg or self.timeline)
 
     def write(self, traces: Mapping[int, Titled]) -> None:
         """By query number; with several traces, the number goes into each file's name."""
+        if not self.wanted:
+            return
+        from tacheck.render.canvas import converted
+        from tacheck.render.dot import rendered
+        from tacheck.render.steps import steps_dot
+        from tacheck.render.timeline import timeline_svg
+
+        def draw(source: str, format_: str) -> bytes:
+            return converted(rendered(source, "svg").decode(), format_)
+
         svgs, timelines = self._paths(self.svg, traces), self._paths(self.timeline, traces)
-        if svgs:
-            from tacheck.render.steps import steps_dot
+        for number, path in svgs.items():
+            write_drawing(path, steps_dot(*traces[number]), _format(path), self._inputs, draw)
+        for number, path in timelines.items():
+            write_picture(path, converted(timeline_svg(*traces[number], self.shown), _format(path)))
 
-            for number, path in svgs.items():
-                write_drawing(path, steps_dot(*traces[number]), "svg", self._inputs)
-        if timelines:
-            from tacheck.render.timeline import timeline_svg
-
-            for number, path in timelines.items():
-                write_picture(path, timeline_svg(*traces[number]).encode())
+    def write_page(self, page: Page) -> None:
+        assert self.html
+        write_page(self.html, page)
 
     def _paths(self, path: Path | None, traces: Mapping[int, Titled]) -> dict[int, Path]:
         paths = {number: numbered(path, number) if len(traces) > 1 else path for number in traces} if path else {}
@@ -57,29 +109,35 @@ class TracePictures:
         return paths
 
 
-def format_of(path: Path, formats: Sequence[str], inputs: Iterable[Path]) -> str:
-    """The format that the file's name asks for. Also checks that the file can be written."""
-    format_ = path.suffix.lower().removeprefix(".")
-    if format_ not in formats:
-        hint = f"end the name with one of {' '.join(f'.{known}' for known in formats)}"
-        raise InvalidError("cannot tell which format to write", hint=hint, file=str(path))
-    check_output(path, inputs)
-    return format_
+def _format(path: Path) -> str:
+    """Any other name, such as /dev/stdout, gets SVG."""
+    return {".png": "png", ".pdf": "pdf"}.get(path.suffix.lower(), "svg")
 
 
 def write_picture(path: Path, data: bytes) -> None:
-    write_output(path, data)
+    try:
+        write_output(path, data)
+    except BrokenPipeError as error:
+        raise OutputError(error) from None
     tell(f"Wrote {path}")
 
 
-def write_drawing(path: Path, source: str, format_: str, inputs: Iterable[Path]) -> bool:
+def write_page(path: Path, page: Page) -> None:
+    for shortcoming in page.shortcomings:
+        tell(shortcoming)
+    write_picture(path, page.html.encode())
+
+
+def write_drawing(
+    path: Path, source: str, format_: str, inputs: Iterable[Path], draw: Callable[[str, str], bytes] | None = None
+) -> bool:
     """Has Graphviz draw the DOT `source`. If it cannot, writes the source beside `path` and returns False."""
     import shlex
 
     from tacheck.render.dot import NoGraphviz, rendered
 
     try:
-        write_picture(path, source.encode() if format_ == "dot" else rendered(source, format_))
+        write_picture(path, source.encode() if format_ == "dot" else (draw or rendered)(source, format_))
     except NoGraphviz as error:
         instead = path.with_suffix(".dot")
         check_output(instead, inputs)

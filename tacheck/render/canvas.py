@@ -1,10 +1,30 @@
-"""SVG written directly, for pictures that need no layout."""
+"""SVG written directly, for pictures that need no layout; and the way from SVG to other formats."""
 
 from __future__ import annotations
 
+import math
+import re
 from html import escape
 
 from tacheck.render.lettering import FONT, INK, printable
+
+_SHARPNESS = 2  # pixels for each of the SVG's, which is enough for a slide
+_MOST_PIXELS, _LONGEST_SIDE = 60e6, 30_000
+
+
+def converted(svg: str, format_: str) -> bytes:
+    """The picture as svg, png or pdf. The converter brings a font of its own, and a PDF has it embedded."""
+    if format_ == "svg":
+        return svg.encode()
+    import vl_convert
+
+    if format_ == "pdf":
+        return vl_convert.svg_to_pdf(svg)
+    size = re.search(r'<svg[^>]* width="([0-9.]+)(pt)?" height="([0-9.]+)', svg)
+    assert size
+    wide, high = (float(side) * (4 / 3 if size[2] else 1) for side in (size[1], size[3]))
+    scale = min(_SHARPNESS, math.sqrt(_MOST_PIXELS / (wide * high)), _LONGEST_SIDE / max(wide, high))
+    return vl_convert.svg_to_png(svg, scale)
 
 
 def _escaped(value: object) -> str:

@@ -1,13 +1,21 @@
 """What a reader of a trace needs to see of it."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from tacheck.network.model import Kind
+from tacheck.reference.semantics import Semantics
+from tacheck.reference.window import Time
 from tacheck.result import Result, Verdict
-from tacheck.trace.named import Trace
+from tacheck.trace.named import State, Trace
 
-LONGEST_UNFOLDED = 60
 _SHOWN_AT_EACH_END = 20
+
+
+class Titled(NamedTuple):
+    trace: Trace
+    title: str
+    subtitle: str
 
 
 def spell(value: object) -> str:
@@ -26,10 +34,16 @@ def changes(trace: Trace, index: int) -> list[str]:
     return assignments({**changed, **{clock: step.state.clocks[clock] for clock in step._clocks_set}})
 
 
-def folded(trace: Trace) -> list[int | range]:
+def clocks_before(state: State, delay: Time) -> dict[str, Time]:
+    """The clocks after a delay in the state, before the next action sets any. A stopwatch may stand still."""
+    _, rates = Semantics(state._network).invariants(state._state.cells)
+    return {name: value + delay * rates.get(clock, 1) for clock, (name, value) in enumerate(state.clocks.items())}
+
+
+def folded(trace: Trace, some: int = _SHOWN_AT_EACH_END) -> list[int | range]:
     """The indices of the steps to show, with a range for each stretch that is left out."""
-    count, some = len(trace.steps), _SHOWN_AT_EACH_END
-    if count <= LONGEST_UNFOLDED:
+    count = len(trace.steps)
+    if count <= 3 * some:
         return list(range(count))
     around_loop = range(0) if trace.loop is None else range(max(trace.loop - 2, 0), min(trace.loop + 5, count))
     parts: list[int | range] = []

@@ -7,24 +7,26 @@ no time and is as wide as the labels need.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from tacheck.reference.window import Time
+from tacheck.reference.window import Time, tidy
 from tacheck.render.canvas import Canvas
-from tacheck.render.changes import folded, spell
+from tacheck.render.changes import clocks_before, folded, spell
 from tacheck.render.lettering import BLUE, GREY, INK, PURPLE, cut, width, wrapped
 from tacheck.render.text import plural
 from tacheck.trace.named import State, Step, Trace
 
-_MOST_LANES, _MOST_VARIABLES = 32, 16
+_MOST_LANES, _MOST_VARIABLES, _MOST_CHOSEN = 32, 16, 64
 _LONGEST_NAME = 32
 _MARGIN, _PITCH, _BAR = 16, 32, 24
+_CLOCK_PITCH, _CLOCK_RISE = 50, 30
 _NARROWEST_GAP = 18
 _TIME_WIDTHS = 640, 1200  # the least and the most that all delays together are given
 _FILLS = ["#e4e4e4", "#a9d6ec", "#cdeccf", "#ffd37a", "#dcd6f7", "#f8c9c4", "#bfe8e2", "#efe7b0"]
 _SHADE = "#f1f3f7"
+_RAMP = "#dbe7f5"
 
 
 class _Column(NamedTuple):
@@ -55,8 +57,18 @@ class _Lane(NamedTuple):
     is_process: bool
 
 
-def timeline_svg(trace: Trace, title: str, subtitle: str = "") -> str:
-    return _Timeline(trace).svg(title, subtitle)
+class _Ramp(NamedTuple):
+    """A clock's values as it leaves a column and as it reaches the next. `label` is the second, if it is of note."""
+
+    first: int
+    start: Time
+    end: Time
+    label: str
+
+
+def timeline_svg(trace: Trace, title: str, subtitle: str = "", shown: Collection[str] = ()) -> str:
+    """If any names are `shown`, the rows are those variables and clocks; and the lanes those processes, if any."""
+    return _Timeline(trace, shown).svg(title, subtitle)
 
 
 def _columns(trace: Trace) -> list[_Column]:
@@ -71,22 +83,19 @@ def _columns(trace: Trace) -> list[_Column]:
     return [*columns, columns[-1]._replace(step=None)]
 
 
-def _busiest(names: list[str], activity: Counter[str], most: int) -> list[str]:
-    chosen = set(sorted(names, key=lambda name: -activity[name])[:most])
-    return [name for name in names if name in chosen]
-
-
 def _room(text: str) -> float:
     return width(cut(text, _LONGEST_NAME), 11) + 14
 
 
 class _Timeline:
-    def __init__(self, trace: Trace):
-        self.trace, self.columns = trace, _columns(trace)
+    def __init__(self, trace: Trace, shown: Collection[str]):
+        self.trace, self.columns, self.shown = trace, _columns(trace), shown
         self.timed = self.columns[-1].time > 0
         self.notes: list[str] = []
         self.lanes = [*self._processes(), *self._variables()]
-        names = [width(cut(lane.name, _LONGEST_NAME), 12, bold=True) for lane in self.lanes]
+        self.clocks = self._clocks()
+        rows = [*(lane.name for lane in self.lanes), *self.clocks]
+        names = [width(cut(name, _LONGEST_NAME), 12, bold=True) for name in rows]
         self.xs = self._positions(_MARGIN + max([48, *names]) + 16)
         self.canvas = Canvas()
 
@@ -104,11 +113,11 @@ class _Timeline:
         return _Lane(name, stays, is_process)
 
     def _processes(self) -> Iterator[_Lane]:
-        names = list(self.trace.initial.locations)
+        every = self.trace.initial.locations
+        names = [name for name in every if name in self.shown] or list(every)
         moves = Counter(move.process for column in self.columns if column.step for move in column.step.moves)
-        if len(names) > _MOST_LANES:
-            self.notes.append(f"Only the {_MOST_LANES} busiest of {len(names):,} processes are shown.")
-        for name in _busiest(names, moves, _MOST_LANES):
+        most = _MOST_CHOSEN if any(name in self.shown for name in names) else _MOST_LANES
+        for name in self._busiest(names, moves, most, "processes"):
             yield self._lane(name, is_process=True)
 
     def _variables(self) -> Iterator[_Lane]:
@@ -118,11 +127,31 @@ class _Timeline:
             for name, value in after.items()
             if before[name] != value
         )
-        names = [name for name in self.trace.initial.variables if name in changed]
-        if len(names) > _MOST_VARIABLES:
-            self.notes.append(f"Only the {_MOST_VARIABLES} busiest of {len(names):,} changing variables are shown.")
-        for name in _busiest(names, changed, _MOST_VARIABLES):
+        names = [name for name in self.trace.initial.variables if name in (self.shown or changed)]
+        most, what = (_MOST_CHOSEN, "chosen") if self.shown else (_MOST_VARIABLES, "changing")
+        for name in self._busiest(names, changed, most, f"{what} variables"):
             yield self._lane(name, is_process=False)
+
+    def _clocks(self) -> dict[str, list[_Ramp]]:
+        names = [name for name in self.trace.initial.clocks if name in self.shown]
+        sets = Counter(name for column in self.columns if column.step for name in column.step._clocks_set)
+        rows: dict[str, list[_Ramp]] = {name: [] for name in self._busiest(names, sets, _MOST_CHOSEN, "chosen clocks")}
+        for index, (column, following) in enumerate(pairwise(self.columns if rows else ())):
+            if following.left_out:
+                continue
+            ends = clocks_before(column.state, following.delay)
+            is_last = not following.step or self.columns[index + 2].left_out
+            for name, ramps in rows.items():
+                start, end = column.state.clocks[name], tidy(ends[name])
+                is_set = end != following.state.clocks[name]
+                ramps.append(_Ramp(index, start, end, str(end) if is_last or is_set else ""))
+        return rows
+
+    def _busiest(self, names: list[str], activity: Counter[str], most: int, what: str) -> list[str]:
+        if len(names) > most:
+            self.notes.append(f"Only the {most} busiest of {len(names):,} {what} are shown.")
+        chosen = set(sorted(names, key=lambda name: -activity[name])[:most])
+        return [name for name in names if name in chosen]
 
     def _instants(self) -> list[list[int]]:
         """The columns, grouped by their time."""
@@ -133,6 +162,9 @@ class _Timeline:
         """Pairs of columns, and how far apart they must be for the text between them."""
         for lane in self.lanes:
             yield from ((stay.first, stay.last, _room(stay.text)) for stay in lane.stays)
+        for ramps in self.clocks.values():
+            labels = [(ramp.first + 1, ramp.label) for ramp in ramps if ramp.label]
+            yield from ((a, b, _room(text) - 6) for (a, _), (b, text) in pairwise([(0, ""), *labels]))
         for index, column in enumerate(self.columns):
             if column.left_out:
                 yield index - 1, index, _room(plural(column.left_out, "step")) + 10
@@ -170,8 +202,9 @@ class _Timeline:
                 canvas.text(_MARGIN, y, line, size, fill, font_weight=weight)
                 right = max(right, _MARGIN + width(line, size, bold=weight == "bold"))
         top = y + 18 + 18 * any(column.step and column.step.channel for column in self.columns)
-        bottom = top + _PITCH * len(self.lanes)
+        bottom = top + _PITCH * len(self.lanes) + _CLOCK_PITCH * len(self.clocks)
         self._gaps(top, bottom)
+        self._ramps(top + _PITCH * len(self.lanes))
         self._bars(top)
         self._steps(top)
         self._names(top)
@@ -210,6 +243,28 @@ class _Timeline:
             tooltip = f"{what} from {self.columns[stay.first].time} to {self.columns[stay.last].time}"
             box = {"x": start, "y": y - _BAR / 2, "width": end - start, "height": _BAR}
             self.canvas.shape("rect", tooltip, **box, fill=fill, stroke="white" if lane.is_process else "#bbbbbb")
+
+    def _ramps(self, top: float) -> None:
+        """Each clock has a scale of its own."""
+        for row, (name, ramps) in enumerate(self.clocks.items()):
+            floor = top + _CLOCK_PITCH * (row + 1) - 4
+            highest = max(ramp.end for ramp in ramps) or 1
+            self.canvas.text(_MARGIN, floor - 10, cut(name, _LONGEST_NAME), 12, BLUE)
+            # Steps that are left out break the line.
+            for _, unbroken in groupby(enumerate(ramps), lambda pair: pair[1].first - pair[0]):
+                points = [
+                    f"{self.xs[at]:.1f},{floor - _CLOCK_RISE * float(value / highest):.1f}"
+                    for _, ramp in unbroken
+                    for at, value in ((ramp.first, ramp.start), (ramp.first + 1, ramp.end))
+                ]
+                ground = [f"{point.partition(',')[0]},{floor:.1f}" for point in (points[-1], points[0])]
+                self.canvas.shape("polygon", points=" ".join(points + ground), fill=_RAMP)
+                self.canvas.shape("polyline", name, points=" ".join(points), fill="none", stroke=BLUE)
+            for ramp in (ramp for ramp in ramps if ramp.label):
+                x, text = self.xs[ramp.first + 1], cut(ramp.label, _LONGEST_NAME)
+                under = [other.end for other in ramps if x - _room(text) < self.xs[other.first + 1] <= x]
+                y = floor - _CLOCK_RISE * float(max(under) / highest) - 3
+                self.canvas.text(x - 1, y, text, 10, BLUE, text_anchor="end", class_="clock")
 
     def _steps(self, top: float) -> None:
         rows = {lane.name: top + _PITCH * (row + 0.5) for row, lane in enumerate(self.lanes) if lane.is_process}
@@ -299,4 +354,6 @@ class _Timeline:
             yield "Where the time axis is dotted, a delay is drawn longer than to scale."
         if any(len(step.moves) > 1 for step in steps):
             yield "A line joins the processes that synchronise; the filled dot is the sender."
+        if self.clocks:
+            yield "Each clock has its own scale. A number is its value just before it is set, or at the end."
         yield from self.notes

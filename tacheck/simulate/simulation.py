@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from random import Random
 
 from tacheck.errors import InvalidError, RunError, suggestion
@@ -65,6 +66,12 @@ class Simulation:
         self._history.append(Taken(delay, transition, self._moment.after(delay, transition)))
         self.now = tidy(self.now + delay)
         self._arrive(error)
+
+    def resume(self, steps: Sequence[Taken]) -> None:
+        """Go on from the end of these steps, which the interpreter has taken from the initial state."""
+        self._history = list(steps)
+        self.now = tidy(sum(step.delay for step in steps))
+        self._arrive()
 
     def undo(self, count: int = 1) -> None:
         """Take back moves and waits, as many as there are."""

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from tacheck.cli.terminal import OutputError
 from tacheck.errors import InvalidError
 
 _INPUT_SUFFIXES = (".xta", ".ta", ".xml", ".q")
@@ -39,7 +38,18 @@ def check_output(path: Path, inputs: Iterable[Path]) -> None:
             raise InvalidError(f"cannot write it: {error.strerror}", file=name) from None
 
 
+def format_of(path: Path, formats: Sequence[str], inputs: Iterable[Path]) -> str:
+    """The format that the file's name asks for. Also checks that the file can be written."""
+    format_ = path.suffix.lower().removeprefix(".")
+    if format_ not in formats:
+        hint = f"end the name with one of {' '.join(f'.{known}' for known in formats)}"
+        raise InvalidError("cannot tell which format to write", hint=hint, file=str(path))
+    check_output(path, inputs)
+    return format_
+
+
 def write_output(path: Path, data: bytes) -> None:
+    """A pipe whose reader has left is no mistake of the user's, and stays a BrokenPipeError."""
     target = Path(os.path.realpath(path))
     partial = target.with_name(f".tacheck-{os.getpid()}.partial")
     try:
@@ -48,8 +58,8 @@ def write_output(path: Path, data: bytes) -> None:
         else:
             partial.write_bytes(data)
             partial.replace(target)
-    except BrokenPipeError as error:
-        raise OutputError(error) from None
+    except BrokenPipeError:
+        raise
     except OSError as error:
         raise InvalidError(f"cannot write it: {error.strerror}", file=str(path)) from None
     finally:

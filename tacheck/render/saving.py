@@ -1,0 +1,37 @@
+"""Traces and models as files, by the ending of the name: what `Trace.save` and `Model.save` do."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from tacheck.loading import Loaded
+from tacheck.render.automata import automata_dot
+from tacheck.render.canvas import converted
+from tacheck.render.dot import rendered
+from tacheck.render.outputs import format_of, write_output
+from tacheck.render.report import FORMAT, Json, trace_json
+from tacheck.render.timeline import timeline_svg
+from tacheck.trace.named import Trace
+
+
+def save_trace(trace: Trace, path: Path, label: str, origin: Json) -> None:
+    """A timeline, or the JSON that `simulate --load` reads. `origin` has its "model" and "constants"."""
+    format_ = format_of(path, ("svg", "png", "pdf", "json"), ())
+    if format_ == "json":
+        write_output(path, f"{json.dumps({'format': FORMAT, **origin, 'trace': trace_json(trace)})}\n".encode())
+    else:
+        write_output(path, converted(timeline_svg(trace, "Trace", label), format_))
+
+
+def automata_source(loaded: Loaded, templates: Sequence[str] = ()) -> str:
+    title = f"The automata of {loaded.label}" if loaded.path or loaded.constants else "Automata"
+    return automata_dot(loaded.document, title, templates)
+
+
+def save_model(loaded: Loaded, path: Path) -> None:
+    """A picture of the automata."""
+    format_ = format_of(path, ("svg", "png", "pdf", "dot"), loaded.inputs)
+    source = automata_source(loaded)
+    write_output(path, source.encode() if format_ == "dot" else rendered(source, format_))
