@@ -103,6 +103,8 @@ class Dialogue:
                 self._show(blocked_lines(blocked) if blocked else [plain("No edge is blocked.")])
             case _:
                 self._move(command, arguments)
+                if self._stream is sys.stdout:  # else the warning goes into the JSON
+                    complain(*simulation.network.overflows.news())
                 if simulation.error:
                     self._show(run_lines(simulation.trace()))
                     complain(simulation.error)

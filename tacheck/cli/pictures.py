@@ -31,7 +31,9 @@ def output_options(command: F) -> F:
         click.option("--json", "as_json", is_flag=True, help="Print one JSON document, errors included."),
         click.option("--html", type=OUTPUT, metavar="FILE", help="Write a page on which to step through each trace."),
         click.option("--show", multiple=True, metavar="NAMES", help="These clocks and variables in the timeline."),
-        click.option("--timeline", type=OUTPUT, metavar="FILE", help="Draw the trace as a timeline: .svg, .png or .pdf"),
+        click.option(
+            "--timeline", type=OUTPUT, metavar="FILE", help="Draw the trace as a timeline: .svg, .png or .pdf"
+        ),
         click.option("--svg", type=OUTPUT, metavar="FILE", help="Draw the trace step by step: .svg, .png or .pdf"),
     ):
         command = option(command)

@@ -66,6 +66,9 @@ def simulate(
     else:
         simulation.wander(steps, Random(seed))
     trace = simulation.trace()
+    overflows = simulation.network.overflows.news()
+    if not as_json:
+        complain(*overflows)
     if steps is not None and not as_json:
         _show_run(simulation, trace)
     how = "by hand" if steps is None else f"at random, seed {seed}"
@@ -79,7 +82,7 @@ def simulate(
         shown = Shown(1, trace, titled.title, how, list(filter(None, [simulation.deadlock()])), simulation.error)
         pictures.write_page(run_page(loaded, loaded.label, shown, pictures.shown))
     if as_json:
-        show_json(_document(loaded, simulation, trace, remarks))
+        show_json(_document(loaded, simulation, trace, [*remarks, *overflows]))
     return Status.MODEL_FAILED if simulation.error else Status.SATISFIED
 
 

@@ -1,4 +1,8 @@
-"""The templates as automata, for Graphviz: at the editor's coordinates if there are any, or else laid out by dot."""
+"""The templates as automata, for Graphviz: at the editor's coordinates if there are any, or else laid out by dot.
+
+Each part has an id that tells what it draws: `t0_l2` for location 2 of the first template, `t0_e3` for edge 3, and a
+further `_` and number for a label that stands alone. Where loops share an arrow, its id lists them: `t0_e3_e5`.
+"""
 
 from __future__ import annotations
 
@@ -8,9 +12,9 @@ from itertools import pairwise, product
 from typing import TYPE_CHECKING
 
 from tacheck.errors import InvalidError, suggestion
-from tacheck.render.dot import Row, digraph, label
+from tacheck.render.dot import Row, digraph, label, stacked
 from tacheck.render.lettering import GREY, INK
-from tacheck.render.notation import edge_labels, heading, location_labels, mark
+from tacheck.render.notation import edge_rows, heading, location_labels, mark
 from tacheck.render.placement import RADIUS, Box, Figure, figure, has_coordinates
 from tacheck.syntax import nodes as n
 from tacheck.syntax.nodes import Point
@@ -19,7 +23,7 @@ if TYPE_CHECKING:
     from graphviz import Digraph
 
 _LEGEND = "Double border: initial.  U: urgent.  C: committed."
-_FILL, _FRAME = "#e8eef9", "#cccccc"
+FILL, BACKING, _FRAME = "#e8eef9", "#ffffffdd", "#cccccc"
 _PADDING, _ARROW, _CORNER = 14, 9, 14
 
 
@@ -34,6 +38,23 @@ def automata_dot(document: n.Document, title: str, names: Sequence[str] = ()) ->
     return str((_as_placed if any(map(has_coordinates, templates)) else _laid_out)(templates, title).source)
 
 
+def template_dot(template: n.Template) -> str:
+    """One alone, with no heading and no frame."""
+    return str((_as_placed if has_coordinates(template) else _laid_out)([template], None).source)
+
+
+def _picture(title: str | None, **attributes: str) -> Digraph:
+    return digraph("", [], pad="0.1", **attributes) if title is None else digraph(title, [_LEGEND], **attributes)
+
+
+def _arrows(template: n.Template) -> list[list[int]]:
+    """The edges of each. Loops on one location share one, since dot draws each through the others' labels."""
+    arrows: dict[str | int, list[int]] = {}
+    for index, edge in enumerate(template.edges):
+        arrows.setdefault(edge.source.text if edge.source.text == edge.target.text else index, []).append(index)
+    return list(arrows.values())
+
+
 def _is_initial(location: n.Location, template: n.Template) -> bool:
     return template.initial is not None and template.initial.text == location.name.text
 
@@ -42,23 +63,31 @@ def _node_names(number: int, template: n.Template) -> dict[str, str]:
     return {location.name.text: f"t{number}_{index}" for index, location in enumerate(template.locations)}
 
 
-def _laid_out(templates: Sequence[n.Template], title: str) -> Digraph:
+def _laid_out(templates: Sequence[n.Template], title: str | None) -> Digraph:
     across = math.ceil(math.sqrt(len(templates)))
-    graph = digraph(title, [_LEGEND], nodesep="0.4", ranksep="0.35")
-    graph.attr("node", shape="ellipse", style="filled", fillcolor=_FILL, color=INK, margin="0.06,0.04", height="0.45")
+    graph = _picture(title, nodesep="0.4", ranksep="0.35")
+    graph.attr("node", shape="ellipse", style="filled", fillcolor=FILL, color=INK, margin="0.06,0.04", height="0.45")
     for number, template in enumerate(templates):
         names = _node_names(number, template)
         # No line is drawn round it, since Graphviz lets the labels of edges cross that.
         frame = {"label": label(heading(template)), "peripheries": "0", "margin": str(_PADDING)}
+        frame = frame if title is not None else {"peripheries": "0", "margin": "0"}
         with graph.subgraph(name=f"cluster{number}", graph_attr=frame) as cluster:
-            for location in sorted(template.locations, key=lambda location: not _is_initial(location, template)):
+            for index, location in sorted(
+                enumerate(template.locations), key=lambda at: not _is_initial(at[1], template)
+            ):
                 rows = [row for rows in location_labels(location).values() for row in rows]
                 rows += [Row(mark(location), bold=True, size=13)]
                 borders = "2" if _is_initial(location, template) else "1"
-                cluster.node(names[location.name.text], label(rows, "center"), peripheries=borders)
-            for edge in template.edges:
-                rows = [row for rows in edge_labels(edge).values() for row in rows]
-                cluster.edge(names[edge.source.text], names[edge.target.text], label(rows, padding=1, margin=5))
+                cluster.node(
+                    names[location.name.text], label(rows, "center"), peripheries=borders, id=f"t{number}_l{index}"
+                )
+            for indices in _arrows(template):
+                edge, *others = edges = [template.edges[index] for index in indices]
+                labels = [edge_rows(each, shared=bool(others)) for each in edges]
+                text = stacked(labels, margin=4) if others else label(labels[0], padding=1, margin=5)
+                id_ = f"t{number}" + "".join(f"_e{index}" for index in indices)
+                cluster.edge(names[edge.source.text], names[edge.target.text], text, id=id_)
     # Invisible edges put the templates in rows. Graphviz's own packing loses edge labels.
     for number, (upper, lower) in enumerate(zip(templates, templates[across:], strict=False)):
         names = _node_names(number + across, lower)
@@ -68,13 +97,14 @@ def _laid_out(templates: Sequence[n.Template], title: str) -> Digraph:
     return graph
 
 
-def _as_placed(templates: Sequence[n.Template], title: str) -> Digraph:
-    graph = digraph(title, [_LEGEND], layout="nop2")
+def _as_placed(templates: Sequence[n.Template], title: str | None) -> Digraph:
+    graph = _picture(title, layout="nop2", outputorder="edgesfirst")
     graph.attr("node", shape="plain")
     figures = [figure(template) for template in templates]
     frames = [_frame(template, own) for template, own in zip(templates, figures, strict=True)]
     for number, (frame, corner) in enumerate(zip(frames, _shelved(frames), strict=True)):
-        _draw(graph, number, templates[number], figures[number], frame, (corner[0] - frame.left, corner[1] - frame.top))
+        shift = corner[0] - frame.left, corner[1] - frame.top
+        _draw(graph, number, templates[number], figures[number], None if title is None else frame, shift)
     return graph
 
 
@@ -98,18 +128,22 @@ def _shelved(frames: Sequence[Box]) -> Iterator[Point]:
         x, bottom = x + wide, max(bottom, y + high)
 
 
-def _draw(graph: Digraph, number: int, template: n.Template, own: Figure, frame: Box, shift: Point) -> None:
+def _draw(graph: Digraph, number: int, template: n.Template, own: Figure, frame: Box | None, shift: Point) -> None:
     def at(point: Point) -> str:
         return f"{point[0] + shift[0]:.1f},{-point[1] - shift[1]:.1f}"
 
-    size = {"width": f"{(frame.right - frame.left) / 72:.3f}", "height": f"{(frame.bottom - frame.top) / 72:.3f}"}
-    graph.node(f"frame{number}", "", pos=at(frame.centre), shape="box", style="rounded", color=_FRAME, **size)
-    title = heading(template)
-    texts = [(Box.of(title, (frame.left + _PADDING, frame.top + _PADDING)), title), *own.labels]
-    for index, (box, rows) in enumerate(texts):
-        graph.node(f"text{number}_{index}", label(rows), pos=at(box.centre))
+    if frame:
+        size = {"width": f"{(frame.right - frame.left) / 72:.3f}", "height": f"{(frame.bottom - frame.top) / 72:.3f}"}
+        graph.node(f"frame{number}", "", pos=at(frame.centre), shape="box", style="rounded", color=_FRAME, **size)
+        title = heading(template)
+        corner = frame.left + _PADDING, frame.top + _PADDING
+        graph.node(f"title{number}", label(title), pos=at(Box.of(title, corner).centre))
+    for index, (box, rows, owner, is_crossed) in enumerate(own.labels):
+        # Where no free place is near, edges pass behind the text.
+        backing = {"style": "filled", "fillcolor": BACKING} if is_crossed else {}
+        graph.node(f"text{number}_{index}", label(rows), pos=at(box.centre), id=f"t{number}_{owner}_{index}", **backing)
     names = _node_names(number, template)
-    for location in template.locations:
+    for index, location in enumerate(template.locations):
         initial = _is_initial(location, template)
         graph.node(
             names[location.name.text],
@@ -119,16 +153,18 @@ def _draw(graph: Digraph, number: int, template: n.Template, own: Figure, frame:
             width=f"{2 * (RADIUS - 3.5 * initial) / 72:.3f}",
             fixedsize="true",
             style="filled",
-            fillcolor=_FILL,
+            fillcolor=FILL,
             color=INK,
+            id=f"t{number}_l{index}",
         )
-    for edge, route in zip(template.edges, own.routes, strict=True):
+    for index, (edge, route) in enumerate(zip(template.edges, own.routes, strict=True)):
         tip, *curve = _spline(route)
         graph.edge(
             names[edge.source.text],
             names[edge.target.text],
             pos=" ".join([f"e,{at(tip)}", *map(at, curve)]),
             color=GREY,
+            id=f"t{number}_e{index}",
         )
 
 

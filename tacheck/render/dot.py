@@ -6,7 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -16,12 +16,13 @@ from tacheck.render.lettering import FONT, GREY, INK, printable, wrapped
 if TYPE_CHECKING:
     from graphviz import Digraph
 
+_RULE = "#bbbbbb"
 _TABLE = '<table border="0" cellspacing="0" cellpadding="{}">{}</table>'
 # In a process of its own, so that Ctrl-C ends a long layout and a crash in Graphviz is only a message.
 _PYGRAPHVIZ = """
 import sys, pygraphviz
-graph = pygraphviz.AGraph(string=sys.stdin.buffer.read().decode())
-sys.stdout.buffer.write(graph.draw(format=sys.argv[1], prog="dot"))
+for source in sys.stdin.buffer.read().decode().split("\\n// next\\n"):
+    sys.stdout.buffer.write(pygraphviz.AGraph(string=source).draw(format=sys.argv[1], prog="dot"))
 """
 
 
@@ -44,6 +45,14 @@ def label(rows: Iterable[Row], align: str = "left", padding: int = 0, margin: in
     if cells and margin:
         cells = f'<tr><td cellpadding="{margin}">{_TABLE.format(padding, cells)}</td></tr>'
     return f"<{_TABLE.format(padding, cells)}>" if cells else ""
+
+
+def stacked(labels: Iterable[Iterable[Row]], margin: int) -> str:
+    """One label of several, with a rule between each and the next."""
+    tables = (label(rows, padding=1)[1:-1] for rows in labels)
+    cells = "<hr/>".join(f'<tr><td align="left" cellpadding="2">{table}</td></tr>' for table in tables)
+    inner = f'<table border="0" cellspacing="0" color="{_RULE}">{cells}</table>'
+    return f"<{_TABLE.format(margin, f'<tr><td>{inner}</td></tr>')}>"
 
 
 def _formatted(row: Row) -> str:
@@ -75,6 +84,15 @@ def _commands(format_: str) -> Iterator[tuple[str, list[str]]]:
 
 def rendered(source: str, format_: str) -> bytes:
     """The picture as svg, png or pdf."""
+    return _tidied(_drawn(source, format_)) if format_ == "svg" else _drawn(source, format_)
+
+
+def rendered_each(sources: Sequence[str]) -> list[bytes]:
+    """Several pictures as SVG, from one start of Graphviz."""
+    return re.findall(rb"<svg.*?</svg>", _drawn("\n// next\n".join(sources), "svg"), re.DOTALL)
+
+
+def _drawn(source: str, format_: str) -> bytes:
     failures = []
     for name, command in _commands(format_):
         try:
@@ -83,7 +101,7 @@ def rendered(source: str, format_: str) -> bytes:
             failures.append(f"{name}: {error.strerror}")
             continue
         if done.returncode == 0 and done.stdout:
-            return _tidied(done.stdout) if format_ == "svg" else done.stdout
+            return done.stdout
         said = done.stderr.decode(errors="replace").strip().splitlines() or [f"exit status {done.returncode}"]
         failures.append(f"{name}: {said[-1]}")
     hint = "install Graphviz (`apt install graphviz` or `brew install graphviz`), so that `dot` is on PATH"
@@ -93,4 +111,5 @@ def rendered(source: str, format_: str) -> bytes:
 def _tidied(svg: bytes) -> bytes:
     """Graphviz rounds its background inwards, which leaves a clear fringe. And a viewer need not fetch its DTD."""
     start = svg.find(b"<svg")
-    return re.sub(rb"(<svg[^>]*>)", rb'\1\n<rect width="100%" height="100%" fill="white"/>', svg[start:], count=1)
+    background = rb'<rect x="-1%" y="-1%" width="102%" height="102%" fill="white"/>'
+    return re.sub(rb"(<svg[^>]*>)", rb"\1\n" + background, svg[start:], count=1)

@@ -8,7 +8,7 @@ from tacheck.render.lettering import BLUE, GREEN, INK, PURPLE, at_most, cut, pac
 from tacheck.syntax import nodes as n
 
 _COLUMNS = 40
-_SELECT, _SYNC = "#7a5c00", "#006b73"
+SELECT, SYNC = "#7a5c00", "#006b73"
 
 Labels = dict[str, list[Row]]  # by the XML's name for each kind of label
 
@@ -42,12 +42,17 @@ def edge_labels(edge: n.Edge) -> Labels:
     updates = [" ".join(_lines(update.span)) for update in edge.updates]
     updates = packed([*(f"{update}," for update in updates[:-1]), *updates[-1:]], _COLUMNS * 2 // 3, " ")
     labels = {
-        "select": [Row(line, _SELECT) for line in packed(selects, _COLUMNS)],
+        "select": [Row(line, SELECT) for line in packed(selects, _COLUMNS)],
         "guard": [Row(line, GREEN) for line in (_lines(edge.guard.span) if edge.guard else ())],
         "synchronisation": [
-            Row(line, _SYNC, bold=True)
+            Row(line, SYNC, bold=True)
             for line in (wrapped(sync.channel.span.text + (sync.direction or ""), _COLUMNS) if sync else ())
         ],
         "assignment": [Row(line, BLUE) for text in at_most(updates, 16) for line in wrapped(text, _COLUMNS)],
     }
     return {kind: rows for kind, rows in labels.items() if rows}
+
+
+def edge_rows(edge: n.Edge, *, shared: bool = False) -> list[Row]:
+    """On an arrow that is `shared`, an edge without labels needs something to show that it is there."""
+    return [row for rows in edge_labels(edge).values() for row in rows] or [Row("true", GREEN)] * shared

@@ -1,0 +1,185 @@
+"""The trace viewer, for any page: a table of each trace, and the data that the scripts step through.
+
+The data grows with what the steps change, and not with the width of a state. run.js describes its form.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from markupsafe import Markup
+
+from tacheck.errors import Error
+from tacheck.loading import Loaded
+from tacheck.network.model import Template
+from tacheck.reference.window import Time
+from tacheck.render.changes import assignments, folded, spell
+from tacheck.render.dot import NoGraphviz
+from tacheck.render.pages.figures import drawings, figure, written_edges
+from tacheck.render.pages.listing import Listing
+from tacheck.result import Explanation
+from tacheck.syntax import nodes as n
+from tacheck.trace.named import Move, State, Trace
+
+_LONGEST_TABLE = 1_000_000  # characters, past which a table shows only its ends
+_AT_EACH_END = 200
+
+
+class Shown(NamedTuple):
+    """A trace, with the number by which the page links to it, and what is said of its end."""
+
+    number: int
+    trace: Trace
+    title: str
+    subtitle: str
+    explanations: Sequence[Explanation] = ()
+    error: Error | None = None
+
+
+class TableRow(NamedTuple):
+    number: int
+    time: Time
+    moves: str
+    channel: str
+    changes: str
+
+
+class Tabled(NamedTuple):
+    """A range among the `rows` is a stretch of steps that is left out."""
+
+    shown: Shown
+    start: str
+    rows: list[TableRow | range]
+    end: str
+    data: dict[str, Any]
+
+
+class Viewer:
+    """`rows` name the variables and clocks that the timeline starts with."""
+
+    def __init__(self, loaded: Loaded, traces: Sequence[Shown], rows: Collection[str] = ()):
+        self.shortcomings: list[str] = []
+        self._loaded, self._rows, self._network = loaded, rows, loaded.system.network
+        written = {part.name.text: part for part in loaded.document.declarations if isinstance(part, n.Template)}
+        self.templates = {template.name: written[template.name] for template in self._network.templates}
+        self._processes = {process.name: index for index, process in enumerate(self._network.processes)}
+        self.traces = [self._tabled(shown) for shown in traces]
+
+    @cached_property
+    def drawings(self) -> dict[str, bytes]:
+        """By template. There are none without Graphviz."""
+        try:
+            return dict(zip(self.templates, drawings(list(self.templates.values())), strict=True))
+        except NoGraphviz as error:
+            self.shortcomings.append(f"The page has no automata: {error.message}.")
+            return {}
+
+    @property
+    def figures(self) -> dict[str, Markup]:
+        return {name: figure(drawing, self.templates[name]) for name, drawing in self.drawings.items()}
+
+    @cached_property
+    def _listing(self) -> Listing:
+        return Listing(self._loaded.document)
+
+    @property
+    def data(self) -> dict[str, Any]:
+        kinds = {template: index for index, template in enumerate(self._network.templates)}
+        first = self.traces[0].shown.trace.initial
+        return {
+            "source": self._listing.rows,
+            "templates": list(map(self._template, kinds)),
+            "processes": [(process.name, kinds[process.template]) for process in self._network.processes],
+            "variables": list(first.variables),
+            "clocks": list(first.clocks),
+            "rows": sorted(self._rows),
+        }
+
+    def _template(self, template: Template) -> dict[str, Any]:
+        syntax = self.templates[template.name]
+        edges = [
+            {
+                "source": edge.source,
+                "target": edge.target,
+                "selects": [variable.name for variable, _ in edge.selects],
+                "parts": [f"e{index}" for index in way],
+                "rows": [self._listing.rows_of(syntax.edges[index]) for index in way],
+            }
+            for edge, way in zip(template.edges, written_edges(template, syntax), strict=True)
+        ]
+        return {"name": template.name, "locations": [place.name for place in template.locations], "edges": edges}
+
+    def _tabled(self, shown: Shown) -> Tabled:
+        trace = shown.trace
+        variables = {name: index for index, name in enumerate(trace.initial.variables)}
+        clocks = {name: index for index, name in enumerate(trace.initial.clocks)}
+        moves: dict[tuple[int, ...], int] = {}
+        channels: dict[str | None, int] = {None: 0}
+        starts = trace.initial.clocks.values()
+        unit = math.lcm(*{time.denominator for time in (*starts, *(step.delay for step in trace.steps))})
+        rows, steps, before = list[TableRow](), [], trace.initial
+        for number, step in enumerate(trace.steps, 1):
+            # A view of its own, so that the trace does not keep a dictionary for each step.
+            state = State(step.state._network, step.state._state)
+            changed = {name: value for name, value in state.variables.items() if before.variables[name] != value}
+            set_ = {name: state.clocks[name] for name in step._clocks_set}
+            stood = [c for c, v in state.clocks.items() if step.delay and v == before.clocks[c] and c not in set_]
+            said = ", ".join(map(_move, step.moves)) or f"(wait {step.delay})"
+            rows.append(TableRow(number, step.time, said, step.channel or "", ", ".join(assignments(changed | set_))))
+            keys = ((self._processes[move.process], move._edge, *move._selection) for move in step.moves)
+            steps.append(
+                [
+                    _exact(step.delay * unit),
+                    channels.setdefault(step.channel, len(channels)),
+                    [moves.setdefault(key, len(moves)) for key in keys],
+                    [part for name, value in changed.items() for part in (variables[name], value)],
+                    [part for name, value in set_.items() for part in (clocks[name], _exact(value * unit))],
+                    *[[clocks[name] for name in stood]] * bool(stood),
+                ]
+            )
+            before = state
+        data = {
+            "unit": _exact(unit),
+            "locations": [process.template.initial for process in self._network.processes],
+            "variables": list(trace.initial.variables.values()),
+            "clocks": [_exact(value * unit) for value in starts],
+            "channels": list(channels),
+            "moves": list(moves),
+            "steps": steps,
+            "loop": trace.loop,
+            "waits": trace._waits_for_ever,
+            "blocked": list(self._blocked(shown.explanations)),
+            "failure": self._failure(shown.error),
+        }
+        is_long = sum(len(row.moves) + len(row.changes) + 20 for row in rows) > _LONGEST_TABLE
+        parts = folded(trace, _AT_EACH_END) if is_long else range(len(rows))
+        table = [part if isinstance(part, range) else rows[part] for part in parts]
+        return Tabled(shown, _state(trace.initial), table, _state(before), data)
+
+    def _blocked(self, explanations: Sequence[Explanation]) -> Iterator[tuple[int, int]]:
+        for blocked in (blocked for explanation in explanations for blocked in explanation.blocked):
+            template = self._network.processes[process := self._processes[blocked.process]].template
+            for index, edge in enumerate(template.edges):
+                ends = template.locations[edge.source].name, template.locations[edge.target].name
+                if ends == (blocked.from_, blocked.to) and edge.span.line == blocked.line:
+                    yield process, index
+
+    def _failure(self, error: Error | None) -> int | None:
+        return self._listing.row_at(error.line) if error and error.line and error.file == self._loaded.name else None
+
+
+def _exact(time: Time) -> int | str:
+    """JavaScript rounds larger numbers."""
+    return int(time) if time < 2**53 else str(time)
+
+
+def _move(move: Move) -> str:
+    return f"{move.process}: {move.from_} → {move.to}"
+
+
+def _state(state: State) -> str:
+    values = [f"{name} = {spell(value)}" for name, value in {**state.variables, **state.clocks}.items() if value]
+    return ", ".join([*(f"{process}.{location}" for process, location in state.locations.items()), *values])
