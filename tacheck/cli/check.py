@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
@@ -31,22 +31,50 @@ def _choice(name: str, choices: object, help_: str) -> Callable[[F], F]:
     )
 
 
+def search_options(command: F) -> F:
+    """Their values are the settings for `options_of`."""
+    options = (
+        _choice("--trace", TraceKind, "Any run, the fewest steps, the least time, or no run."),
+        _choice("--order", Order, "Breadth first, depth first, or random walks."),
+        click.option("--seed", type=int, default=0, help="For random walks."),
+        _choice(
+            "--time",
+            TimeMode,
+            "Whole delays and then, within a budget, real ones; whole delays only; or real ones always.",
+        ),
+        click.option(
+            "--divergent", is_flag=True, help="For E[], A<> and -->: only runs in which time grows without bound."
+        ),
+        click.option("--timeout", type=click.FloatRange(0, min_open=True), metavar="SECONDS", help="For each query."),
+        click.option("--max-states", type=click.IntRange(1), metavar="N", help="For each query."),
+        click.option(
+            "--max-memory", metavar="SIZE", help="For each query, as in 500M or 2G.  [default: 3/4 of what is free]"
+        ),
+        click.option("--threads", type=click.IntRange(1), metavar="N", help="[default: the cores available]"),
+        _choice("--engine", EngineName, "For tests and measurements."),
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def options_of(settings: Mapping[str, Any]) -> Options:
+    size = settings["max_memory"]
+    return Options(**{**settings, "max_memory": None if size is None else parse_size(size)})
+
+
+def required_formulas(loaded: Loaded, formulas: Sequence[str], queries: str | None) -> list[Span]:
+    if asked := chosen_formulas(loaded, formulas, queries):
+        return asked
+    hint = f"give one with -q 'A[] not deadlock', or put some in {Path(loaded.name).with_suffix('.q')}"
+    raise InvalidError("there are no queries", hint=hint, file=queries or loaded.name)
+
+
 @click.command()
 @model_argument
 @query_arguments
-@_choice("--trace", TraceKind, "Any run, the fewest steps, the least time, or no run.")
-@_choice("--order", Order, "Breadth first, depth first, or random walks.")
-@click.option("--seed", type=int, default=0, help="For random walks.")
-@_choice(
-    "--time", TimeMode, "Whole delays and then, within a budget, real ones; whole delays only; or real ones always."
-)
-@click.option("--divergent", is_flag=True, help="For E[], A<> and -->: only runs in which time grows without bound.")
+@search_options
 @output_options
-@click.option("--timeout", type=click.FloatRange(0, min_open=True), metavar="SECONDS", help="For each query.")
-@click.option("--max-states", type=click.IntRange(1), metavar="N", help="For each query.")
-@click.option("--max-memory", metavar="SIZE", help="For each query, as in 500M or 2G.  [default: 3/4 of what is free]")
-@click.option("--threads", type=click.IntRange(1), metavar="N", help="[default: the cores available]")
-@_choice("--engine", EngineName, "For tests and measurements.")
 def check(
     model: str,
     defines: Sequence[str],
@@ -57,7 +85,6 @@ def check(
     html: Path | None,
     show: Sequence[str],
     as_json: bool,
-    max_memory: str | None,
     **settings: Any,
 ) -> Status:
     """Answer queries about a model.
@@ -65,13 +92,10 @@ def check(
     MODEL is an .xta, .ta or .xml file, or the name of a bundled model. The queries are the first of these that there
     are: -q, QUERIES.q, those inside the XML, those of the .q file beside the model.
     """
-    options = Options(max_memory=None if max_memory is None else parse_size(max_memory), **settings)
+    options = options_of(settings)
     kernel.preload()
     loaded = load_model(model, defines)
-    asked = chosen_formulas(loaded, formulas, queries)
-    if not asked:
-        hint = f"give one with -q 'A[] not deadlock', or put some in {Path(loaded.name).with_suffix('.q')}"
-        raise InvalidError("there are no queries", hint=hint, file=queries or loaded.name)
+    asked = required_formulas(loaded, formulas, queries)
     inputs = loaded.inputs + ([Path(queries)] if queries else [])
     pictures = TracePictures(svg, timeline, inputs, html=html, show=show)
     pictures.choose_rows(loaded)

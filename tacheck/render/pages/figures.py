@@ -15,14 +15,14 @@ from markupsafe import Markup
 from tacheck.network.model import Edge, Template
 from tacheck.render.automata import template_dot
 from tacheck.render.dot import rendered_each
-from tacheck.render.lettering import BLUE, GREEN, PURPLE
+from tacheck.render.lettering import BLUE, GREEN, PURPLE, width
 from tacheck.render.notation import SELECT, SYNC, edge_rows
 from tacheck.syntax import nodes as n
 
 _SVG = "{http://www.w3.org/2000/svg}"
 _TEXTS = {GREEN: "guard", BLUE: "update", PURPLE: "invariant", SELECT: "select", SYNC: "sync"}
-_KEPT = {"d", "points", "x", "y", "cx", "cy", "rx", "ry", "text-anchor", "font-size", "font-weight"}
-_ENLARGED = 1.15
+_KEPT = {"d", "points", "x", "y", "cx", "cy", "rx", "ry", "width", "height", "text-anchor", "font-size", "font-weight"}
+_ENLARGED, _SIZE = 1.15, 11
 
 
 def drawings(templates: Sequence[n.Template]) -> list[bytes]:
@@ -53,10 +53,13 @@ def _pieces(
     group: Element, parts: list[str], is_label: bool, template: n.Template
 ) -> Iterator[tuple[list[str], str, list[Element]]]:
     shapes = [shape for shape in group if shape.tag != f"{_SVG}title"]
-    if is_label or parts[0].startswith("l"):
-        yield parts, "label" if is_label else "location", shapes
-        return
     texts = group.findall(f"{_SVG}text")
+    if is_label:
+        yield from [(parts, "label crossed" if len(shapes) > len(texts) else "label", _backed(texts))] * bool(texts)
+        return
+    if parts[0].startswith("l"):
+        yield parts, "location", shapes
+        return
     # An edge is a line and an arrowhead. Any more shapes are the rules between the labels of loops.
     line, head, *rules = (shape for shape in shapes if shape not in texts)
     yield parts, "edge", [line, head]
@@ -64,7 +67,17 @@ def _pieces(
     for part in parts:
         count = len(edge_rows(template.edges[int(part[1:])], shared=len(parts) > 1))
         own, texts = texts[:count], texts[count:]
-        yield from [([part], "label", own)] * bool(own)
+        yield from [([part], "label", _backed(own))] * bool(own)
+
+
+def _backed(texts: list[Element]) -> list[Element]:
+    """With a box behind them, which the style colours to mark them."""
+    if not texts:
+        return []
+    left, top = (min(float(text.attrib[axis]) for text in texts) for axis in "xy")
+    wide = max(width(text.text or "", _SIZE, bold=text.get("font-weight") == "bold") for text in texts)
+    box = {"x": left - 2, "y": top - _SIZE, "width": wide + 3, "height": float(texts[-1].attrib["y"]) - top + _SIZE + 4}
+    return [Element("rect", {"rx": "3", **{name: f"{value:.1f}" for name, value in box.items()}}), *texts]
 
 
 def _bare(shape: Element) -> Element:

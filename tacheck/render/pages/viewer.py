@@ -15,6 +15,7 @@ from markupsafe import Markup
 from tacheck.errors import Error
 from tacheck.loading import Loaded
 from tacheck.network.model import Template
+from tacheck.reference.semantics import Semantics
 from tacheck.reference.window import Time
 from tacheck.render.changes import assignments, folded, spell
 from tacheck.render.dot import NoGraphviz
@@ -29,7 +30,10 @@ _AT_EACH_END = 200
 
 
 class Shown(NamedTuple):
-    """A trace, with the number by which the page links to it, and what is said of its end."""
+    """A trace, with the number by which the page links to it, and what is said of its end.
+
+    `loaded` is its model, if that was given other constants than the page's.
+    """
 
     number: int
     trace: Trace
@@ -37,6 +41,7 @@ class Shown(NamedTuple):
     subtitle: str
     explanations: Sequence[Explanation] = ()
     error: Error | None = None
+    loaded: Loaded | None = None
 
 
 class TableRow(NamedTuple):
@@ -62,11 +67,12 @@ class Viewer:
 
     def __init__(self, loaded: Loaded, traces: Sequence[Shown], rows: Collection[str] = ()):
         self.shortcomings: list[str] = []
-        self._loaded, self._rows, self._network = loaded, rows, loaded.system.network
-        written = {part.name.text: part for part in loaded.document.declarations if isinstance(part, n.Template)}
-        self.templates = {template.name: written[template.name] for template in self._network.templates}
-        self._processes = {process.name: index for index, process in enumerate(self._network.processes)}
-        self.traces = [self._tabled(shown) for shown in traces]
+        self._rows = rows
+        distinct = {id(own): own for own in (loaded, *(shown.loaded or loaded for shown in traces))}
+        models = {key: _Model(own, index) for index, (key, own) in enumerate(distinct.items())}
+        self._models = list(models.values())
+        self.templates = {name: syntax for model in self._models for name, syntax in model.templates.items()}
+        self.traces = [models[id(shown.loaded or loaded)].tabled(shown) for shown in traces]
 
     @cached_property
     def drawings(self) -> dict[str, bytes]:
@@ -81,21 +87,34 @@ class Viewer:
     def figures(self) -> dict[str, Markup]:
         return {name: figure(drawing, self.templates[name]) for name, drawing in self.drawings.items()}
 
+    @property
+    def data(self) -> dict[str, Any]:
+        models = [model.data for model in self._models]
+        return {"source": self._models[0].listing.rows, "rows": sorted(self._rows), "models": models}
+
+
+class _Model:
+    """The page's model with one choice of its constants."""
+
+    def __init__(self, loaded: Loaded, index: int):
+        self._loaded, self._index, self._network = loaded, index, loaded.system.network
+        written = {part.name.text: part for part in loaded.document.declarations if isinstance(part, n.Template)}
+        self.templates = {template.name: written[template.name] for template in self._network.templates}
+        self._processes = {process.name: number for number, process in enumerate(self._network.processes)}
+
     @cached_property
-    def _listing(self) -> Listing:
+    def listing(self) -> Listing:
         return Listing(self._loaded.document)
 
     @property
     def data(self) -> dict[str, Any]:
         kinds = {template: index for index, template in enumerate(self._network.templates)}
-        first = self.traces[0].shown.trace.initial
+        first = State(self._network, Semantics(self._network).initial())
         return {
-            "source": self._listing.rows,
             "templates": list(map(self._template, kinds)),
             "processes": [(process.name, kinds[process.template]) for process in self._network.processes],
             "variables": list(first.variables),
             "clocks": list(first.clocks),
-            "rows": sorted(self._rows),
         }
 
     def _template(self, template: Template) -> dict[str, Any]:
@@ -106,13 +125,13 @@ class Viewer:
                 "target": edge.target,
                 "selects": [variable.name for variable, _ in edge.selects],
                 "parts": [f"e{index}" for index in way],
-                "rows": [self._listing.rows_of(syntax.edges[index]) for index in way],
+                "rows": [self.listing.rows_of(syntax.edges[index]) for index in way],
             }
             for edge, way in zip(template.edges, written_edges(template, syntax), strict=True)
         ]
         return {"name": template.name, "locations": [place.name for place in template.locations], "edges": edges}
 
-    def _tabled(self, shown: Shown) -> Tabled:
+    def tabled(self, shown: Shown) -> Tabled:
         trace = shown.trace
         variables = {name: index for index, name in enumerate(trace.initial.variables)}
         clocks = {name: index for index, name in enumerate(trace.initial.clocks)}
@@ -123,7 +142,7 @@ class Viewer:
         rows, steps, before = list[TableRow](), [], trace.initial
         for number, step in enumerate(trace.steps, 1):
             # A view of its own, so that the trace does not keep a dictionary for each step.
-            state = State(step.state._network, step.state._state)
+            state = State(self._network, step.state._state)
             changed = {name: value for name, value in state.variables.items() if before.variables[name] != value}
             set_ = {name: state.clocks[name] for name in step._clocks_set}
             stood = [c for c, v in state.clocks.items() if step.delay and v == before.clocks[c] and c not in set_]
@@ -142,6 +161,7 @@ class Viewer:
             )
             before = state
         data = {
+            "model": self._index,
             "unit": _exact(unit),
             "locations": [process.template.initial for process in self._network.processes],
             "variables": list(trace.initial.variables.values()),
@@ -168,7 +188,7 @@ class Viewer:
                     yield process, index
 
     def _failure(self, error: Error | None) -> int | None:
-        return self._listing.row_at(error.line) if error and error.line and error.file == self._loaded.name else None
+        return self.listing.row_at(error.line) if error and error.line and error.file == self._loaded.name else None
 
 
 def _exact(time: Time) -> int | str:

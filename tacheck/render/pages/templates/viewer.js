@@ -7,12 +7,12 @@ const byId = (id) => document.getElementById(id);
 class Viewer {
   constructor() {
     const go = (position) => this.go(position);
-    this.model = JSON.parse(byId("model").textContent);
+    this.shared = JSON.parse(byId("shared").textContent);
     this.sections = new Map([...document.querySelectorAll("section.trace")].map((section) => [section.dataset.number, section]));
     this.timeline = new Timeline(byId("timeline"), go);
     this.automata = new Automata(byId("automata"));
     this.values = new Values(byId("values"), (track) => this.toggle(track));
-    this.source = new SourceView(byId("source"), this.model.source);
+    this.source = new SourceView(byId("source"), this.shared.source);
     this.steps = new Steps(byId("steps"), go);
     for (const [number, section] of this.sections) {
       const name = `${section.querySelector("h2").textContent}: ${section.querySelector("code").textContent}`;
@@ -21,7 +21,8 @@ class Viewer {
     document.documentElement.classList.add("scripted");
     byId("viewer").hidden = false;
     this.listen();
-    if (!this.followAddress()) this.open(this.sections.keys().next().value, 0);
+    const failed = document.querySelector("tr:has(.not-satisfied, .error) .trace-link")?.hash.replace("#trace-", "");
+    if (!this.followAddress()) this.open(failed ?? this.sections.keys().next().value, 0);
   }
 
   listen() {
@@ -71,9 +72,9 @@ class Viewer {
 
   open(number, position) {
     const section = this.sections.get(number);
-    const run = new Run(this.model, JSON.parse(section.querySelector("script").textContent));
+    const data = JSON.parse(section.querySelector("script").textContent), run = new Run(this.shared.models[data.model], data);
     const isActive = (track) => track.positions.length > 1;
-    const named = new Set(this.model.rows), busiest = run.variables.filter(isActive);
+    const named = new Set(this.shared.rows), busiest = run.variables.filter(isActive);
     busiest.sort((a, b) => b.positions.length - a.positions.length);
     const kept = new Set(named.size ? run.tracks.filter((track) => named.has(track.name)) : busiest.slice(0, FEW_VARIABLES));
     Object.assign(this, { number, run, kept });
