@@ -19,9 +19,9 @@ __all__ = [
 if TYPE_CHECKING:
     from tacheck.api import Model, load, loads
     from tacheck.errors import Error, InvalidError, RunError, UnsupportedError
-    from tacheck.result import Result, Verdict
+    from tacheck.public import Result, Trace
+    from tacheck.result import Verdict
     from tacheck.sweeps.api import sweep
-    from tacheck.trace.named import Trace
 else:
 
     def __getattr__(name):

@@ -9,16 +9,16 @@ from dataclasses import replace
 from types import UnionType
 from typing import TYPE_CHECKING, TypeVar
 
+from tacheck import result
 from tacheck.analysis.usage import Usage
 from tacheck.batch import Verifier
 from tacheck.engines.budget import Progress
 from tacheck.errors import Error, Errors, InvalidError, Remark, RunError, Span
 from tacheck.loading import Constant, Loaded, formula_of, load_file, load_text
+from tacheck.public import Result, Trace, path_of
 from tacheck.query.options import EngineName, Options, Order, TimeMode, TraceKind, parse_size, require_positive
-from tacheck.result import Result
 from tacheck.simulate import DEFAULT_EXPLORED, DEFAULT_STATES
 from tacheck.syntax.queries import formula_text
-from tacheck.trace.named import Trace
 from tacheck.typecheck.queries import Checked, check_formula, check_predicate
 
 if TYPE_CHECKING:
@@ -31,15 +31,6 @@ if TYPE_CHECKING:
     from tacheck.simulate.statespace import StateSpace
 
 T = TypeVar("T")
-
-
-class DrawnTrace(Trace):
-    """A trace that a notebook shows as a timeline."""
-
-    def _repr_svg_(self) -> str:
-        from tacheck.render.timeline import timeline_svg
-
-        return timeline_svg(self, "Trace")
 
 
 class Model:
@@ -124,7 +115,9 @@ class Model:
         options = Options(
             time=time, timeout=timeout, max_states=max_states, max_memory=memory, threads=threads, engine=engine
         )
-        return self._audit(self._formulas(queries), options)
+        found = self._audit(self._formulas(queries), options)
+        findings = (replace(each, trace=Trace._of(each.trace, self._loaded)) for each in found.findings)
+        return replace(found, findings=tuple(findings))
 
     def state_graph(
         self,
@@ -145,6 +138,12 @@ class Model:
         predicate = None if at is None else formula_of(_expect(at, str, "at"), "at")
         folding = self._folding(predicate, [] if by is None else [_expect(by, str, "by")], max_explored)
         return state_graph(self._state_space(max_states, ticks, folding=folding), Choice())
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """By the file's ending: a picture of the automata as .svg, .png, .pdf or .dot."""
+        from tacheck.render.saving import save_model
+
+        save_model(self._loaded, path_of(path))
 
     def _formulas(self, queries: Iterable[str] | None) -> list[Span]:
         if queries is None:
@@ -167,14 +166,14 @@ class Model:
 
     def _answers(
         self, formulas: Sequence[Span], options: Options, progress: Callable[[Progress], None] | None = None
-    ) -> Iterator[tuple[int, Result]]:
+    ) -> Iterator[tuple[int, result.Result]]:
         """As they become known, each with the index of its formula."""
         with self._busy:
             yield from self._verifier.answer_all(formulas, options, progress)
 
     def _in_order(self, formulas: Sequence[Span], options: Options) -> list[Result]:
-        results = (result for _, result in sorted(self._answers(formulas, options), key=lambda pair: pair[0]))
-        return [replace(each, trace=DrawnTrace(**vars(each.trace))) if each.trace else each for each in results]
+        answers = dict(self._answers(formulas, options))
+        return [Result._of(answers[index], self._loaded) for index in range(len(formulas))]
 
     def _checked(self, formula: Span) -> Checked:
         return check_formula(formula, self._loaded.system)
@@ -213,7 +212,9 @@ class Model:
                     return fold(prepared, folding, max_states, goal=goal, fastest=fastest, progress=progress)
                 return explore(prepared, network, max_states, ticks=ticks, goal=goal, fastest=fastest)
             except RunError as error:
-                raise self._verifier.with_its_run(error) from None
+                failure = self._verifier.with_its_run(error)
+                failure.trace = Trace._of(failure.trace, self._loaded)
+                raise failure from None
 
     def _graph_advice(self, folding: Folding | None) -> list[Advice]:
         from tacheck.simulate.advice import advise
@@ -246,12 +247,11 @@ class Model:
 
     def _repr_svg_(self) -> str | None:
         """Without Graphviz a notebook falls back on the text."""
-        from tacheck.render.automata import automata_dot
         from tacheck.render.dot import NoGraphviz, rendered
+        from tacheck.render.saving import automata_source
 
-        title = f"The automata of {self._loaded.path.name}" if self._loaded.path else "Automata"
         try:
-            return rendered(automata_dot(self._loaded.document, title), "svg").decode()
+            return rendered(automata_source(self._loaded), "svg").decode()
         except NoGraphviz:
             return None
 

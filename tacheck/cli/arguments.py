@@ -38,16 +38,6 @@ def query_arguments(command: F) -> F:
     return click.argument("queries", required=False, metavar="[QUERIES.q]")(formulas(command))
 
 
-def output_options(command: F) -> F:
-    for option in (
-        click.option("--json", "as_json", is_flag=True, help="Print one JSON document, errors included."),
-        click.option("--timeline", type=OUTPUT, metavar="FILE", help="Draw the trace as a timeline, in SVG."),
-        click.option("--svg", type=OUTPUT, metavar="FILE", help="Draw the trace step by step, with Graphviz."),
-    ):
-        command = option(command)
-    return command
-
-
 def load_model(model: str, defines: Sequence[str]) -> Loaded:
     constants, repeated = dict[str, str](), []
     for define in defines:

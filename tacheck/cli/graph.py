@@ -12,13 +12,14 @@ import click
 from tacheck.api import Model
 from tacheck.cli import terminal
 from tacheck.cli.arguments import GRAPH_FORMATS, OUTPUT, F, load_model, model_argument
-from tacheck.cli.pictures import format_of, write_drawing, write_picture
+from tacheck.cli.pictures import write_drawing, write_picture
 from tacheck.cli.status import Status
 from tacheck.cli.terminal import complain, progress_line, tell
 from tacheck.errors import InvalidError, RunError
 from tacheck.loading import formula_of
 from tacheck.network.model import Kind
 from tacheck.query.options import TraceKind
+from tacheck.render.outputs import format_of
 from tacheck.render.stategraph import choose_names, false_path, graphml, merging_note, size_of, state_graph
 from tacheck.render.statepicture import state_graph_dot
 from tacheck.render.text import trace_lines

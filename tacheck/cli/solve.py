@@ -9,17 +9,20 @@ from typing import Any, get_args
 
 import click
 
-from tacheck.cli.arguments import GRAPH_FORMATS, OUTPUT, F, output_options
-from tacheck.cli.pictures import Titled, TracePictures, format_of, write_drawing, write_picture
+from tacheck.cli.arguments import GRAPH_FORMATS, OUTPUT, F
+from tacheck.cli.pictures import TracePictures, output_options, write_drawing, write_picture
 from tacheck.cli.status import Status
 from tacheck.cli.terminal import show, show_json, tell
 from tacheck.puzzles.bridge import Bridge
 from tacheck.puzzles.greedy import greedy_plan
 from tacheck.puzzles.plan import LARGEST, Plan, Puzzle
 from tacheck.puzzles.river import MOST_OF_A_KIND, humans_and_zombies, wolf_goat_cabbage
-from tacheck.puzzles.search import Undecided, find_plan, trace_of
+from tacheck.puzzles.search import Undecided, find_plan, loaded_model, trace_of
 from tacheck.puzzles.story import plan_json, story_lines, summary, undecided_json
 from tacheck.query.options import Order
+from tacheck.render.changes import Titled
+from tacheck.render.outputs import format_of
+from tacheck.render.text import plain
 
 _LARGE_PARTY = 17  # walkers: from here on a search takes more than a few seconds
 
@@ -136,11 +139,12 @@ def _answer(
     limit: int | None,
     *,
     graph: Path | None,
-    svg: Path | None,
-    timeline: Path | None,
     as_json: bool,
+    **outputs: Any,
 ) -> Status:
-    pictures = TracePictures(svg, timeline)
+    pictures = TracePictures(**outputs)
+    if outputs["show"]:
+        pictures.choose_rows(loaded_model(puzzle))
     graph_format = format_of(graph, GRAPH_FORMATS, ()) if graph else ""
     try:
         plan = find()
@@ -152,16 +156,29 @@ def _answer(
     if plan and not as_json:
         show(story_lines(puzzle, plan))
     tell(summary(plan, limit))
-    if plan and pictures.wanted:
-        title = f"Everyone is across at time {plan.total}" + " (the earliest possible)" * plan.is_best
-        pictures.write({1: Titled(trace_of(puzzle, plan), title, puzzle.introduce())})
-    elif pictures.wanted:
-        tell("Without a plan there is nothing to draw.")
+    if pictures.wanted or pictures.html:
+        _draw_plan(puzzle, plan, summary(plan, limit), pictures)
     if graph:
         _draw_graph(puzzle, plan, graph, graph_format)
     if as_json:  # last, so that a picture that fails leaves its error as the only document
         show_json(plan_json(puzzle, plan, limit))
     return Status.SATISFIED if plan and plan.fits(limit) else Status.NOT_SATISFIED
+
+
+def _draw_plan(puzzle: Puzzle, plan: Plan | None, outcome: str, pictures: TracePictures) -> None:
+    titled = None
+    if plan:
+        title = f"Everyone is across at time {plan.total}" + " (the earliest possible)" * plan.is_best
+        pictures.write({1: (titled := Titled(trace_of(puzzle, plan), title, puzzle.introduce()))})
+    elif pictures.wanted:
+        tell("Without a plan there is nothing to draw.")
+    if pictures.html:
+        from tacheck.render.pages.answers import run_page
+        from tacheck.render.pages.viewer import Shown
+
+        story = list(story_lines(puzzle, plan)) if plan else [plain(f"{puzzle.introduce()}.")]
+        shown = Shown(1, titled.trace, titled.title, "") if titled else None
+        pictures.write_page(run_page(loaded_model(puzzle), puzzle.model, shown, pictures.shown, outcome, story))
 
 
 def _draw_graph(puzzle: Puzzle, plan: Plan | None, path: Path, format_: str) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from tacheck.api import load
 from tacheck.errors import UnsupportedError
 from tacheck.limits import LimitError
-from tacheck.loading import bundled_models, formula_of
+from tacheck.loading import Loaded, bundled_models, formula_of
 from tacheck.puzzles.plan import LARGEST, Crossing, Cue, Plan, Puzzle, far_banks
 from tacheck.query.options import Order
 from tacheck.result import Verdict
@@ -79,6 +79,11 @@ def trace_of(puzzle: Puzzle, plan: Plan) -> Trace:
             by_cue = {Cue(t.action[0].process.name, t.action[0].selection): t for t in simulation.transitions}
             simulation.take(by_cue[cue])
     return simulation.trace()
+
+
+def loaded_model(puzzle: Puzzle) -> Loaded:
+    with _within_limits():
+        return load(_path(puzzle), puzzle.constants)._loaded
 
 
 def state_space(puzzle: Puzzle) -> StateSpace:
