@@ -16,6 +16,7 @@ from tacheck.syntax.files import decode, read_bytes, text_source
 from tacheck.syntax.parser import parse
 from tacheck.syntax.queries import is_formula, split_formulas
 from tacheck.syntax.xta import read_xta
+from tacheck.typecheck.libraries import Libraries
 from tacheck.typecheck.system import System, check_document
 
 Constant = int | bool | str | Sequence["Constant"]
@@ -83,18 +84,26 @@ def formula_of(text: str, name: str = "query") -> Span:
     return Span(source, 0, len(source.text))
 
 
-def load_file(model: str, constants: Mapping[str, Constant]) -> Loaded:
+def load_file(
+    model: str, constants: Mapping[str, Constant], *, allow_libraries: bool = False, to_run: bool = True
+) -> Loaded:
+    """A model that imports is refused without `allow_libraries`. One that is not `to_run`, but only to be linted,
+    drawn or exported, loads no library either way; its network then lacks what depends on one.
+    """
     allow_deep_nesting()
     try:
         path, name = find_model(model)
         data = read_bytes(path, name)
         is_xml = name.lower().endswith(".xml") or data.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<")
-        return _checked(name, path, _read_xml(data, name) if is_xml else read_xta(decode(data, name)), constants)
+        document = _read_xml(data, name) if is_xml else read_xta(decode(data, name))
+        return _checked(name, path, document, constants, Libraries(allow_libraries, to_run, path.parent))
     except Error as error:
         raise Errors([error]) from None
 
 
-def load_text(text: str, constants: Mapping[str, Constant]) -> Loaded:
+def load_text(
+    text: str, constants: Mapping[str, Constant], *, allow_libraries: bool = False, to_run: bool = True
+) -> Loaded:
     allow_deep_nesting()
     source = text_source(text, "<text>")
     try:
@@ -106,7 +115,7 @@ def load_text(text: str, constants: Mapping[str, Constant]) -> Loaded:
             )
         else:
             document = read_xta(source)
-        return _checked(source.file, None, document, constants)
+        return _checked(source.file, None, document, constants, Libraries(allow_libraries, to_run))
     except Error as error:
         raise Errors([error]) from None
 
@@ -117,19 +126,21 @@ def _read_xml(data: bytes, name: str) -> n.Document:
     return read_xml(data, name)
 
 
-def _checked(name: str, path: Path | None, document: n.Document, constants: Mapping[str, Constant]) -> Loaded:
+def _checked(
+    name: str, path: Path | None, document: n.Document, constants: Mapping[str, Constant], libraries: Libraries
+) -> Loaded:
     overrides = {
         key: parse(Source(f"the value given for {key}", _spelled(value)), "initialiser")
         for key, value in constants.items()
     }
-    system = check_document(document, name, overrides)
+    system = check_document(document, name, overrides, libraries)
     return Loaded(name, path, document, system, {key: system.value_of(key) for key in overrides})
 
 
 def _compact(value: Data) -> str:
     if isinstance(value, list | dict):
         return f"{{{','.join(map(_compact, value.values() if isinstance(value, dict) else value))}}}"
-    return str(value).lower()
+    return f'"{value}"' if isinstance(value, str) else str(value).lower()
 
 
 def _spelled(value: Constant) -> str:

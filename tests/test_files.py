@@ -115,7 +115,7 @@ def test_an_external_entity_is_never_read(cli, tmp_path):
 @pytest.mark.parametrize(
     ("name", "data", "message"),
     [
-        ("m.xta", "\n// Größe\n".encode("latin-1"), "m.xta:2:6: error: this is not UTF-8 text (byte 0xf6)"),
+        ("m.xta", "\nint Größe;".encode("latin-1"), "m.xta:2:7: error: this is not UTF-8 text"),
         ("m.xta", XTA.encode("utf-16"), "save the file as UTF-8"),
         ("m.xta", b"", "there is no system line"),
         ("m.xta", b"\0\0", "unexpected character"),

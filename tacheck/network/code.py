@@ -140,8 +140,11 @@ class Binary(Node):
 
 
 class Logical(Node):
+    """`form` is "imply" or "not" if that is how it was written, and so it no longer reads like its text."""
+
     op: str  # && ||
     operands: tuple[Expr, ...]
+    form: str = ""
 
 
 class Choice(Node):
@@ -155,6 +158,7 @@ class Quantified(Node):
     variable: Variable
     values: range
     body: Expr
+    form: str = ""  # as for Logical
 
 
 class Assign(Node):

@@ -49,7 +49,7 @@ class Other(Enum):
 
 
 Type = Int | Channel | Array | Struct | Other
-Data = int | float | list["Data"] | dict[str, "Data"] | None
+Data = int | float | str | list["Data"] | dict[str, "Data"] | None
 
 INT = Int(-32768, 32767, bounded=False)
 WIDE = Int(INT32_MIN, INT32_MAX, bounded=False)
@@ -79,6 +79,17 @@ def clocks_in(type_: Type) -> Type | None:
         fields = tuple((name, own) for name, field in type_.fields if (own := clocks_in(field)))
         return Struct(fields, sum(size(own) for _, own in fields)) if fields else None
     return Other.CLOCK if type_ is Other.CLOCK_FIELD else None
+
+
+def clocks_as(type_: Type, new: Type) -> Type:
+    """With another type for each clock, if it is made of clocks."""
+    if isinstance(type_, Array):
+        element = clocks_as(type_.element, new)
+        return Array(element, type_.indices, len(type_.indices.values) * size(element))
+    if isinstance(type_, Struct) and is_numbered(type_):
+        fields = tuple((name, clocks_as(field, new)) for name, field in type_.fields)
+        return Struct(fields, sum(size(field) for _, field in fields))
+    return new if type_ is Other.CLOCK else type_
 
 
 def is_numbered(type_: Type) -> bool:
@@ -119,6 +130,8 @@ def leaves(type_: Type, name: str = "") -> Iterator[tuple[str, Type]]:
 def as_data(type_: Type, cells: Iterator[int]) -> Data:
     """The value in the next cells, as JSON has it."""
     match type_:
+        case Int(scalar="string"):
+            return text_of(next(cells)).decode()
         case Int():
             return bool(next(cells)) if type_.boolean else next(cells)
         case Array():

@@ -71,7 +71,7 @@ class _Builder:
             return n.Number(self.span(token), int(digits))
         if token in ("true", "false"):
             return n.Number(self.span(token), int(token == "true"), boolean=True)
-        return n.Inexact(self.span(token))
+        return n.Inexact(self.span(token), str(token))
 
     def parenthesised(self, left: Token, inner: n.Expr, right: Token) -> n.Expr:
         return n.Parenthesised(self.span(left).to(self.span(right)), inner)
@@ -199,7 +199,8 @@ class _Builder:
         return tuple(map(self.name, tokens))
 
     def location(self, name: Token, *labels: n.Expr | tuple[n.Expr, ...]) -> n.Location:
-        return n.Location(self.name(name), next((label for label in labels if not isinstance(label, tuple)), None))
+        invariant = next((label for label in labels if not isinstance(label, tuple)), None)
+        return n.Location(self.name(name), invariant, rate=next((x for x in labels if isinstance(x, tuple)), ()))
 
     def branchpoints(self, names: tuple[n.Name, ...]) -> tuple[n.Location, ...]:
         return tuple(n.Location(name, branchpoint=True) for name in names)
@@ -211,11 +212,17 @@ class _Builder:
         span = channel.span.to(self.span(direction)) if direction else channel.span
         return n.Synchronisation(span, channel, str(direction) if direction else None)
 
+    def chosen_channel(
+        self, test: n.Expr, _: Token, then: n.Expr, __: Token, rest: n.Synchronisation
+    ) -> n.Synchronisation:
+        return rest.but(span=test.span.to(rest.span), channel=self.conditional(test, then, rest.channel))
+
     def edge(self, source: Token | None, arrow: Token, target: Token, *labels: Any) -> n.Edge:
-        selects, guard, synchronisation, updates = labels[:4]
+        selects, guard, synchronisation, updates, *weight = labels
         start = self.name(source or arrow)
         span = start.span.to(self.span(target))
-        return n.Edge(span, start, self.name(target), selects or (), guard, synchronisation, updates or ())
+        edge = n.Edge(span, start, self.name(target), selects or (), guard, synchronisation, updates or ())
+        return edge.but(weight=weight[0]) if weight else edge
 
     def edges(self, *edges: n.Edge) -> tuple[n.Edge, ...]:
         """An edge that starts with its arrow has the source of the edge before."""
@@ -229,12 +236,12 @@ class _Builder:
         self,
         name: Token,
         parameters: tuple[n.Declared, ...] | None,
-        declarations: tuple[n.Local, ...],
-        locations: tuple[n.Location, ...],
-        branchpoints: tuple[n.Location, ...] | None,
-        marks: tuple[tuple[tuple[str, n.Name], ...], ...],
-        initial: Token,
-        edges: tuple[n.Edge, ...] | None,
+        declarations: tuple[n.Local, ...] = (),
+        locations: tuple[n.Location, ...] = (),
+        branchpoints: tuple[n.Location, ...] | None = None,
+        marks: tuple[tuple[tuple[str, n.Name], ...], ...] = (),
+        initial: Token | None = None,
+        edges: tuple[n.Edge, ...] | None = None,
     ) -> n.Template:
         flags: dict[str, dict[str, bool]] = {location.name.text: {} for location in locations}
         for flag, marked in (mark for line in marks for mark in line):
@@ -243,7 +250,10 @@ class _Builder:
                 raise InvalidError(f"unknown location '{marked.text}'", marked.span, hint=hint)
             flags[marked.text][flag] = True
         every = (*(location.but(**flags[location.name.text]) for location in locations), *(branchpoints or ()))
-        return n.Template(self.name(name), parameters or (), declarations, every, self.name(initial), edges or ())
+        start = self.name(initial) if initial else None
+        return n.Template(
+            self.name(name), parameters or (), declarations, every, start, edges or (), parameters is None
+        )
 
     def instantiation(
         self, name: Token, parameters: tuple[n.Declared, ...] | None, of: Token, arguments: tuple[n.Expr, ...] | None
@@ -252,6 +262,17 @@ class _Builder:
 
     def channel_priorities(self, *items: n.Expr | Token) -> n.ChannelPriorities:
         return n.ChannelPriorities(_levels(items))
+
+    def hook(self, word: Token, _: Token, updates: tuple[n.Expr, ...], __: Token) -> n.Hook:
+        return n.Hook(self.name(word), updates)
+
+    def external(
+        self, alias: Token | None, result: n.Type, symbol: Token, parameters: tuple[n.Declared, ...]
+    ) -> n.External:
+        return n.External(self.name(alias or symbol), result, self.name(symbol), parameters)
+
+    def import_(self, library: Token, *functions: n.External) -> n.Import:
+        return n.Import(n.Inexact(self.span(library), str(library)), functions)
 
     def system(self, *tokens: Token) -> list[tuple[n.Name, int]]:
         return [(self.name(token), level) for token, level in _levels(tokens)]

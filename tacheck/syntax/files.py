@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tacheck.errors import InvalidError, Source, Span
+from tacheck.errors import InvalidError, Source
 from tacheck.limits import Limit
 
 
@@ -17,15 +17,8 @@ def read_bytes(path: Path, name: str) -> bytes:
 
 
 def decode(data: bytes, name: str) -> Source:
-    try:
-        return text_source(data.decode("utf-8-sig"), name)
-    except UnicodeDecodeError as error:
-        readable = text_source(error.object[: error.start].decode(), name)
-        raise InvalidError(
-            f"this is not UTF-8 text (byte 0x{error.object[error.start]:02x})",
-            Span(readable, len(readable.text), len(readable.text)),
-            hint="save the file as UTF-8",
-        ) from None
+    """Bytes that are not UTF-8 do no harm in a comment. Anywhere else the parser refuses what replaces them."""
+    return text_source(data.decode(errors="replace"), name)
 
 
 def text_source(text: str, name: str) -> Source:

@@ -15,22 +15,18 @@ from tacheck.cache import fingerprint, read_cached, write_cached
 from tacheck.errors import Source, Span, UnsupportedError, suggestion
 from tacheck.syntax.derivation import NO_JUMPS, Derivation, Dialect, SyntaxFault, grammar_files
 
-_LABELS = ["document", "locals", "parameters", "condition", "binders", "synchronisation", "expressions", "initialiser"]
-_REFUSED = {
-    "import": "external functions ('import')",
-    "dynamic": "dynamic templates ('dynamic', 'spawn')",
-    "before_update": "'before_update' blocks",
-    "after_update": "'after_update' blocks",
-}
-# What people type out of habit from C or from the XML format, with the advice for it.
+_LABELS = [
+    "document", "locals", "parameters", "condition", "binders", "synchronisation", "expressions", "initialiser", "rate"
+]  # fmt: skip
+# What people type out of habit from C or from the XML format, with the advice for it. Each ends at the fault.
 _HABITS = (
-    (r"\b(break|continue|switch)\b", NO_JUMPS),
-    (r"\bfor\s*\(\s*int\b", "declare the counter at the top of the block, or write for (i : int[0,N])"),
-    (r"\bcommitted\b", "the keyword is 'commit'"),
-    (r"\bupdate\b", "the keyword is 'assign'"),
-    (r"\bbroadcast\s+urgent\b", "write 'urgent broadcast'"),
+    (r"\bswitch\s*\(.*\)\s*\{$|\b(break|continue)\s*\}$", NO_JUMPS),
+    (r"\bfor\s*\(\s*int$", "declare the counter at the top of the block, or write for (i : int[0,N])"),
+    (r"\bcommitted$", "the keyword is 'commit'"),
+    (r"[{;]\s*update$|^\s*update$", "the keyword is 'assign'"),
+    (r"\bbroadcast\s+urgent$", "write 'urgent broadcast'"),
     (r"\bsystem\b.*\($", "name the process first: 'P1 = P(1); system P1;'"),
-    (r"\b0x", "numbers are decimal"),
+    (r"\b0x\w*$", "numbers are decimal"),
     (r"=>$", "write 'imply', or '>=' to compare"),
     (r"->\s*\w+\s*[;,]$", "an edge needs braces, even empty ones: { }"),
 )
@@ -43,7 +39,7 @@ class _Refused(Exception):
 
 
 def _refuse_extensions(token: Token) -> Token:
-    if token in _REFUSED:
+    if token == "dynamic":
         raise _Refused(token)
     return token
 
@@ -72,10 +68,14 @@ def derive(source: Source, rule: str, dialect: Dialect) -> Derivation:
     try:
         tree = parser.parse(source.text, start=rule)
     except _Refused as refused:
-        raise UnsupportedError(f"{_REFUSED[refused.token]} are not supported", _span(source, refused.token)) from None
+        message = "dynamic templates ('dynamic', 'spawn') are not supported"
+        raise UnsupportedError(message, _span(source, refused.token)) from None
     except UnexpectedCharacters as error:
         at = error.pos_in_stream or 0
-        raise SyntaxFault(f"unexpected character {error.char!r}", Span(source, at, at + 1), None, at) from None
+        span = Span(source, at, at + 1)
+        if error.char == "\ufffd":
+            raise SyntaxFault("this is not UTF-8 text", span, "save the file as UTF-8", at) from None
+        raise SyntaxFault(f"unexpected character {error.char!r}", span, None, at) from None
     except UnexpectedToken as error:
         raise _unexpected(error, source, parser) from None
     return _in_postfix(tree)
@@ -145,7 +145,9 @@ def _describe(expected: set[str], accepted: set[str]) -> str:
     elif "NAME" in accepted:
         choices.append("a name")
     if "&&" in expected:
-        expected = expected & {";", ",", ")", "]", "}", ":", "-->"}
+        expected = expected & {";", ",", ")", "]", "}", ":", "-->", *("!?" if "!" in expected else "")}
+    elif "xor" in expected:  # after a dot
+        expected = set()
     elif "++" in expected:
         expected = expected & {";", "!", "?", ",", "<"}
     choices += [f"'{word}'" for word in sorted(expected - {":=", "-u->"}, key=lambda word: (word != ";", word))]

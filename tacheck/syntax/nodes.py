@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from tacheck.errors import Span
+from tacheck.errors import Remark, Span
 from tacheck.record import Record
 
 
@@ -24,6 +24,7 @@ class Inexact(Record):
     """A floating-point or string literal."""
 
     span: Span
+    text: str
 
 
 class Parenthesised(Record):
@@ -210,6 +211,7 @@ class Location(Record):
     branchpoint: bool = False
     named: bool = True
     sketch: Sketch = Sketch()
+    rate: tuple[Expr, ...] = ()  # of leaving it at random: one expression, or the two of a fraction
 
 
 class Synchronisation(Record):
@@ -227,6 +229,7 @@ class Edge(Record):
     synchronisation: Synchronisation | None
     updates: tuple[Expr, ...]
     sketch: Sketch = Sketch()
+    weight: tuple[Expr, ...] = ()  # like a location's rate
 
 
 class Template(Record):
@@ -236,6 +239,7 @@ class Template(Record):
     locations: tuple[Location, ...]
     initial: Name | None
     edges: tuple[Edge, ...]
+    is_bare: bool = False  # written without (), as in 3.x
 
 
 class Instantiation(Record):
@@ -251,15 +255,37 @@ class ChannelPriorities(Record):
     levels: tuple[tuple[Expr, int], ...]
 
 
-Global = Local | Template | Instantiation | ChannelPriorities
+class Hook(Record):
+    """`name` is before_update or after_update."""
+
+    name: Name
+    updates: tuple[Expr, ...]
+
+
+class External(Record):
+    """The model's `name` for a library's `symbol`."""
+
+    name: Name
+    result: Type
+    symbol: Name
+    parameters: tuple[Declared, ...]
+
+
+class Import(Record):
+    library: Inexact
+    functions: tuple[External, ...]
+
+
+Global = Local | Template | Instantiation | ChannelPriorities | Hook | Import
 
 
 class Document(Record):
-    """`system` lists each process with its priority; `queries` are the unparsed formulas of an XML file."""
+    """`system` lists each process with its priority; `queries` are the unparsed formulas inside the file."""
 
     declarations: tuple[Global, ...]
     system: tuple[tuple[Name, int], ...]
     queries: tuple[Span, ...] = ()
+    warnings: tuple[Remark, ...] = ()
 
 
 class Query(Record):
@@ -269,3 +295,15 @@ class Query(Record):
     kind: str
     predicate: Expr | None
     items: tuple[Expr, ...] = ()
+
+
+def walk(root: object) -> Iterator[Record]:
+    """Every node in it, or in a tuple of them, in the order of the fields."""
+    waiting = [root]
+    while waiting:
+        part = waiting.pop()
+        if type(part) is tuple:
+            waiting += reversed(part)
+        elif isinstance(part, Record):
+            yield part
+            waiting += reversed(vars(part).values())

@@ -11,13 +11,13 @@ from typing import Any
 
 from lxml import etree
 
-from tacheck.errors import Error, Errors, InvalidError, Position, Source, Span, UnsupportedError
+from tacheck.errors import Error, Errors, InvalidError, Position, Remark, Source, Span, UnsupportedError
 from tacheck.syntax import nodes as n
 from tacheck.syntax.derivation import Dialect
 from tacheck.syntax.files import text_source
 from tacheck.syntax.parser import Parser
 from tacheck.syntax.queries import is_blank
-from tacheck.syntax.xta import in_either_syntax
+from tacheck.syntax.xta import in_either_syntax, without_queries
 
 Element = etree._Element
 _PIECE = re.compile(r"(<!\[CDATA\[|\]\]>|<!--.*?-->)|&#?\w+;|.", re.DOTALL)
@@ -35,7 +35,7 @@ def read_xml(data: bytes, name: str) -> n.Document:
         hint = "inside a label, write < as &lt; and & as &amp;" if re.search("StartTag|EntityRef", cause) else None
         raise Errors([InvalidError(f"this is not well-formed XML: {cause}", span, hint=hint)]) from None
     file = _File(data, name, root.getroottree().docinfo.encoding or "utf-8")
-    if root.tag != "nta":
+    if root.tag not in ("nta", "project"):
         raise Errors([InvalidError(f"not an UPPAAL model: the root is <{root.tag}>, not <nta>", file.tag(root))])
     for entity in root.iter(etree.Entity):
         span = file.tag(next(entity.iterancestors()))
@@ -122,15 +122,24 @@ class _Reader:
     def __init__(self, file: _File, dialect: Dialect):
         self.file, self.parser = file, Parser(file.data, dialect)
         self.errors: list[Error] = []
+        self.warnings: list[Remark] = []
+        self.queries: list[Span] = []
 
     def parse(self, element: Element | None, rule: str) -> Any:
         """None for a label that is absent, blank or wrong."""
         if element is None or is_blank(element.text or ""):
             return None
         try:
-            return self.parser.parse(self.file.content(element), rule)
+            source = self.file.content(element)
+            if element.tag == "system":
+                source, queries = without_queries(source)
+                self.queries += queries
+            return self.parser.parse(source, rule)
         except Error as error:
-            self.errors.append(error)
+            if rule == "rate":  # it is never evaluated
+                self.warnings.append(Remark.of(error))
+            else:
+                self.errors.append(error)
             return None
 
     def name(self, element: Element) -> n.Name | None:
@@ -161,7 +170,8 @@ class _Reader:
                 declarations.remove(declaration)
         system = tuple(listed for listed in system if listed[0].text not in charts)
         formulas = map(self.file.content, root.iterfind("queries/query/formula"))
-        return n.Document(tuple(declarations), system, tuple(Span(text, 0, len(text.text)) for text in formulas))
+        queries = (*self.queries, *(Span(text, 0, len(text.text)) for text in formulas))
+        return n.Document(tuple(declarations), system, queries, tuple(self.warnings))
 
     def template(self, element: Element) -> n.Template:
         name = self.name(element)
@@ -215,6 +225,7 @@ class _Reader:
             branchpoint=element.tag == "branchpoint",
             named=name is not None,
             sketch=self.sketch([element], labels | dict(zip(["name"], element.iterfind("name"), strict=False))),
+            rate=self.parse(labels.get("exponentialrate"), "rate") or (),
         )
 
     def edge(self, element: Element, names: dict[str | None, str]) -> n.Edge:
@@ -228,4 +239,5 @@ class _Reader:
             self.parse(labels.get("synchronisation"), "synchronisation"),
             self.parse(labels.get("assignment"), "expressions") or (),
             self.sketch(element.findall("nail"), labels),
+            self.parse(labels.get("probability"), "rate") or (),
         )

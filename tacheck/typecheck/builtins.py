@@ -18,6 +18,10 @@ _REAL_FUNCTIONS = """fabs fmod fma fmax fmin fdim exp exp2 expm1 ln log log10 lo
     logb nextafter copysign fpclassify isfinite isinf isnan isnormal signbit isunordered random random_arcsine
     random_beta random_gamma random_normal random_poisson random_tri random_weibull"""
 REAL_FUNCTIONS = frozenset(_REAL_FUNCTIONS.split())
+# Of those, the ones that give an integer or a Boolean
+WHOLE_FUNCTIONS = frozenset(["fint", "ilogb", "isfinite", "isinf", "isnan", "isnormal", "signbit", "isunordered"])
+RESERVED = REAL_FUNCTIONS | {"abs", "exit", "spawn", "query", "location", "progress", "gantt", "IO"}
+COST = Variable(None, "cost", Other.IGNORED, Space.STATE, 0, writable=True)  # UPPAAL CORA's, which needs no declaration
 
 
 def builtin_scope(memory: Memory) -> Scope:

@@ -1,8 +1,15 @@
 """Which values fit where."""
 
+from collections.abc import Iterator
+
 from tacheck.errors import InvalidError, UnsupportedError
 from tacheck.network import code as c
-from tacheck.network.types import Array, Channel, Int, Other, Struct, Type, describe
+from tacheck.network.types import WIDE, Array, Channel, Int, Other, Struct, Type, describe, innermost
+from tacheck.typecheck.builtins import COST
+
+# Doubles and strings while a constant is worked out. Like members of a scalar set, they do not pass for integers.
+REAL = Int(-(10**309), 10**309, scalar="double")
+TEXT = Int(0, 1 << 8 * 4096, scalar="string")
 
 
 class NeedsDouble(UnsupportedError):
@@ -15,7 +22,8 @@ def alike(a: Type, b: Type, *, same_ranges: bool = False) -> bool:
         case _ if a is b:
             return True
         case Int(), Int():
-            return a.scalar is b.scalar and (not same_ranges or a[:3] == b[:3])
+            is_widened = a is REAL and b.scalar is None
+            return (a.scalar is b.scalar or is_widened) and (not same_ranges or a[:3] == b[:3])
         case Array(), Array():
             same_length = len(a.indices.values) == len(b.indices.values) and a.indices.scalar is b.indices.scalar
             return same_length and alike(a.element, b.element, same_ranges=same_ranges)
@@ -28,18 +36,75 @@ def alike(a: Type, b: Type, *, same_ranges: bool = False) -> bool:
     return False
 
 
+def _pairs(a: Type, b: Type) -> Iterator[tuple[Type, Type]]:
+    """The parts of two types that are alike, side by side."""
+    yield a, b
+    if isinstance(a, Array) and isinstance(b, Array):
+        yield from _pairs(a.element, b.element)
+    elif isinstance(a, Struct) and isinstance(b, Struct) and a is not b:
+        for (_, x), (_, y) in zip(a.fields, b.fields, strict=True):
+            yield from _pairs(x, y)
+
+
+def is_equivalent(a: Type, b: Type) -> bool:
+    """Of types that are alike: whether UPPAAL takes one array or struct for the other. A `const int` fits any range."""
+    for x, y in _pairs(a, b):
+        if isinstance(x, Array) and isinstance(y, Array) and x.indices[:2] != y.indices[:2]:
+            return False
+        if (
+            isinstance(x, Int)
+            and isinstance(y, Int)
+            and x[:3] != y[:3]
+            and (x.boolean or y.boolean or WIDE not in (x, y))
+        ):
+            return False
+    return True
+
+
+def includes(a: Type, b: Type) -> bool:
+    """Of types that are alike: whether every value of `b` is, cell for cell, one of `a`."""
+    integers = [(x, y) for x, y in _pairs(a, b) if isinstance(x, Int) and isinstance(y, Int)]
+    return all(x.low <= y.low and y.high <= x.high and (x is REAL) == (y is REAL) for x, y in integers)
+
+
+def common(a: Type, b: Type) -> Type | None:
+    """One that includes both, which are alike."""
+    if a == b:
+        return a
+    if isinstance(a, Int) and isinstance(b, Int):
+        return REAL if REAL in (a, b) else WIDE
+    if isinstance(a, Array) and isinstance(b, Array) and a.indices[:2] == b.indices[:2]:
+        element = common(a.element, b.element)
+        return element and a._replace(element=element)
+    if isinstance(a, Struct) and isinstance(b, Struct):
+        pairs = zip(a.fields, b.fields, strict=True)
+        fields = tuple((name, both) for (name, x), (_, y) in pairs if (both := common(x, y)))
+        return a._replace(fields=fields) if len(fields) == len(a.fields) else None
+    return None
+
+
+def has_double(type_: Type) -> bool:
+    leaf = innermost(type_)
+    return any(has_double(field) for _, field in leaf.fields) if isinstance(leaf, Struct) else leaf is Other.IGNORED
+
+
 def mismatch(e: c.Expr, wanted: str) -> InvalidError | UnsupportedError:
-    if e.type is Other.IGNORED:
-        message = f"'{e.span.text}' needs the value of a double or a hybrid clock, which tacheck does not compute"
+    if isinstance(e, c.Read) and e.variable is COST:
         return NeedsDouble(
-            message, e.span, hint="scale the constants to whole numbers" if e.span.text[0].isdigit() else None
+            "nothing can depend on 'cost': it is not declared, and UPPAAL CORA's is not computed", e.span
         )
+    if e.type is Other.IGNORED:
+        message = f"'{e.span.text}' needs the value of a double or a hybrid clock, which tacheck has only for constants"
+        if isinstance(e, c.Literal) and e.span.text.replace(".", "", 1).isdigit():
+            message = f"expected {wanted}, but {e.span.text} is a double"
+            return NeedsDouble(message, e.span, hint="scale the constants to whole numbers")
+        return NeedsDouble(message, e.span)
     hint = None
-    if isinstance(e.type, Array):
+    if isinstance(e.type, Array) and "array" not in wanted:
         hint = f"give an index, as in {e.span.text}[{e.type.indices.low}]"
     elif e.type is Other.TIMED:
-        hint = "comparisons do not chain: write 1 <= x && x <= 3"
-    elif e.type in (Other.CLOCK, Other.CLOCK_SUM):
+        hint = "only a guard, an invariant or a query can compare a clock, so put the comparison there"
+    elif e.type in (Other.CLOCK, Other.CLOCK_SUM) and wanted.startswith(("an integer", "a condition", "int", "bool")):
         hint = "a clock can only be compared with an integer, in a guard, an invariant or a query"
     return InvalidError(f"expected {wanted}, but '{e.span.text}' has type {describe(e.type)}", e.span, hint=hint)
 
@@ -63,16 +128,19 @@ def as_value_of(type_: Type, e: c.Expr) -> c.Expr:
 
 
 def is_writable(e: c.Expr) -> bool:
-    variables = c.roots(e)
-    return bool(variables) and all(variable.writable for variable in variables)
+    while isinstance(e, c.Element | c.Field):
+        e = e.base
+    if isinstance(e, c.Choice):
+        return (
+            alike(e.then.type, e.otherwise.type, same_ranges=True) and is_writable(e.then) and is_writable(e.otherwise)
+        )
+    return any(variable.writable for variable in c.roots(e))
 
 
-def as_reference_to(type_: Type, e: c.Expr) -> c.Expr:
+def as_reference_for(parameter: c.Variable, e: c.Expr) -> c.Expr:
+    type_ = parameter.type
+    if not is_writable(as_value_of(type_, e)):
+        raise InvalidError(f"the reference '{parameter.name}' needs a variable, and '{e.span.text}' is not one", e.span)
     if not alike(type_, e.type, same_ranges=True):
-        if alike(type_, e.type):
-            message = f"a reference to {describe(type_)} needs exactly that range, not {describe(e.type)}"
-            raise InvalidError(message, e.span)
-        raise mismatch(e, describe(type_))
-    if not is_writable(e):
-        raise InvalidError(f"'{e.span.text}' is passed by reference, so it must be a variable", e.span)
+        raise InvalidError(f"a reference to {describe(type_)} needs exactly that range, not {describe(e.type)}", e.span)
     return e

@@ -1,8 +1,9 @@
 """Builds the conditions that read clocks: comparisons become Constraints, and negations are pushed into them."""
 
-from tacheck.errors import InvalidError, Span, UnsupportedError
+from tacheck.errors import InvalidError, Span
 from tacheck.network import code as c
 from tacheck.network.types import BOOL, INT32_MIN, WIDE, Other
+from tacheck.typecheck.compatibility import NeedsDouble
 
 _DUAL = {"&&": "||", "||": "&&", "forall": "exists", "exists": "forall"}
 
@@ -54,7 +55,7 @@ def compare(span: Span, op: str, left: c.Expr, right: c.Expr) -> c.Expr:
         else:
             terms.append(minus(e) if sign > 0 else e)
     if len(clocks[1]) > 1 or len(clocks[-1]) > 1:
-        raise UnsupportedError("a sum of clocks is not a timed-automata constraint", span)
+        raise NeedsDouble("a sum of clocks is not a timed-automata constraint", span)
     plus, less = (clocks[sign][0] if clocks[sign] else None for sign in (1, -1))
     bound = terms.pop() if terms else c.Literal(span, WIDE, 0)
     for term in terms:

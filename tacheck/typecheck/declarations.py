@@ -5,16 +5,21 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import assert_never
 
-from tacheck.errors import InvalidError, RunError, Span, UnsupportedError
+from tacheck.errors import InvalidError, RunError, UnsupportedError
 from tacheck.limits import Limit
 from tacheck.network import code as c
 from tacheck.network.code import Space
-from tacheck.network.types import Array, Channel, Int, Other, Struct, Type, innermost, leaves, size
+from tacheck.network.types import Array, Channel, Int, Other, Struct, Type, clocks_as, clocks_in, innermost, size
 from tacheck.reference.evaluate import NotConstant
 from tacheck.syntax import nodes as n
 from tacheck.syntax.derivation import NO_JUMPS
-from tacheck.typecheck.compatibility import NeedsDouble, as_number, as_value_of
-from tacheck.typecheck.expressions import Checker, may_write
+from tacheck.typecheck.builtins import RESERVED
+from tacheck.typecheck.chains import shallow_if
+from tacheck.typecheck.compatibility import NeedsDouble, as_number, has_double
+from tacheck.typecheck.conditions import is_timed
+from tacheck.typecheck.expressions import Checker
+from tacheck.typecheck.initialisers import clock_starts, initial_value, stored_as
+from tacheck.typecheck.places import may_write
 from tacheck.typecheck.scope import AREAS, Context, FunctionName, NeedsArguments, Symbol, TypeName, UnknownName
 
 # A template's variables in the order of the text, each with its initialiser. Every process gets its own.
@@ -28,21 +33,37 @@ def declare(checker: Checker, declaration: n.Local, blueprint: Blueprint | None 
         if isinstance(declaration, n.Typedef):
             _typedef(checker, declaration)
         elif isinstance(declaration, n.Function):
-            register(checker, name, _FunctionChecker(checker, declaration).check())
+            register(checker, name, _FunctionChecker(checker, declaration).check(), declaration)
         else:
-            register(checker, name, _variable(checker, declaration, blueprint))
+            register(checker, name, _variable(checker, declaration, blueprint), declaration)
 
 
-def register(checker: Checker, name: n.Name, symbol: Symbol) -> None:
+def register(checker: Checker, name: n.Name, symbol: Symbol, origin: n.Local | None = None) -> None:
+    context, outer = checker.context, checker.scope.parent
+    if origin and _has_constant_doubles(symbol):
+        context.origins[symbol] = origin, checker.scope.so_far()
     checker.scope.declare(name, symbol)
-    checker.context.declared[symbol] = name
+    context.declared[symbol] = name
+    if name.text in RESERVED:
+        context.tolerate(f"'{name.text}' is a reserved word", name.span)
+    elif outer and not outer.parent and outer.own(name.text):
+        context.tolerate(f"'{name.text}' is built in, and here it is declared again", name.span)
+
+
+def _has_constant_doubles(symbol: Symbol) -> bool:
+    if isinstance(symbol, FunctionName):
+        types = [symbol.function.result, *(parameter.type for parameter in symbol.parameters)]
+        return bool(symbol.refusal) or any(map(has_double, types))
+    if isinstance(symbol, c.Variable):
+        return not symbol.writable and has_double(symbol.type)
+    return isinstance(symbol, TypeName) and has_double(symbol.type)
 
 
 def _typedef(checker: Checker, typedef: n.Typedef) -> None:
     d, context = typedef.declared, checker.context
     deepest, context.deepest = context.deepest, context.depth
     type_ = checker.type(d.type, d.dimensions)
-    register(checker, d.name, TypeName(type_, _qualifiers(checker, d.type), context.deepest - context.depth))
+    register(checker, d.name, TypeName(type_, _qualifiers(checker, d.type), context.deepest - context.depth), typedef)
     context.deepest = max(deepest, context.deepest)
 
 
@@ -60,73 +81,36 @@ def unplaced(checker: Checker, d: n.Declared, *, local: bool = False) -> c.Varia
     space = Space.CLOCK if leaf is Other.CLOCK else Space.CHANNEL if isinstance(leaf, Channel) else None
     if space and qualifiers & {"const", "meta"}:
         raise InvalidError("a clock or a channel cannot be const or meta", d.type.span)
+    clocks = None
+    if own := clocks_in(type_):
+        if qualifiers & {"const", "meta"} and not d.reference:
+            raise UnsupportedError("a struct with clocks cannot be const or meta", d.type.span)
+        Limit.CLOCKS.enforce(size(own), d.name.span)
+        clocks = c.Variable(d.name.span, d.name.text, own, Space.CLOCK, writable=not constant)
     space = space or (Space.CONSTANT if constant else Space.STATE)
     (Limit.LOCALS if local else AREAS[space]).enforce(size(type_), d.name.span)
-    return c.Variable(d.name.span, d.name.text, type_, space, writable=not constant, meta="meta" in qualifiers)
-
-
-def _initial_value(checker: Checker, d: n.Declared, variable: c.Variable) -> c.Expr | None:
-    if d.initialiser is None:
-        if not variable.writable:
-            raise InvalidError(f"the constant '{variable.name}' needs a value", d.name.span)
-        if value := _default(variable.type, d.name.span):
-            message = f"0 is outside the range of '{variable.name}', so it starts at its lowest value"
-            checker.context.warn(message, d.name.span, "give it a value")
-        return value
-    if variable.space in (Space.CLOCK, Space.CHANNEL):
-        if variable.space is Space.CLOCK and isinstance(d.initialiser, n.Number) and d.initialiser.value == 0:
-            return None
-        if variable.space is Space.CLOCK:
-            raise UnsupportedError("clocks that do not start at 0 are not supported", d.initialiser.span)
-        raise InvalidError("a channel has no value", d.initialiser.span)
-    return _initialiser(checker, d.initialiser, variable.type)
-
-
-def _default(type_: Type, span: Span) -> c.Expr | None:
-    """None for all zeros. The manual does not say what happens if 0 is out of range; results saved by UPPAAL do."""
-    if isinstance(type_, Int):
-        return None if 0 in type_.values else c.Literal(span, type_, type_.low)
-    if not isinstance(type_, Array | Struct) or not any(_default(leaf, span) for _, leaf in leaves(innermost(type_))):
-        return None
-    cells = [(leaf, _default(leaf, span) or c.Literal(span, leaf, 0)) for _, leaf in leaves(type_)]
-    return c.Aggregate(span, type_, tuple(cells))
-
-
-def _initialiser(checker: Checker, given: n.Initialiser, type_: Type) -> c.Expr | None:
-    if not size(type_):
-        return None  # an initial value may not change anything, so nothing is lost
-    if not isinstance(given, n.Braces):
-        return as_value_of(type_, checker.pure(given, "an initial value"))
-    if not isinstance(type_, Array | Struct):
-        raise InvalidError("a list in braces can only fill an array or a struct", given.span)
-    wanted = len(type_.indices.values) if isinstance(type_, Array) else len(type_.fields)
-    if len(given.elements) != wanted:
-        raise InvalidError(
-            f"this list has {len(given.elements)} values, but {wanted} are needed",
-            given.span,
-            hint="a size and its list must be changed together" if checker.context.has_overrides else None,
-        )
-    if isinstance(type_, Array):
-        pairs = [(type_.element, value) for _, value in given.elements]
-    else:
-        order = [name for name, _ in type_.fields]
-        values = {
-            name.text if name else field: value for field, (name, value) in zip(order, given.elements, strict=True)
-        }
-        if missing := [field for field in order if field not in values]:
-            raise InvalidError(f"this list has no value for the field '{missing[0]}'", given.span)
-        pairs = [(field_type, values[field]) for field, field_type in type_.fields]
-    parts = [(part_type, part) for part_type, value in pairs if (part := _initialiser(checker, value, part_type))]
-    return c.Aggregate(given.span, type_, tuple(parts))
+    return c.Variable(d.name.span, d.name.text, type_, space, None, not constant, "meta" in qualifiers, clocks)
 
 
 def _variable(checker: Checker, d: n.Declared, blueprint: Blueprint | None) -> c.Variable:
-    variable = unplaced(checker, d)
-    value = _initial_value(checker, d, variable)
+    variable, context = unplaced(checker, d), checker.context
+    outer, context.is_initialising = context.is_initialising, True
     try:
-        values = checker.constant(value, variable.type, variable.name) if value else None
+        if variable.clocks:
+            variable = variable.but(
+                clocks=_placed(checker, variable.clocks, clock_starts(checker, d, variable), blueprint)
+            )
+        return _placed(checker, variable, initial_value(checker, d, variable), blueprint)
+    finally:
+        context.is_initialising = outer
+
+
+def _placed(checker: Checker, variable: c.Variable, value: c.Expr | None, blueprint: Blueprint | None) -> c.Variable:
+    try:
+        values = checker.constant(value, stored_as(variable), variable.name) if value else None
     except NeedsArguments:
-        assert blueprint is not None
+        if blueprint is None:
+            raise
         blueprint.append((variable, value))
         return variable
     if blueprint is None or variable.space is Space.CONSTANT:
@@ -145,7 +129,7 @@ def build(
         try:
             if value:
                 evaluator = context.memory.evaluator(value.span, addresses)
-                values = evaluator.converted(value, variable.type, value.span, variable.name)
+                values = evaluator.converted(value, stored_as(variable), value.span, variable.name)
         except RunError as error:
             raise InvalidError(f"in {process}, {error.message}", variable.span) from None
         except NotConstant as missing:
@@ -156,39 +140,70 @@ def build(
     return addresses
 
 
+def signature(checker: Checker, syntax: n.External) -> FunctionName:
+    """As yet without a body."""
+    function = n.Function(syntax.result, syntax.name, syntax.parameters, n.Block(syntax.name.span, (), ()))
+    return _FunctionChecker(checker, function).check(has_body=False)
+
+
+def _has_array(type_: Type) -> bool:
+    return isinstance(type_, Array) or (isinstance(type_, Struct) and any(_has_array(own) for _, own in type_.fields))
+
+
 class _FunctionChecker:
     def __init__(self, outer: Checker, syntax: n.Function):
         self.outer, self.syntax, self.context = outer, syntax, outer.context
         self.result = outer.type(syntax.result)
         self.refusal: NeedsDouble | None = None
+        self.skips_writes = False  # in a statement that could not be checked to its end
 
-    def check(self) -> FunctionName:
+    def check(self, *, has_body: bool = True) -> FunctionName:
         syntax, context = self.syntax, self.context
-        if not isinstance(self.result, Int | Struct) and self.result not in (Other.VOID, Other.IGNORED):
-            raise InvalidError("a function can only return an integer, a Boolean or a struct", syntax.result.span)
+        is_value = isinstance(self.result, Int | Struct) and not clocks_in(self.result)
+        if not is_value and self.result not in (Other.VOID, Other.IGNORED):
+            message = "a function can only return an integer, a Boolean or a struct without clocks"
+            raise InvalidError(message, syntax.result.span)
+        if _has_array(self.result):
+            context.tolerate("this function returns a struct with an array in it", syntax.result.span)
         checker = self.outer.nested()
-        parameters = tuple(self._local(checker, parameter) for parameter in syntax.parameters)
+        parameters = tuple(self._local(checker, parameter, None) for parameter in syntax.parameters)
         writes, context.deepest = len(context.writes), context.depth
         body = self._block(checker, syntax.body)
-        if self.result is not Other.VOID and not _returns(syntax.body):
+        if has_body and self.result is not Other.VOID and not _returns(syntax.body):
             with context.recovering():
                 raise InvalidError(f"'{syntax.name.text}' must end with a return statement", syntax.name.span)
-        pure = all(
+        pure = not self.skips_writes and all(
             written and written.space in (Space.LOCAL, Space.REFERENCE) for written, _ in context.writes[writes:]
         )
         del context.writes[writes:]
-        function = c.Function(syntax.name.text, tuple(p for p in parameters if size(p.type)), self.result, body)
+        passed = tuple(part for p in parameters for part in (p, p.clocks) if part and size(part.type))
+        function = c.Function(syntax.name.text, passed, self.result, body)
         return FunctionName(function, parameters, pure, context.deepest - context.depth, self.refusal)
 
-    def _local(self, checker: Checker, d: n.Declared) -> c.Variable:
+    def _unplaced(self, checker: Checker, d: n.Declared) -> c.Variable:
         variable = unplaced(checker, d, local=True)
-        if d.reference:
-            variable = variable.but(space=Space.REFERENCE)
-        elif variable.space in (Space.CLOCK, Space.CHANNEL):
-            raise InvalidError("a function can only have clocks and channels as & parameters", d.name.span)
-        else:
+        if d.reference or (variable.space is Space.CHANNEL and d in self.syntax.parameters):
+            return variable.but(
+                space=Space.REFERENCE, clocks=variable.clocks and variable.clocks.but(space=Space.REFERENCE)
+            )
+        if variable.space is Space.CHANNEL:
+            raise InvalidError("a function can only have channels as parameters", d.name.span)
+        if variable.clocks:
+            hint = "pass it by reference, with &"
+            raise UnsupportedError(
+                "copying one clock to another, as in this struct, is not supported", d.name.span, hint=hint
+            )
+        if variable.space is Space.CLOCK:
+            message = f"'{variable.name}' is the function's own, and so a mere double"
+            self.context.warn(message, d.name.span, "to set a clock of the model, pass it with &")
+            return variable.but(space=Space.STATE, type=clocks_as(variable.type, Other.IGNORED))
+        return variable
+
+    def _local(self, checker: Checker, d: n.Declared, origin: n.Declared | None) -> c.Variable:
+        variable = self._unplaced(checker, d)
+        if variable.space is not Space.REFERENCE:
             variable = self.context.memory.local(d.name.span, d.name.text, variable.type, writable=variable.writable)
-        register(checker, d.name, variable)
+        register(checker, d.name, variable, origin)
         return variable
 
     def _block(self, checker: Checker, block: n.Block) -> c.Statement:
@@ -199,10 +214,10 @@ class _FunctionChecker:
                     _typedef(checker, d)
                     continue
                 try:
-                    value = _initial_value(checker, d, unplaced(checker, d, local=True))
+                    value = initial_value(checker, d, self._unplaced(checker, d))
                 except NeedsDouble as refusal:
                     value, self.refusal = None, self.refusal or refusal
-                statements.append(c.Declare(self._local(checker, d), value))
+                statements.append(c.Declare(self._local(checker, d, d), value))
         return c.Block((*statements, *[self._statement(checker, statement) for statement in block.statements]))
 
     def _statement(self, checker: Checker, s: n.Statement) -> c.Statement:
@@ -213,6 +228,7 @@ class _FunctionChecker:
                 checked = self._check(checker, s)
             except NeedsDouble as refusal:
                 self.refusal = self.refusal or refusal
+                self.skips_writes |= may_write(s, checker.scope, only_outside=True)
             except UnknownName as error:
                 if error.name == self.syntax.name.text:
                     error.message = f"'{error.name}' calls itself, and UPPAAL has no recursion"
@@ -226,7 +242,11 @@ class _FunctionChecker:
         return c.Block(tuple(map(c.Evaluate, checker.effects(expressions))))
 
     def _test(self, checker: Checker, test: tuple[n.Expr, ...]) -> tuple[c.Expr, ...]:
-        return (*checker.effects(test[:-1]), as_number(checker.check(test[-1])))
+        effects, last = checker.effects(test[:-1]), checker.check(test[-1])
+        if is_timed(last):
+            hint = "put the comparison in a guard"
+            raise NeedsDouble(f"a function cannot compare a clock, as in '{last.span.text}'", last.span, hint=hint)
+        return (*effects, as_number(last))
 
     def _if(self, checker: Checker, s: n.If) -> c.Statement:
         writes = len(self.context.writes)
@@ -250,7 +270,7 @@ class _FunctionChecker:
             case n.Evaluate():
                 return self._effects(checker, (s.expression,))
             case n.If():
-                return self._if(checker, s)
+                return self._if(checker, s) if (chain := shallow_if(s)) is s else self._check(checker, chain)
             case n.Loop():
                 start, test = self._effects(checker, s.start), self._test(checker, s.test)
                 body = c.Block((self._statement(checker, s.body), self._effects(checker, s.step)))
@@ -265,7 +285,7 @@ class _FunctionChecker:
                     raise InvalidError(f"this return {need}", s.span)
                 if s.value and self.result is Other.IGNORED:
                     return c.Block((*map(c.Evaluate, checker.for_effect(s.value)), c.Return(None)))
-                return c.Return(as_value_of(self.result, checker.check(s.value)) if s.value else None)
+                return c.Return(checker.copied(self.result, checker.check(s.value)) if s.value else None)
             case n.Assert():
                 return c.Assert(as_number(checker.pure(s.test, "an assertion")))
             case _:
@@ -276,11 +296,15 @@ _NOTHING: c.Statement = c.Block(())
 
 
 def _returns(s: n.Statement | None) -> bool:
-    match s:
-        case n.Block(statements=(*_, last)):
-            return _returns(last)
-        case n.If():
-            return _returns(s.then) and _returns(s.otherwise)
-        case n.Loop(tests_first=False):
-            return _returns(s.body)
-    return isinstance(s, n.Return)
+    ends = [s]
+    while ends:
+        match end := ends.pop():
+            case n.Block(statements=(*_, last)):
+                ends.append(last)
+            case n.If():
+                ends += [end.then, end.otherwise]
+            case n.Loop(tests_first=False):
+                ends.append(end.body)
+            case _ if not isinstance(end, n.Return):
+                return False
+    return True

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import assert_never
 
-from tacheck.errors import InvalidError, RunError, Span, UnsupportedError, suggestion
+from tacheck.errors import InvalidError, Remark, RunError, Span, UnsupportedError, suggestion
 from tacheck.network import code as c
 from tacheck.network.code import Space
 from tacheck.network.types import (
@@ -14,30 +14,39 @@ from tacheck.network.types import (
     INT32_MIN,
     WIDE,
     Array,
+    Channel,
     Int,
     Other,
     Struct,
     Type,
+    clocks_in,
     innermost,
     size,
 )
-from tacheck.record import Record
 from tacheck.syntax import nodes as n
 from tacheck.typecheck import conditions
-from tacheck.typecheck.builtins import REAL_FUNCTIONS
+from tacheck.typecheck.builtins import COST, REAL_FUNCTIONS, WHOLE_FUNCTIONS
+from tacheck.typecheck.chains import shallow_choice
 from tacheck.typecheck.compatibility import (
+    REAL,
     NeedsDouble,
     alike,
     as_condition,
     as_number,
-    as_reference_to,
+    as_reference_for,
     as_value_of,
+    common,
+    has_double,
+    includes,
+    is_equivalent,
     is_writable,
     mismatch,
 )
 from tacheck.typecheck.conditions import is_timed, logical
+from tacheck.typecheck.libraries import calling
+from tacheck.typecheck.places import clocks_of, copied_clock, has_clocks, may_write
 from tacheck.typecheck.resolver import TypeResolver
-from tacheck.typecheck.scope import FunctionName, Scope, Symbol
+from tacheck.typecheck.scope import FunctionName, Symbol
 
 _COMPARISONS = ("<", "<=", ">=", ">", "==", "!=")
 _CLOCK_VALUES = (Other.CLOCK, Other.CLOCK_SUM)
@@ -51,13 +60,48 @@ class Checker(TypeResolver):
     """Checks the expressions of one scope. Queries extend it with processes and with negation of clock constraints."""
 
     def check(self, e: n.Expr) -> c.Expr:
+        depth = self.context.depth
         self.context.descend(e.span)
-        checked = self._check(e)
-        self.context.depth -= 1
+        try:
+            checked = self._check(e)
+        except NeedsDouble:
+            if not isinstance(e, n.Binary | n.Call) or (constant := self.computed(e)) is None:
+                raise
+            checked = constant
+        self.context.depth = depth
         return checked
 
-    def number(self, e: n.Expr) -> c.Expr:
-        return as_number(self.check(e))
+    def computed(self, e: n.Expr) -> c.Expr | None:
+        """The value of an integer expression that has doubles in it, if it is constant."""
+        folded = self.scope.fold(self.scope, e, self.context.is_initialising) if self.scope.fold else None
+        if folded and isinstance(folded[0], Int) and not folded[0].scalar:
+            return c.Literal(e.span, folded[0], folded[1][0])
+        return None
+
+    def whole(self, e: n.Expr, checked: c.Expr) -> c.Expr:
+        """A clock takes a constant double for an integer, if it is one."""
+        if checked.type is Other.IGNORED and self.scope.fold:
+            type_, cells = self.scope.fold(self.scope, e, self.context.is_initialising) or (None, [])
+            if type_ is REAL and cells[0] % 1 == 0 and INT32_MIN <= cells[0] <= INT32_MAX:
+                return c.Literal(e.span, WIDE, int(cells[0]))
+        return checked
+
+    def copied(self, type_: Type, e: c.Expr) -> c.Expr:
+        if not is_equivalent(type_, as_value_of(type_, e).type) and not isinstance(type_, Int):
+            self.context.tolerate(f"the ranges in '{e.span.text}' differ from those that it meets", e.span)
+        return e
+
+    def referred(self, parameter: c.Variable, e: c.Expr) -> c.Expr:
+        declared, actual = innermost(parameter.type), innermost(as_reference_for(parameter, e).type)
+        if isinstance(declared, Channel) and isinstance(actual, Channel):
+            differs = declared.urgent != actual.urgent or (not actual.urgent and declared != actual)
+            if differs and (actual.urgent or isinstance(e.type, Array)):
+                self.context.tolerate(
+                    f"'{e.span.text}' is not of the kind of '{parameter.name}', and keeps its own", e.span
+                )
+        elif not is_equivalent(parameter.type, e.type):
+            self.context.tolerate(f"'{e.span.text}' has other indices than '{parameter.name}'", e.span)
+        return e
 
     def _check(self, e: n.Expr) -> c.Expr:
         match e:
@@ -82,9 +126,10 @@ class Checker(TypeResolver):
             case n.Logical():
                 return logical(e.span, e.op, [as_condition(self.check(operand)) for operand in e.operands])
             case n.Assignment():
-                return self._assign(e.span, self.check(e.target), self.check(e.value), e.op[:-1] or None)
+                return self._assignment(e)
             case n.Conditional():
-                return self._conditional(e)
+                e = shallow_choice(e, self.scope)
+                return self.choice(e, as_condition(self.check(e.test)), self.check(e.then), self.check(e.otherwise))
             case n.Call():
                 return self.call(e)
             case n.Index():
@@ -106,6 +151,10 @@ class Checker(TypeResolver):
         return e
 
     def name(self, e: n.Name) -> c.Expr:
+        if e.text == COST.name and not self.scope.declares(e.text):
+            message = "'cost' is not declared, so it is taken for UPPAAL CORA's price, and skipped"
+            self.context.warn_once("cost", lambda: Remark(message, e.span))
+            return self.read(COST, e)
         return self.read(self.use(e), e)
 
     def read(self, symbol: Symbol, e: n.Name | n.Member, owner: c.Owner | None = None) -> c.Expr:
@@ -133,7 +182,8 @@ class Checker(TypeResolver):
         offset = 0
         for name, type_ in base.type.fields:
             if name == e.name.text:
-                return self._folded(c.Field(e.span, type_, base, offset), base)
+                field = c.Field(e.span, type_, base, offset, name)
+                return clocks_of(field) if innermost(type_) is Other.CLOCK_FIELD else self._folded(field, base)
             offset += size(type_)
         hint = suggestion(e.name.text, dict(base.type.fields))
         raise InvalidError(f"'{base.span.text}' has no field '{e.name.text}'", e.name.span, hint=hint)
@@ -151,23 +201,38 @@ class Checker(TypeResolver):
             return c.Literal(e.span, WIDE, INT32_MIN)
         operand = self.check(e.operand)
         if e.op in ("!", "not"):
-            return self.negated(as_condition(operand)).but(span=e.span)
+            negated = self.negated(as_condition(operand)).but(span=e.span)
+            return negated.but(form="not") if isinstance(negated, c.Logical | c.Quantified) else negated
+        return self.signed(e, operand)
+
+    def signed(self, e: n.Prefix, operand: c.Expr) -> c.Expr:
         if operand.type is Other.IGNORED:
             return ignored(e.span)
-        as_number(operand)
+        if operand.type in _CLOCK_VALUES and e.op == "-":
+            raise NeedsDouble("'-' before a clock is not a timed-automata constraint", e.span)
+        if operand.type not in _CLOCK_VALUES:
+            as_number(operand)
         return self._folded(c.Unary(e.span, WIDE, "-", operand), operand) if e.op == "-" else operand
 
     def _binary(self, e: n.Binary) -> c.Expr:
-        if e.op == "==" and isinstance(e.left, n.Suffix) and e.left.op == "'":
-            return self._rate(e, e.left.operand)
+        for side, other in ((e.left, e.right), (e.right, e.left)) if e.op == "==" else ():
+            if isinstance(rate := _bare(side), n.Suffix) and rate.op == "'":
+                return self._rate(e.span, rate.operand, other)
         if e.op in _COMPARISONS and isinstance(e.left, n.Prefix) and e.left.op == "not":
             rest = f"{e.op} {e.right.span.text}"
             hint = f"for the other reading write not ({e.left.operand.span.text} {rest})"
             self.context.warn(f"this means ({e.left.span.text}) {rest}", e.span, hint)
-        left, right = self.check(e.left), self.check(e.right)
+        return self.combined(e, self.check(e.left), self.check(e.right))
+
+    def combined(self, e: n.Binary, left: c.Expr, right: c.Expr) -> c.Expr:
+        if left.type in _CLOCK_VALUES or right.type in _CLOCK_VALUES:
+            left, right = self.whole(e.left, left), self.whole(e.right, right)
         types = (left.type, right.type)
+        if e.op in _COMPARISONS[:4] and is_timed(left) and isinstance(e.left, n.Binary):
+            hint = f"write {e.left.span.text} && {e.left.right.span.text} {e.op} {e.right.span.text}"
+            raise InvalidError("comparisons do not chain", left.span, hint=hint)
         if e.op == "imply":
-            return logical(e.span, "||", [self.negated(as_condition(left)), as_condition(right)])
+            return logical(e.span, "||", [self.negated(as_condition(left)), as_condition(right)]).but(form="imply")
         if e.op == "xor" or (e.op in ("==", "!=") and Other.TIMED in types):
             return self._exclusive(e, as_condition(left), as_condition(right))
         if Other.IGNORED in types and e.op not in _COMPARISONS:
@@ -175,9 +240,11 @@ class Checker(TypeResolver):
         if left.type in _CLOCK_VALUES or right.type in _CLOCK_VALUES:
             return self._with_clock(e, left, right)
         if e.op in ("==", "!=") and alike(*types) and isinstance(innermost(left.type), Int | Struct):
-            if _has_double(left.type):
+            if has_double(left.type):
                 raise mismatch(ignored(e.span), "")
-            equal = c.Binary(e.span, BOOL, "==", left, right)
+            if clocks_in(left.type):
+                raise UnsupportedError("structs with clocks cannot be compared", e.span, hint="compare their fields")
+            equal = c.Binary(e.span, BOOL, "==", left, self.copied(left.type, right))
             if not isinstance(left.type, Int):
                 return equal if e.op == "==" else conditions.negate(equal)
         else:
@@ -197,30 +264,33 @@ class Checker(TypeResolver):
         if e.op in ("+", "-"):
             return c.Binary(e.span, Other.CLOCK_SUM, e.op, left, right)
         if e.op not in _COMPARISONS:
-            raise UnsupportedError(f"'{e.op}' on a clock is not a timed-automata constraint", e.span)
+            raise NeedsDouble(f"'{e.op}' on a clock is not a timed-automata constraint", e.span)
         return conditions.compare(e.span, e.op, left, right)
 
-    def _rate(self, e: n.Binary, of: n.Expr) -> c.Expr:
+    def _rate(self, span: Span, of: n.Expr, given: n.Expr) -> c.Expr:
         clock = self.check(of)
         if clock.type is Other.IGNORED:
-            return c.Literal(e.span, BOOL, 1)
-        rate = self.number(e.right)
+            with self.context.advisory():
+                self.pure(given, "a rate")
+            return c.Literal(span, BOOL, 1)
+        rate = as_number(self.whole(given, self.check(given)))
         if isinstance(rate, c.Literal) and rate.value not in (0, 1):
-            raise UnsupportedError("clock rates other than 0 and 1 are not supported", e.span)
-        return c.Rate(e.span, Other.TIMED, as_value_of(Other.CLOCK, clock), rate)
+            raise UnsupportedError("clock rates other than 0 and 1 are not supported", span)
+        return c.Rate(span, Other.TIMED, as_value_of(Other.CLOCK, clock), rate)
 
-    def _conditional(self, e: n.Conditional) -> c.Expr:
-        test, then, otherwise = as_condition(self.check(e.test)), self.check(e.then), self.check(e.otherwise)
+    def choice(self, e: n.Conditional, test: c.Expr, then: c.Expr, otherwise: c.Expr) -> c.Expr:
         if Other.IGNORED in (then.type, otherwise.type):
             return ignored(e.span)
         if any(map(is_timed, (test, then, otherwise))):
             return conditions.either(e.span, test, as_condition(then), as_condition(otherwise))
-        as_value_of(then.type, otherwise)
-        if then.type == otherwise.type and then.type is not Other.CLOCK_SUM:
-            return c.Choice(e.span, then.type, test, then, otherwise)
-        if not isinstance(then.type, Int):
+        types = {then.type, otherwise.type}
+        if Other.CLOCK_SUM in types or (Other.CLOCK in types and any(isinstance(type_, Int) for type_ in types)):
+            raise NeedsDouble("?: can choose between clocks, but not between what is computed from them", e.span)
+        type_ = common(then.type, as_value_of(then.type, otherwise).type)
+        if type_ is None:
             raise InvalidError("the two branches of ?: must have the same type", e.span)
-        return c.Choice(e.span, WIDE, test, then, otherwise)
+        self.copied(then.type, otherwise)
+        return c.Choice(e.span, type_, test, then, otherwise)
 
     def _quantified(self, e: n.Quantified) -> c.Expr:
         inner = self.nested()
@@ -231,41 +301,63 @@ class Checker(TypeResolver):
             return c.Quantified(e.span, type_, e.op, variable, values, body)
         if body.type is Other.IGNORED:
             return ignored(e.span)
+        if body.type in _CLOCK_VALUES:
+            raise NeedsDouble("a sum of clocks is not a timed-automata constraint", e.span)
+        if body.type is REAL:
+            return c.Quantified(e.span, REAL, e.op, variable, values, body)
         return c.Quantified(e.span, WIDE, e.op, variable, values, as_number(body))
 
     # Effects
 
     def _step(self, e: n.Prefix | n.Suffix, *, yields_old: bool) -> c.Expr:
-        return self._assign(e.span, self.check(e.operand), c.Literal(e.span, WIDE, 1), e.op[0], yields_old)
+        target = self.check(e.operand)
+        return self._assign(e.span, target, c.Literal(e.span, WIDE, 1), e.op[0], yields_old, counts=True)
 
-    def _assign(self, span: Span, target: c.Expr, value: c.Expr, op: str | None, yields_old: bool = False) -> c.Expr:
-        if not is_writable(target) or (isinstance(target, c.Choice) and target.then.type != target.otherwise.type):
+    def _assignment(self, e: n.Assignment) -> c.Expr:
+        target, value = self.check(e.target), self.check(e.value)
+        value = self.whole(e.value, value) if target.type is Other.CLOCK else value
+        return self._assign(e.span, target, value, e.op[:-1] or None, counts=e.op == "+=")
+
+    def _assign(
+        self,
+        span: Span,
+        target: c.Expr,
+        value: c.Expr,
+        op: str | None,
+        yields_old: bool = False,
+        *,
+        counts: bool = False,
+    ) -> c.Expr:
+        if not is_writable(target):
             raise InvalidError(f"'{target.span.text}' cannot be assigned to: it is not a variable", target.span)
-        if not size(target.type):
+        if not size(target.type) and not clocks_in(target.type):
             return ignored(span)
         self.context.writes += [(variable, span) for variable in c.roots(target)]
+        if has_clocks(target.type) and (has_clocks(value.type) or value.type is Other.CLOCK_SUM) and not op:
+            raise copied_clock(span)
         if target.type is Other.CLOCK:
-            if op or value.type in _CLOCK_VALUES:
+            if op:
                 raise UnsupportedError("a clock can only be set to an integer, with =", span)
             return c.SetClock(span, WIDE, target, as_number(value))
         if not isinstance(innermost(target.type), Int | Struct):
-            raise mismatch(target, "something that can be assigned")
-        if op and as_number(target).type == BOOL and op not in "&|^":
+            raise mismatch(
+                target, "an array of integers" if isinstance(target.type, Array) else "an integer or a struct"
+            )
+        if op and as_number(target).type == BOOL and counts:
             raise mismatch(target, "an integer")
-        type_ = target.type if isinstance(target.type, Int) else Other.VOID
-        return c.Assign(span, type_, target, as_value_of(target.type, value), op, yields_old)
+        return c.Assign(span, target.type, target, self.copied(target.type, value), op, yields_old)
 
     def effects(self, expressions: Sequence[n.Expr]) -> list[c.Expr]:
         """Updates or statements: their values are dropped, and so is whatever only computes a double."""
         kept = []
         for e in expressions:
             reads, writes = len(self.context.reads), len(self.context.writes)
-            if isinstance(e, n.Assignment) and not size(self.check(e.target).type):
+            if isinstance(e, n.Assignment) and _is_abstract(self.check(e.target).type):
                 self._assign(e.span, self.without_value(e.target), ignored(e.span), None)
                 kept += self.for_effect(e.value)
                 continue
             checked = self.check(e)
-            if not size(checked.type) and checked.type is not Other.VOID:
+            if _is_abstract(checked.type) and checked.type is not Other.VOID:
                 kept += self.for_effect(e)
                 continue
             hint = "to assign, write =" if isinstance(e, n.Binary) and e.op == "==" else None
@@ -281,7 +373,10 @@ class Checker(TypeResolver):
 
     def for_effect(self, e: n.Expr) -> list[c.Expr]:
         """What is left to do of computing a double: nothing, unless it is a call, which may do something else too."""
-        if isinstance(e, n.Call) and isinstance(call := self.check(e), c.Call):
+        is_declared = isinstance(e, n.Call) and not (
+            isinstance(e.callee, n.Name) and not self.scope.find(e.callee.text)
+        )
+        if is_declared and isinstance(call := self.check(e), c.Call):
             return [call]
         self.without_value(e)
         return []
@@ -299,16 +394,20 @@ class Checker(TypeResolver):
             raise NeedsDouble("integers cannot be changed in the course of computing a double", e.span)
         return checked
 
+    # Calls
+
     def call(self, e: n.Call) -> c.Expr:
         if not isinstance(e.callee, n.Name):
             raise InvalidError(f"'{e.callee.span.text}' is not a function", e.callee.span)
         if not self.scope.find(e.callee.text) and (e.callee.text == "abs" or e.callee.text in REAL_FUNCTIONS):
-            arguments = [self.check(argument) for argument in e.arguments]
-            if e.callee.text != "abs" or any(argument.type is Other.IGNORED for argument in arguments):
-                return ignored(e.span)
-            _count_arguments(e, 1)
-            return self._folded(c.Unary(e.span, WIDE, "abs", as_number(arguments[0])), *arguments)
+            return self.built_in(e, e.callee.text, [self.check(argument) for argument in e.arguments])
         return self.apply(self.use(e.callee, "function"), e)
+
+    def built_in(self, e: n.Call, name: str, arguments: list[c.Expr]) -> c.Expr:
+        if name != "abs" or any(argument.type is Other.IGNORED for argument in arguments):
+            return (self.computed(e) if name in WHOLE_FUNCTIONS else None) or ignored(e.span)
+        count_arguments(e, 1)
+        return self._folded(c.Unary(e.span, WIDE, "abs", as_number(arguments[0])), *arguments)
 
     def apply(self, symbol: Symbol, e: n.Call, owner: c.Owner | None = None) -> c.Expr:
         if not isinstance(symbol, FunctionName):
@@ -317,20 +416,43 @@ class Checker(TypeResolver):
             if symbol.function.result is Other.IGNORED and not may_write(e, self.scope):
                 return ignored(e.span)
             raise symbol.refusal
-        _count_arguments(e, len(symbol.parameters))
+        count_arguments(e, len(symbol.parameters))
         self.context.reach(e.span, symbol.depth)
-        for parameter, argument in zip(symbol.parameters, e.arguments, strict=True):
-            if not size(parameter.type):
-                self.without_value(argument)
-        arguments = [
-            self._argument(parameter, self.check(argument), e.span)
-            for parameter, argument in zip(symbol.parameters, e.arguments, strict=True)
-            if size(parameter.type)
-        ]
+        pairs = list(zip(symbol.parameters, e.arguments, strict=True))
+        arguments = [checked for pair in pairs for checked in self._arguments(*pair, e.span)]
         if not symbol.pure:
             self.context.writes.append((None, e.span))
-        call = c.Call(e.span, symbol.function.result, symbol.function, tuple(arguments), owner)
+        function = symbol.function
+        if symbol.imported:
+            fixed = {
+                parameter: self._for_library(parameter, given) for parameter, given in pairs if not size(parameter.type)
+            }
+            if None in fixed.values():
+                if function.result is Other.IGNORED and not may_write(e, self.scope):
+                    return ignored(e.span)
+                message = "a library can only be given doubles and strings that are constant, and cannot change them"
+                raise NeedsDouble(message, e.span)
+            function = calling(symbol, e.span, fixed)
+        call = c.Call(e.span, function.result, function, tuple(arguments), owner)
         return self._temporary(call.type, call) if isinstance(call.type, Struct) else call
+
+    def _for_library(self, parameter: c.Variable, given: n.Expr) -> tuple[float, ...] | None:
+        is_changed = parameter.space is Space.REFERENCE and parameter.writable
+        folded = self.scope.fold(self.scope, given, False) if self.scope.fold and not is_changed else None
+        return tuple(folded[1]) if folded else None
+
+    def _arguments(self, parameter: c.Variable, given: n.Expr, call: Span) -> list[c.Expr]:
+        """None for a double, and two for a struct with both integers and clocks."""
+        if _is_abstract(parameter.type):
+            self.without_value(given)
+            return []
+        writes, argument = len(self.context.writes), self.check(given)
+        if not parameter.clocks:
+            return [self._argument(parameter, argument, call)]
+        if self.context.writes[writes:]:
+            raise UnsupportedError("an argument that is a struct with clocks may not change anything", given.span)
+        integers = self._argument(parameter, argument, call)
+        return [integers, clocks_of(argument)] if size(parameter.type) else [clocks_of(argument)]
 
     def _argument(self, parameter: c.Variable, argument: c.Expr, call: Span) -> c.Expr:
         shared = parameter.space is Space.REFERENCE
@@ -338,18 +460,26 @@ class Checker(TypeResolver):
             return as_value_of(parameter.type, argument)
         if shared and parameter.writable:
             self.context.writes += [(variable, call) for variable in c.roots(argument)]
-            return as_reference_to(parameter.type, argument)
-        if shared and c.roots(argument) and alike(parameter.type, argument.type, same_ranges=True):
+            return self.referred(parameter, argument)
+        if (
+            shared
+            and is_writable(as_value_of(parameter.type, argument))
+            and not is_equivalent(parameter.type, argument.type)
+        ):
+            self.context.tolerate(f"'{argument.span.text}' has another range than '{parameter.name}'", argument.span)
+        elif not isinstance(parameter.type, Int):
+            self.copied(parameter.type, argument)
+        if shared and c.roots(as_value_of(parameter.type, argument)) and includes(parameter.type, argument.type):
             return argument
-        return self._temporary(parameter.type, as_value_of(parameter.type, argument))
+        return self._temporary(parameter.type, argument)
 
     def _temporary(self, type_: Type, value: c.Expr) -> c.Expr:
         return c.Temporary(value.span, type_, self.context.memory.local(value.span, "", type_), value)
 
 
-def _has_double(type_: Type) -> bool:
-    leaf = innermost(type_)
-    return any(_has_double(field) for _, field in leaf.fields) if isinstance(leaf, Struct) else leaf is Other.IGNORED
+def _is_abstract(type_: Type) -> bool:
+    """Whether a symbolic check has nothing of it, as of a double."""
+    return not size(type_) and not clocks_in(type_)
 
 
 def _is_fixed(e: c.Expr) -> bool:
@@ -360,21 +490,13 @@ def _is_fixed(e: c.Expr) -> bool:
     return isinstance(e, c.Literal)
 
 
-def may_write(e: object, scope: Scope) -> bool:
-    """By its text alone, for an expression that could not be checked to its end."""
-    if isinstance(e, n.Assignment) or (isinstance(e, n.Prefix | n.Suffix) and e.op in ("++", "--")):
-        return True
-    if isinstance(e, n.Name):
-        function = scope.find(e.text)
-        return isinstance(function, FunctionName) and (
-            not function.pure
-            or any(p.space is Space.REFERENCE and p.writable and size(p.type) for p in function.parameters)
-        )
-    parts = e if type(e) is tuple else vars(e).values() if isinstance(e, Record) else ()
-    return any([may_write(part, scope) for part in parts])  # noqa: C419  # a generator would use the C stack
+def _bare(e: n.Expr) -> n.Expr:
+    while isinstance(e, n.Parenthesised):
+        e = e.inner
+    return e
 
 
-def _count_arguments(e: n.Call, wanted: int) -> None:
+def count_arguments(e: n.Call, wanted: int) -> None:
     if len(e.arguments) != wanted:
         noun = "argument" if wanted == 1 else "arguments"
         raise InvalidError(f"'{e.callee.span.text}' takes {wanted} {noun}, not {len(e.arguments)}", e.span)

@@ -19,9 +19,10 @@ from tacheck.network.model import Process, Slot, Template
 from tacheck.network.types import WIDE, Array, Channel, Int, Type, innermost, size
 from tacheck.reference.evaluate import NotConstant
 from tacheck.syntax import nodes as n
-from tacheck.typecheck.compatibility import as_reference_to, as_value_of
+from tacheck.typecheck.compatibility import has_double
 from tacheck.typecheck.declarations import Blueprint, build, unplaced
 from tacheck.typecheck.expressions import Checker
+from tacheck.typecheck.places import clocks_of
 from tacheck.typecheck.scope import Context, NeedsArguments, ProcessName, Scope, TemplateName
 from tacheck.typecheck.templates import check_template
 
@@ -46,6 +47,7 @@ class Instantiator:
         self.processes: list[Process] = []
         self.reached: set[TemplateName] = set()
         self._checked: dict[tuple[object, ...], _Checked | None] = {}
+        self._written: dict[c.Expr, tuple[n.Expr, Scope]] = {}  # the text of each argument, for its doubles
 
     def instantiate(self, name: n.Name, symbol: TemplateName, priority: int) -> ProcessName:
         """What one name on the system line stands for."""
@@ -65,7 +67,7 @@ class Instantiator:
         arguments, checker = self._bind(symbol, given, span)
         while isinstance(symbol.syntax, n.Instantiation):
             span = symbol.syntax.template.span
-            symbol, given = _target(checker, symbol.syntax)
+            symbol, given = self._target(checker, symbol.syntax)
             arguments, checker = self._bind(symbol, given, span)
         checked = self._check(symbol, arguments, specific=False) or self._check(symbol, arguments, specific=True)
         assert checked
@@ -79,6 +81,8 @@ class Instantiator:
                 addresses[parameter] = memory.allocate(parameter, f"{name}.{parameter.name}", list(values))
             else:
                 addresses[parameter] = argument.address or 0
+            if parameter.clocks and argument.clocks:
+                addresses[parameter.clocks] = argument.clocks.address or 0
         process = Process(name, slot, build(self.context, checked.blueprint, name, addresses), template, priority)
         self.processes.append(process)
         return process, checked.scope
@@ -94,26 +98,36 @@ class Instantiator:
         arguments = []
         for parameter, argument in zip(parameters, given, strict=True):
             arguments.append(self._argument(checker, parameter, argument))
-            checker.scope.declare(parameter.name, arguments[-1].variable)
+            checker.scope.declare(parameter.name, variable := arguments[-1].variable)
+            if not variable.writable and has_double(variable.type) and argument in self._written:
+                text, scope = self._written[argument]
+                self.context.origins[variable] = parameter.but(initialiser=text, reference=False), scope
         return arguments, checker
 
     def _argument(self, checker: Checker, parameter: n.Declared, argument: c.Expr) -> _Argument:
         variable, memory = unplaced(checker, parameter), self.context.memory
-        if not size(variable.type):
+        if not size(variable.type) and not variable.clocks:
             return _Argument(variable.but(address=0))
+        if variable.clocks and not (parameter.reference and variable.writable):
+            raise UnsupportedError("a struct with clocks must be passed with &, and not as const", parameter.name.span)
         if variable.space in (Space.CLOCK, Space.CHANNEL) or (parameter.reference and variable.writable):
+            if not parameter.reference:
+                self.context.tolerate(f"'{variable.name}' has no &, and is taken for a reference", parameter.name.span)
             try:
-                address = memory.address(as_reference_to(variable.type, argument))
+                address = memory.address(checker.referred(variable, argument))
+                if variable.clocks:
+                    variable = variable.but(clocks=variable.clocks.but(address=memory.address(clocks_of(argument))))
             except (NotConstant, RunError):
                 raise InvalidError("a reference needs constant indices, within the array", argument.span) from None
             return _Argument(variable.but(address=address, type=_with_kind(variable.type, argument.type)))
-        values = checker.constant(as_value_of(variable.type, argument), variable.type, variable.name)
+        values = checker.constant(checker.copied(variable.type, argument), variable.type, variable.name)
         constant = variable.but(space=Space.CONSTANT, writable=False)
         return _Argument(constant.but(address=memory.allocate(constant, variable.name, values)), tuple(values))
 
     def _check(self, symbol: TemplateName, arguments: list[_Argument], *, specific: bool) -> _Checked | None:
         """None if the template cannot be checked without the values of its constants."""
-        key = (symbol, specific, *((a.variable.type, a.values if specific else None) for a in arguments))
+        values = ((a.values, a.variable in self.context.origins and a.variable) for a in arguments if specific)
+        key = (symbol, specific, *(a.variable.type for a in arguments), *values)
         if key not in self._checked:
             try:
                 self._checked[key] = self._body(symbol, arguments, specific)
@@ -132,7 +146,9 @@ class Instantiator:
                 variable = argument.variable if fixed else variable.but(type=argument.variable.type)
             checker.scope.declare(parameter.name, variable)  # unused is fine: it may only be there to make instances
             parameters.append(variable)
-        return _Checked(*check_template(checker, symbol.syntax), parameters, checker.scope)
+        return _Checked(
+            *check_template(checker, symbol.syntax, is_used=symbol in self.reached), parameters, checker.scope
+        )
 
     def check_unused(self, symbol: TemplateName) -> None:
         """What never runs must still be valid, as far as that shows without arguments, but need not be supported."""
@@ -143,19 +159,20 @@ class Instantiator:
                     self._body(symbol, [None] * len(symbol.syntax.parameters), specific=False)
                 elif not symbol.syntax.parameters:
                     checker = Checker(self.context, Scope(symbol.scope))
-                    target, given = _target(checker, symbol.syntax)
+                    target, given = self._target(checker, symbol.syntax)
                     self._bind(target, given, symbol.syntax.template.span)
             except NeedsArguments:
                 self.context.depth = 0
         errors = self.context.errors.items()
         self.context.errors = before | {key: e for key, e in errors if not isinstance(e, UnsupportedError)}
 
-
-def _target(checker: Checker, syntax: n.Instantiation) -> tuple[TemplateName, list[c.Expr]]:
-    symbol = checker.use(syntax.template, "template")
-    if not isinstance(symbol, TemplateName):
-        raise InvalidError(f"'{syntax.template.text}' is not a template", syntax.template.span)
-    return symbol, [checker.pure(argument, "an argument") for argument in syntax.arguments]
+    def _target(self, checker: Checker, syntax: n.Instantiation) -> tuple[TemplateName, list[c.Expr]]:
+        symbol = checker.use(syntax.template, "template")
+        if not isinstance(symbol, TemplateName):
+            raise InvalidError(f"'{syntax.template.text}' is not a template", syntax.template.span)
+        given = {checker.pure(argument, "an argument"): (argument, checker.scope) for argument in syntax.arguments}
+        self._written |= given
+        return symbol, list(given)
 
 
 def _free_range(checker: Checker, parameter: n.Declared, listed: n.Name) -> Int:
@@ -166,10 +183,13 @@ def _free_range(checker: Checker, parameter: n.Declared, listed: n.Name) -> Int:
     checker.scope.declare(parameter.name, variable)
     type_ = variable.type
     if parameter.reference or not isinstance(type_, Int) or not type_.bounded or type_.boolean:
+        cause = "a reference" if parameter.reference else "not a bounded integer"
+        can_be_bounded = not parameter.reference and isinstance(type_, Int)
         raise InvalidError(
-            f"'{listed.text}' cannot be listed as it is: its parameter '{variable.name}' is not a bounded integer",
+            f"'{listed.text}' cannot be listed as it is: its parameter '{variable.name}' is {cause}",
             listed.span,
-            hint=f"give it a range such as int[0,3], or instantiate it first: P1 = {listed.text}(...);",
+            hint="give it a range such as int[0,3], or " * can_be_bounded
+            + f"instantiate it first: P1 = {listed.text}(...);",
         )
     return type_
 

@@ -1,17 +1,22 @@
 """Advice that only `tacheck lint` gives."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
-from tacheck.errors import Remark
+from tacheck.errors import Error, Remark, Span
 from tacheck.network import code as c
-from tacheck.network.model import Template
+from tacheck.network.model import Network, Template
 from tacheck.network.types import Channel, size
+from tacheck.reference.evaluate import Bound, Evaluator, NotConstant
 from tacheck.typecheck.system import System
 
 
 def advice(system: System) -> Iterator[Remark]:
     """Call it after the queries have been checked: a use in a query counts."""
+    if system.context.lacks_libraries:  # what was left out may be what uses a name or enters a location
+        return
     yield from _unused_declarations(system)
+    yield from _edges_too_late(system.network)
     yield from _one_sided_channels(system)
     # One template may have been checked several times, for different arguments.
     for template in {template.name: template for template in system.network.templates}.values():
@@ -26,6 +31,37 @@ def _odd_locations(template: Template) -> Iterator[Remark]:
         for node in c.walk(location.invariant):
             if isinstance(node, c.Constraint) and node.left is None:
                 yield Remark("this invariant is a lower bound", node.span, hint="to make a process wait, use a guard")
+
+
+def _edges_too_late(network: Network) -> Iterator[Remark]:
+    """Those whose guard only starts to hold when their source's invariant no longer does, in every process."""
+    reasons: dict[Span, list[tuple[Bound, Bound] | None]] = {}
+    for process in network.processes:
+        evaluator = Evaluator(network.constants, None, process.addresses)
+        for location, edges in zip(process.template.locations, process.template.leaving, strict=True):
+            held = list(_fixed_bounds(location.invariant, evaluator))
+            for edge in edges:
+                asked = list(_fixed_bounds(edge.guard, evaluator))
+                clashes = ((a, b) for a in held + asked for b in asked if _exclude_each_other(a, b))
+                reasons.setdefault(edge.guard.span if edge.guard else edge.span, []).append(next(clashes, None))
+    for clashes_in_each in reasons.values():
+        if all(clashes_in_each) and (clash := clashes_in_each[0]):
+            first, second = (bound.node.span for bound in clash)
+            yield Remark(f"this edge can never be taken: {second.text} cannot hold while {first.text} does", second)
+
+
+def _fixed_bounds(e: c.Expr | None, evaluator: Evaluator) -> Iterator[Bound]:
+    """Some of those that it always asks for."""
+    if isinstance(e, c.Logical) and e.op == "&&":
+        for operand in e.operands:
+            yield from _fixed_bounds(operand, evaluator)
+    elif isinstance(e, c.Constraint) and not any(isinstance(node, c.Call | c.Quantified) for node in c.walk(e)):
+        with suppress(NotConstant, Error):
+            yield evaluator.bound(e)
+
+
+def _exclude_each_other(a: Bound, b: Bound) -> bool:
+    return (a.left, a.right) == (b.right, b.left) and a.value + b.value < (a.strict or b.strict)
 
 
 def _unused_declarations(system: System) -> Iterator[Remark]:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import Self
+from collections.abc import Mapping, Sequence
+from typing import ClassVar, Self
 
-from tacheck.errors import InvalidError, RunError, UnsupportedError
+from tacheck.errors import InvalidError, RunError
 from tacheck.network import code as c
 from tacheck.network.code import Space
-from tacheck.network.types import BOOL, INT, WIDE, Array, Channel, Int, Other, Struct, Type, innermost, size
+from tacheck.network.types import BOOL, INT, WIDE, Array, Channel, Int, Other, Struct, Type, clocks_as, innermost, size
 from tacheck.reference.evaluate import NotConstant
 from tacheck.syntax import nodes as n
 from tacheck.typecheck.compatibility import as_number
@@ -26,6 +26,8 @@ _SIMPLE_TYPES: dict[str, Type] = {
 
 
 class TypeResolver(ABC):
+    simple_types: ClassVar[Mapping[str, Type]] = _SIMPLE_TYPES
+
     def __init__(self, context: Context, scope: Scope):
         self.context, self.scope = context, scope
 
@@ -38,13 +40,18 @@ class TypeResolver(ABC):
     def use(self, name: n.Name, what: str = "name") -> Symbol:
         symbol = self.scope.lookup(name, what)
         self.context.used.add(symbol)
+        if symbol in self.context.hidden:
+            self.context.tolerate(
+                f"this is taken for the global '{name.text}', though a location hides that", name.span
+            )
         return symbol
 
     def pure(self, e: n.Expr, what: str) -> c.Expr:
         before = len(self.context.writes)
         checked = self.check(e)
         for _, span in self.context.writes[before:]:
-            hint = "to compare, write ==" if "=" in span.text and "(" not in span.text else None
+            is_plain = any(isinstance(x, n.Assignment) and (x.span, x.op) == (span, "=") for x in n.walk(e))
+            hint = "to compare, write ==" if is_plain else None
             raise InvalidError(f"{what} may not change anything, but '{span.text}' does", span, hint=hint)
         return checked
 
@@ -60,7 +67,7 @@ class TypeResolver(ABC):
 
     def bind(self, binder: n.Binder) -> tuple[c.Variable, range]:
         type_ = self.type(binder.type)
-        if not isinstance(type_, Int) or type_.boolean:
+        if not isinstance(type_, Int) or type_.boolean or isinstance(type_.scalar, str):
             raise InvalidError("expected an integer range such as int[0,3], or a scalar set", binder.type.span)
         variable = self.context.memory.local(binder.name.span, binder.name.text, type_)
         self.scope.declare(binder.name, variable)
@@ -82,7 +89,7 @@ class TypeResolver(ABC):
         if isinstance(dimension, n.Name) and isinstance(self.scope.find(dimension.text), TypeName):
             dimension = n.Type(dimension.span, dimension.text)
         if isinstance(dimension, n.Type):
-            if not isinstance(indices := self.type(dimension), Int):
+            if not isinstance(indices := self.type(dimension), Int) or isinstance(indices.scalar, str):
                 raise InvalidError("an array's size must be a number, a range or a scalar set", dimension.span)
             return indices
         if (length := self._whole(dimension)) < 1:
@@ -109,8 +116,8 @@ class TypeResolver(ABC):
             if low > high:
                 raise InvalidError(f"the range {low}..{high} is empty", t.span)
             return Int(low, high)
-        if t.word in _SIMPLE_TYPES:
-            type_ = _SIMPLE_TYPES[t.word]
+        if t.word in self.simple_types:
+            type_ = self.simple_types[t.word]
         elif isinstance(symbol := self.use(n.Name(t.span, t.word), "type"), TypeName):
             type_ = symbol.type
             self.context.reach(t.span, symbol.depth)
@@ -123,9 +130,8 @@ class TypeResolver(ABC):
         for field in t.fields:
             if field.name.text in fields:
                 raise InvalidError(f"the field '{field.name.text}' is declared twice", field.name.span)
-            fields[field.name.text] = type_ = self.type(field.type, field.dimensions)
-            if innermost(type_) is Other.CLOCK:
-                raise UnsupportedError("clocks inside a struct are not supported", field.name.span)
+            type_ = self.type(field.type, field.dimensions)
+            fields[field.name.text] = clocks_as(type_, Other.CLOCK_FIELD)
             if (
                 isinstance(innermost(type_), Channel)
                 or innermost(type_) is Other.VOID

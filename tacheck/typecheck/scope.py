@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sized
+from collections.abc import Callable, Iterator, Mapping, Sized
 from contextlib import contextmanager
+from typing import Any
 
 from tacheck.errors import Error, InvalidError, Remark, Span, UnsupportedError, suggestion
 from tacheck.limits import Limit
 from tacheck.network import code as c
 from tacheck.network.code import Space
 from tacheck.network.model import Process, Slot
+from tacheck.network.overflow import overflow_warning
 from tacheck.network.types import Channel, Int, Type, leaves, size
 from tacheck.record import Record
-from tacheck.reference.evaluate import Evaluator, NotConstant
+from tacheck.reference.evaluate import Evaluator, NeedsLibrary, NotConstant
 from tacheck.syntax import nodes as n
 
 
@@ -30,6 +32,7 @@ class FunctionName(Record):
     pure: bool
     depth: int
     refusal: UnsupportedError | None = None
+    imported: c.Imported | None = None  # then each call gets a function of its own, with its constant doubles in it
 
 
 class LocationName(Record):
@@ -51,10 +54,23 @@ class ProcessName(Record):
 
 
 class Broken(Record):
-    """A name whose declaration has an error. Its uses fail silently, so that one mistake is reported once."""
+    """A name whose declaration has an error. Its uses fail silently, so that one mistake is reported once.
+
+    If all that it lacks is a library, that is its `cause`, and its uses raise it.
+    """
+
+    cause: NeedsLibrary | None = None
 
 
 Symbol = c.Variable | TypeName | FunctionName | LocationName | TemplateName | ProcessName | Broken
+
+
+_KINDS: dict[str, Any] = {
+    "template": TemplateName,
+    "type": TypeName,
+    "function": FunctionName,
+    "name": c.Variable | FunctionName | ProcessName,
+}
 
 
 class UnknownName(InvalidError):
@@ -71,9 +87,14 @@ class NeedsArguments(Exception):
     """A type depends on a template's parameter, so the template must be checked once for each argument."""
 
 
+# Works out an expression that has doubles in it, if it is constant: see doubles.py. The flag allows calls of libraries.
+Fold = Callable[["Scope", n.Expr, bool], tuple[Type, list[Any]] | None]
+
+
 class Scope:
     def __init__(self, parent: Scope | None = None):
         self.parent = parent
+        self.fold: Fold | None = parent.fold if parent else None
         self.symbols: dict[str, tuple[int, Symbol]] = {}
         self._visible = float("inf")
 
@@ -104,6 +125,10 @@ class Scope:
     def find(self, name: str) -> Symbol | None:
         return next(filter(None, (scope.own(name) for scope in self._chain())), None)
 
+    def declares(self, name: str) -> bool:
+        """Before here or not."""
+        return any(name in scope.symbols for scope in self._chain())
+
     def names_template(self, name: str) -> bool:
         """Declared before here or not."""
         symbol = next((scope.symbols[name][1] for scope in self._chain() if name in scope.symbols), None)
@@ -112,14 +137,28 @@ class Scope:
     def lookup(self, name: n.Name, what: str = "name") -> Symbol:
         symbol = self.find(name.text)
         if isinstance(symbol, Broken):
-            raise AlreadyReported
+            raise symbol.cause or AlreadyReported
         if symbol is None:
-            known = [word for scope in self._chain() for word in scope.symbols]
-            late = "it is declared further down, and must come before its use" if name.text in known else None
-            raise UnknownName(name, what, late or suggestion(name.text, known))
+            raise UnknownName(name, what, self._advice(name.text, what))
         return symbol
 
+    def _advice(self, word: str, what: str) -> str | None:
+        """Only names that could stand in its place."""
+        for scope in self._chain():
+            if word in scope.symbols:
+                is_itself = scope.symbols[word][0] == scope._visible
+                return (
+                    "it cannot refer to itself"
+                    if is_itself
+                    else "it is declared further down, and must come before its use"
+                )
+        names = dict.fromkeys(name for scope in self._chain() for name in scope.symbols)
+        known = [name for name in names if isinstance(self.find(name), _KINDS[what])]
+        listed = f"the templates before here are {', '.join(known[:12])}" if what == "template" and known else None
+        return suggestion(word, [*known, *(("int", "bool", "clock", "chan") if what == "type" else ())]) or listed
 
+
+_REFUSED = "UPPAAL refuses this"
 AREAS = {
     Space.STATE: Limit.STATE_WIDTH,
     Space.CONSTANT: Limit.CONSTANTS,
@@ -131,11 +170,15 @@ AREAS = {
 class Memory:
     """Hands out addresses."""
 
+    evaluator_type = Evaluator
+
     def __init__(self) -> None:
         self.slots: list[Slot] = []
         self.constants: list[int] = []
         self.clocks: list[str] = []
+        self.clock_starts: dict[int, int] = {}
         self.channels: list[tuple[str, Channel]] = []
+        self.on_overflow: Callable[[Span], None] = lambda _: None
         self._locals = 0
 
     def allocate(self, variable: c.Variable, name: str, values: list[int] | None = None) -> int:
@@ -153,6 +196,7 @@ class Memory:
             elif isinstance(leaf, Channel):
                 self.channels.append((cell, leaf))
             else:
+                self.clock_starts[len(self.clocks)] = value
                 self.clocks.append(cell)
         return address
 
@@ -180,7 +224,9 @@ class Memory:
             if next(steps, None) is None:
                 raise Limit.CONSTANT_STEPS.error(span)
 
-        return Evaluator(self.constants, None, addresses, pulse)
+        evaluator = self.evaluator_type(self.constants, None, addresses, pulse, self.on_overflow)
+        evaluator.calls_libraries = True
+        return evaluator
 
 
 class Context:
@@ -195,10 +241,41 @@ class Context:
         self.reads: list[c.Variable] = []
         self.writes: list[tuple[c.Variable | None, Span]] = []  # None: whatever a called function changes
         self.depth = self.deepest = 0
+        self.origins: dict[Symbol, tuple[n.Local, Scope]] = {}  # of what has doubles in it
+        self.hooks: dict[str, tuple[c.Expr, ...]] = {}
+        self.hidden: set[Symbol] = set()  # by the locations of the template whose edges are being checked
+        self.is_initialising = False  # a variable outside any function
+        self.lacks_libraries = False  # and so something was left out
+        self._told: set[str] = set()
+        memory.on_overflow = lambda span: self.warn_once("overflow", lambda: overflow_warning(span))
 
     def warn(self, message: str, span: Span | None, hint: str | None = None) -> None:
         warning = Remark(message, span, hint=hint)
         self.warnings.setdefault(str(warning), warning)
+
+    def warn_once(self, topic: str, warning: Callable[[], Remark]) -> None:
+        if topic not in self._told:
+            self._told.add(topic)
+            self.warnings[topic] = warning()
+
+    def tolerate(self, message: str, span: Span | None) -> None:
+        """Of what has a clear meaning here, but would not load in UPPAAL."""
+        self.warn(message, span, _REFUSED)
+
+    @contextmanager
+    def advisory(self) -> Iterator[None]:
+        """For what is never evaluated, such as a weight: a mistake in it is only a warning."""
+        depth, reads, writes = self.depth, len(self.reads), len(self.writes)
+        try:
+            yield
+        except InvalidError as error:
+            warning = Remark.of(error)
+            warning.message += f"; {_REFUSED}"
+            self.warnings.setdefault(str(warning), warning)
+        except (UnsupportedError, AlreadyReported, NeedsArguments):
+            pass
+        self.depth = depth
+        del self.reads[reads:], self.writes[writes:]
 
     @contextmanager
     def recovering(self, scope: Scope | None = None, name: n.Name | None = None) -> Iterator[None]:
@@ -208,10 +285,13 @@ class Context:
             yield
         except (Error, AlreadyReported) as error:
             self.depth = depth
-            if isinstance(error, Error):
+            if cause := error if isinstance(error, NeedsLibrary) else None:
+                self.lacks_libraries = True
+                self.warn_once("library", lambda: Remark.of(cause))
+            elif isinstance(error, Error):
                 self.errors.setdefault(str(error), error)
             if scope and name and not scope.own(name.text):
-                scope.define(name.text, Broken())
+                scope.define(name.text, Broken(cause))
 
     def descend(self, span: Span | None, levels: int = 1) -> None:
         self.depth += levels

@@ -3,22 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import assert_never
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, assert_never
 
 from tacheck.errors import Error, Errors, InvalidError, Remark, RunError, suggestion
 from tacheck.network import code as c
 from tacheck.network.model import ChannelInfo, Network, cells_of
 from tacheck.network.overflow import Overflows
-from tacheck.network.types import Channel, Data, as_data, innermost, size
+from tacheck.network.types import Channel, Data, Type, as_data, innermost, size
 from tacheck.record import Record
-from tacheck.reference.evaluate import Bound, NotConstant
+from tacheck.reference.evaluate import Bound, Evaluator, NeedsLibrary, NotConstant
 from tacheck.syntax import nodes as n
 from tacheck.typecheck.builtins import builtin_scope
-from tacheck.typecheck.compatibility import mismatch
+from tacheck.typecheck.compatibility import NeedsDouble, has_double, mismatch
 from tacheck.typecheck.declarations import declare, register
 from tacheck.typecheck.expressions import Checker
 from tacheck.typecheck.instances import Instantiator
-from tacheck.typecheck.scope import Context, Memory, Scope, TemplateName
+from tacheck.typecheck.libraries import Libraries
+from tacheck.typecheck.scope import Context, FunctionName, Memory, NeedsArguments, ProcessName, Scope, TemplateName
+
+if TYPE_CHECKING:
+    from tacheck.typecheck.doubles import Doubles
 
 
 class System(Record):
@@ -30,17 +36,50 @@ class System(Record):
     warnings: tuple[Remark, ...]
 
     def value_of(self, constant: str) -> Data:
-        """Of a global constant."""
+        """Of a global constant. None for what cannot be known."""
         variable = self.scope.find(constant)
-        assert isinstance(variable, c.Variable)
+        if not isinstance(variable, c.Variable):
+            return None
+        if has_double(variable.type) and variable.span and self.scope.fold:
+            with suppress(Error):
+                if folded := self.scope.fold(self.scope, n.Name(variable.span, constant), True):
+                    return as_data(folded[0], iter(folded[1]))
         return as_data(variable.type, iter(self.network.constants[variable.address :]))
 
 
-def check_document(document: n.Document, file: str, overrides: Mapping[str, n.Initialiser]) -> System:
+class _OnDemand:
+    """Few models need the values of their doubles."""
+
+    def __init__(self, context: Context):
+        self._context = context
+
+    @cached_property
+    def doubles(self) -> Doubles:
+        from tacheck.typecheck.doubles import Doubles
+
+        return Doubles(self._context)
+
+    def fold(self, scope: Scope, e: n.Expr, calls_libraries: bool) -> tuple[Type, list[Any]] | None:
+        return self.doubles.fold(scope, e, calls_libraries)
+
+    def exact(self, symbol: FunctionName, name: n.Name) -> tuple[c.Function, type[Evaluator]]:
+        assert symbol.refusal
+        with suppress(InvalidError, NeedsDouble, NeedsArguments):
+            if isinstance(twin := self.doubles.twin(symbol, name), FunctionName) and not twin.refusal:
+                return twin.function, self.doubles.memory.evaluator_type
+        raise symbol.refusal
+
+
+def check_document(
+    document: n.Document, file: str, overrides: Mapping[str, n.Initialiser], libraries: Libraries
+) -> System:
     """Raises Errors. `overrides` replace the initialisers of global constants."""
     memory = Memory()
     context = Context(memory, has_overrides=bool(overrides))
-    checker = Checker(context, Scope(builtin_scope(memory)))
+    context.warnings.update((str(warning), warning) for warning in document.warnings)
+    builtins, on_demand, imports = builtin_scope(memory), _OnDemand(context), list[c.Imported]()
+    builtins.fold = on_demand.fold
+    checker = Checker(context, Scope(builtins))
     priorities = _Priorities()
     templates: list[TemplateName] = []
     for declaration in _overridden(document.declarations, overrides):
@@ -54,12 +93,23 @@ def check_document(document: n.Document, file: str, overrides: Mapping[str, n.In
             case n.ChannelPriorities():
                 with context.recovering():
                     priorities.add(checker, declaration)
+            case n.Hook():
+                with context.recovering():
+                    if declaration.name.text in context.hooks:
+                        context.warn(f"this {declaration.name.text} replaces the one before", declaration.name.span)
+                    context.hooks[declaration.name.text] = tuple(checker.effects(declaration.updates))
+            case n.Import():
+                for external, address in zip(declaration.functions, libraries.addresses(declaration), strict=True):
+                    with context.recovering(checker.scope, external.name):
+                        function = on_demand.doubles.declare_external(checker, external, len(imports), address)
+                        register(checker, external.name, function)
+                        imports += filter(None, [function.imported])
             case _:
                 assert_never(declaration)
 
     instantiator, processes = Instantiator(context), Scope(checker.scope)
     for name, priority in document.system:
-        with context.recovering():
+        with context.recovering(processes, name):
             symbol = checker.use(name, "template")
             if not isinstance(symbol, TemplateName):
                 raise InvalidError(f"'{name.text}' is not a template", name.span)
@@ -69,6 +119,14 @@ def check_document(document: n.Document, file: str, overrides: Mapping[str, n.In
     for template in templates:
         if template not in instantiator.reached:
             instantiator.check_unused(template)
+    if not context.errors and any(name.text.startswith("__ON_") for name in context.declared.values()):
+        from tacheck.typecheck.special import Home, run_special
+
+        families = (symbol for _, symbol in processes.symbols.values() if isinstance(symbol, ProcessName))
+        homes: list[Home] = [(scope, process.addresses) for family in families for process, scope in family.members]
+        run_special(
+            context, [(checker.scope, {}), *homes], on_demand.exact, has_libraries=bool(imports) and libraries.to_run
+        )
     errors = sorted(context.errors.values(), key=lambda error: (error.line or 0, error.column or 0))
     if not document.system:
         errors.append(InvalidError("there is no system line", hint="end the model with: system P, Q;", file=file))
@@ -77,7 +135,7 @@ def check_document(document: n.Document, file: str, overrides: Mapping[str, n.In
         raise Errors(errors, warnings)
 
     channels = [
-        ChannelInfo(name, kind, priorities.levels.get(number, priorities.default))
+        ChannelInfo(name, kind, priorities.levels.get(number, 0) + priorities.default)
         for number, (name, kind) in enumerate(memory.channels)
     ]
     network = Network(
@@ -89,8 +147,10 @@ def check_document(document: n.Document, file: str, overrides: Mapping[str, n.In
         priorities.default,
         frozenset(),
         Overflows(),
+        {clock: start for clock, start in memory.clock_starts.items() if start},
+        tuple(imports),
     )
-    if error := _initial_error(network, memory):
+    if not context.lacks_libraries and (error := _initial_error(network, memory)):
         raise Errors([error], warnings)
     unread = [v for v in context.declared if isinstance(v, c.Variable) and v.meta]
     read = set(context.reads)
@@ -103,6 +163,7 @@ def check_document(document: n.Document, file: str, overrides: Mapping[str, n.In
 def _initial_error(network: Network, memory: Memory) -> Error | None:
     """A model whose first state breaks an invariant has no states, and would satisfy every A[] query."""
     cells = [slot.initial for slot in network.slots]
+    starts: dict[int | None, int] = dict([(None, 0), *memory.clock_starts.items()])
     for process in network.processes:
         start = process.template.locations[process.template.initial]
         if start.invariant:
@@ -111,9 +172,11 @@ def _initial_error(network: Network, memory: Memory) -> Error | None:
             bounds: list[Bound] = []
             try:
                 holds = evaluator.require(start.invariant, bounds)
+            except NeedsLibrary:
+                continue
             except Error as error:
                 return error
-            if not holds or any(bound.value < bound.strict for bound in bounds):
+            if not holds or any(starts[b.left] - starts[b.right] > b.value - b.strict for b in bounds):
                 message = f"the initial state breaks the invariant of {process.name}.{start.name}, so there is no run"
                 return InvalidError(message, start.invariant.span)
     return None
@@ -132,7 +195,7 @@ def _overridden(declarations: tuple[n.Global, ...], overrides: Mapping[str, n.In
 
 
 class _Priorities:
-    """Where a declaration leaves `default` out, it shares the lowest level."""
+    """`levels` count from that of `default`. Where a line leaves that out, it shares the lowest level."""
 
     def __init__(self) -> None:
         self.levels: dict[int, int] = {}
@@ -140,10 +203,13 @@ class _Priorities:
 
     def add(self, checker: Checker, declaration: n.ChannelPriorities) -> None:
         if self.levels:
-            raise InvalidError("a model can have only one 'chan priority' line", declaration.levels[0][0].span)
+            message = "UPPAAL's manual allows one 'chan priority' line; here each one's levels count from 'default'"
+            checker.context.warn(message, declaration.levels[0][0].span)
+        defaults = {named: level for named, level in declaration.levels if named.span.text == "default"}
+        base = [0, *defaults.values()][-1]
+        self.default = max(self.default, base)
         for named, level in declaration.levels:
-            if isinstance(named, n.Name) and named.text == "default":
-                self.default = level
+            if named in defaults:
                 continue
             channels = checker.pure(named, "a priority")
             if not isinstance(innermost(channels.type), Channel):
@@ -152,4 +218,4 @@ class _Priorities:
                 start = checker.context.memory.address(channels)
             except (NotConstant, RunError):
                 raise InvalidError("a priority needs constant indices, within the array", named.span) from None
-            self.levels.update(dict.fromkeys(range(start, start + size(channels.type)), level))
+            self.levels.update(dict.fromkeys(range(start, start + size(channels.type)), level - base))

@@ -6,16 +6,17 @@ from tacheck.errors import InvalidError, UnsupportedError, suggestion
 from tacheck.limits import Limit
 from tacheck.network import code as c
 from tacheck.network.model import Edge, Location, Template
-from tacheck.network.types import Channel
+from tacheck.network.types import Channel, Other
 from tacheck.syntax import nodes as n
-from tacheck.typecheck.compatibility import as_condition, mismatch
+from tacheck.typecheck.branchpoints import bypass, with_hooks
+from tacheck.typecheck.compatibility import as_condition, as_number, mismatch
 from tacheck.typecheck.conditions import as_conjunction, count_constraints, is_timed
 from tacheck.typecheck.declarations import Blueprint, declare
 from tacheck.typecheck.expressions import Checker
 from tacheck.typecheck.scope import AlreadyReported, LocationName
 
 
-def check_template(checker: Checker, syntax: n.Template) -> tuple[Template, Blueprint]:
+def check_template(checker: Checker, syntax: n.Template, *, is_used: bool) -> tuple[Template, Blueprint]:
     """The checker's scope already holds the parameters."""
     context, name = checker.context, syntax.name
     blueprint: Blueprint = []
@@ -24,15 +25,27 @@ def check_template(checker: Checker, syntax: n.Template) -> tuple[Template, Blue
     locations = [_location(checker, location) for location in syntax.locations]
     indices = {location.name: index for index, location in enumerate(locations)}
     edges = []
-    for edge in syntax.edges:
-        with context.recovering():
-            edges.append(_edge(checker.nested(), edge, indices))
+    context.hidden = {symbol for own in indices if not checker.scope.own(own) and (symbol := checker.scope.find(own))}
+    try:
+        for edge in syntax.edges:
+            with context.recovering():
+                edges.append(_edge(checker.nested(), edge, indices))
+    finally:
+        context.hidden = set()
+    start = syntax.initial.text if syntax.initial else None
     for index, location in enumerate(syntax.locations):
         with context.recovering():
             checker.scope.declare(location.name, LocationName(index))
         if location.branchpoint:
-            edges = _bypass(index, edges)
+            edges = bypass(index, edges, is_initial=location.name.text == start)
+            if syntax.initial and location.name.text == start:
+                context.tolerate("this process starts at a branchpoint", syntax.initial.span)
+    if context.hooks:
+        midway = {edge.target for edge in edges if syntax.locations[edge.target].branchpoint and not edge.channel}
+        edges = [with_hooks(edge, context.hooks, midway) for edge in edges]
     if syntax.initial is None:
+        if not syntax.locations and not is_used:
+            raise AlreadyReported  # it is yet to be written
         raise InvalidError(f"the template '{name.text}' has no initial location", name.span)
     return Template(name.text, tuple(locations), _index(syntax.initial, indices), tuple(edges)), blueprint
 
@@ -58,8 +71,18 @@ def _condition(checker: Checker, e: n.Expr | None, what: str) -> c.Expr | None:
             for node in c.walk(condition):
                 if isinstance(node, c.Rate):
                     raise InvalidError("a rate belongs in an invariant", node.span)
+        for node in c.walk(condition) if what == "an invariant" and is_timed(condition) else ():
+            if isinstance(node, c.Logical) and is_timed(node) and node.operands[0].span == node.span:
+                checker.context.tolerate("this invariant compares a clock with ==", node.span)
         return condition
     return None
+
+
+def _unevaluated(checker: Checker, parts: tuple[n.Expr, ...], what: str) -> None:
+    for e in parts:
+        with checker.context.advisory():
+            if (checked := checker.pure(e, what)).type not in (Other.IGNORED, Other.CLOCK, Other.CLOCK_SUM):
+                as_number(checked)
 
 
 def _location(checker: Checker, location: n.Location) -> Location:
@@ -68,6 +91,7 @@ def _location(checker: Checker, location: n.Location) -> Location:
         with checker.context.recovering():
             raise InvalidError(f"'{name.text}' cannot be both urgent and committed", name.span)
     invariant = _condition(checker, location.invariant, "an invariant")
+    _unevaluated(checker, location.rate, "a rate")
     return Location(name.span, name.text, invariant, location.urgent, location.committed or location.branchpoint)
 
 
@@ -85,6 +109,7 @@ def _edge(checker: Checker, edge: n.Edge, indices: dict[str, int]) -> Edge:
     for update in edge.updates:
         with context.recovering():
             updates += checker.effects([update])
+    _unevaluated(checker, edge.weight, "a weight")
     ends = []
     for end in (edge.source, edge.target):
         with context.recovering():
@@ -110,29 +135,3 @@ def _channel(checker: Checker, synchronisation: n.Synchronisation, guard: c.Expr
     if channel.type.urgent and guard and is_timed(guard):
         raise InvalidError("an edge on an urgent channel cannot have a clock guard", guard.span)
     return channel
-
-
-def _bypass(branchpoint: int, edges: list[Edge]) -> list[Edge]:
-    """Join each edge into a branchpoint with each edge out of it, so that no query sees a process in between.
-
-    Where two edges do not make one, the branchpoint stays, as a committed location.
-    """
-    into, out = ([edge for edge in edges if getattr(edge, end) == branchpoint] for end in ("target", "source"))
-    if not out or not all(_can_join(edge, branch) for edge in into for branch in out):
-        return edges
-    joined = []
-    for edge in edges:
-        for branch in out if edge.target == branchpoint else ():
-            channel = {"channel": branch.channel, "sends": branch.sends} if branch.channel else {}
-            joined.append(edge.but(target=branch.target, updates=edge.updates + branch.updates, **channel))
-        if branchpoint not in (edge.source, edge.target):
-            joined.append(edge)
-    return joined
-
-
-def _can_join(edge: Edge, branch: Edge) -> bool:
-    if branch.guard or branch.selects or branch.target == branch.source:
-        return False
-    if branch.channel is None:
-        return True
-    return not (edge.channel or branch.is_urgent or (edge.updates and not isinstance(branch.channel, c.Read)))

@@ -1,6 +1,7 @@
 """Random networks and queries, from a seed. Small enough for a plain region graph."""
 
 import random
+import re
 from dataclasses import dataclass, field
 from xml.sax.saxutils import escape
 
@@ -25,6 +26,8 @@ FEATURES = (
     "scratch",
     "untimed",
 )
+# These draw from a stream of their own, so that a seed without them gives the network that it always has.
+RARER = ("late clocks", "hooks", "references", "wrapping", "struct clocks")
 
 PRELUDE = """
 typedef struct { int[0,2] f; bool g[2]; } pair_t;
@@ -63,15 +66,18 @@ class Network:
 
     def __init__(self, seed, features=None, largest=None):
         self.random = rng = random.Random(seed)
+        self.extra = random.Random(f"extra {seed}")
         if features is None:
             features = {
                 feature
                 for feature in FEATURES
                 if rng.random() < (0.1 if feature in ("stopwatches", "untimed") else 0.3)
-            }
+            } | {feature for feature in RARER if self.extra.random() < 0.15}
         self.features = set(features) - ({"differences"} if "stopwatches" in features else set())
         self.largest = largest or rng.choice([1, 1, 2, 2, 3, 5])
         self.clocks = ["x", "y", "z"][: rng.choice([1, 2, 2, 2, 3] if largest or self.largest < 3 else [1, 2, 2])]
+        if "struct clocks" in self.features:
+            self.clocks[1:] = ["job[1].age", "job[0].age"][: len(self.clocks) - 1]
         self.strictness = rng.choice([0.3, 0.9])
         self.timed = "untimed" not in self.features
         count = rng.choice([1, 2, 2, 3] if self.timed else [3])
@@ -82,6 +88,31 @@ class Network:
         self.channel_priorities = ""
         if self.has("priorities", 0.6):
             self.channel_priorities = f"chan priority {' < '.join(rng.sample(['default', 'a', 'b'], 3))};"
+        self.starts = [
+            f"@{self.extra.randint(0, self.largest + 1)}@" if self.rarely("late clocks", 0.6) else "0" for _ in range(3)
+        ]
+        self.hooks = [
+            f"{hook} {{ {self._hook()} }}" for hook in ("before_update", "after_update") if self.rarely("hooks", 0.7)
+        ]
+        if "late clocks" in self.features:  # the first state must keep its invariants
+            for template in self.templates:
+                template.invariants[0] = re.sub(r"(<=?) (?=[@(])", rf"\1 @{self.largest + 1}@ + ", template.invariants[0])
+
+    def rarely(self, feature, chance):
+        return feature in self.features and self.extra.random() < chance
+
+    def _hook(self):
+        clock = self.extra.choice(self.clocks)
+        return self.extra.choice(["n = (n + 1) % 3", "n = 0", "k = n", "n = k", f"{clock} = 0", f"{clock} = n * @1@"])
+
+    def _rare_update(self):
+        if self.rarely("references", 0.3):
+            return ["bump(n = k)", "(k = n) /= 2, n = k", "(n = 0)++", "n = (p = q = flipped(q)).g[0]", "peek(n)"]
+        if self.rarely("wrapping", 0.3):
+            return ["n = (INT32_MAX + n < 0) + 1", "n = (n << 31 >> 31) & 2", "n = (3 ** (20 + n) % 3 + 3) % 3"]
+        if self.rarely("struct clocks", 0.3):
+            return ["renew(job[n % 2])", "job[n % 2].age = 0", "n = job[1].runs"]
+        return []
 
     def has(self, feature, chance=1.0):
         return feature in self.features and self.random.random() < chance
@@ -168,6 +199,8 @@ class Network:
                 edge.updates.append(f"{clock} = {self.bound() if self.has('set clocks', 0.4) else 0}")
         if rng.random() < 0.35:
             edge.updates.insert(rng.randint(0, len(edge.updates)), self._update())
+        if rare := self._rare_update():
+            edge.updates.insert(self.extra.randint(0, len(edge.updates)), self.extra.choice(rare))
         return edge
 
     def _template(self, name, size):
@@ -217,7 +250,16 @@ class Network:
 
     def _declarations(self):
         channels = "chan a[2]; broadcast chan b; urgent chan u; urgent broadcast chan v;"
-        return f"clock {', '.join(self.clocks)}; int[0,2] n; {channels} {self.channel_priorities}{PRELUDE}"
+        late = {clock: start for clock, start in zip(self.clocks, self.starts, strict=False) if start != "0"}
+        clocks = [f"{clock} = {late[clock]}" if clock in late else clock for clock in self.clocks if "." not in clock]
+        text = f"clock {', '.join(clocks)}; int[0,2] n; {channels} {self.channel_priorities}{PRELUDE}"
+        if "struct clocks" in self.features:
+            first, second = (late.get(f"job[{index}].age", 0) for index in range(2))
+            text += f"typedef struct {{ bool runs; clock age; }} job_t; job_t job[2] = {{{{0, {first}}}, {{1, {second}}}}};"
+            text += "void renew(job_t &j) { j.age = 0; j.runs = !j.runs; }"
+        if "references" in self.features:
+            text += "void peek(const int &v) { n = (n + 1) % 3; k = v; }"
+        return text + " ".join(self.hooks)
 
     def xta(self):
         return xta(self._declarations(), self.templates, self.system)

@@ -13,6 +13,7 @@ _RESULTS = {"bool": "i8", "int": "i32", "double": "double", "void": "void"}
 
 
 def call(code: Arithmetic, e: c.Foreign, pointer_to: Callable[[c.Expr], str]) -> Value:
+    assert e.function.address, "a model that was not loaded to be run is being run"
     out, arguments, narrowed = code.out, [], []
     for (kind, is_pointer), given in zip(e.function.parameters, e.arguments, strict=True):
         if isinstance(given, tuple):
