@@ -34,7 +34,7 @@ class Loaded(NamedTuple):
     @property
     def label(self) -> str:
         """As in "bridge.xta with N=4, PACE={1,2,5,8}"."""
-        given = ", ".join(f"{name}={_compact(value)}" for name, value in self.constants.items())
+        given = ", ".join(f"{name}={compact(value)}" for name, value in self.constants.items())
         return os.path.basename(self.name) + (f" with {given}" if given else "")
 
     @property
@@ -93,10 +93,8 @@ def load_file(
     allow_deep_nesting()
     try:
         path, name = find_model(model)
-        data = read_bytes(path, name)
-        is_xml = name.lower().endswith(".xml") or data.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<")
-        document = _read_xml(data, name) if is_xml else read_xta(decode(data, name))
-        return _checked(name, path, document, constants, Libraries(allow_libraries, to_run, path.parent))
+        document = read_document(read_bytes(path, name), name)
+        return checked(name, path, document, constants, Libraries(allow_libraries, to_run, path.parent))
     except Error as error:
         raise Errors([error]) from None
 
@@ -115,9 +113,16 @@ def load_text(
             )
         else:
             document = read_xta(source)
-        return _checked(source.file, None, document, constants, Libraries(allow_libraries, to_run))
+        return checked(source.file, None, document, constants, Libraries(allow_libraries, to_run))
     except Error as error:
         raise Errors([error]) from None
+
+
+def read_document(data: bytes, name: str) -> n.Document:
+    """Raises Error or Errors."""
+    allow_deep_nesting()
+    is_xml = name.lower().endswith(".xml") or data.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<")
+    return _read_xml(data, name) if is_xml else read_xta(decode(data, name))
 
 
 def _read_xml(data: bytes, name: str) -> n.Document:
@@ -126,7 +131,7 @@ def _read_xml(data: bytes, name: str) -> n.Document:
     return read_xml(data, name)
 
 
-def _checked(
+def checked(
     name: str, path: Path | None, document: n.Document, constants: Mapping[str, Constant], libraries: Libraries
 ) -> Loaded:
     overrides = {
@@ -137,9 +142,9 @@ def _checked(
     return Loaded(name, path, document, system, {key: system.value_of(key) for key in overrides})
 
 
-def _compact(value: Data) -> str:
+def compact(value: Data) -> str:
     if isinstance(value, list | dict):
-        return f"{{{','.join(map(_compact, value.values() if isinstance(value, dict) else value))}}}"
+        return f"{{{','.join(map(compact, value.values() if isinstance(value, dict) else value))}}}"
     return f'"{value}"' if isinstance(value, str) else str(value).lower()
 
 

@@ -75,7 +75,9 @@ def _default(type_: Type, span: Span) -> c.Expr | None:
 def _filled_up(span: Span, type_: Type, parts: list[tuple[Type, c.Expr]]) -> c.Expr:
     given = sum(size(part_type) for part_type, _ in parts)
     rest = islice(leaves(type_), given, None) if given < size(type_) else ()
-    return c.Aggregate(span, type_, (*parts, *((leaf, _default(leaf, span) or c.Literal(span, leaf, 0)) for _, leaf in rest)))
+    return c.Aggregate(
+        span, type_, (*parts, *((leaf, _default(leaf, span) or c.Literal(span, leaf, 0)) for _, leaf in rest))
+    )
 
 
 def _value(checker: Checker, given: n.Initialiser, type_: Type) -> c.Expr | None:

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from xml.sax.saxutils import escape
 
-FEATURES = (
+COMMON = (
     "strict",
     "binary",
     "broadcast",
@@ -28,6 +28,7 @@ FEATURES = (
 )
 # These draw from a stream of their own, so that a seed without them gives the network that it always has.
 RARER = ("late clocks", "hooks", "references", "wrapping", "struct clocks")
+FEATURES = COMMON + RARER
 
 PRELUDE = """
 typedef struct { int[0,2] f; bool g[2]; } pair_t;
@@ -69,11 +70,11 @@ class Network:
         self.extra = random.Random(f"extra {seed}")
         if features is None:
             features = {
-                feature
-                for feature in FEATURES
-                if rng.random() < (0.1 if feature in ("stopwatches", "untimed") else 0.3)
+                feature for feature in COMMON if rng.random() < (0.1 if feature in ("stopwatches", "untimed") else 0.3)
             } | {feature for feature in RARER if self.extra.random() < 0.15}
         self.features = set(features) - ({"differences"} if "stopwatches" in features else set())
+        if "differences" in self.features and self.features & {"late clocks", "hooks"}:
+            self.features.add("set clocks")  # they are as good as set
         self.largest = largest or rng.choice([1, 1, 2, 2, 3, 5])
         self.clocks = ["x", "y", "z"][: rng.choice([1, 2, 2, 2, 3] if largest or self.largest < 3 else [1, 2, 2])]
         if "struct clocks" in self.features:
@@ -88,22 +89,27 @@ class Network:
         self.channel_priorities = ""
         if self.has("priorities", 0.6):
             self.channel_priorities = f"chan priority {' < '.join(rng.sample(['default', 'a', 'b'], 3))};"
-        self.starts = [
-            f"@{self.extra.randint(0, self.largest + 1)}@" if self.rarely("late clocks", 0.6) else "0" for _ in range(3)
-        ]
         self.hooks = [
             f"{hook} {{ {self._hook()} }}" for hook in ("before_update", "after_update") if self.rarely("hooks", 0.7)
         ]
-        if "late clocks" in self.features:  # the first state must keep its invariants
-            for template in self.templates:
-                template.invariants[0] = re.sub(r"(<=?) (?=[@(])", rf"\1 @{self.largest + 1}@ + ", template.invariants[0])
+        self.starts = {clock: self._start(clock) for clock in self.clocks if self.rarely("late clocks", 0.7)}
+
+    def _start(self, clock):
+        """The first state must keep its invariants. Without differences, it may be beyond every other constant."""
+        if any(re.search(rf"{re.escape(clock)} < ", template.invariants[0]) for template in self.templates):
+            return "0"
+        if any(f"{clock} <" in template.invariants[0] for template in self.templates):
+            return "@1@"
+        return f"@{self.extra.randint(1, self.largest * (1 if 'differences' in self.features else 3))}@"
 
     def rarely(self, feature, chance):
         return feature in self.features and self.extra.random() < chance
 
     def _hook(self):
         clock = self.extra.choice(self.clocks)
-        return self.extra.choice(["n = (n + 1) % 3", "n = 0", "k = n", "n = k", f"{clock} = 0", f"{clock} = n * @1@"])
+        return self.extra.choice(
+            ["n = (n + 1) % 3", "n = 0", "k = n", "n = k", f"{clock} = 0", f"{clock} = (n > 0) * @1@"]
+        )
 
     def _rare_update(self):
         if self.rarely("references", 0.3):
@@ -250,12 +256,14 @@ class Network:
 
     def _declarations(self):
         channels = "chan a[2]; broadcast chan b; urgent chan u; urgent broadcast chan v;"
-        late = {clock: start for clock, start in zip(self.clocks, self.starts, strict=False) if start != "0"}
+        late = self.starts
         clocks = [f"{clock} = {late[clock]}" if clock in late else clock for clock in self.clocks if "." not in clock]
         text = f"clock {', '.join(clocks)}; int[0,2] n; {channels} {self.channel_priorities}{PRELUDE}"
         if "struct clocks" in self.features:
             first, second = (late.get(f"job[{index}].age", 0) for index in range(2))
-            text += f"typedef struct {{ bool runs; clock age; }} job_t; job_t job[2] = {{{{0, {first}}}, {{1, {second}}}}};"
+            text += (
+                f"typedef struct {{ bool runs; clock age; }} job_t; job_t job[2] = {{{{0, {first}}}, {{1, {second}}}}};"
+            )
             text += "void renew(job_t &j) { j.age = 0; j.runs = !j.runs; }"
         if "references" in self.features:
             text += "void peek(const int &v) { n = (n + 1) % 3; k = v; }"
