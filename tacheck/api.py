@@ -269,17 +269,34 @@ def _constants(constants: Mapping[str, Constant] | None) -> Mapping[str, Constan
     return {} if constants is None else _expect(constants, Mapping, "the constants")
 
 
-def load(model: str | os.PathLike[str], constants: Mapping[str, Constant] | None = None) -> Model:
-    """Read an .xta, .ta or .xml file, or a bundled model. `constants` replace the values of global constants."""
+def load(
+    model: str | os.PathLike[str], constants: Mapping[str, Constant] | None = None, *, allow_libraries: bool = False
+) -> Model:
+    """Read an .xta, .ta or .xml file, or a bundled model. `constants` replace the values of global constants.
+
+    A model that imports native code is refused without `allow_libraries`.
+    """
     try:
-        return Model(load_file(os.fsdecode(_expect(model, str | os.PathLike, "the model")), _constants(constants)))
+        return Model(
+            load_file(
+                os.fsdecode(_expect(model, str | os.PathLike, "the model")),
+                _constants(constants),
+                allow_libraries=_expect(allow_libraries, bool, "allow_libraries"),
+            )
+        )
     except Errors as found:
         raise found.errors[0] from None
 
 
-def loads(text: str, constants: Mapping[str, Constant] | None = None) -> Model:
+def loads(text: str, constants: Mapping[str, Constant] | None = None, *, allow_libraries: bool = False) -> Model:
     """Read a model, in .xta form or as XML, from a string."""
     try:
-        return Model(load_text(_expect(text, str, "the text"), _constants(constants)))
+        return Model(
+            load_text(
+                _expect(text, str, "the text"),
+                _constants(constants),
+                allow_libraries=_expect(allow_libraries, bool, "allow_libraries"),
+            )
+        )
     except Errors as found:
         raise found.errors[0] from None

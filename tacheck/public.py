@@ -11,7 +11,7 @@ from typing import Any, Self
 from tacheck import result
 from tacheck.errors import InvalidError, RunError
 from tacheck.loading import Loaded
-from tacheck.render.text import Line, message_lines, result_lines
+from tacheck.render.text import as_text, message_lines, result_lines
 from tacheck.trace import named
 
 
@@ -58,5 +58,4 @@ class Result(result.Result):
         return replace(cls(**vars(answer)), trace=Trace._of(answer.trace, loaded))
 
     def __str__(self) -> str:
-        lines: list[Line] = [*result_lines(self), *(message_lines(self.error) if self.error else ())]
-        return "\n".join("".join(piece.text for piece in line).rstrip() for line in lines)
+        return as_text([*result_lines(self), *(message_lines(self.error) if self.error else ())])

@@ -72,5 +72,9 @@ class Result:
     _kind: Kind | None = field(default=None, repr=False)
     proof: str | None = None
 
+    @property
+    def _is_answered(self) -> bool:
+        return self.verdict in (Verdict.SATISFIED, Verdict.NOT_SATISFIED)
+
     def __bool__(self) -> bool:
         raise TypeError("a result is not just true or false; compare its verdict with Verdict.SATISFIED")

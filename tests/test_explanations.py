@@ -149,3 +149,32 @@ def test_a_trigger_that_fails_later_on_does_not_spoil_the_run():
     results = [Subject(text).check("1 / n == 1 --> false", order="random", seed=seed) for seed in range(8)]
     assert {result.verdict for result in results} == {Verdict.NOT_SATISFIED, Verdict.ERROR}
     assert all(len(result.trace.steps) == 1 for result in results)
+
+
+@pytest.mark.parametrize(
+    ("guard", "reason"),
+    [
+        ("x == 6 && stocked", "the guard stocked is false (stocked = false)"),
+        ("x >= 2 && (x <= 9 && n > LOW) && x >= 3", "the guard n > LOW is false (n = 0, LOW = 2)"),
+        ("forall (i : int[0,1]) (x >= i + 1 && v[i].i == 0)", "the guard v[1].i == 0 is false (v[1].i = 4)"),
+        ("!stocked imply (x >= 1 && n == 1)", "the guard n == 1 is false (n = 0)"),
+    ],
+)
+def test_a_guard_is_blamed_on_what_waiting_cannot_mend(guard, reason):
+    model = tacheck.loads(f"""clock x; bool stocked; int n; const int LOW = 2;
+        struct {{ int i; }} v[2] = {{{{0}}, {{4}}}};
+        process P() {{ state s {{ x <= 6 }}; init s; trans s -> s {{ guard {guard}; }}; }} system P;""")
+    assert only(model.check("A[] not deadlock")).blocked[0].reason == reason
+
+
+@pytest.mark.parametrize(
+    ("predicate", "message"),
+    [
+        ("n /* imply */ || (n == 0 && n == 2)", "n /* imply */ || (n == 0 && n == 2) is false (n = 0)"),
+        ("notice && x >= 0 && n == 1", "n == 1 is false (n = 0)"),
+        ("!(n == 0 || x > 1)", "!(n == 0 || x > 1) is false (n = 0, x = 0)"),
+    ],
+)
+def test_the_false_part_does_not_depend_on_how_the_text_reads(predicate, message):
+    model = tacheck.loads("clock x; int n; bool notice = true; process P() { state s; init s; } system P;")
+    assert only(model.check(f"A[] {predicate}")).message == f"It fails because {message}."

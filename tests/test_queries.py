@@ -51,3 +51,8 @@ def test_a_constant_that_is_given_twice_is_warned_of(cli):
     arguments = ["check", "bridge", "-D", "LIMIT=3", "-D", "LIMIT=17"]
     assert cli(*arguments).code == 0 and "-D LIMIT is given twice" in cli(*arguments).err
     assert ["twice" in warning["message"] for warning in cli(*arguments, "--json").json["warnings"]] == [True]
+
+
+def test_xor_is_taken_with_a_warning():
+    result = tacheck.loads(MODEL).check("A[] P.s xor P.t")
+    assert result.verdict is tacheck.Verdict.SATISFIED and "UPPAAL does not take 'xor'" in result.warnings[0].message

@@ -27,7 +27,25 @@ def _remember_model(context: click.Context, _: click.Parameter, model: str) -> s
     return model
 
 
+def _remember_permission(context: click.Context, _: click.Parameter, is_given: bool) -> None:
+    context.ensure_object(dict)["allow_libraries"] = is_given
+
+
+def allows_libraries() -> bool:
+    return bool(click.get_current_context().ensure_object(dict).get("allow_libraries"))
+
+
 def model_argument(command: F) -> F:
+    """For a command that runs the model."""
+    help_ = "Let the model's `import` load native code, which can do whatever you can."
+    flag = click.option(
+        "--allow-libraries", is_flag=True, expose_value=False, callback=_remember_permission, help=help_
+    )
+    return model_to_read(flag(command))
+
+
+def model_to_read(command: F) -> F:
+    """For a command that does not run the model, and so loads it with `to_run=False`."""
     help_ = "Replace the value of a global constant, as in -D N=4 or -D 'PACE={1,2,5}'."
     defines = click.option("-D", "defines", multiple=True, metavar="NAME=VALUE", help=help_)
     return click.argument("model", callback=_remember_model, is_eager=True)(defines(command))
@@ -38,7 +56,7 @@ def query_arguments(command: F) -> F:
     return click.argument("queries", required=False, metavar="[QUERIES.q]")(formulas(command))
 
 
-def load_model(model: str, defines: Sequence[str]) -> Loaded:
+def load_model(model: str, defines: Sequence[str], *, to_run: bool = True) -> Loaded:
     constants, repeated = dict[str, str](), []
     for define in defines:
         name, equals, value = define.partition("=")
@@ -47,7 +65,7 @@ def load_model(model: str, defines: Sequence[str]) -> Loaded:
         if name.strip() in constants:
             repeated.append(Remark(f"-D {name.strip()} is given twice, and only its last value counts"))
         constants[name.strip()] = value
-    loaded = load_file(model, constants)
+    loaded = load_file(model, constants, allow_libraries=allows_libraries(), to_run=to_run)
     return loaded._replace(system=loaded.system.but(warnings=(*repeated, *loaded.system.warnings)))
 
 
@@ -56,6 +74,6 @@ def chosen_formulas(loaded: Loaded, formulas: Sequence[str], queries: str | None
         if queries:
             complain(Remark("not read, since -q is given", file=queries))
         return list(filter(is_formula, (formula_of(formula, "-q") for formula in formulas)))
-    if queries and re.search(r"<>|\[\]|-->|^(sup|inf)\b.*:", queries) and not os.path.exists(queries):
+    if queries and re.search(r"<>|\[\]|-->|^(sup|inf|bounds)\b.*:", queries) and not os.path.exists(queries):
         raise InvalidError("there is no such file", hint="a formula goes after -q", file=queries)
     return read_formulas(Path(queries), queries) if queries else loaded.own_formulas()

@@ -119,6 +119,8 @@ def _run_as_process() -> int:
     from tacheck.jit.tiers import finish_caching
 
     status = run(sys.argv[1:])
+    if status != Status.INTERRUPTED and (libraries := sys.modules.get("tacheck.typecheck.libraries")):
+        libraries.finish_libraries()  # os._exit runs no handlers
     if status not in (Status.INTERRUPTED, Status.UNKNOWN):  # whoever set a limit does not want to wait
         with suppress(KeyboardInterrupt):
             finish_caching()

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import click
 
 from tacheck.api import Model
-from tacheck.cli.arguments import chosen_formulas, load_model, model_argument, query_arguments
+from tacheck.cli.arguments import chosen_formulas, load_model, model_to_read, query_arguments
 from tacheck.cli.status import Status
 from tacheck.cli.terminal import complain, show, show_json
 from tacheck.errors import Error, Errors, Remark
@@ -17,13 +17,13 @@ from tacheck.render.text import plain, plural
 
 
 @click.command(short_help="Report errors and likely mistakes.")
-@model_argument
+@model_to_read
 @query_arguments
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 def lint(model: str, defines: Sequence[str], queries: str | None, formulas: Sequence[str], as_json: bool) -> Status:
     """Report a model's errors and warnings, and those of its queries, without answering them."""
     try:
-        loaded = load_model(model, defines)
+        loaded = load_model(model, defines, to_run=False)
     except Errors as found:
         errors, warnings = list(found.errors), list(found.warnings)
     else:

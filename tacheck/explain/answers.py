@@ -112,4 +112,5 @@ def _time_lock(inquiry: Inquiry, anywhere: c.Expr) -> str | None:
 
     end = inquiry.semantics.at(conclusion.run.final)
     because = "" if end.delays.is_endless else f" ({time_limit(end)})"
-    return f"time cannot pass {conclusion.best.value} in this model{because}, so the answer says nothing about later"
+    limit = f"time cannot pass {conclusion.best.value} in this model{because}"
+    return f"{limit}, so the answer says nothing about later; `tacheck audit` shows how"

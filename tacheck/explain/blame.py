@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tacheck.errors import RunError
+from tacheck.errors import RunError, Source, Span
 from tacheck.network import code as c
 from tacheck.network.code import Space
 from tacheck.network.types import Int, Other
@@ -32,47 +31,50 @@ class Blame(NamedTuple):
         return f"for {', '.join(f'{name} = {value}' for name, value in self.indices.items())}" if self.indices else ""
 
 
-def blame(e: c.Expr, moment: Moment, evaluator: Evaluator, indices: dict[str, int] | None = None) -> Blame:
-    """`e` is false in the moment's state."""
+def blame(
+    e: c.Expr, moment: Moment, evaluator: Evaluator, indices: dict[str, int] | None = None, *, may_wait: bool = False
+) -> Blame:
+    """`e` is false in the moment's state. If one `may_wait`, it is a guard that is false whatever the clocks are."""
     indices, truth = dict(indices or {}), False
+
+    def holds(part: c.Expr) -> bool:
+        return evaluator.require(part, []) if may_wait else moment.holds(part, 0, evaluator)
+
     while True:
-        # Below a negated clock condition the nodes no longer mean what their text says.
-        if e.type is Other.TIMED and re.match(r"!|not\b", e.span.text) and not _starts_with_operand(e):
-            break
         if isinstance(e, c.Unary) and e.op == "!" and isinstance(e.operand, c.Quantified | c.Logical):
             e, truth = e.operand, not truth
-        elif isinstance(e, c.Logical | c.Quantified) and e.op in (("||", "exists") if truth else ("&&", "forall")):
-            if truth and " imply " in e.span.text:
+        elif not isinstance(e, c.Logical | c.Quantified) or e.form == "not":  # its parts no longer read as written
+            break
+        elif isinstance(e, c.Logical) and e.form == "imply":
+            if truth or not isinstance(e.operands[1], c.Quantified | c.Logical):
                 break
-            part = next(part for part in evaluator.parts(e) if moment.holds(part, 0, evaluator) == truth)
+            e = e.operands[1]
+        elif e.op in (("||", "exists") if truth else ("&&", "forall")):
+            part = next(part for part in evaluator.parts(e) if holds(part) == truth)
             if isinstance(e, c.Quantified):
                 indices[e.variable.name] = evaluator.value(c.Read(e.span, e.variable.type, e.variable))
             e = part
-        elif (
-            not truth
-            and _is_implication(e)
-            and isinstance(e, c.Logical)
-            and isinstance(e.operands[1], c.Quantified | c.Logical)
-        ):
-            e = e.operands[1]
         else:
             break
-    return Blame(with_indices(e.span.text, indices), indices, values_in(e, moment, evaluator, indices), truth)
+    return Blame(with_indices(e, indices), indices, values_in(e, moment, evaluator, indices), truth)
 
 
-def _starts_with_operand(e: c.Expr) -> bool:
-    """Tells `!a && x < 1` from `!(a && x < 1)`."""
-    return isinstance(e, c.Logical) and e.operands[0].span.start == e.span.start and e.operands[0].span.end < e.span.end
-
-
-def _is_implication(e: c.Expr) -> bool:
-    if not isinstance(e, c.Logical) or len(e.operands) != 2:
-        return False
-    return "imply" in e.span.source.text[e.operands[0].span.end : e.operands[1].span.start]
-
-
-def with_indices(text: str, indices: dict[str, int]) -> str:
-    text = re.sub(r"(?<![.\w])\w+", lambda word: str(indices.get(word[0], word[0])), text)
+def with_indices(e: c.Expr, indices: dict[str, int]) -> str:
+    """As it is written, but with the values of the select names and quantifiers that it lies in."""
+    source, start, end = e.span
+    nodes, pieces = list(c.walk(e)) if indices else [], []
+    inner = {node.variable for node in nodes if isinstance(node, c.Quantified)}
+    reads = {
+        node.span[1:]: str(indices[node.variable.name])
+        for node in nodes
+        if isinstance(node, c.Read) and node.variable.space is Space.LOCAL and node.variable.name in indices
+        if node.variable not in inner and node.span.source is source and start <= node.span.start < end
+    }
+    for (first, last), value in sorted(reads.items()):
+        pieces += [source.text[start:first], value]
+        start = last
+    whole = "".join([*pieces, source.text[start:end]])
+    text = Span(Source(source.file, whole), 0, len(whole)).text
     return text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "…"
 
 
@@ -80,11 +82,8 @@ def _observables(e: c.Expr) -> Iterator[c.Expr]:
     match e:
         case c.Read() | c.Element() | c.Field() | c.Call() | c.At() | c.Quantified(op="sum"):
             yield e
-        case c.Literal() if re.fullmatch(r"[A-Za-z_][\w.\[\]()]*", e.span.text) and e.span.text not in (
-            "true",
-            "false",
-        ):
-            yield c.Literal(e.span, e.type, e.value)
+        case c.Literal() if e.span.text not in (str(e.value), "true", "false"):  # a constant, folded
+            yield e
         case c.Constraint():
             yield from (clock for clock in (e.left, e.right) if clock)
             if not isinstance(e.bound, c.Literal):
@@ -102,7 +101,7 @@ def _observables(e: c.Expr) -> Iterator[c.Expr]:
 def values_in(e: c.Expr, moment: Moment, evaluator: Evaluator, indices: dict[str, int]) -> list[str]:
     shown: dict[str, None] = {}
     for part in _observables(e):
-        name = with_indices(part.span.text, indices)
+        name = with_indices(part, indices)
         try:
             if isinstance(part, c.At):
                 process = moment.network.by_slot[evaluator.process(part.owner).slot]

@@ -72,7 +72,7 @@ def _false_guard(moment: Moment, move: Move) -> str:
     evaluator = moment.semantics.evaluator(moment.state.cells, move)
     try:
         if move.edge.guard and not evaluator.require(move.edge.guard, []):
-            return f"the guard {blame(move.edge.guard, moment, evaluator, _indices(move))}"
+            return f"the guard {blame(move.edge.guard, moment, evaluator, _indices(move), may_wait=True)}"
         if move.edge.channel:
             evaluator.value(move.edge.channel)
     except RunError as error:
@@ -86,7 +86,7 @@ def _clock_guard(moment: Moment, offer: Offer) -> str:
 
     def shown(bound: Bound) -> str:
         values = ", ".join(values_in(bound.node, moment, evaluator, indices))
-        return f"{with_indices(bound.node.span.text, indices)} ({values})"
+        return f"{with_indices(bound.node, indices)} ({values})"
 
     for bound in offer.bounds:
         if moment.window([bound]).is_empty:

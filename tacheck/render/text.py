@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from tacheck.errors import Error, Located
 from tacheck.render.changes import assignments, changes, folded
 from tacheck.render.lettering import packed
 from tacheck.result import Blocked, Explanation, Result, Value, Verdict
 from tacheck.trace.named import State, Step, Trace
+
+if TYPE_CHECKING:
+    from tacheck.expected import Expectation
 
 _STYLES = {
     Verdict.SATISFIED: "bold green",
@@ -35,6 +38,10 @@ Line = list[Piece]
 
 def plain(text: str, style: str = "") -> Line:
     return [Piece(text, style)]
+
+
+def as_text(lines: Iterable[Line]) -> str:
+    return "\n".join("".join(piece.text for piece in line).rstrip() for line in lines)
 
 
 def plural(count: int, noun: str) -> str:
@@ -63,15 +70,26 @@ def _columns(text: str) -> int:
     return cell_len(text)
 
 
-def result_lines(result: Result, number: int | None = None) -> Iterator[Line]:
+def answer_text(result: Result) -> str:
+    """The verdict, or the values that stand for it."""
+    return ", ".join(map(_value, result.values)) if result.values else result.verdict.value
+
+
+def result_lines(result: Result, number: int | None = None, expected: Expectation | None = None) -> Iterator[Line]:
     yield [Piece(f"{number}. " if number else "", "dim"), Piece(result.query, "bold")]
-    answer = ", ".join(map(_value, result.values)) if result.values else result.verdict.value
     figures = f"  ({plural(result.states, 'state')}, {result.seconds:.2f} s)" if result.states else ""
-    yield [Piece("   "), Piece(answer, _STYLES[result.verdict]), Piece(figures, "dim")]
+    yield [Piece("   "), Piece(answer_text(result), _STYLES[result.verdict]), Piece(figures, "dim")]
+    if expected and result._is_answered:
+        by = ", as UPPAAL saved it in the file" * expected.is_saved
+        is_met = expected.is_met_by(result)
+        yield plain(
+            "   As expected." if is_met else f"   Expected {expected.answer}{by}.", "green" if is_met else "bold red"
+        )
     if result.reason and not result.error:
-        decided = result.verdict in (Verdict.SATISFIED, Verdict.NOT_SATISFIED)
         text = (
-            f"Not proven for dense time: {result.reason}" if decided else result.reason[0].upper() + result.reason[1:]
+            f"Not proven for dense time: {result.reason}"
+            if result._is_answered
+            else result.reason[0].upper() + result.reason[1:]
         )
         yield plain(f"   {text}.", "yellow")
     if result.trace and not result.values:
@@ -80,6 +98,22 @@ def result_lines(result: Result, number: int | None = None) -> Iterator[Line]:
         yield from [[]] * bool(result.explanations)
     for explanation in result.explanations:
         yield from indented(explanation_lines(explanation))
+
+
+def summary_lines(results: Sequence[Result], expected: Sequence[Expectation] | None) -> Iterator[Line]:
+    if len(results) > 1:
+        counts = {verdict.value: sum(result.verdict is verdict for result in results) for verdict in Verdict}
+        summary = f"{len(results)} queries: " + ", ".join(f"{count} {word}" for word, count in counts.items() if count)
+        if expected:
+            met = [
+                each.is_met_by(result) for each, result in zip(expected, results, strict=True) if result._is_answered
+            ]
+            summary += f"; {sum(met)} as expected" + f", {met.count(False)} not" * (not all(met))
+        yield from ([], plain(summary, "bold"))
+    if count := sum(result._is_answered and not result.dense for result in results):
+        yield from [[]] * (len(results) == 1)
+        answers, them = ("1 answer is", "it") if count == 1 else (f"{count} answers are", "them")
+        yield plain(f"{answers} not proven for dense time. To fail on {them}, use --time dense.", "yellow")
 
 
 def indented(lines: Iterable[Line]) -> Iterator[Line]:

@@ -176,6 +176,9 @@ def _check(syntax: n.Query, system: System) -> Checked:
         return checked if checked.type is Other.CLOCK else as_number(checked), 0
 
     kind = Kind(syntax.kind)
+    for node in n.walk(syntax):
+        if isinstance(node, n.Binary) and node.op == "xor":
+            context.warn("UPPAAL does not take 'xor' in a query", node.span, "write != between two Booleans")
     p = predicate(syntax.predicate)
     match kind:
         case Kind.POSSIBLY:

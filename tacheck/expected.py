@@ -1,0 +1,82 @@
+"""The answer that a query is meant to have, for `check --expected`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from tacheck.errors import InvalidError, Source, Span, suggestion
+from tacheck.result import Result, Value, Verdict
+from tacheck.syntax.nodes import QueryNote
+from tacheck.syntax.queries import is_blank, split_formulas
+
+_EXPECT = re.compile(r"(?im)(?:^|//|/\*)[ \t*]*expect[ \t]*:[ \t]*(.*?)[ \t.]*(?:\*/|//|$)")
+_VERDICTS = (Verdict.SATISFIED.value, Verdict.NOT_SATISFIED.value)
+_INTERVAL = r"[\[(]-?\d+,(?:-?\d+|∞|unbounded)[\])]"
+_VALUE = re.compile(rf"-?\d+|unbounded|none|(?:{_INTERVAL})+")
+_SAVED = {"success": _VERDICTS[0], "failure": _VERDICTS[1]}
+
+
+class Expectation(NamedTuple):
+    """A verdict, or a value for each item, with commas between."""
+
+    answer: str = _VERDICTS[0]
+    is_saved: bool = False  # UPPAAL left it in the file
+
+    def is_met_by(self, result: Result) -> bool:
+        if self.answer in _VERDICTS:
+            return result.verdict.value == self.answer
+        values = result.values or ()
+        return _bare(self.answer) == ",".join(map(_spelled, values[:1] if self.is_saved else values))
+
+
+def _bare(text: str) -> str:
+    return re.sub(r"\s", "", text).replace("∞", "unbounded")
+
+
+def _spelled(value: Value) -> str:
+    if not (isinstance(value.value, tuple) and isinstance(value.attained, tuple)):
+        return str(value.value).lower()
+    intervals = zip(value.value, value.attained, strict=True)
+    return "".join(f"{'(['[has_low]}{low},{high}{')]'[has_high]}" for (low, high), (has_low, has_high) in intervals)
+
+
+def expectations(formulas: Sequence[Span], notes: Mapping[Span, QueryNote]) -> list[Expectation]:
+    before = {start: own for source in {f.source for f in formulas} for start, own in _comments_before(source)}
+    found = []
+    for formula in formulas:
+        note, line_start = notes.get(formula), formula.source.text.rfind("\n", 0, formula.start) + 1
+        places = [formula, note.comment if note else None, before.get((formula.source, line_start))]
+        stated = next(filter(None, map(_stated, filter(None, places))), None)
+        found.append(stated or (_saved(note.saved) if note else Expectation()))
+    return found
+
+
+def _comments_before(source: Source) -> Iterator[tuple[tuple[Source, int], Span]]:
+    """By where a line with more than comments starts: all the comments since the last such line."""
+    start = 0
+    for line in split_formulas(source):
+        if not is_blank(source.text[line.start : line.end]):
+            yield (source, line.start), Span(source, start, line.start)
+            start = line.end
+
+
+def _stated(place: Span) -> Expectation | None:
+    """The last one counts, as it is the nearest to the query."""
+    *_, found = None, *_EXPECT.finditer(place.source.text[place.start : place.end])
+    if found is None:
+        return None
+    answer = " ".join(found[1].lower().split())
+    if answer not in _VERDICTS and set(_VALUE.sub("0", _bare(answer)).split(",")) != {"0"}:
+        where = Span(place.source, place.start + found.start(1), place.start + found.end(1))
+        hint = suggestion(answer, _VERDICTS) or "write satisfied, not satisfied, or the values, as in `expect: 17`"
+        raise InvalidError(f"'{answer}' is not an answer to expect", where, hint=hint)
+    return Expectation(answer)
+
+
+def _saved(saved: Mapping[str, str]) -> Expectation:
+    outcome, value = saved.get("outcome", ""), saved.get("value", "").strip()
+    if outcome == "success" and re.fullmatch(r"-?\d+", value):
+        return Expectation(value, is_saved=True)
+    return Expectation(_SAVED[outcome], is_saved=True) if outcome in _SAVED else Expectation()

@@ -1,0 +1,41 @@
+"""Results as JUnit's XML, which CI systems show as tests."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from tacheck.expected import Expectation
+from tacheck.render.lettering import printable
+from tacheck.render.text import Line, answer_text, as_text, message_lines, result_lines
+from tacheck.result import Result
+
+
+def junit(label: str, results: Sequence[Result], expected: Sequence[Expectation]) -> bytes:
+    """A query with another answer than is expected is a failure; one without an answer is an error."""
+    root = Element("testsuites")
+    suite = SubElement(root, "testsuite", name=printable(label))
+    for number, (result, expectation) in enumerate(zip(results, expected, strict=True), 1):
+        name = printable(f"{number}. {result.query}")
+        case = SubElement(suite, "testcase", name=name, classname=printable(label), time=f"{result.seconds:.3f}")
+        messages = [line for each in (*result.warnings, result.error) if each for line in message_lines(each)]
+        if not result._is_answered:
+            why = result.error.message if result.error else result.reason or ""
+            said = SubElement(case, "error", type=result.verdict.value, message=printable(why))
+        elif not expectation.is_met_by(result):
+            why = f"{answer_text(result)}; expected {expectation.answer}"
+            said = SubElement(case, "failure", type=result.verdict.value, message=printable(why))
+        else:
+            said = SubElement(case, "system-out")
+        said.text = _text([*result_lines(result), *messages])
+    totals = {f"{kind}s": len(suite.findall(f"testcase/{kind}")) for kind in ("failure", "error")}
+    for element in (root, suite):
+        element.attrib |= {name: str(count) for name, count in ({"tests": len(results)} | totals).items()}
+        element.set("time", f"{sum(result.seconds for result in results):.3f}")
+    indent(root)
+    written: bytes = tostring(root, "utf-8", xml_declaration=True)
+    return written + b"\n"
+
+
+def _text(lines: Iterable[Line]) -> str:
+    return "\n".join(map(printable, as_text(lines).split("\n")))
