@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from types import MappingProxyType
 
 from tacheck.errors import Remark, Span
 from tacheck.record import Record
@@ -279,6 +280,13 @@ class Import(Record):
 Global = Local | Template | Instantiation | ChannelPriorities | Hook | Import
 
 
+class QueryNote(Record):
+    """What an XML file says beside a formula: its comment, and the attributes of the result that UPPAAL saved."""
+
+    comment: Span | None
+    saved: Mapping[str, str]
+
+
 class Document(Record):
     """`system` lists each process with its priority; `queries` are the unparsed formulas inside the file."""
 
@@ -286,6 +294,7 @@ class Document(Record):
     system: tuple[tuple[Name, int], ...]
     queries: tuple[Span, ...] = ()
     warnings: tuple[Remark, ...] = ()
+    notes: Mapping[Span, QueryNote] = MappingProxyType({})  # by formula
 
 
 class Query(Record):

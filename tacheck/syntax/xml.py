@@ -169,9 +169,21 @@ class _Reader:
                 charts.add(declaration.name.text)
                 declarations.remove(declaration)
         system = tuple(listed for listed in system if listed[0].text not in charts)
-        formulas = map(self.file.content, root.iterfind("queries/query/formula"))
-        queries = (*self.queries, *(Span(text, 0, len(text.text)) for text in formulas))
-        return n.Document(tuple(declarations), system, queries, tuple(self.warnings))
+        notes = {
+            self.whole(formula): self.note(query)
+            for query in root.iterfind("queries/query")
+            for formula in query.iterfind("formula")
+        }
+        return n.Document(tuple(declarations), system, (*self.queries, *notes), tuple(self.warnings), notes)
+
+    def whole(self, element: Element) -> Span:
+        source = self.file.content(element)
+        return Span(source, 0, len(source.text))
+
+    def note(self, query: Element) -> n.QueryNote:
+        comment, result = query.find("comment"), query.find("result")
+        saved = {} if result is None else {str(key): str(value) for key, value in result.items()}
+        return n.QueryNote(None if comment is None else self.whole(comment), saved)
 
     def template(self, element: Element) -> n.Template:
         name = self.name(element)
