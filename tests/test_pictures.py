@@ -2,6 +2,7 @@
 
 import os
 import re
+import struct
 import subprocess
 import sys
 import time
@@ -328,3 +329,67 @@ def test_a_check_without_pictures_loads_no_drawing_library():
         "assert not {'networkx', 'graphviz', 'pygraphviz'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, HOSTILE], check=True, capture_output=True)
+
+
+def test_traces_as_png_and_pdf(cli, tmp_path):
+    for ending in ("svg", "PNG", "pdf", "other"):
+        assert cli("simulate", HOSTILE, "--steps", 2, "--svg", f"s.{ending}", "--timeline", f"t.{ending}").code == 0
+    for name in "st":
+        png, pdf, svg = ((tmp_path / f"{name}.{ending}").read_bytes() for ending in ("PNG", "pdf", "svg"))
+        wide, high = map(float, Picture(svg).root.get("viewBox").split()[2:])
+        pixels = struct.unpack(">II", png[16:24])
+        assert png.startswith(b"\x89PNG") and pixels[0] >= 2 * wide
+        assert pixels[0] / pixels[1] == pytest.approx(wide / high, rel=0.01)
+        assert pdf.startswith(b"%PDF") and b"/FontFile" in pdf and (tmp_path / f"{name}.other").read_bytes() == svg
+
+
+def test_the_timeline_shows_chosen_rows_and_names_the_constants(cli, tmp_path):
+    (tmp_path / "m.xta").write_text(
+        "const int K = 1; clock x, w; int n, still; process P() { state a { x <= K }, b { x <= 2 && w' == 0 }, c;"
+        "init a; trans a -> b { guard x == K; assign x = 0, n++; }, b -> c { guard x == 2; assign w = 0; }; }"
+        "process Q() { state q; init q; } system P, Q;"
+    )
+    command = ["check", "m.xta", "-D", "K=5", "-q", "E<> P.c", "--timeline", "t.svg"]
+    assert cli(*command, "--show", "x,w", "--show", "still").code == 0
+    picture = Picture(tmp_path / "t.svg")
+    assert {"P", "Q", "x", "w", "still"} <= set(picture.words) and "n" not in picture.words
+    assert any(words.endswith("m.xta with K=5") for words in picture.words)
+    assert [text.text for text in picture.texts if text.kind == "clock"] == ["5", "2", "5", "0"]  # w stands still in b
+    picture.assert_legible()
+    assert cli(*command, "--show", "P,n").code == 0 and "Q" not in Picture(tmp_path / "t.svg").words
+    assert "did you mean 'still'" in cli(*command, "--show", "stil").err
+    assert "add --timeline" in cli(*command[:-2], "--show", "x").err
+
+
+def test_clocks_in_a_folded_timeline():
+    model = tacheck.loads(LASSO.replace("int[0,1] n", "int n").replace("1 - n", "n + 1"))
+    picture = Picture(timeline_svg(model.check("E<> n == 50").trace, "Title", "", {"x"}))
+    assert len(list(picture.root.iter(f"{SVG}polyline"))) == 2 and "left out" in picture.words
+    picture.assert_legible()
+
+
+def struck_through(picture):
+    """The texts that some edge's line passes through."""
+    points = []
+    for group in (g for g in picture.root.iter(f"{SVG}g") if g.get("class") == "edge"):
+        own = [complex(*map(float, p)) for p in re.findall(r"([-\d.]+),([-\d.]+)", group.find(f"{SVG}path").get("d"))]
+        for a, b, c, d in zip(own[::3], own[1::3], own[2::3], own[3::3], strict=False):
+            steps = ((n / 100, 1 - n / 100) for n in range(101))
+            points += [s**3 * a + 3 * s * s * t * b + 3 * s * t * t * c + t**3 * d for t, s in steps]
+    return [t.text for t in picture.texts if any(t.left < p.real < t.right and 0 < t.y - p.imag < 8 for p in points)]
+
+
+@pytest.mark.parametrize("nails", [None, "", '<nail x="60" y="-20"/><nail x="60" y="20"/>'])
+def test_loops_on_one_location_keep_clear_of_the_labels(nails):
+    guards = [f"n == {value} or n == {value + 100}" for value in range(7)]
+    if nails is None:
+        edges = ", ".join(f"a -> a {{ guard {guard}; assign n++; }}" for guard in guards)
+        text = f"int n; process P() {{ state a, b; init a; trans {edges}, a -> b {{}}; }} system P;"
+    else:
+        loop = '<transition><source ref="a"/><target ref="a"/><label kind="guard">{}</label>{}</transition>'
+        text = f"""<nta><declaration>int n;</declaration><template><name>P</name><location id="a" x="0" y="0"/>
+          <location id="b" x="200" y="0"/><init ref="a"/>{"".join(loop.format(guard, nails) for guard in guards)}
+          <transition><source ref="a"/><target ref="b"/></transition></template><system>system P;</system></nta>"""
+    picture = Picture(tacheck.loads(text)._repr_svg_())
+    assert set(guards) <= set(picture.words) and not struck_through(picture)
+    picture.assert_legible()

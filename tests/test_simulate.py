@@ -1,7 +1,9 @@
 """`tacheck simulate`: on a terminal, through a pipe, and at random."""
 
 import io
+import json
 import os
+import re
 import sys
 from fractions import Fraction
 from xml.etree import ElementTree
@@ -211,3 +213,71 @@ def test_pictures(cli, typed, tmp_path):
     assert typed("door.xta", "1; 1 7/2", "--timeline", "b.svg").code == 0
     for name, title in (("a.svg", "A run of 4 steps"), ("b.svg", "A run of 2 steps, to time 7/2")):
         assert title in "".join(ElementTree.parse(tmp_path / name).getroot().itertext())
+
+
+@pytest.fixture
+def saved(cli, tmp_path):
+    def call(*command):
+        done = cli(*command, "--json")
+        (tmp_path / "run.json").write_text(done.out)
+        return done.json
+
+    return call
+
+
+@pytest.mark.parametrize("model", ["door.xta", "hurry.xta", "stuck.xta", "train-gate", "zombies"])
+def test_a_loaded_run_is_the_saved_one_and_goes_on(cli, saved, model):
+    trace = saved("simulate", model, "--steps", 12, "--seed", 3)["trace"]
+    longer = cli("simulate", model, "--load", "run.json", "--steps", 2, "--json").json["trace"]
+    assert longer["steps"][: len(trace["steps"])] == trace["steps"]
+    assert len(longer["steps"]) == (1 if model == "stuck.xta" else 14)
+
+
+def test_loading_tells_select_values_apart_by_the_state(typed, saved, tmp_path):
+    edge = "s -> s { select i : int[0,9]; assign n = i; }"
+    (tmp_path / "m.xta").write_text(f"int n; process P() {{ state s; init s; trans {edge}; }} system P;")
+    document = saved("check", "m.xta", "-q", "E<> n == 7", "-q", "A[] true", "-q", "E<> n == 4")
+    del document["constants"]  # as in files from before there were any
+    (tmp_path / "run.json").write_text(json.dumps(document))
+    done = typed("m.xta", "undo", "--load", "run.json", "--result", 3)
+    assert done.code == 0 and done.out.index("time 0: P.s, n = 4") < done.out.index("time 0: P.s, n = 0")
+    assert "among 1 (E<> n == 7), 3 (E<> n == 4)" in typed("m.xta", "", "--load", "run.json").err
+    assert "no trace for result 2" in typed("m.xta", "", "--load", "run.json", "--result", 2).err
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("x >= 3", "x >= 4", "at step 1, P: s -> s needs a delay of ≥ 4, not 3"),
+        ("x >= 3", "n < 1", "at step 2, it cannot take P: s -> s: on line 3, the guard n < 1 is false"),
+        ("state s;", "state s { x <= 2 };", "at step 1, a delay of 3 is too long"),
+        ("n++", "n = 2", "at step 1, n is 2 in the model, but 1 in the trace"),
+        ("clock x;", "clock x, y;", "at the start, the trace has no clock P.y"),
+    ],
+)
+def test_a_trace_that_does_not_fit(cli, saved, tmp_path, old, new, words):
+    saved("check", "counter.xta", "-q", "E<> n == 2", "--trace", "fastest")
+    (tmp_path / "other.xta").write_text(MODELS["counter.xta"].replace(old, new))
+    done = cli("simulate", "other.xta", "--load", "run.json", "--steps", 0)
+    assert done.code == 2 and words in done.err and not done.out
+
+
+def test_a_trace_made_with_other_constants_says_so(cli, saved):
+    assert saved("simulate", "bridge", "-D", "PACE={1,1,1,1}", "--steps", 0)["constants"] == {"PACE": [1, 1, 1, 1]}
+    done = cli("simulate", "bridge", "--load", "run.json", "--steps", 0, "--json")
+    assert done.code == 0 and "made with -D 'PACE={1,1,1,1}'" in done.json["warnings"][0]["message"]
+    done = cli("simulate", "bridge", "-D", "N=2", "-D", "PACE={1,2}", "--load", "run.json", "--steps", 0)
+    assert done.code == 2 and "the model has no process Walker(2); it was made with -D 'PACE={1,1,1,1}'" in done.err
+
+
+def test_a_damaged_file_is_an_error_and_never_a_crash(cli, saved, tmp_path):
+    text = json.dumps(saved("simulate", "door.xta", "--steps", 1))
+    junk = ["null", '"1/0"', "-1", "[[]]", "1.5"]
+    values = [found.span() for found in re.finditer(r'(?<=: )("[^"]*"|\w+|\{[^{}]*\}|\[[^][]*\])', text)]
+    damaged = [text[:start] + junk[index % 5] + text[end:] for index, (start, end) in enumerate(values)]
+    codes = []
+    for content in ["", "[]", "[" * 100_000, text[:-9], *damaged]:
+        (tmp_path / "run.json").write_text(content)
+        codes.append(cli("simulate", "door.xta", "--load", "run.json", "--steps", 0).code)
+    assert codes[:4] == [2] * 4 and set(codes) == {0, 2}
+    assert "cannot read it" in cli("simulate", "door.xta", "--load", "missing.json").err

@@ -25,7 +25,7 @@ from tacheck.result import Explanation
 from tacheck.syntax import nodes as n
 from tacheck.trace.named import Move, State, Trace
 
-_LONGEST_TABLE = 1_000_000  # characters, past which a table shows only its ends
+_TABLE_ROOM = 2_000_000  # characters for all tables; one that needs more than its share shows only its ends
 _AT_EACH_END = 200
 
 
@@ -72,7 +72,7 @@ class Viewer:
         models = {key: _Model(own, index) for index, (key, own) in enumerate(distinct.items())}
         self._models = list(models.values())
         self.templates = {name: syntax for model in self._models for name, syntax in model.templates.items()}
-        self.traces = [models[id(shown.loaded or loaded)].tabled(shown) for shown in traces]
+        self.traces = [models[id(shown.loaded or loaded)].tabled(shown, _TABLE_ROOM // len(traces)) for shown in traces]
 
     @cached_property
     def drawings(self) -> dict[str, bytes]:
@@ -131,7 +131,7 @@ class _Model:
         ]
         return {"name": template.name, "locations": [place.name for place in template.locations], "edges": edges}
 
-    def tabled(self, shown: Shown) -> Tabled:
+    def tabled(self, shown: Shown, room: int) -> Tabled:
         trace = shown.trace
         variables = {name: index for index, name in enumerate(trace.initial.variables)}
         clocks = {name: index for index, name in enumerate(trace.initial.clocks)}
@@ -174,7 +174,7 @@ class _Model:
             "blocked": list(self._blocked(shown.explanations)),
             "failure": self._failure(shown.error),
         }
-        is_long = sum(len(row.moves) + len(row.changes) + 20 for row in rows) > _LONGEST_TABLE
+        is_long = sum(len(row.moves) + len(row.changes) + 20 for row in rows) > room
         parts = folded(trace, _AT_EACH_END) if is_long else range(len(rows))
         table = [part if isinstance(part, range) else rows[part] for part in parts]
         return Tabled(shown, _state(trace.initial), table, _state(before), data)

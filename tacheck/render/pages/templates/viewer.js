@@ -18,7 +18,6 @@ class Viewer {
       const name = `${section.querySelector("h2").textContent}: ${section.querySelector("code").textContent}`;
       byId("which").append(make("option", { value: number }, name));
     }
-    document.documentElement.classList.add("scripted");
     byId("viewer").hidden = false;
     this.listen();
     const failed = document.querySelector("tr:has(.not-satisfied, .error) .trace-link")?.hash.replace("#trace-", "");
@@ -168,4 +167,14 @@ class Viewer {
   }
 }
 
-new Viewer();
+// The tables are hidden before they are read, since laying out long ones takes seconds. If the viewer fails they return.
+document.documentElement.classList.add("scripted");
+addEventListener("DOMContentLoaded", () => {
+  try {
+    new Viewer();
+  } catch (error) {
+    document.documentElement.classList.remove("scripted");
+    byId("viewer").hidden = true;
+    throw error;
+  }
+});

@@ -1,0 +1,263 @@
+"""The pages of --html, in headless Chromium. Each test also fails if its page asks for anything or logs an error."""
+
+import io
+import json
+import shutil
+import sys
+from xml.sax.saxutils import escape
+
+import pytest
+
+import tacheck
+from tacheck.loading import load_text
+from tacheck.render.pages.audit import audit_page
+
+FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+HOSTILE = "</script><img src=x onerror=alert(1)><!--<script>&amp;\"'{{7*7}}"
+KETTLE = """chan start;
+process Kettle() { clock x; state cold, heating { x <= 5 }, hot { x <= 6 }; init cold;
+  trans cold -> heating { sync start?; assign x = 0; },
+        heating -> hot { guard x >= 3; },
+        hot -> cold { guard x >= 8; }; }
+process Cook() { state idle; init idle; trans idle -> idle { sync start!; }; }
+system Kettle, Cook;"""
+# Fractions, a stopwatch, a clock that is set above 0, and a loop.
+LASSO = """clock x, w; int[0,1] n; bool b;
+process P() { state s { x < 1 }, a { x <= 3 && w' == 0 }, c { x <= 4 }; init s;
+  trans s -> a { guard x > 0; }, a -> c { guard x >= 3; assign x = 2, b = !b; },
+        c -> a { guard x >= 4; assign n = 1 - n, x = 0; }; }
+system P;"""
+RING = """int[0,10000] count; int[0,49] turn;
+process Node(const int[0,49] i) { clock x; state idle, working { x <= 2 }; init idle;
+  trans idle -> working { guard turn == i && count < 10000; assign x = 0, count++; },
+        working -> idle { guard x >= 2; assign turn = (i + 1) % 50, count++; }; }
+system Node;"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if not path:
+        pytest.skip("needs chromium on PATH")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=FLAGS)
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    contexts, trouble = [], []
+
+    def open_(fragment="", **settings):
+        contexts.append(browser.new_context(**{"viewport": {"width": 1400, "height": 900}, **settings}))
+        page, address = contexts[-1].new_page(), (tmp_path / "r.html").as_uri()
+        page.on("request", lambda request: request.url.partition("#")[0] == address or trouble.append(request.url))
+        page.on("console", lambda message: trouble.append(message.text))
+        page.on("pageerror", lambda error: trouble.append(error))
+        page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
+        page.goto(address + fragment)
+        return page
+
+    yield open_
+    for context in contexts:
+        context.close()
+    assert not trouble
+
+
+@pytest.fixture
+def check(cli, tmp_path):
+    def call(text, *queries, name="m.xta"):
+        (tmp_path / name).write_text(text, encoding="utf-8")
+        done = cli("check", name, *(part for query in queries for part in ("-q", query)), "--html", "r.html", "--json")
+        return done.json["results"]
+
+    return call
+
+
+def texts(page, selector):
+    return [" ".join(text.split()) for text in page.locator(selector).all_text_contents()]
+
+
+def position(page):
+    return int(page.locator("#timeline .cursor").get_attribute("data-position"))
+
+
+def every_state(page, count):
+    """The values panel at each position, from the start."""
+    return page.evaluate(
+        """count => Array.from({length: count + 1}, () => {
+          const rows = [...document.querySelectorAll("#values .row")];
+          const state = Object.fromEntries(rows.map(row => [row.dataset.name, row.querySelector("b").textContent]));
+          document.getElementById("next").click();
+          return state;
+        })""",
+        count,
+    )
+
+
+def spelled(trace):
+    states = [trace["initial"], *(step["state"] for step in trace["steps"])]
+    return [{name: json.dumps(v).strip('"') for part in state.values() for name, v in part.items()} for state in states]
+
+
+def test_stepping_changes_what_is_marked(cli, visit):
+    done = cli("check", "bridge", "-D", "LIMIT=18", "--trace", "fastest", "--html", "r.html", "--json")
+    trace, page = done.json["results"][0]["trace"], visit()
+    assert texts(page, "h1") == ["bridge.xta with LIMIT=18"] and texts(page, "td .verdict") == ["satisfied"] * 3
+    assert texts(page, ".proof p") == [result["proof"] for result in done.json["results"]]
+    page.check("#everyone")
+    assert texts(page, ".location.here") == ["near"] * 4 + ["free"] and not texts(page, ".taken.edge, .changed")
+    page.click("#next")
+    for number in (1, 2, 3, 4):
+        step = trace["steps"][number - 1]
+        assert position(page) == number
+        assert [text.removesuffix("C") for text in texts(page, ".location.here")] == [
+            *step["state"]["locations"].values()
+        ]
+        assert set(texts(page, ".card:has(.edge.taken) b")) == {move["process"] for move in step["moves"]}
+        lines = {int(line.get_attribute("data-line")) for line in page.locator(".line.taken").all()}
+        assert lines == {move["line"] for move in step["moves"]}
+        page.keyboard.press("ArrowRight")
+    page.keyboard.press("ArrowLeft")
+    # Two edges lead from crossing to far: one sends, and one receives.
+    assert texts(page, "[data-process='Walker(0)'] .label.taken") == ["arrive?"]
+    assert texts(page, "[data-process='Walker(1)'] .label.taken") == ["slowest == i && y >= PACE[i]arrive!"]
+    assert "torch_farfalse →true" in texts(page, ".changed") and not texts(page, ".changed[data-name=now]")
+    page.locator("#timeline text.dim", has_text="11").click(force=True)
+    assert position(page) == 11
+    page.click("#steps [data-position='2']")
+    assert position(page) == 2
+    page.select_option("#stops", label="torch_far changes")
+    for expected in (4, 7):
+        page.click("#next")
+        assert position(page) == expected
+    page.select_option("#stops", label="every step")
+    page.click("#first")
+    assert every_state(page, len(trace["steps"])) == spelled(trace)
+
+
+def test_a_loop_goes_round_and_values_are_exact(cli, check, visit):
+    (result,) = check(LASSO.replace("&& w' == 0", ""), "A<> false")
+    trace, page = result["trace"], visit("#trace-1/999")
+    assert position(page) == len(trace["steps"]) and "for ever" in texts(page, "#said .loop")[0]
+    assert len(texts(page, "#steps .looped")) == len(trace["steps"]) - trace["loop"] and texts(page, "#timeline .loop")
+    page.keyboard.press("ArrowRight")
+    assert position(page) == trace["loop"] + 1
+    check(LASSO, "E<> true")
+    trace = cli("simulate", "m.xta", "--steps", 9, "--html", "r.html", "--json").json["trace"]
+    assert trace["steps"][0]["time"] == "1/2" == trace["steps"][1]["state"]["clocks"]["w"]
+    assert every_state(visit(), 9) == spelled(trace)
+
+
+def test_a_deadlock_by_keyboard_alone_among_several_traces(check, visit):
+    check(KETTLE, "E<> Kettle.heating", "A[] true", "A[] not deadlock", "E<> nothing")
+    page = visit()
+    assert texts(page, "#trace-subtitle") == ["A[] not deadlock"] and "unknown name" in texts(page, "td .bad")[0]
+    page.keyboard.press("End")
+    assert texts(page, ".label.blocked") == ["x >= 8", "start!"] and "needs more time" in texts(page, "#ending")[0]
+
+    def tab_to(selector):
+        for _ in range(30):
+            page.keyboard.press("Tab")
+            if page.evaluate("selector => document.activeElement.matches(selector)", selector):
+                return
+        raise AssertionError(f"Tab does not reach {selector}")
+
+    tab_to(".trace-link")
+    page.keyboard.press("Enter")
+    page.locator("#trace-subtitle", has_text="E<> Kettle.heating").wait_for()
+    tab_to("#next")
+    page.keyboard.press("Enter")
+    assert position(page) == 1 and not texts(page, ".edge.blocked")
+    tab_to("#values input")
+    page.keyboard.press("Space")
+    assert texts(page, "#timeline .name.clock title") == ["Kettle.x"]
+
+
+def test_hostile_text_stays_text(check, visit):
+    model = f"""<nta><declaration>int n; // {escape(HOSTILE)}</declaration><template><name>T</name>
+      <location id="a" x="0" y="0"/><location id="b" x="150" y="0"><name>{escape(HOSTILE[:36])}</name></location>
+      <branchpoint id="p" x="70" y="70"/><init ref="a"/>
+      <transition><source ref="a"/><target ref="p"/><label kind="guard">n == 0</label></transition>
+      <transition><source ref="p"/><target ref="b"/><label kind="assignment">n = 1</label></transition>
+      <transition><source ref="p"/><target ref="b"/>
+        <label kind="assignment">n = /* {escape(HOSTILE)} */ 2</label></transition>
+    </template><system>system T;</system></nta>"""
+    name = HOSTILE.replace("/", "") + ".xml"
+    check(model, "E<> n == 2", f"E<> {HOSTILE}", name=name)
+    for scripts in (False, True):
+        page = visit(java_script_enabled=scripts)
+        assert texts(page, "h1") == [name] and texts(page, "td code")[1] == f"E<> {HOSTILE}"
+        assert page.locator("img").count() == 0 and page.locator("script").count() == 3
+        assert HOSTILE[:36] in texts(page, ".static .steps")[0]
+    page.keyboard.press("End")
+    assert HOSTILE[:36] in texts(page, "#said")[0] and texts(page, ".label.here") == [HOSTILE[:36]]
+    assert f"int n; // {HOSTILE}" in texts(page, ".line") and page.locator("img").count() == 0
+    guard, update = texts(page, ".label.taken")  # the edge into the branchpoint, and the one branch
+    assert guard == "n == 0" and "</script>" in update and len(texts(page, ".edge.taken")) == 2
+
+
+def test_it_reads_without_scripts_in_the_dark_and_on_a_telephone(check, visit):
+    check(KETTLE, "A[] not deadlock")
+    page = visit(java_script_enabled=False)
+    assert page.locator("td .verdict").inner_text() == "not satisfied" and page.locator("#viewer").is_hidden()
+    assert "Kettle: heating → hot" in page.locator(".trace table").inner_text()
+    page = visit(color_scheme="dark", viewport={"width": 360, "height": 700})
+    assert page.locator(".trace table").is_hidden() and page.locator("#next").is_visible()
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert page.evaluate("parseInt(getComputedStyle(document.body).backgroundColor.slice(4))") < 50
+
+
+def test_fifty_processes_and_ten_thousand_steps(cli, visit, tmp_path):
+    (tmp_path / "m.xta").write_text(RING)
+    assert cli("check", "m.xta", "-q", "E<> count == 10000", "--html", "r.html").code == 0
+    assert (tmp_path / "r.html").stat().st_size < 1_500_000
+    page = visit("#trace-1/9089")
+    page.keyboard.press("Shift+ArrowRight")
+    assert texts(page, ".card.moved figcaption") == ["Node(49) in working"] and position(page) == 9099
+    assert "Node(49)" in texts(page, "#timeline .name title") and texts(page, "[data-name=count] b") == ["9099"]
+    assert page.locator("#viewer *").count() < 4000
+
+
+def test_a_failure_is_marked_in_the_source(cli, visit, tmp_path, monkeypatch):
+    (tmp_path / "m.xta").write_text(
+        "int[0,1] n;\nprocess P() { state s; init s; trans s -> s {\nassign n++; }; } system P;"
+    )
+    monkeypatch.setattr(sys, "stdin", io.StringIO("1\n1\n"))
+    assert cli("simulate", "m.xta", "--html", "r.html").code == 4
+    page = visit("#trace-1/9")
+    assert page.locator(".line.blocked").get_attribute("data-line") == "3" and "fails here" in texts(page, "#said")[0]
+
+
+def test_the_audit_marks_what_is_never_reached(visit, tmp_path):
+    text = KETTLE.replace("hot { x <= 6 };", "hot { x <= 6 }, boiling;").replace("hot -> cold", "hot -> boiling")
+    (tmp_path / "r.html").write_text(
+        audit_page(load_text(text, {}), tacheck.loads(text).audit()).html, encoding="utf-8"
+    )
+    page = visit()
+    assert texts(page, ".coverage .location.never text") == ["boiling"]
+    assert texts(page, ".coverage .label.never text") == ["x >= 8"] and "Time-lock" in texts(page, "td .verdict")
+    page.keyboard.press("End")
+    assert "Kettle in hot" in texts(page, "#automata figcaption")
+
+
+def test_without_graphviz_the_page_says_so(cli, visit, tmp_path, monkeypatch):
+    (tmp_path / "pygraphviz.py").write_text("raise ImportError('no libX11')")
+    with monkeypatch.context() as patch:
+        patch.setenv("PATH", str(tmp_path))
+        patch.setenv("PYTHONPATH", str(tmp_path))
+        done = cli("simulate", "bridge", "--steps", 2, "--html", "r.html")
+    assert done.code == 0 and "The page has no automata" in done.err
+    assert "Torch in held" in texts(visit("#trace-1/1"), "#automata figcaption")
+
+
+def test_pages_without_a_trace_and_names_that_are_refused(cli, tmp_path):
+    assert cli("check", "bridge", "--trace", "none", "--html", "r.html").code == 0
+    html = (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert "3 satisfied" in html and "<script" not in html
+    for options, words in (
+        (["--html", "r.png"], "this page is HTML"),
+        (["--html", "same", "--timeline", "same"], "name the same file"),
+        (["--html", "nowhere/r.html"], "cannot write it"),
+    ):
+        refused = cli("check", "bridge", *options)
+        assert refused.code == 2 and words in refused.err and not refused.out
