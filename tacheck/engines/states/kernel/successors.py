@@ -188,7 +188,9 @@ def _emit_window(w: Worker, first: int, every_until: int, last: int) -> None:
         # Many states lie on one line of delays. Storing the next point on it lets them share the work.
         if first == 0:
             _emit(w, 0, tag)
-        w.resume = min(w.resume, first if first else next_delay(packer, 0))
+            first = next_delay(packer, 0)
+        if first <= last:  # the next region may lie beyond a strict invariant
+            w.resume = min(w.resume, first)
         return
     fired = 0
     while first < every_until:  # at most a burst
