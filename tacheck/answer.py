@@ -6,26 +6,25 @@ from contextlib import suppress
 from dataclasses import replace
 
 from tacheck.engines.budget import LimitReached
-from tacheck.errors import Error, UnsupportedError
+from tacheck.errors import Error
 from tacheck.explain.answers import between_ticks, explain, time_lock_warning
 from tacheck.network.model import Kind, Query
 from tacheck.proof.terms import Conclusion, together
 from tacheck.query.options import Options
 from tacheck.query.question import Aim, Question
-from tacheck.result import Result, Value, Verdict
+from tacheck.result import Extreme, Result, Value, Verdict
 from tacheck.search.effort import Account, Task
 from tacheck.search.inquiry import Inquiry
 from tacheck.search.scheduler import decide
 from tacheck.trace.named import named
 
 _AIMS = {"shortest": Aim.STEPS, "fastest": Aim.TIME}
+_MEASURES = {Kind.SUP: Aim.GREATEST, Kind.INF: Aim.LEAST, Kind.BOUNDS: Aim.VALUES}
 
 
 def questions_of(query: Query, options: Options) -> list[Question]:
-    if query.kind is Kind.BOUNDS:
-        raise UnsupportedError("bounds queries are not supported", query.written.span)
     if query.items:
-        aim = Aim.GREATEST if query.kind is Kind.SUP else Aim.LEAST
+        aim = _MEASURES[query.kind]
         return [Question(query.target, aim=aim, item=item) for item in query.items]
     if query.stay:
         return [Question(query.target, query.stay, divergent=options.divergent)]
@@ -42,6 +41,8 @@ def answer(inquiry: Inquiry, query: Query, questions: list[Question], result: Re
             if conclusion.run and conclusion.run.error:
                 return _judged(inquiry, result, Verdict.ERROR, conclusion)
             conclusions.append(conclusion)
+        if query.kind is Kind.BOUNDS:
+            return _bounds(inquiry, query, conclusions, result)
         if query.items:
             return _extremes(inquiry, query, questions, conclusions, result)
         return _truth(inquiry, query, questions[0], conclusions[0], result)
@@ -86,6 +87,25 @@ def _truth(inquiry: Inquiry, query: Query, question: Question, conclusion: Concl
         if conclusion.saw_time_stop and not conclusion.run and query.kind is Kind.INVARIANTLY:
             result = replace(result, warnings=(*result.warnings, *time_lock_warning(inquiry, query)))
     return result
+
+
+def _bounds(inquiry: Inquiry, query: Query, conclusions: list[Conclusion], result: Result) -> Result:
+    values = []
+    for item, offset, conclusion in zip(query.items, query.offsets, conclusions, strict=True):
+        if conclusion.period:
+            which = "the values" if conclusion.proof else "with whole delays, the values"
+            raise LimitReached(
+                f"{which} of {item.span.text} make endlessly many intervals, which repeat every {conclusion.period:,}"
+            )
+        ends: list[tuple[int, Extreme]] = []
+        attained: list[tuple[bool, bool]] = []
+        for low, high in conclusion.values or ():
+            ends.append((low // 2 + offset, "unbounded" if high is None else -(-high // 2) + offset))
+            attained.append((low % 2 == 0, high is not None and high % 2 == 0))
+        values.append(Value(item.span.text, tuple(ends) or None, tuple(attained) or False))
+    doubt = next((each.doubt for each in conclusions if each.doubt), None)
+    overall = Conclusion(None, together(each.proof for each in conclusions), doubt)
+    return _judged(inquiry, replace(result, values=tuple(values)), Verdict.SATISFIED, overall)
 
 
 def _extremes(

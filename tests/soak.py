@@ -20,6 +20,7 @@ from support.differential import (
     against_twins,
 )
 from support.fuzzing import against_damage
+from support.intervals import against_intervals
 from support.peer import against_tchecker
 
 CHECKS = {
@@ -35,6 +36,7 @@ CHECKS = {
         against_itself,
         against_audit,
         against_audit_of_locks,
+        against_intervals,
         against_damage,
         against_tchecker,
     )

@@ -192,10 +192,10 @@ class _Calculation:
             cap = -(-self.spec.cap // self.unit)
             if measured in self.differences:
                 _raise(everywhere, measured, self.gap, self.gap)
-            elif question.maximises:
+            elif question.maximises or question.aim is Aim.VALUES:
                 assert question.target
                 place = likeliest(self.folder.required_locations(question.target), question.item or question.target)
-                _raise(limits_at(place), measured, cap, NONE)
+                _raise(limits_at(place), measured, cap, NONE if question.maximises else cap)
             else:
                 _raise(everywhere, measured, NONE, ENDLESS)
         if self.progress is not None:

@@ -92,8 +92,9 @@ class Gaps:
         return gap.is_edge and self._survey.reaches(gap.process, gap.edge.source)
 
     def probe(self, account: Account) -> Task[None]:
-        prober = Prober(self._survey)
-        for gap in sorted(filter(self._is_at_hand, self._all()), key=lambda gap: gap.edge.receives):
+        gaps = sorted(filter(self._is_at_hand, self._all()), key=lambda gap: gap.edge.receives)
+        prober = Prober(self._survey, len({gap.part for gap in gaps}))
+        for gap in gaps:
             if gap.part not in self._probes and len(self._probes) < _MOST_PROBES and self._partners(gap) != []:
                 self._probes[gap.part] = gap.process, (yield from prober.probe(gap.process, gap.edge, account))
 

@@ -21,7 +21,8 @@ from tacheck.reference.semantics import Moment, Semantics
 from tacheck.search.effort import Account, Task, within
 from tacheck.trace.named import Trace, named
 
-_EFFORT = 150_000  # for one question
+_EFFORT = 150_000  # for one question, at least
+_EFFORT_PER_STATE = 30  # ... and for all together, by the size of the model
 _SET_UP_EFFORT = 30_000
 
 
@@ -55,7 +56,8 @@ def _guard_of(process: Process, edge: Edge) -> c.Expr:
 
 
 class Prober:
-    def __init__(self, survey: Survey):
+    def __init__(self, survey: Survey, count: int):
+        self._effort = max(_EFFORT, _EFFORT_PER_STATE * survey.states // max(count, 1))
         self._survey, self._options = survey, replace(survey.options, time="auto")
         self._semantics = Semantics(survey.network, survey.budget.check_time)
         self._arrivals: dict[tuple[Process, int], Conclusion | None] = {}
@@ -64,7 +66,7 @@ class Prober:
         account.spend(_SET_UP_EFFORT)
         with suppress(LimitReached, Error):  # the finding stands without it
             ask = partial(self._survey.ask, Question(target), inquiry=self._survey.inquiry(self._options))
-            return (yield from within(_EFFORT, ask, account))
+            return (yield from within(self._effort, ask, account))
         self._survey.budget.check_time()
         self._survey.budget.pool.full = False
         return None
@@ -73,7 +75,8 @@ class Prober:
         there, found, guard_holds = at(process, edge.source), None, None if edge.guard else True
         if edge.guard:
             found = yield from self._find(joined("&&", [there, _guard_of(process, edge)]), account)
-            guard_holds = bool(found.run) if found and found.proof else None
+            is_as_sure = found and (found.proof or not self._survey.never.get((process, edge), found).proof)
+            guard_holds = bool(found.run) if found and is_as_sure else None
         if not (found and found.run):
             if (process, edge.source) not in self._arrivals:
                 self._arrivals[process, edge.source] = yield from self._find(there, account)
@@ -87,7 +90,10 @@ class Prober:
             return Probe(guard_holds)
         others = [other for other in process.template.leaving[edge.source] if (process, other) not in possible]
         reason = list(blocked_edges(end, [process]))[others.index(edge)].reason
-        return Probe(guard_holds, named(self._survey.network, found.run), reason, _waits_for(end, process, edge))
+        waits_for = _waits_for(end, process, edge)
+        if waits_for and end.is_frozen and all(hold.process is not process for hold in waits_for):
+            return Probe(guard_holds, waits_for=waits_for)  # that another process is in a hurry just now says little
+        return Probe(guard_holds, named(self._survey.network, found.run), reason, waits_for)
 
 
 def _waits_for(end: Moment, process: Process, edge: Edge) -> tuple[Hold, ...]:

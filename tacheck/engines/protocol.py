@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from enum import Enum, auto
 from typing import NamedTuple, Protocol
 
@@ -57,6 +57,20 @@ class Best(NamedTuple):
     attained: bool
 
 
+class Interval(NamedTuple):
+    """Of values. Each end is twice an integer part, plus 1 for all the fractions after it. `high` may be endless."""
+
+    low: int
+    high: int | None
+
+
+class Repeat(NamedTuple):
+    """All the states with one value of the measured clock are there again `after` some units; and perhaps no others."""
+
+    after: int
+    is_exact: bool
+
+
 class Evidence(NamedTuple):
     """What was explored, under which reductions, and what was seen. Its functions need the exploration to be open."""
 
@@ -74,6 +88,8 @@ class Evidence(NamedTuple):
     starts_symmetric: bool = False  # ... and it leaves the initial state as it is
     has_escapes: bool = False  # see proof/escapes.py
     has_exits_everywhere: bool = False  # for a time-lock: also where time does not stop
+    values: Callable[[], Iterable[Interval]] = tuple  # if all are sought: those up to the cap, in any order
+    repeat: Callable[[int], Repeat | None] = lambda _: None  # from that value; see proof/intervals.py
     fired: Callable[[], Fired] = set  # so far, if the question notes them; with symmetry, they and all their images
 
 

@@ -5,7 +5,7 @@ by being false would take runs away when it is closed.
 """
 
 from tacheck.analysis.facts import Facts
-from tacheck.proof.terms import Premise, no_stopwatch
+from tacheck.proof.terms import Premise, no_list_of_clock_values, no_stopwatch
 from tacheck.query.spec import Spec
 
 CLAUSE = "by the closure, in which whole delays cover every real run"
@@ -15,4 +15,4 @@ def nothing_negated(facts: Facts, spec: Spec) -> str | None:
     return "a broadcast or a priority depends on a clock constraint being false" if facts.negated else None
 
 
-PREMISES: list[Premise] = [no_stopwatch, nothing_negated]
+PREMISES: list[Premise] = [no_stopwatch, nothing_negated, no_list_of_clock_values]

@@ -15,6 +15,7 @@ from tacheck.proof import (
     exits,
     grid,
     growth,
+    intervals,
     persistence,
     reductions,
     regions,
@@ -37,6 +38,11 @@ def can_prove(facts: Facts, spec: Spec) -> bool:
     return not first_doubt(_ARGUMENTS[spec.clocks].PREMISES, facts, spec)
 
 
+def can_conclude(facts: Facts, evidence: Evidence) -> bool:
+    """Whether it would show something if it had not gone beyond its cap."""
+    return _exhausted(facts, evidence, None) is not None
+
+
 def needs_exits(spec: Spec) -> bool:
     """Of two states, the one that can do more hides that the other is stuck."""
     return spec.question.seeks_dead_ends and (spec.dominance or spec.is_relaxed)
@@ -51,6 +57,8 @@ def conclude(facts: Facts, evidence: Evidence, replayed: Callable[[], Run]) -> C
     spec, outcome = evidence.spec, evidence.outcome
     if outcome is Outcome.PAUSED or (outcome is Outcome.CYCLE and first_doubt(witness.PREMISES, facts, spec)):
         return None
+    if spec.question.aim is Aim.VALUES and outcome is not Outcome.FAULT:
+        return _all_values(facts, evidence)
     if outcome is Outcome.BEYOND:
         may_grow = spec.question.maximises and not first_doubt(growth.PREMISES, facts, spec)
         if may_grow and growth.can_grow_for_ever(run := replayed(), evidence.bounds):
@@ -60,6 +68,25 @@ def conclude(facts: Facts, evidence: Evidence, replayed: Callable[[], Run]) -> C
         return None if spec.is_relaxed else Conclusion(replayed(), Proof((witness.CLAUSE, traps.FOUND)))
     if outcome is Outcome.FAULT or (outcome is not Outcome.EXHAUSTED and spec.question.aim is not Aim.STEPS):
         return by_witness(replayed())
+    return _exhausted(facts, evidence, replayed)
+
+
+def _all_values(facts: Facts, evidence: Evidence) -> Conclusion | None:
+    """Those of a relaxed search may be too many: the caller must know them to be real."""
+    is_capped = evidence.outcome is Outcome.BEYOND
+    found = intervals.continued(facts, evidence) if is_capped else (intervals.merged(evidence), None)
+    if not found or not (conclusion := _exhausted(facts, evidence, None)):
+        return None
+    values, period = (
+        intervals.in_model_units(found[0], 1 if evidence.bounds.measured is None else evidence.bounds.unit),
+        found[1],
+    )
+    proof = conclusion.proof and Proof((*conclusion.proof.clauses, *[intervals.CLAUSE] * is_capped))
+    return conclusion._replace(proof=proof, values=values, period=period)
+
+
+def _exhausted(facts: Facts, evidence: Evidence, replayed: Callable[[], Run] | None) -> Conclusion | None:
+    spec = evidence.spec
     if reductions.doubt(facts, spec) or (needs_exits(spec) and not evidence.has_exits):
         return None
     argument = _nothing_is_missed(facts, evidence)
@@ -69,7 +96,9 @@ def conclude(facts: Facts, evidence: Evidence, replayed: Callable[[], Run]) -> C
         return None  # it is not even the answer for whole delays
     proof, doubt = (None, argument) if isinstance(argument, str) else (_with_reductions(argument, evidence), None)
     best = evidence.best
-    return Conclusion(best and replayed(), proof, doubt, best, saw_time_stop=evidence.saw_time_stop)
+    return Conclusion(
+        replayed() if best and replayed else None, proof, doubt, best, saw_time_stop=evidence.saw_time_stop
+    )
 
 
 def _with_reductions(proof: Proof, evidence: Evidence) -> Proof:

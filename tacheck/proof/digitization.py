@@ -12,7 +12,7 @@ It does not keep a state stuck: exits.py and convexity.py deal with that.
 
 from tacheck.analysis.facts import Facts
 from tacheck.network import code as c
-from tacheck.proof.terms import Premise, about, no_guarded_receiver, no_stopwatch
+from tacheck.proof.terms import Premise, about, no_guarded_receiver, no_list_of_clock_values, no_stopwatch
 from tacheck.query.spec import Spec
 from tacheck.query.strictness import first_strict, is_one_way
 
@@ -52,4 +52,11 @@ def closed_stay(facts: Facts, spec: Spec) -> str | None:
 
 
 CLOSED_MODEL: list[Premise] = [no_stopwatch, no_strict_bound, no_guarded_receiver, no_timed_blocker]
-PREMISES: list[Premise] = [*CLOSED_MODEL, one_way_target, closed_where_measured, closed_trigger, closed_stay]
+PREMISES: list[Premise] = [
+    *CLOSED_MODEL,
+    one_way_target,
+    closed_where_measured,
+    closed_trigger,
+    closed_stay,
+    no_list_of_clock_values,
+]

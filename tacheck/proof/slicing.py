@@ -59,7 +59,7 @@ def parts(facts: Facts, question: Question) -> list[Part]:
     influence = facts.influence
     if question.time_lock:
         found = [Part(group, question) for group in influence.groups] if isinstance(target, c.Literal) else []
-    elif question.notes_edges and not question.asks_deadlock:
+    elif question.aim is Aim.VALUES or (question.notes_edges and not question.asks_deadlock):
         return []
     elif target and question.asks_deadlock:
         found = [Part(group, _IS_STUCK) for group in influence.groups] if implies_deadlock(target) else []

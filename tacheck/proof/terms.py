@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from tacheck.analysis.facts import Facts
-from tacheck.engines.protocol import Best
+from tacheck.engines.protocol import Best, Interval
 from tacheck.errors import Span
+from tacheck.query.question import Aim
 from tacheck.query.spec import Spec
 from tacheck.trace.run import Run
 
@@ -43,6 +44,8 @@ class Conclusion(NamedTuple):
     unbounded: bool = False
     saw_time_stop: bool = False
     needs_fractions: bool = False  # whole delays give another answer
+    values: tuple[Interval, ...] | None = None  # if all were sought; there is then no run
+    period: int | None = None  # they are only the first, and go on with gaps for ever
 
 
 # Gives the reason why it does not hold, or None.
@@ -67,6 +70,11 @@ def no_stopwatch(facts: Facts, spec: Spec) -> str | None:
 def no_guarded_receiver(facts: Facts, spec: Spec) -> str | None:
     doubt = "a broadcast is missed where {text} on line {line} is false, which is a strict bound"
     return about(facts.guarded_receiver, doubt)
+
+
+def no_list_of_clock_values(facts: Facts, spec: Spec) -> str | None:
+    is_listed = spec.question.aim is Aim.VALUES and spec.question.measures_time
+    return "whole delays do not show which values lie between two whole ones" if is_listed else None
 
 
 def no_priorities(facts: Facts, spec: Spec) -> str | None:

@@ -18,10 +18,11 @@ class Aim(Enum):
     LATEST = auto()  # ... and the greatest
     LEAST = auto()
     GREATEST = auto()
+    VALUES = auto()  # not the best, but all
 
 
 class Question(Record):
-    """As in Query: a `target` state, or a maximal run along which `stay` holds. LEAST and GREATEST are of `item`."""
+    """As in Query: a `target` state, or a maximal run along which `stay` holds. The last three aims are of `item`."""
 
     target: c.Expr | None
     stay: c.Expr | None = None

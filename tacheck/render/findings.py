@@ -13,7 +13,7 @@ from tacheck.render.report import Json, explanation_json, report, trace_json
 from tacheck.render.text import Line, Piece, explanation_lines, indented, plain, plural, trace_lines
 from tacheck.result import Explanation
 
-_MOST_CONSEQUENCES = 8
+_MOST_CONSEQUENCES = 6
 _LONGEST_EXAMPLE = 8  # steps to an edge that is never taken
 
 
@@ -45,7 +45,8 @@ def audit_lines(audit: Audit) -> Iterator[Line]:
     """A finding that follows from another is only named, under that one."""
     causes = [index for index, finding in enumerate(audit.findings) if finding.follows_from is None]
     for index in causes:
-        yield from _finding_lines(audit.findings[index], [f for f in audit.findings if f.follows_from == index])
+        consequences = [finding for finding in audit.findings if finding.follows_from == index]
+        yield from _finding_lines(audit.findings[index], _consequences(consequences, audit.coverage))
         yield []
     if trace := getattr(audit.error, "trace", None):
         yield plain("The model fails at the end of this run:", "bold red")
@@ -61,14 +62,14 @@ def audit_lines(audit: Audit) -> Iterator[Line]:
         yield plain(f"{reason[0].upper()}{reason[1:]}.", "yellow")
 
 
-def _finding_lines(finding: Finding, consequences: Sequence[Finding]) -> Iterator[Line]:
+def _finding_lines(finding: Finding, consequences: str) -> Iterator[Line]:
     where = f"{finding.file}:{finding.line}: "
     yield [Piece(where, "bold"), Piece(f"{finding.kind}: ", "bold red"), Piece(finding.subject or "", "bold")]
     yield from indented(explanation_lines(Explanation(finding.kind, finding.message, finding.blocked)))
     if finding.reason:
         yield plain(f"   Not proven for dense time: {finding.reason}.", "yellow")
     if consequences:
-        yield plain(f"   As a result, {_consequences(consequences)}.")
+        yield plain(f"   As a result, {consequences}.")
     if finding.trace and (finding.kind != "unfired" or len(finding.trace.steps) <= _LONGEST_EXAMPLE):
         yield []
         yield from indented(trace_lines(finding.trace))
@@ -76,9 +77,14 @@ def _finding_lines(finding: Finding, consequences: Sequence[Finding]) -> Iterato
         yield plain(f"   The trace has {plural(len(finding.trace.steps), 'step')}; --json has them.", "dim")
 
 
-def _consequences(findings: Sequence[Finding]) -> str:
-    places = [finding.subject or "" for finding in findings if finding.kind == "unreached"]
-    edges = [finding.subject or "" for finding in findings if finding.kind == "unfired"]
+def _consequences(findings: Sequence[Finding], coverage: Sequence[Coverage]) -> str:
+    everyone = {template.instances for template in coverage}
+
+    def names(kind: str) -> list[str]:
+        own = (finding for finding in findings if finding.kind == kind)
+        return [f"{f.subject}{f' (in {listed(f.instances, 3)})' * (f.instances not in everyone)}" for f in own]
+
+    places, edges = names("unreached"), names("unfired")
     parts = ["the model deadlocks"] * any(finding.kind == "deadlock" for finding in findings)
     if places:
         parts.append(f"{listed(places, _MOST_CONSEQUENCES)} {'is' if len(places) == 1 else 'are'} never reached")

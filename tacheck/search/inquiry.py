@@ -16,12 +16,12 @@ from tacheck.engines.protocol import Declined, Engine, Evidence, Exploration, Ou
 from tacheck.engines.sets.engine import SetsEngine
 from tacheck.engines.states.engine import StatesEngine
 from tacheck.network.model import Network
-from tacheck.proof.conclude import conclude, needs_exits
+from tacheck.proof.conclude import can_conclude, conclude, needs_exits
 from tacheck.proof.slicing import Part, network_of
 from tacheck.proof.terms import Conclusion
 from tacheck.query.options import Options
-from tacheck.query.question import Question
-from tacheck.query.spec import Spec
+from tacheck.query.question import Aim, Question
+from tacheck.query.spec import Clocks, Spec
 from tacheck.reference.semantics import Semantics
 from tacheck.search.company import Company
 from tacheck.search.effort import Account, Task
@@ -31,6 +31,7 @@ from tacheck.trace.run import Run
 _ENGINES: dict[str, Callable[[Program, Facts], Engine]] = {"states": StatesEngine, "sets": SetsEngine}
 _MOST_SLICES = 8  # that are kept for the next query: each may hold the states of a search
 _FIRST_LOOK = 2_000  # effort
+_FEW_TIMES = 16
 _TICK_EFFORT, _ACTION_EFFORT = 100, 1_000  # to read one from a path, and to replay it
 
 
@@ -129,8 +130,15 @@ class Inquiry:
                 self.states = max(self.states, exploration.states)
                 self._open.remove(exploration)
                 engine.close(exploration)
+            if conclusion and conclusion.values is not None and spec.is_relaxed:
+                return conclusion if known and known.values == conclusion.values else None
             if conclusion or evidence.outcome is not Outcome.BEYOND:
                 return conclusion
+            if spec.question.aim is Aim.VALUES:
+                if evidence.spec.clocks is Clocks.GRID and not can_conclude(self.facts, evidence):
+                    return None
+                # Which states dominance keeps may never repeat.
+                spec = spec._replace(dominance=spec.dominance and spec.cap < _FEW_TIMES * (evidence.bounds.largest + 1))
             spec = spec._replace(cap=max(2 * evidence.spec.cap, evidence.bounds.largest) + 8 * evidence.bounds.unit)
             if spec.cap // evidence.bounds.unit >= ENDLESS:
                 raise LimitReached(f"a clock went beyond {ENDLESS:,}")

@@ -12,7 +12,7 @@ from contextlib import suppress
 from tacheck.engines.protocol import Declined, Engine
 from tacheck.proof.conclude import can_prove
 from tacheck.proof.terms import Conclusion
-from tacheck.query.question import Question
+from tacheck.query.question import Aim, Question
 from tacheck.query.spec import Clocks, Spec
 from tacheck.search.effort import Account, Task
 from tacheck.search.inquiry import Inquiry
@@ -29,7 +29,7 @@ def refine(
     facts, options = inquiry.facts, inquiry.options
     if facts.stopwatch or question.stay:  # no contradiction can be worked out, for sums of delays or for a cycle
         return None
-    if question.time_lock:
+    if question.time_lock or question.aim is Aim.VALUES:
         return None
     clocks = Clocks.CLOSURE if can_prove(facts, Spec(question, Clocks.CLOSURE)) else exact
     ignored = frozenset(atom.node for atom in facts.usage.atoms) - facts.negated

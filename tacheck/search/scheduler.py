@@ -82,7 +82,8 @@ class _Schedule:
         before = account.spent
         try:
             if dense := (yield from race(runners, self.inquiry.budget, account)):
-                if (dense.run is None, dense.best, dense.unbounded) == (whole.run is None, whole.best, False):
+                is_same = (dense.best, dense.values, dense.unbounded) == (whole.best, whole.values, False)
+                if is_same and (dense.run is None) == (whole.run is None):
                     return dense._replace(run=whole.run, saw_time_stop=whole.saw_time_stop)
                 return dense._replace(needs_fractions=True)
             gave_up = "the exact search went past its budget, which --time dense lifts"

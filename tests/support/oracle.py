@@ -130,6 +130,14 @@ class Oracle(RegionGraph):
         hides = any(greatest or self._could_go_below(item, best, node) for node in failing)
         return Expected(answer, bool(failing), hides)
 
+    def all_values(self, query):
+        """One for each node, and whether an evaluation fails anywhere."""
+        targets, undefined = self.evaluate(query.target)
+        try:
+            return {self._value(query.items[0], node) for node in targets}, bool(self.failing or undefined)
+        except RunError:
+            return set(), True
+
     def _value(self, item, node):
         state = self.moments[node].state
         value = self.semantics.evaluator(state.cells).value(item)

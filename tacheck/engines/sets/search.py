@@ -11,7 +11,7 @@ from tacheck.analysis.facts import Facts
 from tacheck.engines.budget import Budget, LimitReached
 from tacheck.engines.native.frames import release_with
 from tacheck.engines.native.program import Program
-from tacheck.engines.protocol import Best, Evidence, Fired, Outcome, Path
+from tacheck.engines.protocol import Best, Evidence, Fired, Interval, Outcome, Path
 from tacheck.engines.sets.compiled import kernel
 from tacheck.engines.sets.cycles import Cycles
 from tacheck.engines.sets.delays import hops
@@ -21,6 +21,7 @@ from tacheck.engines.sets.reach import Layer, Reach
 from tacheck.engines.sets.traps import Traps
 from tacheck.engines.sets.turns import Turns
 from tacheck.engines.sets.valuations import Valuations
+from tacheck.engines.sets.values import ClockValues
 from tacheck.jit.memory import Arena
 from tacheck.query.question import Aim
 from tacheck.query.spec import Clocks, Spec
@@ -46,7 +47,7 @@ class Search:
         spec, budget = self._asked, self._budget
         bounds = clock_bounds(self._facts, spec, self._learned)
         if bounds.measured is not None:
-            factor = _GREATEST_CAP if self._question.maximises else _LEAST_CAP
+            factor = _LEAST_CAP if self._question.aim in (Aim.LEAST, Aim.TIME) else _GREATEST_CAP
             spec = spec._replace(cap=max(spec.cap, factor * (bounds.largest + bounds.unit)))
             bounds = clock_bounds(self._facts, spec, self._learned)
         self._spec, self._bounds = spec, bounds
@@ -58,6 +59,8 @@ class Search:
         self._reach = Reach(self._graph, cache(self._moves), by_steps=self._question.aim is Aim.STEPS)
         self._outcome, self.states, self._saw_time_stop = Outcome.PAUSED, 0, False
         self._depth: int | None = 0
+        self._integers: set[int] = set()  # if all values are sought
+        self._clock_values: ClockValues | None = None
         self._edges: Fired = set()
         self._noted: set[Move] = set()
         self._best: Best | None = None
@@ -96,7 +99,10 @@ class Search:
             self._turns.resume()
         outcome = self._outcome if self._turns.is_done else Outcome.PAUSED
         evidence = Evidence(self._spec, self._bounds, outcome, self._path, self._best, self._saw_time_stop)
-        return evidence._replace(depth=self._depth, fired=self._fired)
+        evidence = evidence._replace(depth=self._depth, fired=self._fired)
+        if clock := self._clock_values:
+            return evidence._replace(values=clock.intervals, repeat=clock.repeat)
+        return evidence._replace(values=lambda: [Interval(2 * value, 2 * value) for value in self._integers])
 
     def _fired(self) -> Fired:
         if self._question.notes_edges:
@@ -137,6 +143,9 @@ class Search:
             return self._seek_cycle(depth)
         if self._question.time_lock:
             return self._seek_trap()
+        if self._question.aim is Aim.VALUES and self._bounds.measured is not None:
+            self._clock_values = ClockValues(valuations, self._reach.reached, valuations.slots[self._bounds.measured])
+            return Outcome.BEYOND if self._clock_values.go_beyond else Outcome.EXHAUSTED
         self._saw_time_stop = self._best is None and any(map(self._may_stop_time, self._reach.reached))
         is_capped = self._best and self._bounds.measured is not None and self._best.value >= self._spec.cap
         return Outcome.BEYOND if is_capped and not self._question.maximises else Outcome.EXHAUSTED
@@ -194,13 +203,17 @@ class Search:
     def _measure_integer(self, layer: Layer, found: Set) -> Outcome | None:
         if (value := self._graph.item(layer.node)) is None:
             return self._ending(Outcome.FAULT, layer, layer.node.target.holds)
-        if self._is_better(value):
+        if self._question.aim is Aim.VALUES:
+            self._integers.add(value)
+        elif self._is_better(value):
             self._best = Best(value, attained=True)
             self._ending(Outcome.FOUND, layer, layer.node.target.holds)
         return None
 
     def _measure_clock(self, layer: Layer, found: Set) -> Outcome | None:
         assert self._bounds.measured is not None
+        if self._question.aim is Aim.VALUES:
+            return None
         valuations, node, greatest = self._valuations, layer.node, self._question.maximises
         slot, diagrams, shift = valuations.slots[self._bounds.measured], valuations.diagrams, valuations.shift
         value, top = found.extreme(slot, greatest=greatest), node.time.limits[slot][not greatest]

@@ -1,7 +1,7 @@
 """The entry points of the kernel."""
 
 from tacheck.engines.native.kernels import Loader
-from tacheck.engines.states.kernel import common_exits, cycles, lanes, paths, search, spread, traps, walks
+from tacheck.engines.states.kernel import common_exits, crossings, cycles, lanes, paths, search, spread, traps, walks
 
 kernel = Loader(
     "states",
@@ -9,6 +9,6 @@ kernel = Loader(
         search.pack_initial, search.begin, search.lead, search.assist, search.take_back, walks.wander,
         cycles.build, cycles.has_cycle, lanes.follow_lane, common_exits.has_common_exits, spread.count_discrete_states,
         paths.ancestors, paths.load, paths.retrace, paths.look_again, paths.write_intervals,
-        paths.cap, paths.try_bounds, traps.find_trap,
+        paths.cap, paths.try_bounds, traps.find_trap, crossings.write_crossings,
     ],
 )  # fmt: skip

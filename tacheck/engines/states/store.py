@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING
 
 from tacheck.analysis.bounds import ClockBounds
 from tacheck.engines.native.frames import read_action
-from tacheck.engines.native.kernel.grid import NEVER
-from tacheck.engines.protocol import Best, Evidence, Fired, Hop, Outcome, Path
+from tacheck.engines.native.kernel.grid import FOREVER, NEVER
+from tacheck.engines.protocol import Best, Evidence, Fired, Hop, Interval, Outcome, Path, Repeat
 from tacheck.engines.states.base import SMALL, Base
 from tacheck.engines.states.compiled import kernel
 from tacheck.engines.states.identities import Identities
-from tacheck.engines.states.kernel import common_exits, cycles, paths, search, spread
+from tacheck.engines.states.kernel import common_exits, crossings, cycles, paths, search, spread
 from tacheck.engines.states.kernel import shards as k
+from tacheck.jit.memory import U32
 from tacheck.network.model import Action
 from tacheck.query.question import Aim, Question
 from tacheck.query.spec import Spec
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from tacheck.engines.states.reductions import Reductions
 
 _FEW = 1 << 12  # states of a shard that are sampled where each has to be unpacked
+_PIVOTS = 4
 
 
 class Store(Base):
@@ -74,7 +76,12 @@ class Store(Base):
             best: Best | None = Best(sum(bool(hop.action) for hop in path().hops), attained=True)
         else:
             best = self._best(spec.question, bounds, findings.best)
-        if spec.question.maximises:
+        values = self._values() if spec.question.aim is Aim.VALUES and outcome is Outcome.EXHAUSTED else []
+        if spec.question.aim is Aim.VALUES:
+            top = 2 * self._cap if bounds.measured is not None else NEVER
+            is_beyond = any(high is None or high > top for _, high in values)
+            values = [Interval(low, high and min(high, top)) for low, high in values if low <= top]
+        elif spec.question.maximises:
             is_beyond = outcome is Outcome.FOUND
         else:  # only a clock in a difference is capped when its least value is sought
             is_capped = bounds.measured in bounds.differences and best is not None and best.value >= spec.cap
@@ -93,8 +100,35 @@ class Store(Base):
             starts_symmetric=bool(self._reductions and self._reductions.starts_symmetric),
             has_escapes=self._has_escapes,
             has_exits_everywhere=spec.question.time_lock and not findings.may_idle,
+            values=lambda: values,
+            repeat=self._repeat,
             fired=self._fired_with_images,
         )
+
+    @property
+    def _cap(self) -> int:
+        return -(-self.spec.cap // self.bounds.unit)
+
+    def _values(self) -> list[Interval]:
+        factor = 1 if self._grid.regions and self.bounds.measured is not None else 2
+        pairs = {pair for shard in self._shards for pair in zip(*[iter(shard.marks)] * 2, strict=True)}
+        return [Interval(factor * low, None if high == FOREVER else factor * high) for low, high in pairs]
+
+    def _crossings(self, value: int) -> set[tuple[int, ...]]:
+        self._checked(kernel()[crossings.write_crossings](self._w, value, value, self._cap, False))
+        return set(zip(*[iter(self._w.output)] * self._tables.layout.record_words, strict=True))
+
+    def _repeat(self, start: int) -> Repeat | None:
+        """Only those values are tried at which a few of the states are there again."""
+        first, later = self._crossings(start), set(range(start + 1, self._cap + 1))
+        for record in sorted(first)[:: max(len(first) // _PIVOTS, 1)]:
+            self._w.wanted = self._arena.numbers(record, U32)
+            self._checked(kernel()[crossings.write_crossings](self._w, start + 1, self._cap, self._cap, True))
+            later.intersection_update(self._w.output)
+        for value in sorted(later):
+            if first <= (again := self._crossings(value)):
+                return Repeat(value - start, first == again)
+        return None
 
     def _fired_with_images(self) -> Fired:
         symmetries = self._reductions.symmetries if self._reductions else ()

@@ -86,6 +86,7 @@ class Tables:
         self.regions, question, shift = grid.regions, spec.question, grid.shift
         self.numbers = {clock: number for number, clock in enumerate(bounds.clocks)}
         by_score = bounds.measured is not None and (bounds.measured_only_grows or question.maximises)
+        by_score &= question.aim is not Aim.VALUES
         goals = arena.structs(Goal, 1 + len(spec.company))
         self.goal, self.riders = goals[0], goals + 1
         for number, each in enumerate((question, *spec.company)):
@@ -124,7 +125,7 @@ class Tables:
     def _aim(self, goal: Goal, question: Question, measured: int | None, lane: int) -> None:
         goal.measured = -1 if measured is None else self.numbers[measured]
         goal.progress = -1 if self.bounds.progress is None else self.numbers[self.bounds.progress]
-        goal.lane, goal.asks_deadlock = lane, question.asks_deadlock
+        goal.lane, goal.asks_deadlock, goal.lists_values = lane, question.asks_deadlock, question.aim is Aim.VALUES
         goal.maximises, goal.optimises = question.maximises, question.aim not in (None, Aim.STEPS)
         blank = (0, 0, 0, NEVER, 0, 0, 0, 0, *[0] * Findings.spacing)
         goal.findings = self.arena.table(Findings, [blank] * (SHARDS + 1))

@@ -74,6 +74,22 @@ def _measure(w: Worker, first: int, last: int) -> None:
         w.findings.best, w.findings.best_node, w.findings.best_delay = score, w.node, delay
 
 
+def _list_values(w: Worker, first: int, last: int) -> None:
+    """The target holds after the delays `first..last`. Values count as in `interval_of`; the last may be FOREVER."""
+    goal, grid, marks = w.goal, w.frame.grid, w.shard.marks
+    if goal.measured < 0:
+        low = evaluate(w, goal.item, first)
+        high = low
+    else:
+        clock = w.frame.clocks[goal.measured]
+        low, high = interval_of(grid, clock.value + clock.rate * first), FOREVER
+        if last < FOREVER or not clock.rate:
+            high = interval_of(grid, clock.value + clock.rate * round_down(grid, last))
+    if not marks.count or low < marks[marks.count - 2] or high > marks[marks.count - 1]:
+        marks.append(low)
+        marks.append(high)
+
+
 def seek_target(w: Worker) -> None:
     goal, delay = w.goal, 0
     while goal.target and delay <= w.actions.max_delay and not w.failed:
@@ -83,6 +99,8 @@ def seek_target(w: Worker) -> None:
         changes_at = w.frame.probe.changes_at
         if found and goal.stay:
             emit_delay(w, delay, STAYING)
+        elif found and goal.lists_values:
+            _list_values(w, delay, min(changes_at - 1, w.actions.max_delay))
         elif found and goal.optimises:
             _measure(w, delay, min(changes_at - 1, w.actions.max_delay))
         elif found:

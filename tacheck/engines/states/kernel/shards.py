@@ -48,6 +48,7 @@ class Goal(Struct):
     lane: int  # see riders.py; or -1
     maximises: bool
     optimises: bool
+    lists_values: bool  # in the marks, as pairs
     ends_at_best: bool  # nothing that follows a state scores better than the state itself
     asks_deadlock: bool
     seeks_time_lock: bool
@@ -75,7 +76,7 @@ class Shard(Struct):
     arrivals: Buffer[U32]  # the footprints of the edges that led to the last states
     heap: Buffer[Waiting]
     edges: Buffer[U32]  # pairs of nodes, for finding cycles
-    marks: Buffer[int]  # see riders.py and traps.py
+    marks: Buffer[int]  # see riders.py, traps.py and `lists_values`
     boxes: Array[Box]  # one for each shard, with the successors that it owns
     receivers: int  # a bit for each box that is not empty
     sent: int  # in this round
