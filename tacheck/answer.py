@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
 from tacheck.engines.budget import LimitReached
-from tacheck.errors import Error
+from tacheck.errors import Error, Remark
 from tacheck.explain.answers import between_ticks, explain, time_lock_warning
 from tacheck.network.model import Kind, Query
 from tacheck.proof.terms import Conclusion, together
 from tacheck.query.options import Options
+from tacheck.query.premise import premise_of, without_clocks
 from tacheck.query.question import Aim, Question
 from tacheck.result import Extreme, Result, Value, Verdict
 from tacheck.search.effort import Account, Task
@@ -26,9 +28,11 @@ def questions_of(query: Query, options: Options) -> list[Question]:
     if query.items:
         aim = _MEASURES[query.kind]
         return [Question(query.target, aim=aim, item=item) for item in query.items]
+    premise = premise_of(query) if query.kind in (Kind.INVARIANTLY, Kind.LEADS_TO) else None
+    noted = without_clocks(premise.holds) if premise else None
     if query.stay:
-        return [Question(query.target, query.stay, divergent=options.divergent)]
-    return [Question(query.target, aim=_AIMS.get(options.trace))]
+        return [Question(query.target, query.stay, item=noted, divergent=options.divergent)]
+    return [Question(query.target, aim=_AIMS.get(options.trace), item=None if options.trace in _AIMS else noted)]
 
 
 def answer(inquiry: Inquiry, query: Query, questions: list[Question], result: Result, account: Account) -> Task[Result]:
@@ -84,9 +88,23 @@ def _truth(inquiry: Inquiry, query: Query, question: Question, conclusion: Concl
         return result
     with suppress(LimitReached, Error):  # the verdict stands without them
         result = replace(result, explanations=tuple(explain(inquiry, query, question, conclusion)))
-        if conclusion.saw_time_stop and not conclusion.run and query.kind is Kind.INVARIANTLY:
-            result = replace(result, warnings=(*result.warnings, *time_lock_warning(inquiry, query)))
+        if result.verdict is Verdict.SATISFIED and not conclusion.run:
+            result = replace(result, warnings=(*result.warnings, *_too_good(inquiry, query, conclusion)))
     return result
+
+
+def _too_good(inquiry: Inquiry, query: Query, conclusion: Conclusion) -> Iterator[Remark]:
+    """What the search has seen by the way that may be the only reason why the query passes."""
+    if conclusion.item_never_holds and (premise := premise_of(query)):
+        yield Remark(
+            f"this passes only because {premise.text}", premise.holds.span, hint="`tacheck audit` may tell why"
+        )
+    elif conclusion.saw_time_stop and query.kind is Kind.INVARIANTLY:
+        warnings = list(time_lock_warning(inquiry, query))
+        if conclusion.saw_dead_end and not warnings:
+            message = "time can stop in this model, and nothing happens after that"
+            warnings.append(Remark(message, query.written.span, hint="`tacheck audit` shows where"))
+        yield from warnings
 
 
 def _bounds(inquiry: Inquiry, query: Query, conclusions: list[Conclusion], result: Result) -> Result:

@@ -79,13 +79,15 @@ class Evidence(NamedTuple):
     outcome: Outcome
     path: Callable[[], Path]  # to the outcome, or to the best target
     best: Best | None = None
-    saw_time_stop: bool = False
+    saw_time_stop: bool = False  # or so it seemed
     has_exits: bool = False  # see proof/exits.py
     has_common_exits: Callable[[], bool] = lambda: False  # see proof/convexity.py
     depth: int | None = None  # the most actions that it needed, if it knows; see proof/depth.py
     used_symmetry: bool = False
     used_persistence: bool = False
     starts_symmetric: bool = False  # ... and it leaves the initial state as it is
+    saw_dead_end: bool = False  # a state in which time does stop
+    item_has_held: bool = True  # see Question
     has_escapes: bool = False  # see proof/escapes.py
     has_exits_everywhere: bool = False  # for a time-lock: also where time does not stop
     values: Callable[[], Iterable[Interval]] = tuple  # if all are sought: those up to the cap, in any order

@@ -96,8 +96,10 @@ def _exhausted(facts: Facts, evidence: Evidence, replayed: Callable[[], Run] | N
         return None  # it is not even the answer for whole delays
     proof, doubt = (None, argument) if isinstance(argument, str) else (_with_reductions(argument, evidence), None)
     best = evidence.best
-    return Conclusion(
-        replayed() if best and replayed else None, proof, doubt, best, saw_time_stop=evidence.saw_time_stop
+    return Conclusion(replayed() if best and replayed else None, proof, doubt, best)._replace(
+        saw_time_stop=evidence.saw_time_stop,
+        saw_dead_end=evidence.saw_dead_end and not spec.is_relaxed,
+        item_never_holds=proof is not None and spec.question.aim is None and not evidence.item_has_held,
     )
 
 

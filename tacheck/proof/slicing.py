@@ -52,6 +52,7 @@ class Part(NamedTuple):
 def parts(facts: Facts, question: Question) -> list[Part]:
     """The network has what the question seeks only if one of these has it. None if slicing is of no help."""
     network, target = facts.network, question.target
+    question = question if question.aim or not question.item else question.but(item=None)
     if network.has_priorities:  # any action can block any other
         return []
     if not facts.affordable_influence:

@@ -44,6 +44,8 @@ class Conclusion(NamedTuple):
     unbounded: bool = False
     saw_time_stop: bool = False
     needs_fractions: bool = False  # whole delays give another answer
+    saw_dead_end: bool = False  # time can stop
+    item_never_holds: bool = False  # as far as the proof goes
     values: tuple[Interval, ...] | None = None  # if all were sought; there is then no run
     period: int | None = None  # they are only the first, and go on with gaps for ever
 

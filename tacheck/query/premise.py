@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tacheck.network import code as c
 from tacheck.network.model import Kind, Query
-from tacheck.network.types import Other
+from tacheck.network.types import BOOL, Other
 from tacheck.typecheck.conditions import logical, negate
 
 
@@ -44,3 +44,12 @@ def _premise(e: c.Expr) -> Premise | None:
             text = " || ".join(f"({part.text})" for part in parts)
             return Premise(logical(e.span, "||", [part.holds for part in parts]), text)
     return None
+
+
+def without_clocks(e: c.Expr) -> c.Expr:
+    """True wherever the condition holds for some values of the clocks."""
+    if e.type is not Other.TIMED:
+        return e
+    if isinstance(e, c.Logical):
+        return e.but(type=BOOL, operands=tuple(map(without_clocks, e.operands)))
+    return e.but(type=BOOL, body=without_clocks(e.body)) if isinstance(e, c.Quantified) else c.Literal(e.span, BOOL, 1)

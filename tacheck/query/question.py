@@ -22,7 +22,10 @@ class Aim(Enum):
 
 
 class Question(Record):
-    """As in Query: a `target` state, or a maximal run along which `stay` holds. The last three aims are of `item`."""
+    """As in Query: a `target` state, or a maximal run along which `stay` holds. The last three aims are of `item`.
+
+    Without an aim, an `item` is a condition without clocks, of which the search only notes whether it ever holds.
+    """
 
     target: c.Expr | None
     stay: c.Expr | None = None

@@ -84,7 +84,8 @@ class _Schedule:
             if dense := (yield from race(runners, self.inquiry.budget, account)):
                 is_same = (dense.best, dense.values, dense.unbounded) == (whole.best, whole.values, False)
                 if is_same and (dense.run is None) == (whole.run is None):
-                    return dense._replace(run=whole.run, saw_time_stop=whole.saw_time_stop)
+                    seen = whole.saw_dead_end or dense.saw_dead_end
+                    return dense._replace(run=whole.run, saw_time_stop=whole.saw_time_stop, saw_dead_end=seen)
                 return dense._replace(needs_fractions=True)
             gave_up = "the exact search went past its budget, which --time dense lifts"
             if account.spent - before < most:

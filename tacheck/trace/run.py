@@ -119,7 +119,7 @@ def _failure(end: Moment, question: Question) -> RunError:
     evaluator = end.evaluator()
     for predicate in filter(None, (question.target, question.stay)):
         try:
-            if end.holds(predicate) and question.item:
+            if end.holds(predicate) and question.item and question.aim:
                 evaluator.value(question.item)
         except RunError as error:
             errors.append(error)

@@ -7,6 +7,7 @@ from contextlib import nullcontext
 
 from support.corners import THEMES, Corner
 from support.differential import top_of
+from support.locks import Locks
 from support.networks import Network, spell
 from support.oracle import Oracle, TooLarge
 from support.subject import Subject, eager_help
@@ -55,7 +56,13 @@ def _judge(text, formula, oracle, scale, options):
 
 def against_intervals(seed):
     rng, counts = random.Random(seed), Counter()
-    if seed % 3:
+    if seed % 3 == 2:  # nothing sets z, so it shows at which times something happens
+        network = Locks(seed // 3)
+        differences, top = network.differences, 3 if network.differences else 7
+        places = [f"P{'(0)' * (network.theme == 'twins')}.l{n}" for n in range(len(network.templates[0].kinds))]
+        own = "P(0).c" if network.theme == "twins" else "x"
+        formulas = [f"bounds{{{rng.choice(places)} && {own} {op} @{rng.randrange(2)}@}}: z" for op in ("==", ">")]
+    elif seed % 3:
         network = Corner(seed, rng.choice([*THEMES, *["growth"] * 5]))
         differences, top = network.differences, network.top + 4 * (not network.differences)
         clock = network.clocks[-1]
@@ -67,7 +74,7 @@ def against_intervals(seed):
         network = Network(seed, Network(seed).features - {"stopwatches"})
         differences, top = "differences" in network.features, top_of(network)
         formulas = [f"bounds{{{network.predicate(1)}}}: {item}" for item in ("n", rng.choice(network.clocks))]
-    text = network.xta()
+    text = "clock z;" * isinstance(network, Locks) + network.xta()
     try:
         model = Subject(spell(text)).system.network
         dense, whole = (Oracle(model, top, dense=dense, differences=differences, most=3000) for dense in (True, False))

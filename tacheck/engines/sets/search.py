@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
-from itertools import islice
+from itertools import islice, starmap
 
 from tacheck.analysis.bounds import Learned, clock_bounds
 from tacheck.analysis.facts import Facts
@@ -61,6 +61,7 @@ class Search:
         self._depth: int | None = 0
         self._integers: set[int] = set()  # if all values are sought
         self._clock_values: ClockValues | None = None
+        self._saw_dead_end, self._item_has_held = False, self._question.item is None or self._question.aim is not None
         self._edges: Fired = set()
         self._noted: set[Move] = set()
         self._best: Best | None = None
@@ -100,6 +101,7 @@ class Search:
         outcome = self._outcome if self._turns.is_done else Outcome.PAUSED
         evidence = Evidence(self._spec, self._bounds, outcome, self._path, self._best, self._saw_time_stop)
         evidence = evidence._replace(depth=self._depth, fired=self._fired)
+        evidence = evidence._replace(saw_dead_end=self._saw_dead_end, item_has_held=self._item_has_held)
         if clock := self._clock_values:
             return evidence._replace(values=clock.intervals, repeat=clock.repeat)
         return evidence._replace(values=lambda: [Interval(2 * value, 2 * value) for value in self._integers])
@@ -147,6 +149,7 @@ class Search:
             self._clock_values = ClockValues(valuations, self._reach.reached, valuations.slots[self._bounds.measured])
             return Outcome.BEYOND if self._clock_values.go_beyond else Outcome.EXHAUSTED
         self._saw_time_stop = self._best is None and any(map(self._may_stop_time, self._reach.reached))
+        self._saw_dead_end = self._saw_time_stop and any(map(self._must_stop_time, self._reach.reached))
         is_capped = self._best and self._bounds.measured is not None and self._best.value >= self._spec.cap
         return Outcome.BEYOND if is_capped and not self._question.maximises else Outcome.EXHAUSTED
 
@@ -157,6 +160,14 @@ class Search:
         return any(not any(move.window & end for move in node.moves) for end in ends) or (
             time.is_stopped and not node.moves
         )
+
+    def _must_stop_time(self, node: Node) -> bool:
+        """Whatever the clocks are: some values only stand here because others dominate them."""
+        facts, time, diagrams = self._facts, node.time, self._valuations.diagrams
+        if facts.strict or facts.negated or facts.stopwatch or node.fails or not time.is_bounded:
+            return False
+        ends = [diagrams.everything] if time.is_stopped else starmap(diagrams.equal, time.ceilings.items())
+        return not any(move.window & end for end in ends for move in node.moves)
 
     def _ending(self, outcome: Outcome, layer: Layer, values: Set) -> Outcome:
         def path() -> Path:
@@ -170,6 +181,8 @@ class Search:
 
     def _inspect(self, layer: Layer) -> Outcome | None:
         node, values = layer.node, layer.values
+        if not self._item_has_held and node not in self._reach.reached:
+            self._item_has_held = self._graph.item(node) != 0
         if node.is_staying:
             fails = node.fails | node.stay.fails
             if values & fails:

@@ -98,6 +98,8 @@ class Store(Base):
             used_symmetry=bool(self._reductions and self._reductions.symmetries),
             used_persistence=any(shard.narrowed for shard in self._shards),
             starts_symmetric=bool(self._reductions and self._reductions.starts_symmetric),
+            saw_dead_end=any(shard.has_dead_end for shard in self._shards),
+            item_has_held=bool(goal.item_has_held or not goal.item),
             has_escapes=self._has_escapes,
             has_exits_everywhere=spec.question.time_lock and not findings.may_idle,
             values=lambda: values,

@@ -90,8 +90,16 @@ def _list_values(w: Worker, first: int, last: int) -> None:
         marks.append(high)
 
 
+def note_item(w: Worker) -> None:
+    """An evaluation that fails counts as true."""
+    goal = w.goal
+    if goal.item and not goal.item_has_held and not goal.optimises and call(goal.item, w.frame, w.frame.cells, 0, 0):
+        goal.item_has_held = True
+
+
 def seek_target(w: Worker) -> None:
     goal, delay = w.goal, 0
+    note_item(w)
     while goal.target and delay <= w.actions.max_delay and not w.failed:
         if delay:
             check_stop(w.frame.signal)

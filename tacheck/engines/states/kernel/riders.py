@@ -5,7 +5,7 @@ and one for its trigger, in the marks that each state gets. lanes.py reads them.
 """
 
 from tacheck.engines.native.kernel.grid import FOREVER
-from tacheck.engines.states.kernel.goals import deadlock_matters, evaluate, seek_target, try_all
+from tacheck.engines.states.kernel.goals import deadlock_matters, evaluate, note_item, seek_target, try_all
 from tacheck.engines.states.kernel.packing import PARENT
 from tacheck.engines.states.kernel.shards import INDEX_BITS, NO_NODE, Goal
 from tacheck.engines.states.kernel.worker import Worker
@@ -23,6 +23,7 @@ def _turn_to(w: Worker, goal: Goal) -> bool:
 
 def _lane_marks(w: Worker) -> int:
     goal = w.goal
+    note_item(w)
     if not evaluate(w, goal.stay, 0):
         return 0
     is_trigger = evaluate(w, goal.target, 0) != 0 if goal.target else w.packer.source[PARENT] == NO_NODE

@@ -48,6 +48,7 @@ class Goal(Struct):
     lane: int  # see riders.py; or -1
     maximises: bool
     optimises: bool
+    item_has_held: bool  # if it does not
     lists_values: bool  # in the marks, as pairs
     ends_at_best: bool  # nothing that follows a state scores better than the state itself
     asks_deadlock: bool
@@ -86,7 +87,8 @@ class Shard(Struct):
 
     exceeded_site: int  # as in Frame
     exceeded_value: int
-    time_stops: bool  # a state has been seen in which time stops
+    time_stops: bool  # a state has been seen in which time seems to stop
+    has_dead_end: bool  # ... and one in which it does
 
 
 class Search(Struct):

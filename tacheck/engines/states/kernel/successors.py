@@ -248,6 +248,18 @@ def _fire_some(w: Worker, which: int) -> int:
     return latest
 
 
+def _ends_in_dead_end(actions: Actions) -> bool:
+    """Whether nothing is possible at the end of the longest delay, be it whole or not."""
+    for candidate in actions.candidates:
+        check_stop(actions.frame.signal)
+        if candidate.first <= candidate.last == actions.max_delay:
+            is_possible = not apply(actions, candidate) or actions.first <= actions.last == actions.max_delay
+            undo(actions)
+            if is_possible:
+                return False
+    return True
+
+
 def fire_all(w: Worker) -> None:
     actions, which = w.actions, _ALL
     if actions.model.has_priorities:
@@ -266,3 +278,5 @@ def fire_all(w: Worker) -> None:
         emit_delay(w, w.resume, w.packer.tag & STAYING | (0 if w.policy.ticks else RESUMED))
     if actions.max_delay < FOREVER and latest < round_down(w.frame.grid, actions.max_delay):
         w.shard.time_stops = True
+        if not w.shard.has_dead_end and not actions.skipped_after:
+            w.shard.has_dead_end = _ends_in_dead_end(actions)
