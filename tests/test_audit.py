@@ -196,7 +196,7 @@ def test_a_template_is_reported_once_with_its_instances():
 
 
 def test_a_branchpoint_is_no_location():
-    text = "process P() { state a, b; branchpoint p; init a; trans a -> p { }, p -> a { }, p -> b { }, b -> a { }; } system P;"
+    text = one("", "a, b", "a -> p { }, p -> a { }, p -> b { }, b -> a { }", "branchpoint p;")
     assert not Subject(text).audit().findings
 
 

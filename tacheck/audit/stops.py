@@ -24,7 +24,7 @@ from tacheck.search.effort import Account, Task
 from tacheck.trace.named import named
 from tacheck.trace.run import Run, Taken
 
-_LONGEST_LOOP = 60
+_LONGEST_LOOP, _FINEST = 60, 10**6  # steps; and the denominator of a delay, which may be squared in each
 
 
 class Hold(NamedTuple):
@@ -61,7 +61,7 @@ def holds(moment: Moment) -> Iterator[Hold]:
 def _onward(semantics: Semantics, run: Run) -> tuple[Run, list[Moment]]:
     """From a time-lock on to a dead end, or once round a loop. With the moments of that end."""
     steps, moments, random = list(run.steps), [semantics.at(run.final)], Random(0)
-    while len(moments) <= _LONGEST_LOOP:
+    while len(moments) <= _LONGEST_LOOP and (not steps or steps[-1].delay.denominator < _FINEST or len(moments) == 1):
         semantics.pulse()
         moment = moments[-1]
         if not (transitions := moment.transitions()):
