@@ -42,6 +42,7 @@ STRICT_TRIGGER = one(
 )
 THREE_LAPS = one("clock x, y;", "a { y <= 3 }, b", "a -> a { guard x >= 1; assign x = 0; }, a -> b { }")
 URGENT_STEP = ("a, b", "urgent a;", "a -> b { }")
+TWO_MOMENTS = one("clock x;", "a, b", "a -> b { guard x == 1; }, a -> b { guard x == 2; }", "urgent b;")
 SPIN = ("a", "", "a -> a { }")
 TIME_LOCK = "E<> true"  # stands for the question whether there is one
 CHOOSING = {"dominance": True, "seeks_exits": True}
@@ -75,6 +76,13 @@ CASES = {
         "E[] P.a || x > 0 && x < 1",
         True,
         {"seeks_exits": True},
+    ),
+    "digitization.no_list_of_clock_values": (TWO_MOMENTS, "bounds{P.b}: x", ((1, 1), (2, 2)), {"cap": 9}),
+    "closure.no_list_of_clock_values": (
+        one("clock x;", "a, b", "a -> b { guard x > 1 && x < 2; }", "urgent b;"),
+        "bounds{P.b}: x",
+        ((1, 2),),
+        {"clocks": Clocks.CLOSURE, "cap": 9},
     ),
     "closure.no_stopwatch": (HALF, "E<> P.goal", True, {"clocks": Clocks.CLOSURE}),
     "closure.nothing_negated": (broadcast("x < 1", "x > 1"), "E<> P.b && Q.a", True, {"clocks": Clocks.CLOSURE}),
@@ -214,9 +222,8 @@ def claim(text, formula, fields):
     """The answer that one search is taken to show, and whether as proven; or None."""
     subject = Subject(text)
     query = subject.query(formula)
-    aim, item = (
-        (Aim.LEAST if formula.startswith("inf") else Aim.GREATEST, query.items[0]) if query.items else (None, None)
-    )
+    aim = {"inf": Aim.LEAST, "sup": Aim.GREATEST, "bounds": Aim.VALUES}.get(query.kind.value)
+    item = query.items[0] if aim else None
     fields = {name: value(subject) if callable(value) else value for name, value in fields.items()}
     question = Question(query.target, query.stay, fields.pop("aim", aim), item, time_lock=formula == TIME_LOCK)
     spec = Spec(question, **fields)
@@ -231,6 +238,8 @@ def claim(text, formula, fields):
     conclusion = concluding.conclude(subject.verifier.prepared.facts, evidence, replayed)
     if conclusion is None:
         return None
+    if question.aim is Aim.VALUES:
+        return tuple((low // 2, -(-high // 2)) for low, high in conclusion.values), conclusion.proof is not None
     if question.aim:
         return conclusion.best and conclusion.best.value, conclusion.proof is not None
     return (conclusion.run is not None) == query.found_means, conclusion.proof is not None

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Any, get_args
 
 import click
 
 from tacheck.api import Model
 from tacheck.audit.findings import Audit
-from tacheck.cli.arguments import chosen_formulas, load_model, model_argument, query_arguments
+from tacheck.cli.arguments import OUTPUT, chosen_formulas, load_model, model_argument, query_arguments
+from tacheck.cli.pictures import TracePictures
 from tacheck.cli.status import Status
 from tacheck.cli.terminal import complain, progress_line, show, show_json
-from tacheck.errors import RunError
+from tacheck.errors import Error, RunError
 from tacheck.query.options import EngineName, Options, TimeMode, parse_size
 from tacheck.render.findings import audit_json, audit_lines
 
@@ -27,6 +30,7 @@ from tacheck.render.findings import audit_json, audit_lines
     show_default=True,
     help="Whole delays and then, within a budget, real ones; whole delays only; or only what is proven for real ones.",
 )
+@click.option("--html", type=OUTPUT, metavar="FILE", help="Write a page: the findings, their traces, and the coverage.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON document, errors included.")
 @click.option("--timeout", type=click.FloatRange(0, min_open=True), metavar="SECONDS", help="For the whole audit.")
 @click.option("--max-states", type=click.IntRange(1), metavar="N", help="For each search.")
@@ -38,6 +42,7 @@ def audit(
     defines: Sequence[str],
     queries: str | None,
     formulas: Sequence[str],
+    html: Path | None,
     as_json: bool,
     max_memory: str | None,
     **settings: Any,
@@ -50,12 +55,20 @@ def audit(
     options = Options(max_memory=None if max_memory is None else parse_size(max_memory), **settings)
     loaded = load_model(model, defines)
     asked = chosen_formulas(loaded, formulas, queries)
+    pictures = TracePictures(None, None, loaded.inputs + ([Path(queries)] if queries else []), html=html)
     if not as_json:
         complain(*loaded.system.warnings)
     results: list[Audit] = []
     try:
         with progress_line() as listener:
             results.append(Model(loaded)._audit(asked, options, listener, results.append))
+        if html:
+            from tacheck.render.pages.audit import audit_page
+
+            try:
+                pictures.write_page(audit_page(loaded, results[0]))
+            except Error as error:
+                results[0] = replace(results[0], error=error)
     finally:  # after Ctrl-C too
         for result in results:
             if as_json:

@@ -30,9 +30,9 @@ def premise_of(query: Query) -> Premise | None:
 
 
 def _premise(e: c.Expr) -> Premise | None:
-    if isinstance(e, c.Logical) and getattr(e, "form", "") == "imply" and e.op == "||":
+    if isinstance(e, c.Logical) and e.form == "imply" and e.op == "||":
         unless = e.operands[0]
-        holds = unless.operand if isinstance(unless, c.Unary) and unless.type is not Other.TIMED else negate(unless)
+        holds = unless.operand if isinstance(unless, c.Unary) and unless.op == "!" else negate(unless)
         if inner := _premise(e.operands[1]):
             return Premise(logical(e.span, "&&", [holds, inner.holds]), f"({unless.span.text}) && ({inner.text})")
         return Premise(holds, unless.span.text)
