@@ -1,0 +1,1 @@
+"""Answers queries over ranges of constants, on local processes or on a cluster."""

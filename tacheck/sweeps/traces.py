@@ -1,0 +1,53 @@
+"""The few traces of a sweep that are worth drawing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple
+
+from tacheck.errors import Errors
+from tacheck.loading import Loaded
+from tacheck.render.changes import Titled, trace_title
+from tacheck.result import Result
+from tacheck.sweeps.job import ModelText
+from tacheck.sweeps.outcome import Outcome, Point, shows_failure
+from tacheck.trace.named import State
+
+_MOST = 24
+
+
+class Example(NamedTuple):
+    point: Point
+    query: int
+    result: Result
+    loaded: Loaded
+    titled: Titled
+
+
+def _chosen(outcome: Outcome) -> Iterator[tuple[int, Point, Result]]:
+    """That of each boundary; without bisection, the first of each query that shows a failure."""
+    if outcome._grid.bisected:
+        yield from ((boundary._index, *boundary._shown) for boundary in outcome.boundaries if boundary._shown)
+        return
+    for query in range(len(outcome.queries)):
+        results = ((point, result) for point in outcome.points if (result := point._result(query)) is not None)
+        yield from islice(((query, point, result) for point, result in results if shows_failure(result)), 1)
+
+
+def examples(outcome: Outcome, model: ModelText, *, fastest: bool) -> list[Example]:
+    """A trace comes from its process without its network, which pictures need."""
+    found = []
+    for query, point, result in islice(_chosen(outcome), _MOST):
+        try:
+            loaded = model.load(point._setting | outcome._grid.fixed)
+        except Errors as errors:  # such as a library that only the workers have
+            raise errors.errors[0] from None
+        network, trace = loaded.system.network, result.trace
+        assert trace
+        steps = tuple(replace(step, state=State(network, step.state._state)) for step in trace.steps)
+        trace = replace(trace, initial=State(network, trace.initial._state), steps=steps)
+        titled = Titled(trace, trace_title(result, fastest=fastest), f"{result.query}    {loaded.label}")
+        found.append(Example(point, query, result, loaded, titled))
+    return found
