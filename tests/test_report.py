@@ -8,10 +8,6 @@ from xml.sax.saxutils import escape
 
 import pytest
 
-import tacheck
-from tacheck.loading import load_text
-from tacheck.render.pages.audit import audit_page
-
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 HOSTILE = "</script><img src=x onerror=alert(1)><!--<script>&amp;\"'{{7*7}}"
 KETTLE = """chan start;
@@ -126,6 +122,7 @@ def test_stepping_changes_what_is_marked(cli, visit):
     assert position(page) == 11
     page.click("#steps [data-position='2']")
     assert position(page) == 2
+    page.wait_for_url("**/r.html#trace-1/2")
     page.select_option("#stops", label="torch_far changes")
     for expected in (4, 7):
         page.click("#next")
@@ -228,11 +225,10 @@ def test_a_failure_is_marked_in_the_source(cli, visit, tmp_path, monkeypatch):
     assert page.locator(".line.blocked").get_attribute("data-line") == "3" and "fails here" in texts(page, "#said")[0]
 
 
-def test_the_audit_marks_what_is_never_reached(visit, tmp_path):
+def test_the_audit_marks_what_is_never_reached(cli, visit, tmp_path):
     text = KETTLE.replace("hot { x <= 6 };", "hot { x <= 6 }, boiling;").replace("hot -> cold", "hot -> boiling")
-    (tmp_path / "r.html").write_text(
-        audit_page(load_text(text, {}), tacheck.loads(text).audit()).html, encoding="utf-8"
-    )
+    (tmp_path / "m.xta").write_text(text)
+    assert cli("audit", "m.xta", "--html", "r.html").code == 1
     page = visit()
     assert texts(page, ".coverage .location.never text") == ["boiling"]
     assert texts(page, ".coverage .label.never text") == ["x >= 8"] and "Time-lock" in texts(page, "td .verdict")
@@ -261,3 +257,19 @@ def test_pages_without_a_trace_and_names_that_are_refused(cli, tmp_path):
     ):
         refused = cli("check", "bridge", *options)
         assert refused.code == 2 and words in refused.err and not refused.out
+
+
+def test_a_template_too_large_to_lay_out_is_not_drawn(cli, tmp_path):
+    edges = ", ".join(f"s -> s {{ guard n == {value}; }}" for value in range(201))
+    (tmp_path / "m.xta").write_text(f"int n; process P() {{ state s; init s; trans {edges}; }} system P;")
+    done = cli("simulate", "m.xta", "--steps", 1, "--html", "r.html")
+    assert (
+        done.code == 0 and "does not draw P" in done.err and "<template" not in (tmp_path / "r.html").read_text("utf-8")
+    )
+
+
+def test_a_puzzle_tells_its_story_above_the_run(cli, visit):
+    done = cli("solve", "bridge", "--html", "r.html", "--show", "now")
+    page = visit("#trace-1/99")
+    assert page.locator(".story").inner_text().strip() == done.out.strip() and texts(page, "#said b") == ["Time 17"]
+    assert texts(page, "#timeline .name:not(.process) title") == ["now"]

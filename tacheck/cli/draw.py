@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from tacheck.cli.arguments import OUTPUT, load_model, model_argument
+from tacheck.cli.arguments import OUTPUT, load_model, model_to_read
 from tacheck.cli.pictures import write_drawing
 from tacheck.cli.status import Status
 from tacheck.cli.terminal import complain
@@ -16,7 +16,7 @@ from tacheck.render.saving import automata_source
 
 
 @click.command()
-@model_argument
+@model_to_read
 @click.option("-o", "--output", type=OUTPUT, required=True, metavar="FILE", help=".svg, .png, .pdf or .dot")
 @click.option("-t", "--template", "templates", multiple=True, metavar="NAME", help="Only this one; may be repeated.")
 def draw(model: str, defines: Sequence[str], output: Path, templates: Sequence[str]) -> Status:
@@ -24,7 +24,7 @@ def draw(model: str, defines: Sequence[str], output: Path, templates: Sequence[s
 
     An XML model keeps the layout that it was given in the editor.
     """
-    loaded = load_model(model, defines)
+    loaded = load_model(model, defines, to_run=False)
     inputs = loaded.inputs
     format_ = format_of(output, ("svg", "png", "pdf", "dot"), inputs)
     complain(*loaded.system.warnings)

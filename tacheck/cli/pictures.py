@@ -14,12 +14,10 @@ from tacheck.cli.terminal import OutputError, tell
 from tacheck.errors import InvalidError
 from tacheck.loading import Loaded
 from tacheck.render.changes import Titled
-from tacheck.render.outputs import check_output, format_of, numbered, write_output
+from tacheck.render.outputs import check_output, numbered, write_output
 
 if TYPE_CHECKING:
     from tacheck.render.pages.frame import Page
-
-__all__ = ["Titled", "TracePictures", "format_of", "output_options", "write_drawing", "write_picture"]
 
 _NOT_PICTURES = (".jpg", ".jpeg", ".xta", ".ta", ".xml", ".q")
 _NOT_PAGES = (*_NOT_PICTURES, ".svg", ".png", ".pdf", ".json")

@@ -22,6 +22,7 @@ from tacheck.syntax import nodes as n
 _SVG = "{http://www.w3.org/2000/svg}"
 _TEXTS = {GREEN: "guard", BLUE: "update", PURPLE: "invariant", SELECT: "select", SYNC: "sync"}
 _KEPT = {"d", "points", "x", "y", "cx", "cy", "rx", "ry", "width", "height", "text-anchor", "font-size", "font-weight"}
+_LAYERS = ["edge", "label", "rule", "location"]
 _ENLARGED, _SIZE = 1.15, 11
 
 
@@ -46,6 +47,8 @@ def figure(drawing: bytes, template: n.Template, marks: Mapping[str, tuple[str, 
                     piece.set("class", f"{kind} {mark[0]}")
                     ElementTree.SubElement(piece, "title").text = mark[1]
                 piece.extend(map(_bare, shapes))
+    # Labels cover the edges that cross them, and locations cover both.
+    whole[:] = sorted(whole, key=lambda piece: _LAYERS.index(piece.attrib["class"].split()[0]))
     return Markup(ElementTree.tostring(svg, encoding="unicode"))
 
 
@@ -55,7 +58,7 @@ def _pieces(
     shapes = [shape for shape in group if shape.tag != f"{_SVG}title"]
     texts = group.findall(f"{_SVG}text")
     if is_label:
-        yield from [(parts, "label crossed" if len(shapes) > len(texts) else "label", _backed(texts))] * bool(texts)
+        yield from [(parts, "label", _backed(texts))] * bool(texts)
         return
     if parts[0].startswith("l"):
         yield parts, "location", shapes

@@ -21,12 +21,14 @@ from tacheck.render.changes import assignments, folded, spell
 from tacheck.render.dot import NoGraphviz
 from tacheck.render.pages.figures import drawings, figure, written_edges
 from tacheck.render.pages.listing import Listing
+from tacheck.render.placement import has_coordinates
 from tacheck.result import Explanation
 from tacheck.syntax import nodes as n
 from tacheck.trace.named import Move, State, Trace
 
 _TABLE_ROOM = 2_000_000  # characters for all tables; one that needs more than its share shows only its ends
 _AT_EACH_END = 200
+_MOST_LAID_OUT, _MOST_PLACED = 200, 1000  # edges of a template; Graphviz can take minutes to lay out more
 
 
 class Shown(NamedTuple):
@@ -77,8 +79,14 @@ class Viewer:
     @cached_property
     def drawings(self) -> dict[str, bytes]:
         """By template. There are none without Graphviz."""
+        small = {}
+        for name, syntax in self.templates.items():
+            if len(syntax.edges) <= (most := _MOST_PLACED if has_coordinates(syntax) else _MOST_LAID_OUT):
+                small[name] = syntax
+            else:
+                self.shortcomings.append(f"The page does not draw {name}, which has over {most:,} edges.")
         try:
-            return dict(zip(self.templates, drawings(list(self.templates.values())), strict=True))
+            return dict(zip(small, drawings(list(small.values())), strict=True)) if small else {}
         except NoGraphviz as error:
             self.shortcomings.append(f"The page has no automata: {error.message}.")
             return {}

@@ -25,15 +25,15 @@ class Automata {
   card(process) {
     if (!this.cards.has(process)) {
       const caption = make("figcaption", {}, make("b", {}, process.name), " ", make("span", { class: "place" }));
-      const figure = this.figures.get(process.template.name)?.cloneNode(true) ?? make("p", { class: "dim" }, "Graphviz was not there to draw it.");
+      const figure = this.figures.get(process.template.name)?.cloneNode(true) ?? make("p", { class: "dim" }, "Not drawn: it is too large, or Graphviz was missing.");
       this.cards.set(process, make("figure", { class: "card", "data-process": process.name }, caption, figure));
     }
     return this.cards.get(process);
   }
 
-  /** The largest scale at which the processes' cards all fit the panel, in rows; or 0. */
-  fit(processes) {
-    const wide = this.element.offsetWidth - 24, high = this.element.offsetHeight - 10;
+  /** The largest scale at which the processes' cards all fit the panel, in rows; or 0. With `oneRow`, at any height. */
+  fit(processes, oneRow = false) {
+    const wide = this.element.offsetWidth - 24, high = oneRow ? Infinity : this.element.offsetHeight - 10;
     const sizes = processes.map((process) => {
       const svg = this.figures.get(process.template.name)?.firstElementChild;
       return ["width", "height"].map((side) => Number(svg?.getAttribute(side) ?? 0));
@@ -42,7 +42,7 @@ class Automata {
       let x = 0, y = 0, bottom = 0, right = 0;
       for (const size of sizes) {
         const [w, h] = size.map((side, index) => Math.max(side * scale, index ? 0 : 150) + CARD_MARGIN[index]);
-        if (x && x + w > wide) [x, y] = [0, bottom];
+        if (x && x + w > wide && !oneRow) [x, y] = [0, bottom];
         [x, bottom, right] = [x + w, Math.max(bottom, y + h), Math.max(right, x + w)];
       }
       if (bottom <= high && right <= wide) return scale;
@@ -57,7 +57,7 @@ class Automata {
     const chosen = new Set([...near, ...blocked].map((move) => move.process));
     const all = run.processes.filter((process) => everyone || chosen.has(process) || kept.has(process) || !chosen.size);
     const shown = all.filter((process, index) => index < MOST_CARDS || process === moves[0]?.process);
-    const scale = fullSize ? 1 : this.fit(shown) || SMALLEST;
+    const scale = fullSize ? 1 : this.fit(shown) || this.fit(shown, true) || SMALLEST;
     const cards = shown.map((process) => {
       const card = this.card(process), svg = card.querySelector("svg");
       if (svg) svg.style.width = `${svg.getAttribute("width") * scale}px`;
@@ -78,7 +78,7 @@ class Automata {
     if (shown.includes(focus)) {
       const card = this.card(focus);
       const fits = card.offsetHeight <= this.element.clientHeight && card.offsetWidth <= this.element.clientWidth;
-      reveal(this.element, (!fits && card.querySelector(".location.here")) || card, 0);
+      reveal(this.element, (!fits && card.querySelector(".location.here")) || card, fits ? 0 : 50);
     }
   }
 }
@@ -129,7 +129,7 @@ class Values {
       if (row.children[2].textContent !== was) row.children[2].textContent = was;
       if (row.children[3].textContent !== text) row.children[3].textContent = text;
     }
-    const changed = this.element.querySelector(".changed");
+    const changed = this.run.step(position).changes.map((track) => this.rows.get(track)).find(Boolean);
     if (changed && !this.element.contains(document.activeElement)) reveal(this.element, changed, 0);
   }
 }

@@ -97,19 +97,19 @@ class Timeline {
       const starts = this.starts(lane);
       for (let index = lastAtMost(starts, first); starts[index] <= last; index++) {
         const from = x(starts[index]), to = x(starts[index + 1] ?? run.length + 1), text = lane.text(starts[index]);
-        const kind = lane.kind === "process" ? `stay c${this.colours.get(text)}` : "stay value";
-        box(kind, from, to, y(row) - 9, 18, make("svg:title", {}, `${lane.name}: ${text}`));
-        texts.push([Math.min(Math.max(from, gutter) + 8, to - room(text) + 8), y(row) + 4, shorten(text)]);
+        const colour = lane.kind === "process" ? `c${this.colours.get(text)}` : "";
+        box(`stay ${colour || "value"}`, from, to, y(row) - 9, 18, make("svg:title", {}, `${lane.name}: ${text}`));
+        texts.push([Math.min(Math.max(from, gutter) + 8, to - room(text) + 8), y(row) + 4, shorten(text), colour]);
       }
     }
-    box("now", x(position), x(position + 1), HEAD, high);
     const rows = new Map(this.lanes.map((lane, row) => [lane, row]));
     for (let at = first; at <= last; at++) {
       const ys = run.step(at).moves.map((move) => y(rows.get(move.process)));
       if (ys.length > 1) add("line", "link", { x1: x(at), x2: x(at), y1: Math.min(...ys), y2: Math.max(...ys) });
       ys.forEach((cy, index) => cy > 0 && cy < high && add("circle", index ? "receives" : "sends", { cx: x(at), cy, r: 3.5 }));
     }
-    for (const [x, y, text] of texts) add("text", "inside", { x, y }, text);
+    for (const [x, y, text, colour] of texts) add("text", `inside ${colour}`, { x, y }, text);
+    box("now", x(position), x(position + 1), HEAD, high);
     box("cover", 0, wide, 0, HEAD);
     if (run.loop !== null) box("loop", x(run.loop + 1), x(run.length + 1), 1, 17, make("svg:title", {}, "These steps repeat for ever"));
     box("now", x(position), x(position + 1), 0, HEAD);
