@@ -18,7 +18,7 @@ ON_NO_GRID = ("sets", "zeno_open", "A<> P.b")  # its cycle needs ever smaller de
 
 
 def cases(failing, wide=True):
-    chosen = [(path, case) for path, case in CASES.items() if ("error" in case) == failing]
+    chosen = [(path, case) for path, case in CASES.items() if ("error" if failing else "dense") in case]
     chosen = [(path, case) for path, case in chosen if wide or path.parent.name != "wide"]
     return pytest.mark.parametrize(
         ("model", "case"), chosen, ids=[f"{path.parent.name}/{path.stem}" for path, _ in chosen]
@@ -61,7 +61,17 @@ def test_errors(cli, model, case):
     outcome = cli("check", model, "--json")
     error = outcome.json["error"] or outcome.json["results"][0]["error"]
     assert (error["kind"], outcome.code) == {"runtime": ("runtime", 4), "static": ("invalid", 2)}[case["error"]]
-    assert (Path(error["file"]), error["line"]) == (model, case["line"])
+    assert Path(error["file"]) in (model, model.with_suffix(".q"))
+    assert "line" not in case or (Path(error["file"]), error["line"]) == (model, case["line"])
+    assert case.get("says", "") in error["message"]
+    assert "avoids" not in case or case["avoids"] not in error["message"]
+
+
+@pytest.mark.parametrize("model", [path for path, case in CASES.items() if "warning" in case], ids=lambda p: p.stem)
+def test_warnings(cli, model):
+    outcome = cli("lint", model, "--json")
+    assert outcome.code == 0
+    assert CASES[model]["warning"] in [warning["line"] for warning in outcome.json["warnings"]]
 
 
 @pytest.mark.parametrize("system", ["Source, Sink", "Sink, Source"])

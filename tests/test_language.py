@@ -187,7 +187,13 @@ def test_models(text, query, expected):
         (edge("clock x; int a;", "assign a = x;"), "x; }", "a clock can only be compared"),
         (edge("clock x;", "guard x != 1;"), "x != 1", "a choice between clock constraints"),
         (edge("clock x;", "guard !(x <= 1);"), "x <= 1", "only be negated in a query"),
-        (edge("clock x; urgent chan u;", "guard x > 1; sync u!;"), "x > 1", "urgent channel"),
+        (edge("clock x; urgent broadcast chan u;", "guard x > 1; sync u!;"), "x > 1", "urgent channel"),
+        (
+            "clock x; urgent chan u[2]; process P(const int[0,1] i) { state s; init s;"
+            "trans s -> s { guard x > 1; sync u[i]?; }, s -> s { sync u[1 - i]!; }; } system P;",
+            "x > 1",
+            "urgent channel",
+        ),
         (edge("int c;", "sync c!;"), "c!", "expected a channel"),
         (edge("const int N = 1;", "assign N = 2;"), "N = 2", "cannot be assigned"),
         (edge("bool b;", "assign b++;"), "b++", "expected an integer"),

@@ -163,6 +163,8 @@ class _FunctionChecker:
         if not is_value and self.result not in (Other.VOID, Other.IGNORED):
             message = "a function can only return an integer, a Boolean or a struct without clocks"
             raise InvalidError(message, syntax.result.span)
+        if "const" in syntax.result.qualifiers:
+            context.tolerate("this function's result is const", syntax.result.span)
         if _has_array(self.result):
             context.tolerate("this function returns a struct with an array in it", syntax.result.span)
         checker = self.outer.nested()
@@ -242,11 +244,7 @@ class _FunctionChecker:
         return c.Block(tuple(map(c.Evaluate, checker.effects(expressions))))
 
     def _test(self, checker: Checker, test: tuple[n.Expr, ...]) -> tuple[c.Expr, ...]:
-        effects, last = checker.effects(test[:-1]), checker.check(test[-1])
-        if is_timed(last):
-            hint = "put the comparison in a guard"
-            raise NeedsDouble(f"a function cannot compare a clock, as in '{last.span.text}'", last.span, hint=hint)
-        return (*effects, as_number(last))
+        return (*checker.effects(test[:-1]), _untimed(checker.check(test[-1])))
 
     def _if(self, checker: Checker, s: n.If) -> c.Statement:
         writes = len(self.context.writes)
@@ -287,12 +285,19 @@ class _FunctionChecker:
                     return c.Block((*map(c.Evaluate, checker.for_effect(s.value)), c.Return(None)))
                 return c.Return(checker.copied(self.result, checker.check(s.value)) if s.value else None)
             case n.Assert():
-                return c.Assert(as_number(checker.pure(s.test, "an assertion")))
+                return c.Assert(_untimed(checker.pure(s.test, "an assertion")))
             case _:
                 assert_never(s)
 
 
 _NOTHING: c.Statement = c.Block(())
+
+
+def _untimed(test: c.Expr) -> c.Expr:
+    if is_timed(test):
+        hint = "put the comparison in a guard"
+        raise NeedsDouble(f"a function cannot compare a clock, as in '{test.span.text}'", test.span, hint=hint)
+    return as_number(test)
 
 
 def _returns(s: n.Statement | None) -> bool:

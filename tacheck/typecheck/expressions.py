@@ -44,7 +44,7 @@ from tacheck.typecheck.compatibility import (
 )
 from tacheck.typecheck.conditions import is_timed, logical
 from tacheck.typecheck.libraries import calling
-from tacheck.typecheck.places import clocks_of, copied_clock, has_clocks, may_write
+from tacheck.typecheck.places import as_place, clocks_of, copied_clock, has_clocks, may_write
 from tacheck.typecheck.resolver import TypeResolver
 from tacheck.typecheck.scope import FunctionName, Symbol
 
@@ -239,7 +239,10 @@ class Checker(TypeResolver):
             return ignored(e.span)
         if left.type in _CLOCK_VALUES or right.type in _CLOCK_VALUES:
             return self._with_clock(e, left, right)
-        if e.op in ("==", "!=") and alike(*types) and isinstance(innermost(left.type), Int | Struct):
+        if e.op in ("==", "!=") and all(isinstance(type_, Channel) for type_ in types):
+            always = c.Literal(e.span, BOOL, 1)  # the value of a choice between channels is a channel's number
+            left, right = (c.Choice(side.span, WIDE, always, side, side) for side in (left, right))
+        elif e.op in ("==", "!=") and alike(*types) and isinstance(innermost(left.type), Int | Struct):
             if has_double(left.type):
                 raise mismatch(ignored(e.span), "")
             if clocks_in(left.type):
@@ -280,7 +283,7 @@ class Checker(TypeResolver):
 
     def choice(self, e: n.Conditional, test: c.Expr, then: c.Expr, otherwise: c.Expr) -> c.Expr:
         if Other.IGNORED in (then.type, otherwise.type):
-            return ignored(e.span)
+            return c.Choice(e.span, Other.IGNORED, test, then, otherwise)  # it may be assigned to
         if any(map(is_timed, (test, then, otherwise))):
             return conditions.either(e.span, test, as_condition(then), as_condition(otherwise))
         types = {then.type, otherwise.type}
@@ -290,6 +293,8 @@ class Checker(TypeResolver):
         if type_ is None:
             raise InvalidError("the two branches of ?: must have the same type", e.span)
         self.copied(then.type, otherwise)
+        if type_ is Other.VOID:
+            self.context.tolerate("?: chooses between two calls that have no value", e.span)
         return c.Choice(e.span, type_, test, then, otherwise)
 
     def _quantified(self, e: n.Quantified) -> c.Expr:
@@ -314,7 +319,7 @@ class Checker(TypeResolver):
         return self._assign(e.span, target, c.Literal(e.span, WIDE, 1), e.op[0], yields_old, counts=True)
 
     def _assignment(self, e: n.Assignment) -> c.Expr:
-        target, value = self.check(e.target), self.check(e.value)
+        target, value = as_place(self.check(e.target)), self.check(e.value)
         value = self.whole(e.value, value) if target.type is Other.CLOCK else value
         return self._assign(e.span, target, value, e.op[:-1] or None, counts=e.op == "+=")
 
@@ -330,8 +335,10 @@ class Checker(TypeResolver):
     ) -> c.Expr:
         if not is_writable(target):
             raise InvalidError(f"'{target.span.text}' cannot be assigned to: it is not a variable", target.span)
-        if not size(target.type) and not clocks_in(target.type):
-            return ignored(span)
+        if _is_abstract(target.type):
+            if op and COST not in c.roots(target):
+                self.context.tolerate("a double is changed by something other than =", span)
+            return target.but(span=span)
         self.context.writes += [(variable, span) for variable in c.roots(target)]
         if has_clocks(target.type) and (has_clocks(value.type) or value.type is Other.CLOCK_SUM) and not op:
             raise copied_clock(span)
@@ -353,7 +360,7 @@ class Checker(TypeResolver):
         for e in expressions:
             reads, writes = len(self.context.reads), len(self.context.writes)
             if isinstance(e, n.Assignment) and _is_abstract(self.check(e.target).type):
-                self._assign(e.span, self.without_value(e.target), ignored(e.span), None)
+                self._assign(e.span, self.without_value(e.target), ignored(e.span), e.op[:-1] or None)
                 kept += self.for_effect(e.value)
                 continue
             checked = self.check(e)
@@ -397,6 +404,8 @@ class Checker(TypeResolver):
     # Calls
 
     def call(self, e: n.Call) -> c.Expr:
+        if isinstance(e.callee, n.Parenthesised):
+            return self.call(e.but(callee=_bare(e.callee)))
         if not isinstance(e.callee, n.Name):
             raise InvalidError(f"'{e.callee.span.text}' is not a function", e.callee.span)
         if not self.scope.find(e.callee.text) and (e.callee.text == "abs" or e.callee.text in REAL_FUNCTIONS):
@@ -447,6 +456,7 @@ class Checker(TypeResolver):
             self.without_value(given)
             return []
         writes, argument = len(self.context.writes), self.check(given)
+        argument = as_place(argument) if parameter.type is Other.CLOCK else argument
         if not parameter.clocks:
             return [self._argument(parameter, argument, call)]
         if self.context.writes[writes:]:

@@ -65,12 +65,15 @@ class Instantiator:
         self, name: str, symbol: TemplateName, given: Sequence[c.Expr], span: Span, priority: int
     ) -> tuple[Process, Scope]:
         arguments, checker = self._bind(symbol, given, span)
+        free = arguments
         while isinstance(symbol.syntax, n.Instantiation):
             span = symbol.syntax.template.span
             symbol, given = self._target(checker, symbol.syntax)
             arguments, checker = self._bind(symbol, given, span)
         checked = self._check(symbol, arguments, specific=False) or self._check(symbol, arguments, specific=True)
         assert checked
+        for variable in (argument.variable for argument in free if argument.variable in self.context.sizes):
+            self.context.tolerate(f"the free parameter '{variable.name}' gives a size", self.context.sizes[variable])
         memory, template = self.context.memory, checked.template
         slot = len(memory.slots)
         Limit.STATE_WIDTH.enforce(slot + 1, span)

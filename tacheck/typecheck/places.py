@@ -39,6 +39,13 @@ def clocks_of(place: c.Expr) -> c.Expr:
     raise copied_clock(place.span)
 
 
+def as_place(e: c.Expr) -> c.Expr:
+    """`x = 1` stands for its clock: as a choice, by the assignment, between the clock and itself."""
+    if isinstance(e, c.SetClock) and not any(isinstance(node, c.Assign) for node in c.walk(e)):
+        return c.Choice(e.span, Other.CLOCK, e, e.target, e.target)
+    return e
+
+
 def may_write(text: object, scope: Scope, *, only_outside: bool = False) -> bool:
     """By its text alone, for what could not be checked to its end. Doubles do not count.
 

@@ -12,6 +12,7 @@ from tacheck.network.code import Space
 from tacheck.network.types import BOOL, INT, WIDE, Array, Channel, Int, Other, Struct, Type, clocks_as, innermost, size
 from tacheck.reference.evaluate import NotConstant
 from tacheck.syntax import nodes as n
+from tacheck.typecheck.builtins import RESERVED
 from tacheck.typecheck.compatibility import as_number
 from tacheck.typecheck.scope import Context, NeedsArguments, Scope, Symbol, TypeName
 
@@ -91,9 +92,13 @@ class TypeResolver(ABC):
         if isinstance(dimension, n.Type):
             if not isinstance(indices := self.type(dimension), Int) or isinstance(indices.scalar, str):
                 raise InvalidError("an array's size must be a number, a range or a scalar set", dimension.span)
+            if indices.boolean:
+                self.context.tolerate("this array's indices are Booleans", dimension.span)
             return indices
+        reads = len(self.context.reads)
         if (length := self._whole(dimension)) < 1:
             raise InvalidError(f"a size must be at least 1, but this is {length}", dimension.span)
+        self.context.sizes.update(dict.fromkeys(self.context.reads[reads:], dimension.span))
         return Int(0, length - 1)
 
     def _base_type(self, t: n.Type) -> Type:
@@ -130,6 +135,8 @@ class TypeResolver(ABC):
         for field in t.fields:
             if field.name.text in fields:
                 raise InvalidError(f"the field '{field.name.text}' is declared twice", field.name.span)
+            if field.name.text in RESERVED:
+                self.context.tolerate(f"'{field.name.text}' is a reserved word", field.name.span)
             type_ = self.type(field.type, field.dimensions)
             fields[field.name.text] = clocks_as(type_, Other.CLOCK_FIELD)
             if (

@@ -242,6 +242,7 @@ class Context:
         self.writes: list[tuple[c.Variable | None, Span]] = []  # None: whatever a called function changes
         self.depth = self.deepest = 0
         self.origins: dict[Symbol, tuple[n.Local, Scope]] = {}  # of what has doubles in it
+        self.sizes: dict[c.Variable, Span] = {}  # the constants that are named in the size of an array
         self.hooks: dict[str, tuple[c.Expr, ...]] = {}
         self.hidden: set[Symbol] = set()  # by the locations of the template whose edges are being checked
         self.is_initialising = False  # a variable outside any function

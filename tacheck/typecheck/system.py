@@ -22,6 +22,7 @@ from tacheck.typecheck.expressions import Checker
 from tacheck.typecheck.instances import Instantiator
 from tacheck.typecheck.libraries import Libraries
 from tacheck.typecheck.scope import Context, FunctionName, Memory, NeedsArguments, ProcessName, Scope, TemplateName
+from tacheck.typecheck.templates import check_urgency
 
 if TYPE_CHECKING:
     from tacheck.typecheck.doubles import Doubles
@@ -119,6 +120,7 @@ def check_document(
     for template in templates:
         if template not in instantiator.reached:
             instantiator.check_unused(template)
+    check_urgency(context, instantiator.processes)
     if not context.errors and any(name.text.startswith("__ON_") for name in context.declared.values()):
         from tacheck.typecheck.special import Home, run_special
 

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from tacheck.errors import InvalidError, UnsupportedError, suggestion
 from tacheck.limits import Limit
 from tacheck.network import code as c
-from tacheck.network.model import Edge, Location, Template
-from tacheck.network.types import Channel, Other
+from tacheck.network.model import Edge, Location, Process, Template
+from tacheck.network.types import Channel, Other, size
 from tacheck.syntax import nodes as n
 from tacheck.typecheck.branchpoints import bypass, with_hooks
 from tacheck.typecheck.compatibility import as_condition, as_number, mismatch
 from tacheck.typecheck.conditions import as_conjunction, count_constraints, is_timed
 from tacheck.typecheck.declarations import Blueprint, declare
 from tacheck.typecheck.expressions import Checker
-from tacheck.typecheck.scope import AlreadyReported, LocationName
+from tacheck.typecheck.scope import AlreadyReported, Context, LocationName
 
 
 def check_template(checker: Checker, syntax: n.Template, *, is_used: bool) -> tuple[Template, Blueprint]:
@@ -29,7 +31,7 @@ def check_template(checker: Checker, syntax: n.Template, *, is_used: bool) -> tu
     try:
         for edge in syntax.edges:
             with context.recovering():
-                edges.append(_edge(checker.nested(), edge, indices))
+                edges.append(_edge(checker, edge, indices))
     finally:
         context.hidden = set()
     start = syntax.initial.text if syntax.initial else None
@@ -97,10 +99,12 @@ def _location(checker: Checker, location: n.Location) -> Location:
 
 def _edge(checker: Checker, edge: n.Edge, indices: dict[str, int]) -> Edge:
     context = checker.context
+    selects = []
     for binder in edge.selects:
         if isinstance(checker.scope.find(binder.name.text), c.Variable):
             context.warn(f"this select name hides the variable '{binder.name.text}'", binder.name.span)
-    selects = tuple(checker.bind(binder) for binder in edge.selects)
+        checker = checker.nested()
+        selects.append(checker.bind(binder))
     guard = _condition(checker, edge.guard, "a guard")
     channel = None
     with context.recovering():
@@ -117,7 +121,7 @@ def _edge(checker: Checker, edge: n.Edge, indices: dict[str, int]) -> Edge:
     if len(ends) < 2:
         raise AlreadyReported
     sends = bool(edge.synchronisation and edge.synchronisation.direction == "!")
-    checked = Edge(edge.span, ends[0], ends[1], selects, guard, channel, sends, tuple(updates))
+    checked = Edge(edge.span, ends[0], ends[1], tuple(selects), guard, channel, sends, tuple(updates))
     Limit.SELECT.enforce(checked.choices, edge.selects[0].name.span if edge.selects else None)
     return checked
 
@@ -133,5 +137,24 @@ def _channel(checker: Checker, synchronisation: n.Synchronisation, guard: c.Expr
             hint="write ! to send, or ? to receive",
         )
     if channel.type.urgent and guard and is_timed(guard):
-        raise InvalidError("an edge on an urgent channel cannot have a clock guard", guard.span)
+        checker.context.warn("UPPAAL's manual allows no clock guard on an urgent channel", guard.span)
     return channel
+
+
+def check_urgency(context: Context, processes: Sequence[Process]) -> None:
+    """Whether time can pass must not depend on a clock. A guard that cannot decide that does no harm."""
+    ends = [(p, edge) for p in processes for edge in p.template.edges if edge.is_urgent]
+
+    def channels(process: Process, edge: Edge) -> set[int]:
+        assert edge.channel
+        variables = c.roots(edge.channel)
+        return {process.address_of(own) + offset for own in variables for offset in range(size(own.type))}
+
+    for process, edge in ends:
+        if edge.guard and is_timed(edge.guard) and edge.channel and isinstance(edge.channel.type, Channel):
+            own = channels(process, edge)
+            partners = (other for other in ends if other[0] is not process and other[1].sends != edge.sends)
+            if edge.sends if edge.channel.type.broadcast else any(own & channels(*other) for other in partners):
+                error = InvalidError("an edge on an urgent channel cannot have a clock guard", edge.guard.span)
+                context.errors[str(error)] = error
+                return

@@ -8,12 +8,15 @@ from pathlib import Path
 import tacheck
 from support.networks import Network, spell
 
-_CASES = sorted((Path(__file__).parent.parent / "cases").glob("*/*.xta"))
+_CASES = sorted(
+    model for model in (Path(__file__).parent.parent / "cases").glob("*/*.xta") if model.with_suffix(".q").exists()
+)
 _WORDS = r"""
     ( ) [ ] { } ; , : ? ! & ' . = == -> --> < <= - * / % ** << ++ && || 0 1 -1 2147483648 1.5 "s" \ /*
     int bool clock chan void double const meta urgent broadcast hybrid struct typedef scalar process state init trans
     commit select guard sync assign system forall exists sum not imply xor if else for while do return deadlock default
-    priority branchpoint abs true x n P int[0,1] é &amp; &#0; <![CDATA[ <a> </label> <location/> E<> A[] sup: inf"""
+    before_update after_update import query cost fint priority branchpoint
+    abs true x n P int[0,1] é &amp; &#0; <![CDATA[ <a> </label> <location/> E<> A[] sup: inf"""
 _FAMILIES = [
     ["0", "1", "2", "3", "-1", "32767", "2147483647", "1.5", "true"],
     ["==", "!=", "<=", ">=", "+", "-", "*", "/", "%", "**", "<<", ">>", "&&", "||", "=", "+=", "&", "imply", "xor"],
@@ -43,7 +46,7 @@ def against_damage(seed):
     rng, counts = random.Random(seed), Counter()
     network, case = Network(seed), rng.choice(_CASES)
     subjects = {
-        "xta": (case.read_text(), case.with_suffix(".q").read_text().splitlines()),
+        "xta": (case.read_text(errors="replace"), case.with_suffix(".q").read_text().splitlines()),
         "generated xta": (spell(network.xta()), list(map(spell, network.queries()))),
         "xml": (spell(network.xml()), list(map(spell, network.queries()))),
     }

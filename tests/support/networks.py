@@ -205,6 +205,8 @@ class Network:
                 edge.updates.append(f"{clock} = {self.bound() if self.has('set clocks', 0.4) else 0}")
         if rng.random() < 0.35:
             edge.updates.insert(rng.randint(0, len(edge.updates)), self._update())
+        if self.timed and edge.sync == "v?" and self.rarely("receiver guards", 0.7):
+            edge.guard.append(f"{self.extra.choice(self.clocks)} {self.extra.choice(['<=', '>='])} @1@")
         if rare := self._rare_update():
             edge.updates.insert(self.extra.randint(0, len(edge.updates)), self.extra.choice(rare))
         return edge

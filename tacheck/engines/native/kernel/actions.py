@@ -185,14 +185,14 @@ def time_can_pass(actions: Actions) -> bool:
         return False
     can_pass = True
     if actions.model.has_urgent_channels:
-        start = actions.offers.count
+        start, constraints = actions.offers.count, actions.frame.constraints.count
         _collect_offers(actions, True)
         _link_receivers(actions, start)
         for index in range(start, actions.offers.count):  # less work than collecting them was
             if actions.offers[index].direction == FAULTY or _is_urgent(actions, actions.offers[index]):
                 can_pass = False
         _unlink_receivers(actions, start)
-        actions.offers.count = start
+        actions.offers.count, actions.frame.constraints.count = start, constraints
     return can_pass
 
 
