@@ -295,6 +295,7 @@ class Document(Record):
     queries: tuple[Span, ...] = ()
     warnings: tuple[Remark, ...] = ()
     notes: Mapping[Span, QueryNote] = MappingProxyType({})  # by formula
+    original: str | bytes = ""  # the text of an .xta, or the bytes of an XML file
 
 
 class Query(Record):

@@ -40,7 +40,7 @@ def read_xml(data: bytes, name: str) -> n.Document:
     for entity in root.iter(etree.Entity):
         span = file.tag(next(entity.iterancestors()))
         raise Errors([UnsupportedError(f"XML entities such as {entity.text} are not expanded", span)])
-    return in_either_syntax(lambda dialect: _Reader(file, dialect).document(root))
+    return in_either_syntax(lambda dialect: _Reader(file, dialect).document(root)).but(original=data)
 
 
 class _File:

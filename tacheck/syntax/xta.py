@@ -17,7 +17,7 @@ _MIXED = "this is 3.x syntax, which UPPAAL refuses in a model that also uses cur
 
 def read_xta(source: Source) -> Document:
     rest, queries = without_queries(source)
-    return in_either_syntax(lambda dialect: _read(rest, dialect)).but(queries=queries)
+    return in_either_syntax(lambda dialect: _read(rest, dialect)).but(queries=queries, original=source.text)
 
 
 def without_queries(source: Source) -> tuple[Source, tuple[Span, ...]]:
