@@ -1,0 +1,98 @@
+"""The lines around the traces: the header, verdicts, values and messages.
+
+Clients look for "is satisfied" or "NOT satisfied" anywhere in the output, so only a proven verdict has those words.
+"""
+
+from __future__ import annotations
+
+import resource
+import sys
+from collections.abc import Iterator
+
+from tacheck.errors import Error, Located, Span
+from tacheck.network.model import Kind
+from tacheck.query.options import Options
+from tacheck.result import Result, Value, Verdict
+from tacheck.syntax.nodes import Document
+
+
+def version_line(own: str) -> str:
+    """Clients take the word after " UPPAAL ", or the first N.N.N, for the version whose formats they get."""
+    return f"tacheck, standing in for UPPAAL 5.0.0 (this is tacheck {own})"
+
+
+def header_lines(options: Options) -> Iterator[str]:
+    yield "Options for the verification:"
+    yield f"  Generating {'no' if options.trace == 'none' else options.trace} trace"
+    yield "  Search order is chosen by tacheck"
+    yield f"  Seed is {options.seed}"
+
+
+def place_of(formula: Span, document: Document) -> str:
+    if formula in document.notes:
+        return f"/nta/queries/query[{list(document.notes).index(formula) + 1}]/formula"
+    return f"{formula.source.file}:{formula.line}"
+
+
+def is_settled(result: Result) -> bool:
+    """Whether a client may rely on the verdict."""
+    return result._is_answered and result.dense
+
+
+def answer_lines(result: Result) -> Iterator[str]:
+    """The verdict, and then whatever this kind of query gives besides."""
+    holds = result.verdict is Verdict.SATISFIED
+    if is_settled(result):
+        yield f" -- Formula is {'' if holds else 'NOT '}satisfied."
+    elif result._is_answered:
+        yield f" -- Formula MAY {'' if holds else 'NOT '}be satisfied."
+    else:
+        yield " -- Aborted."
+    if result.values and result._kind:
+        yield f"{result._kind.value}: {', '.join(map(_amount, result.values))}:"
+        yield from (_bounded(value, result._kind) for value in result.values)
+
+
+def _amount(value: Value) -> str:
+    if isinstance(value.value, tuple) and isinstance(value.attained, tuple):
+        intervals = zip(value.value, value.attained, strict=True)
+        text = ",".join(f"{'(['[has[0]]}{low},{high}{')]'[has[1]]}" for (low, high), has in intervals)
+    else:
+        text = "none" if value.value is None else str(value.value)
+    return text.replace("unbounded", "∞")
+
+
+def _bounded(value: Value, kind: Kind) -> str:
+    if value.value is None or kind is Kind.BOUNDS:
+        return f"{value.expression}: {_amount(value)}"
+    sign = ("<" if kind is Kind.SUP else ">") + "=" * bool(value.attained and value.value != "unbounded")
+    return f"{value.expression} {sign} {_amount(value)}"
+
+
+def is_witness(result: Result) -> bool:
+    """Else its trace is a counterexample."""
+    return result.verdict is Verdict.SATISFIED
+
+
+def summary_lines(result: Result) -> Iterator[str]:
+    import psutil  # slow to import
+
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // (1024 if sys.platform == "darwin" else 1)
+    yield f" -- States stored : {result.states} states"
+    yield f" -- States explored : {result.states} states"
+    yield f" -- CPU user time used : {round(1000 * result.seconds)} ms"
+    yield f" -- Virtual memory used : {psutil.Process().memory_info().vms // 1024} KiB"
+    yield f" -- Resident memory used : {peak} KiB"
+
+
+def message_line(message: Located) -> str:
+    where = "".join(f"{part}:" for part in (message.file, message.line) if part is not None)
+    return f"{where} [{'error' if isinstance(message, Error) else 'warning'}] {message.message}".lstrip()
+
+
+def trouble_line(result: Result, place: str) -> str:
+    """For a result that is not settled."""
+    if result.error and result.error.line:
+        return message_line(result.error)
+    cause = result.error.message if result.error else result.reason
+    return f"{place}: [error] {'not proven for dense time' if result._is_answered else 'no answer'}: {cause}"
