@@ -13,13 +13,14 @@ from tacheck.syntax.queries import is_blank, split_formulas
 
 _EXPECT = re.compile(r"(?im)(?:^|//|/\*)[ \t*]*expect[ \t]*:[ \t]*(.*?)[ \t.]*(?:\*/|//|$)")
 _VERDICTS = (Verdict.SATISFIED.value, Verdict.NOT_SATISFIED.value)
+_NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
 _INTERVAL = r"[\[(]-?\d+,(?:-?\d+|∞|unbounded)[\])]"
-_VALUE = re.compile(rf"-?\d+|unbounded|none|(?:{_INTERVAL})+")
+_VALUE = re.compile(rf"{_NUMBER}|unbounded|none|(?:{_INTERVAL})+")
 _SAVED = {"success": _VERDICTS[0], "failure": _VERDICTS[1]}
 
 
 class Expectation(NamedTuple):
-    """A verdict, or a value for each item, with commas between."""
+    """A verdict; a value for each item, with commas between; or a number that an estimate's interval must contain."""
 
     answer: str = _VERDICTS[0]
     is_saved: bool = False  # UPPAAL left it in the file
@@ -27,6 +28,9 @@ class Expectation(NamedTuple):
     def is_met_by(self, result: Result) -> bool:
         if self.answer in _VERDICTS:
             return result.verdict.value == self.answer
+        if (estimate := result.estimate) and re.fullmatch(_NUMBER, self.answer):
+            low, high = (estimate.value if end is None else end for end in (estimate.low, estimate.high))
+            return low <= float(self.answer) <= high
         values = result.values or ()
         return _bare(self.answer) == ",".join(map(_spelled, values[:1] if self.is_saved else values))
 

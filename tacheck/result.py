@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from tacheck.errors import Error, Remark
 from tacheck.network.model import Kind
@@ -57,6 +58,41 @@ class Explanation:
 
 
 @dataclass(frozen=True)
+class Estimate:
+    """A probability or a mean. One run gives a mean no interval. Unless `finished`, a limit ended the sampling."""
+
+    value: float
+    low: float | None
+    high: float | None
+    confidence: float
+    runs: int
+    seed: int
+    finished: bool = True
+
+
+@dataclass(frozen=True)
+class Trajectory:
+    """One expression in one run. A straight line joins each point, a time and a value, to the next."""
+
+    expression: str
+    run: int
+    points: tuple[tuple[float, float], ...]
+
+
+class Sample(NamedTuple):
+    """What a statistical query has drawn. `values` are from the first `runs_kept` runs, of which some may have none."""
+
+    kind: str
+    runs: int
+    seed: int
+    axis: str  # what the values, or the times of trajectories, are of
+    quantity: str  # a title for them
+    bound: float | None  # that they cannot pass
+    values: Sequence[float]
+    runs_kept: int
+
+
+@dataclass(frozen=True)
 class Result:
     query: str
     verdict: Verdict
@@ -71,6 +107,9 @@ class Result:
     warnings: tuple[Remark, ...] = ()
     _kind: Kind | None = field(default=None, repr=False)
     proof: str | None = None
+    estimate: Estimate | None = None
+    trajectories: tuple[Trajectory, ...] | None = None
+    _sample: Sample | None = field(default=None, repr=False)
 
     @property
     def _is_answered(self) -> bool:

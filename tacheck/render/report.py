@@ -46,6 +46,8 @@ def _result(result: Result) -> Json:
         "states": result.states,
         "seconds": result.seconds,
         "values": None if result.values is None else list(map(asdict, result.values)),
+        "estimate": result.estimate and asdict(result.estimate),
+        "trajectories": None if result.trajectories is None else list(map(vars, result.trajectories)),
         "error": result.error and message_json(result.error),
         "trace": result.trace and trace_json(result.trace),
         "explanations": list(map(explanation_json, result.explanations)),
@@ -61,8 +63,8 @@ def _edge(edge: Move | Blocked) -> Json:
     return {"process": edge.process, "from": edge.from_, "to": edge.to, "line": edge.line}
 
 
-def _time(time: Time) -> int | str:
-    return time if isinstance(time, int) else str(time)
+def _time(time: Time | float) -> float | str:
+    return time if isinstance(time, int | float) else str(time)
 
 
 def _state(state: State) -> Json:

@@ -10,6 +10,7 @@ from tacheck.errors import Error, Located
 from tacheck.render.changes import assignments, changes, folded
 from tacheck.render.lettering import packed
 from tacheck.result import Blocked, Explanation, Result, Value, Verdict
+from tacheck.statistical.wording import interval_text
 from tacheck.trace.named import State, Step, Trace
 
 if TYPE_CHECKING:
@@ -72,12 +73,20 @@ def _columns(text: str) -> int:
 
 def answer_text(result: Result) -> str:
     """The verdict, or the values that stand for it."""
+    if result._sample and result._is_answered and result._sample.kind not in ("test", "comparison"):
+        return interval_text(result.estimate) if result.estimate else "simulated"
     return ", ".join(map(_value, result.values)) if result.values else result.verdict.value
+
+
+def effort_text(result: Result) -> str:
+    if result._sample:
+        return f"{plural(result._sample.runs, 'run')}, seed {result._sample.seed}"
+    return plural(result.states, "state") if result.states else ""
 
 
 def result_lines(result: Result, number: int | None = None, expected: Expectation | None = None) -> Iterator[Line]:
     yield [Piece(f"{number}. " if number else "", "dim"), Piece(result.query, "bold")]
-    figures = f"  ({plural(result.states, 'state')}, {result.seconds:.2f} s)" if result.states else ""
+    figures = f"  ({effort}, {result.seconds:.2f} s)" if (effort := effort_text(result)) else ""
     yield [Piece("   "), Piece(answer_text(result), _STYLES[result.verdict]), Piece(figures, "dim")]
     if expected and result._is_answered:
         by = ", as UPPAAL saved it in the file" * expected.is_saved
@@ -85,13 +94,15 @@ def result_lines(result: Result, number: int | None = None, expected: Expectatio
         yield plain(
             "   As expected." if is_met else f"   Expected {expected.answer}{by}.", "green" if is_met else "bold red"
         )
-    if result.reason and not result.error:
+    if result.reason and not result.error and not (result._sample and result._is_answered):
         text = (
             f"Not proven for dense time: {result.reason}"
             if result._is_answered
             else result.reason[0].upper() + result.reason[1:]
         )
         yield plain(f"   {text}.", "yellow")
+    if result.estimate and not result.estimate.finished:
+        yield plain(f"   Unfinished: so far {interval_text(result.estimate)}.", "yellow")
     if result.trace and not result.values:
         yield []
         yield from indented(trace_lines(result.trace))
@@ -110,7 +121,7 @@ def summary_lines(results: Sequence[Result], expected: Sequence[Expectation] | N
             ]
             summary += f"; {sum(met)} as expected" + f", {met.count(False)} not" * (not all(met))
         yield from ([], plain(summary, "bold"))
-    if count := sum(result._is_answered and not result.dense for result in results):
+    if count := sum(result._is_answered and not (result.dense or result._sample) for result in results):
         yield from [[]] * (len(results) == 1)
         answers, them = ("1 answer is", "it") if count == 1 else (f"{count} answers are", "them")
         yield plain(f"{answers} not proven for dense time. To fail on {them}, use --time dense.", "yellow")

@@ -1,0 +1,109 @@
+"""The rules keep the error rates that they claim, on coins whose probabilities are known."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from tacheck.statistical.intervals import clopper_pearson
+from tacheck.statistical.rules import Comparison, Count, Enough, Mean, Precise, Test
+
+SEEDS = 400
+
+
+def fed(rule, *outcomes, batch=256):
+    for start in range(0, len(outcomes[0]), batch):
+        if not rule.is_over:
+            rule.take(*(np.asarray(own[start : start + batch], float) for own in outcomes))
+    return rule
+
+
+def tossed(rule, seed, *probabilities):
+    random = np.random.default_rng(seed)
+    while not rule.is_over:
+        count = min(2048, (rule.most or 10**9) - rule.runs)
+        rule.take(*((random.random(count) < p) * 1.0 for p in probabilities))
+    return rule
+
+
+def is_at_most(errors, rate):
+    """Unless that many errors would be a one-in-a-thousand event."""
+    return stats.binom.sf(errors - 1, SEEDS, rate) > 0.001
+
+
+@pytest.mark.parametrize(
+    ("outcomes", "precision", "runs", "interval"),
+    [
+        ([1] * 999, 0.05, 72, (0.950056, 1)),
+        ([0] * 999, 0.01, 528, (0, 0.00998451)),
+        ([1, 0] * 129 + [0] * 999, 0.05, 381, (0.291169, 0.388527)),
+    ],
+)
+def test_the_stopping_rule_gives_uppaals_figures(outcomes, precision, runs, interval):
+    for batch in (1, 7, 1000):
+        rule = fed(Precise(precision, precision), outcomes, batch=batch)
+        assert rule.runs == runs and rule.intervals()[0][1:] == pytest.approx(interval, abs=1e-6)
+
+
+def test_the_shortcut_in_the_stopping_rule_changes_nothing():
+    runs, hits = (grid.ravel() for grid in np.meshgrid(np.arange(1, 200), np.arange(200)))
+    runs, hits = runs[hits <= runs], hits[hits <= runs]
+    for alpha, epsilon in ((0.05, 0.08), (0.001, 0.15), (0.5, 0.04)):
+        low, high = clopper_pearson(hits, runs, alpha)
+        plainly = np.maximum(hits / runs - low, high - hits / runs) <= epsilon
+        assert plainly.any() and (Precise(alpha, epsilon)._stops(runs, [hits], ()) == plainly).all()
+
+
+@pytest.mark.parametrize(("alpha", "epsilon"), [(0.05, 0.05), (0.2, 0.1), (0.01, 0.1)])
+def test_the_stopping_rule_covers_every_probability(alpha, epsilon):
+    """Exactly: the probability of each way to stop is summed up, for many true values at once."""
+    truths, rule = np.linspace(0.001, 0.999, 250)[:, None], Precise(alpha, epsilon)
+    going, covered = np.ones((len(truths), 1)), 0
+    while going.any():
+        going = np.pad(going * (1 - truths), ((0, 0), (0, 1))) + np.pad(going * truths, ((0, 0), (1, 0)))
+        hits = np.arange(going.shape[1])
+        stops = rule._stops(np.full(len(hits), hits[-1]), [hits], ())
+        low, high = clopper_pearson(hits[stops], hits[-1], alpha)
+        covered += (going[:, stops] * ((low <= truths) & (truths <= high))).sum(axis=1)
+        going[:, stops] = 0
+    assert 1 - alpha <= covered.min() < 1 - alpha / 2
+
+
+@pytest.mark.parametrize(
+    "make", [lambda: Count(0.1, 50), lambda: Enough(0.1, 500, 3), lambda: Test(0.1, 0.1, 0.4, 0.3, None)]
+)
+def test_intervals_cover_the_truth_wherever_a_rule_stops(make):
+    intervals = [tossed(make(), seed, 0.35).intervals()[0] for seed in range(SEEDS)]
+    assert is_at_most(sum(not low <= 0.35 <= high for _, low, high in intervals), 0.1)
+
+
+def test_a_mean_is_students_however_it_is_batched():
+    samples = 1e9 + np.random.default_rng(1).normal(size=(SEEDS, 12))
+    intervals = [fed(Mean(0.1, 12), values, batch=5).intervals()[0] for values in samples]
+    assert intervals[0][1:] == pytest.approx(stats.ttest_1samp(samples[0], 0).confidence_interval(0.9), abs=1e-5)
+    missed = sum(not low <= 1e9 <= high for _, low, high in intervals)
+    assert missed > SEEDS * 0.05 and is_at_most(missed, 0.1)
+    assert fed(Mean(0.1, 3), [0.1] * 3).intervals() == [(0.1, 0.1, 0.1)]
+
+
+@pytest.mark.parametrize("negated", [False, True])
+def test_a_test_errs_no_more_than_alpha_and_beta(negated):
+    def accepted(p):
+        rules = (tossed(Test(0.02, 0.2, 0.35, 0.25, None, negated=negated), s, abs(negated - p)) for s in range(SEEDS))
+        return sum(rule.accepts for rule in rules)
+
+    assert is_at_most(SEEDS - accepted(0.35), 0.02)
+    assert (wrongly := accepted(0.25)) > SEEDS * 0.1 and is_at_most(wrongly, 0.2)
+
+
+def test_a_comparison_errs_no_more_than_alpha_and_beta():
+    def accepted(*both):
+        return sum(tossed(Comparison(0.04, 0.2, 1.5, 1 / 1.5, 0.01, None), s, *both).accepts for s in range(SEEDS))
+
+    assert is_at_most(SEEDS - accepted(0.6, 0.5), 0.04) and is_at_most(accepted(0.5, 0.6), 0.2)
+    assert is_at_most(accepted(0, 0.011), 0.2)
+
+
+@pytest.mark.parametrize("p", [0, 1])
+def test_a_comparison_ends_though_no_pair_disagrees(p):
+    rule = tossed(Comparison(0.05, 0.05, 1.1, 0.9, 0.01, None), 0, p, p)
+    assert rule.are_alike and rule.accepts and rule.runs < 1000
