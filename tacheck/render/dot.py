@@ -41,7 +41,12 @@ class Row(NamedTuple):
 
 def label(rows: Iterable[Row], align: str = "left", padding: int = 0, margin: int = 0) -> str:
     """An HTML-like label, or an empty one. `padding` goes around each line, and `margin` around them all."""
-    cells = "".join(f'<tr><td align="{align}">{_formatted(row)}</td></tr>' for row in rows if row.text.strip())
+    # On a machine without fonts Graphviz takes all lines to be equally high, so large ones claim their room.
+    cells = "".join(
+        f'<tr><td align="{align}" height="{max(1, 3 * row.size - 26)}">{_formatted(row)}</td></tr>'
+        for row in rows
+        if row.text.strip()
+    )
     if cells and margin:
         cells = f'<tr><td cellpadding="{margin}">{_TABLE.format(padding, cells)}</td></tr>'
     return f"<{_TABLE.format(padding, cells)}>" if cells else ""
