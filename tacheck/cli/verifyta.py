@@ -62,7 +62,7 @@ _REFUSED = {
 
 
 def _hidden(names: str, callback: Callable[..., None] | None = None) -> Callable[[F], F]:
-    is_flag = {} if names.endswith("=") else {"is_flag": True}
+    is_flag: dict[str, Any] = {} if names.endswith("=") else {"is_flag": True}
     spellings = names.removesuffix("=").split()
     name = "hidden_" + spellings[-1].encode().hex()  # -A and -a must not share one
     return click.option(*spellings, name, hidden=True, expose_value=False, callback=callback, **is_flag)
@@ -223,7 +223,7 @@ class _Session:
         """The doubt may be only whether the trace is the best one. Then asking for any trace proves the verdict."""
         options = self._settings.options
         if result._is_answered and not (result.dense or result.values) and result.trace and options.trace != "some":
-            (again,) = Model(self._loaded)._in_order([formula], replace(options, trace="some"))
+            ((_, again),) = Model(self._loaded)._answers([formula], replace(options, trace="some"))
             if lines.is_settled(again) and again.verdict is result.verdict:
                 doubt = Remark(result.reason or "", formula)
                 return replace(again, trace=result.trace, warnings=(*result.warnings, doubt))
@@ -235,7 +235,7 @@ class _Session:
         stays, (xtr, xml) = stays_of(result.trace), self._files(number)
         for paths, rows in (
             (xtr, xtr_trace(self._listing, stays)),
-            (xml, xml_trace(self._listing, stays, self._settings.options.trace)),
+            (xml, xml_trace(self._listing, stays)),
         ):
             if paths:
                 data = "".join(f"{row}\n" for row in rows).encode()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from tacheck.network.model import Edge, Network, Template
+from tacheck.network.model import Edge, Location, Network, Template
 from tacheck.syntax import nodes as n
 from tacheck.syntax.queries import formula_text
 
@@ -29,6 +29,10 @@ class Listing:
         templates = [part for part in document.declarations if isinstance(part, n.Template)]
         self._edges = {edge.span: edge for template in templates for edge in template.edges}
         self._invariants = {place.name.span: place.invariant for own in templates for place in own.locations}
+
+    def invariant(self, location: Location) -> str:
+        written = self._invariants[location.span]
+        return formula_text(written.span) if written else ""
 
     def labels(self, template: Template, edge: Edge) -> Labels:
         written = self._edges[edge.span]
@@ -56,8 +60,7 @@ class Listing:
             template, first = process.template, len(layout)
             processes.append(f"{number}:{template.initial}:{process.name}")
             for location in template.locations:
-                invariant = self._invariants[location.span]
-                locations.append(f"{len(layout)}:{number}:{key(formula_text(invariant.span) if invariant else '1')}")
+                locations.append(f"{len(layout)}:{number}:{key(self.invariant(location) or '1')}")
                 flag = "committed" if location.committed else "urgent" * location.urgent
                 layout.append(f"{len(layout)}:location:{flag}:{'_'.join(location.name.split())}")
             for edge in template.edges:

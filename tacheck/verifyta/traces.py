@@ -73,24 +73,27 @@ def xtr_trace(listing: Listing, stays: Sequence[Stay]) -> Iterator[str]:
     yield "."
 
 
-def xml_trace(listing: Listing, stays: Sequence[Stay], kind: str) -> Iterator[str]:
+def xml_trace(listing: Listing, stays: Sequence[Stay]) -> Iterator[str]:
     processes = listing.network.processes
 
     def identity(name: str) -> str:
         return name if name.partition(".")[0] in listing.numbers else f"sys.{name}"
 
-    clocks = [identity(name) for name in ("t(0)", *listing.clocks[1:])]
+    clocks = [identity(name) for name in listing.clocks]
     declared: dict[str, list[str]] = {}
     for tag, names in (("clock", clocks), ("variable", [identity(slot.name) for _, slot in listing.variables])):
         for full in names:
             owner, _, name = full.partition(".")
             declared.setdefault(owner, []).append(_tag(tag, name=name, id=full))
     yield '<?xml version="1.0" encoding="UTF-8"?>'
-    yield _tag("trace", ">", initial_node="State1", trace_options=kind)
+    yield _tag("trace", ">", initial_node="State1", trace_options="symbolic")
     yield from ("<system>", *declared.pop("sys"))
     for process in processes:
         template, name = process.template, process.name
         yield from (_tag("process", ">", id=name, name=name), *declared.get(name, ()))
+        for place in template.locations:
+            start = _tag("location", ">", id=f"{name}.{place.name}", name=place.name)
+            yield f"{start}{escape(listing.invariant(place))}</location>"
         for number, edge in enumerate(template.edges, 1):
             source, target = (f"{name}.{template.locations[end].name}" for end in (edge.source, edge.target))
             guard, synchronisation, updates = listing.labels(template, edge)
@@ -98,7 +101,6 @@ def xml_trace(listing: Listing, stays: Sequence[Stay], kind: str) -> Iterator[st
             yield f"<guard>{escape(guard or '1')}</guard>"
             yield f"<sync>{escape(synchronisation or 'tau')}</sync>"
             yield from (f"<update>{escape(', '.join(updates) or '1')}</update>", "</edge>")
-        yield from (_tag("location", id=f"{name}.{place.name}", name=place.name) for place in template.locations)
         yield "</process>"
     yield "</system>"
     pairs = [(left, right) for left, right in product(range(len(clocks)), repeat=2)]
