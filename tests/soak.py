@@ -12,6 +12,7 @@ from support.audits import against_audit, against_audit_of_locks
 from support.differential import (
     against_company,
     against_corners,
+    against_finer_delays,
     against_groups,
     against_interleavings,
     against_itself,
@@ -33,6 +34,7 @@ CHECKS = {
         against_twins,
         against_interleavings,
         against_company,
+        against_finer_delays,
         against_itself,
         against_audit,
         against_audit_of_locks,

@@ -51,6 +51,7 @@ def test_agrees_with_the_regions_on_other_networks():
     [
         (GRILL, "P.grill", "Time stops at 4: P.grill has the invariant x <= 4, and no edge"),
         (one("clock x;", "a { x <= 3 }", "a -> a { }"), "P.a", "Time stops at 3"),
+        (one("clock x;", "a { x <= 0 }", "a -> a { assign x = 0; }"), "P.a", "Time stops at 0"),
         (one("clock x;", "a { x < 3 }", "a -> a { }"), "P.a", "Zeno"),
         (one("clock x, y;", "a { x < 3 }", "a -> a { guard y > 0; assign y = 0; }"), "P.a", "ever less time"),
         (one("clock x;", "a { x <= 3 }", "a -> a { assign x = 3; }"), "P.a", "in no time"),

@@ -10,6 +10,7 @@ from support.corners import KINDS, THEMES
 from support.differential import (
     against_company,
     against_corners,
+    against_finer_delays,
     against_groups,
     against_interleavings,
     against_itself,
@@ -42,6 +43,10 @@ def test_each_feature_against_the_interpreter(feature):
     start = 100 * FEATURES.index(feature)
     counts = (against_oracle(seed, {feature, *partners}) for seed in range(start, start + 2))
     assert any(own["E<>"] for own in counts)  # the second network is for when the first is too large
+
+
+def test_stopwatches_that_are_only_measured():
+    assert total(against_finer_delays, range(4))["by digitization"]
 
 
 def test_models_and_queries_that_fail():

@@ -59,7 +59,7 @@ def everything(subject):
 
 # The model, the query, its true answer, and the search.
 CASES = {
-    "digitization.no_stopwatch": (HALF, "E<> P.goal", True, {}),
+    "digitization.no_compared_stopwatch": (HALF, "E<> P.goal", True, {}),
     "digitization.no_strict_bound": (GAP, "E<> P.b", True, {}),
     "digitization.no_guarded_receiver": (broadcast("x <= 1", "x >= 2"), "E<> P.b && Q.a", True, {}),
     "digitization.no_timed_blocker": (

@@ -14,7 +14,7 @@ from tacheck.audit.findings import Coverage, Covered, Finding, finding
 from tacheck.audit.probes import Probe, Prober
 from tacheck.audit.survey import Survey, all_of
 from tacheck.audit.words import listed
-from tacheck.network.model import Edge, Location, Process, Template
+from tacheck.network.model import Edge, Process, Template
 from tacheck.proof.terms import Conclusion
 from tacheck.search.effort import Account, Task
 
@@ -47,12 +47,6 @@ def _edge_name(template: Template, edge: Edge) -> str:
     return f"{template.locations[edge.source].name} -> {template.locations[edge.target].name}"
 
 
-def _is_bypassed(template: Template, location: Location) -> bool:
-    """A branchpoint whose edges have been joined."""
-    number = template.locations.index(location)
-    return location.committed and all(number not in (edge.source, edge.target) for edge in template.edges)
-
-
 class Gaps:
     def __init__(self, survey: Survey):
         self._survey, self._probes = survey, dict[_Part, tuple[Process, Probe]]()
@@ -66,6 +60,11 @@ class Gaps:
         with suppress(TooCostly):
             return Links(self._survey)
         return None
+
+    def _is_bypassed(self, template: Template, number: int) -> bool:
+        """A branchpoint whose edges have been joined."""
+        has_edges = template.leaving[number] or self._survey.entering[template][number]
+        return template.locations[number].committed and not has_edges and number != template.initial
 
     def _absent(self, gap: _Gap) -> Conclusion | None:
         survey = self._survey
@@ -83,8 +82,8 @@ class Gaps:
             _Gap(process, is_edge, number)
             for process in self._survey.network.processes
             for is_edge, parts in ((False, process.template.locations), (True, process.template.edges))
-            for number, part in enumerate(parts)
-            if not (isinstance(part, Location) and _is_bypassed(process.template, part))
+            for number in range(len(parts))
+            if is_edge or not self._is_bypassed(process.template, number)
         )
         return {gap: conclusion for gap in gaps if (conclusion := self._absent(gap))}
 
@@ -114,7 +113,7 @@ class Gaps:
     def _causes(self, gaps: dict[_Gap, Conclusion], gap: _Gap) -> list[_Gap]:
         process = gap.process
         if not gap.is_edge:
-            return self._gaps_of([(process, edge) for edge in process.template.edges if edge.target == gap.number])
+            return self._gaps_of([(process, edge) for edge in self._survey.entering[process.template][gap.number]])
         if (source := _Gap(process, False, gap.edge.source)) in gaps:
             return [source]
         guard_holds, partners = self._probe_of(gap).guard_holds, self._partners(gap)
@@ -169,7 +168,7 @@ class Gaps:
         though = f", though {listed(others)} {'does' if len(others) == 1 else 'do'}" if others else ""
         if not gap.is_edge:
             location = template.locations[gap.number]
-            has_way_in = any(edge.target == gap.number for edge in template.edges)
+            has_way_in = self._survey.entering[template][gap.number]
             why = "no edge into it is ever taken" if has_way_in else "no edge leads there"
             message = f"No run {verb}s it{only}{though}: {why}."
             return finding("unreached", f"{template.name}.{location.name}", location.span, message, conclusion, names)
@@ -204,7 +203,7 @@ class Gaps:
 
     def _covered(self, members: list[Process], is_edge: bool, number: int, name: str, line: int) -> Covered:
         template, gaps = members[0].template, [_Gap(process, is_edge, number) for process in members]
-        if not is_edge and number != template.initial and _is_bypassed(template, template.locations[number]):
+        if not is_edge and self._is_bypassed(template, number):
             return Covered(name, line, (), (), (), True)
 
         def names(test: Callable[[_Gap], object]) -> tuple[str, ...]:

@@ -50,6 +50,10 @@ class Survey:
         self.prepared, self.options, self.budget = prepared, options, budget
         self.facts, self.network = prepared.facts, prepared.facts.network
         self.edges = [(process, edge) for process in self.network.processes for edge in process.template.edges]
+        self.entering = {template: [list[Edge]() for _ in template.locations] for template in self.network.templates}
+        for template, entering in self.entering.items():
+            for edge in template.edges:
+                entering[edge.target].append(edge)
         self.fired: Fired = set()
         self.never: dict[tuple[Process, Edge], Conclusion] = {}
         self.no_deadlock: Proof | None = None
@@ -66,12 +70,12 @@ class Survey:
         return len(self.fired) + proven == len(self.edges)
 
     def reaches(self, process: Process, location: int) -> bool:
-        entries = (edge for edge in process.template.edges if edge.target == location)
+        entries = self.entering[process.template][location]
         return location == process.template.initial or any((process, edge) in self.fired for edge in entries)
 
     def never_reaches(self, process: Process, location: int) -> Conclusion | None:
         """None if it does, or may."""
-        entries = [self.never.get((process, edge)) for edge in process.template.edges if edge.target == location]
+        entries = [self.never.get((process, edge)) for edge in self.entering[process.template][location]]
         if location == process.template.initial or None in entries:
             return None
         return all_of([each for each in entries if each]) if entries else by_the_way.NO_WAY_IN

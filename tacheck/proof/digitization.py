@@ -7,10 +7,14 @@ one of its disjuncts to another, count as events.
 The threshold is free, so at *one* moment all clocks can be rounded up, or all down. A target may therefore be strict in
 one direction. That choice cannot also serve a second moment of the run, nor keep a clock's value.
 
+A stopwatch that nothing compares has no say in which runs there are. Its value is a sum of delays, and a run is an
+average of its roundings, so whole delays also give its least and greatest value.
+
 It does not keep a state stuck: exits.py and convexity.py deal with that.
 """
 
 from tacheck.analysis.facts import Facts
+from tacheck.analysis.usage import Folder
 from tacheck.network import code as c
 from tacheck.proof.terms import Premise, about, no_guarded_receiver, no_list_of_clock_values, no_stopwatch
 from tacheck.query.spec import Spec
@@ -51,9 +55,19 @@ def closed_stay(facts: Facts, spec: Spec) -> str | None:
     return _open(spec.question.stay)
 
 
-CLOSED_MODEL: list[Premise] = [no_stopwatch, no_strict_bound, no_guarded_receiver, no_timed_blocker]
+def no_compared_stopwatch(facts: Facts, spec: Spec) -> str | None:
+    if not facts.stopwatch:
+        return None
+    asked = (atom for e in spec.predicates for atom in Folder(facts.network).atoms(e))
+    compared = {clock for atom in (*facts.usage.atoms, *asked) for clock in (*atom.left, *atom.right)}
+    return no_stopwatch(facts, spec) if compared & facts.usage.stopwatches else None
+
+
+_CLOSED_CONSTRAINTS: list[Premise] = [no_strict_bound, no_guarded_receiver, no_timed_blocker]
+CLOSED_MODEL: list[Premise] = [no_stopwatch, *_CLOSED_CONSTRAINTS]
 PREMISES: list[Premise] = [
-    *CLOSED_MODEL,
+    no_compared_stopwatch,
+    *_CLOSED_CONSTRAINTS,
     one_way_target,
     closed_where_measured,
     closed_trigger,

@@ -13,7 +13,7 @@ from support.interleavings import Interleavings
 from support.locks import Locks
 from support.networks import Network, spell
 from support.oracle import Oracle, TooLarge
-from support.subject import Subject, eager_help
+from support.subject import Subject, eager_help, eager_sharing
 from support.twins import Twins
 from tacheck.audit import auditor
 from tacheck.errors import RunError
@@ -33,7 +33,7 @@ class AuditTrial:
         self.formulas, self.vacuous, self.may_fail = [], set(), oracle.fails
         for number, premise in enumerate(premises):
             holds, undefined = oracle.evaluate(self.subject.query(f"E<> {spell(premise)}").target)
-            self.formulas.append(f"A[] ({premise}) imply false" if number % 2 else f"({premise}) --> false")
+            self.formulas.append(("A[] ({0}) imply ({0})" if number % 2 else "({0}) --> ({0})").format(premise))
             self.vacuous |= set() if holds else {number}
             self.may_fail |= bool(undefined)
 
@@ -63,6 +63,16 @@ class AuditTrial:
             assert finding.dense or not audit.complete, about
             assert finding.follows_from is None or audit.findings[finding.follows_from].follows_from is None, about
             self.counts[finding.kind] += 1
+
+    def judge_warnings(self, **options):
+        """Those of `check`."""
+        formulas = [*map(spell, self.formulas), "A[] true"]
+        for number, result in enumerate(self.subject.check_all(formulas, **options)):
+            for message in (warning.message for warning in result.warnings):
+                about = f"seed {self.seed}\n{self.subject.text}\n{result.query} {options}\n{message}"
+                assert "passes only" not in message or number in self.vacuous or self.may_fail, about
+                assert "can stop" not in message or self.locked, about
+                self.counts["warnings"] += "tacheck audit" in message
 
     def _judge_coverage(self, audit, about):
         expected = set()
@@ -131,7 +141,25 @@ def _judged(seed, text, top, premises=(), **settings):
     trial.judge(rng.choice([1, 1, 1009]), engine="sets")
     with eager_help(), patch.object(auditor, "FIRST_TURN", 20) if rng.random() < 0.5 else nullcontext():
         trial.judge(rng.choice([1, 2]), threads=1, **rng.choice([{}, {"engine": "states"}, {"time": "integer"}]))
+    with rng.choice([nullcontext, eager_help, eager_sharing])():
+        trial.judge_warnings(engine=rng.choice(["auto", "states", "sets"]), threads=1)
     return trial.counts
+
+
+def _with_stopwatches(seed, network):
+    """There is only the graph of whole ticks to compare with."""
+    subject = Subject(spell(network.xta()))
+    try:
+        oracle = Oracle(subject.system.network, top_of(network), dense=False, most=1500)
+    except TooLarge:
+        return Counter(skipped=1)
+    taken = {(process.name, process.template.edges.index(edge)) for process, edge in oracle.edges_taken()}
+    for engine in () if oracle.fails else ("states", "sets"):
+        audit = subject.audit(engine=engine, time="integer")
+        edges = [(number, edge) for template in audit.coverage for number, edge in enumerate(template.edges)]
+        never = {(name, number) for number, edge in edges for name in edge.never}
+        assert not never & taken and (audit.error or not any(edge.unknown for _, edge in edges)), f"seed {seed}"
+    return Counter(stopwatches=1)
 
 
 def against_audit_of_locks(seed):
@@ -144,7 +172,8 @@ def against_audit(seed):
     kind, seed = seed % 8, seed // 8
     if kind < 3:
         network = Network(3 * seed + kind)
-        network = Network(seed, network.features - {"stopwatches"}) if "stopwatches" in network.features else network
+        if "stopwatches" in network.features:
+            return _with_stopwatches(seed, network)
         premises = [network.predicate(1), network.predicate(), network.place()]
         return _judged(seed, network.xta(), top_of(network), premises, differences="differences" in network.features)
     if kind < 5:

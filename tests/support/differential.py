@@ -167,6 +167,27 @@ def against_company(seed):
     return trial.counts
 
 
+def against_finer_delays(seed):
+    """No region graph has stopwatches. What whole delays prove about one must at least stand with quarters."""
+    rng, counts = random.Random(seed), Counter()
+    corner = Corner(seed, rng.choice(["closed", "closed", "variable bounds", "strict"]))
+    corner.clocks.append("w")
+    template = corner.templates[0]
+    for index, invariant in enumerate(template.invariants):
+        template.invariants[index] = " && ".join(filter(None, [invariant, "w' == 0" * (rng.random() < 0.5)]))
+    rng.choice(template.edges).guard += ["w == @1@"] * (rng.random() < 0.2)
+    rng.choice(template.edges).updates += ["w = 0"] * (rng.random() < 0.2)
+    whole, quarters = (Subject(spell(corner.xta(), scale)) for scale in (1, 4))
+    measures = [f"{kind}{{P.l{index}}}: w" for kind in ("sup", "inf") for index in range(1, len(template.kinds))]
+    for formula in [*measures, *map(corner.question, KINDS)]:
+        result = whole.check(spell(formula), time="integer", max_states=20_000, **rng.choice(each_engine()))
+        finer = quarters.check(spell(formula, 4), time="integer", max_states=20_000, reduced=False)
+        if result.dense and finer.verdict is not Verdict.UNKNOWN:
+            assert answer_of(result) == answer_of(_divided(finer, 4)), f"seed {seed}\n{whole.text}\n{formula}"
+            counts["by digitization" if "digitization" in result.proof else "otherwise"] += 1
+    return counts
+
+
 def against_itself(seed, features=None, largest=None):
     """With larger constants than the oracle can take: reductions, threads, scale, names and file format."""
     rng = random.Random(seed)

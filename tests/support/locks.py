@@ -60,7 +60,7 @@ class Locks:
         for source in range(size):
             shape, guard = rng.random(), []
             if shape < 0.6:
-                clock, bound = rng.choice(clocks), rng.randint(source == 0 or rng.random() < 0.8, self.largest)
+                clock, bound = rng.choice(clocks), 0 if rng.random() < 0.12 else rng.randint(1, self.largest)
                 strict = self.theme == "strict invariants" and bound and rng.random() < 0.7
                 invariants[source] = f"{clock} {'<' if strict else '<='} @{bound}@"
                 guard = [f"{clock} > @{bound - 1}@" if strict else f"{clock} >= @{bound}@"] * (rng.random() < 0.5)
