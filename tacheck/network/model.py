@@ -23,6 +23,7 @@ class Location(Record):
     invariant: Expr | None
     urgent: bool
     committed: bool
+    branchpoint: bool = False
 
 
 class Edge(Record):

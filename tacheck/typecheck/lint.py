@@ -26,7 +26,7 @@ def advice(system: System) -> Iterator[Remark]:
 def _odd_locations(template: Template) -> Iterator[Remark]:
     entered = {template.initial, *(edge.target for edge in template.edges if edge.source != edge.target)}
     for index, location in enumerate(template.locations):
-        if index not in entered and (template.leaving[index] or not location.committed):  # not a bypassed branchpoint
+        if index not in entered and (template.leaving[index] or not location.branchpoint):  # nor bypassed
             yield Remark(f"no edge leads to the location '{location.name}'", location.span)
         for node in c.walk(location.invariant):
             if isinstance(node, c.Constraint) and node.left is None:

@@ -94,7 +94,8 @@ def _location(checker: Checker, location: n.Location) -> Location:
             raise InvalidError(f"'{name.text}' cannot be both urgent and committed", name.span)
     invariant = _condition(checker, location.invariant, "an invariant")
     _unevaluated(checker, location.rate, "a rate")
-    return Location(name.span, name.text, invariant, location.urgent, location.committed or location.branchpoint)
+    is_committed = location.committed or location.branchpoint
+    return Location(name.span, name.text, invariant, location.urgent, is_committed, location.branchpoint)
 
 
 def _edge(checker: Checker, edge: n.Edge, indices: dict[str, int]) -> Edge:
