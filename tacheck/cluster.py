@@ -77,9 +77,9 @@ class Cluster(Executor):
         self._address, self._tell = address, tell
         self._slots: int | None = None
         self._counted = 0.0
-        self._log = logging.getLogger("distributed")
+        self._log = logging.getLogger("distributed.client")
         self._level = self._log.level
-        self._log.setLevel(logging.CRITICAL + 1)  # it would add tracebacks to what the errors here say
+        self._log.setLevel(logging.CRITICAL)  # it would add tracebacks to what the errors here say
         try:
             self._client: Any = Client(address, timeout=SECONDS_TO_ANSWER, set_as_default=False)  # type: ignore[no-untyped-call]
         except Exception as error:  # Dask has no one class for a wrong address, or for what is no scheduler
@@ -151,13 +151,18 @@ class Cluster(Executor):
             self._log.setLevel(self._level)
 
 
-def abandonment() -> Callable[[], bool]:
-    """In a job: a test of whether its client has left. Dask cannot stop a running task, but marks it as cancelled."""
-    from distributed import get_worker
+def stop_if_unwanted() -> None:
+    """For a job to call now and then. Dask cannot stop a running task, but marks it as cancelled if its client leaves.
+
+    What this raises makes Dask run the job elsewhere, if it is only the worker that is leaving.
+    """
+    from distributed import Reschedule, Status, get_worker
 
     worker = get_worker()
-    task = worker.state.tasks[worker.get_current_task()]
-    return lambda: task.state == "cancelled"
+    if worker.status in (Status.closing, Status.closed):
+        raise Reschedule
+    if worker.state.tasks[worker.get_current_task()].state == "cancelled":
+        raise Reschedule
 
 
 def memory_share() -> int | None:

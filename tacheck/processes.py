@@ -75,12 +75,11 @@ class _Process:
     def is_alive(self) -> bool:
         return self._child.poll() is None
 
-    def call(self, function: Callable[[], object], is_abandoned: Callable[[], bool]) -> Any:
+    def call(self, function: Callable[[], object], look: Callable[[], None]) -> Any:
         try:
             self._connection.send_bytes(pickle.dumps(function))
             while not self._connection.poll(_LOOK_SECONDS):
-                if is_abandoned():
-                    raise CancelledError
+                look()
             return pickle.loads(self._connection.recv_bytes())
         except (EOFError, OSError):
             with suppress(subprocess.TimeoutExpired):
@@ -109,11 +108,11 @@ class Pool:
         self._idle: dict[_Process, threading.Timer] = {}
         self._lock = threading.Lock()
 
-    def call(self, function: Callable[[], T], is_abandoned: Callable[[], bool], *, reuse: bool = True) -> T:
-        """Raises Died or Raised; or CancelledError, as soon as the call `is_abandoned`."""
+    def call(self, function: Callable[[], T], look: Callable[[], None], *, reuse: bool = True) -> T:
+        """Raises Died or Raised. While it waits it calls `look`, which can stop it by raising."""
         process = self._take()
         try:
-            value: T = process.call(function, is_abandoned)
+            value: T = process.call(function, look)
         except BaseException:
             process.end()
             raise
@@ -158,7 +157,11 @@ class LocalProcesses(ThreadPoolExecutor):
         self._pool, self._closing, self._reuse = Pool(), threading.Event(), reuse
 
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
-        return super().submit(self._pool.call, partial(fn, *args, **kwargs), self._closing.is_set, reuse=self._reuse)
+        return super().submit(self._pool.call, partial(fn, *args, **kwargs), self._look, reuse=self._reuse)
+
+    def _look(self) -> None:
+        if self._closing.is_set():
+            raise CancelledError
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
         self._closing.set()

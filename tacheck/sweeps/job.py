@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 from tacheck.api import Model
 from tacheck.cache import keep_no_more
-from tacheck.cluster import abandonment, memory_share
+from tacheck.cluster import memory_share, stop_if_unwanted
 from tacheck.engines.machine import default_memory, spare_address_space
 from tacheck.errors import Error, Errors, RunError, Span
 from tacheck.loading import Constant, Loaded, checked, find_model, read_document
-from tacheck.processes import Pool
+from tacheck.processes import Died, Pool
 from tacheck.query.options import Options
 from tacheck.result import Result, Verdict
 from tacheck.sweeps.grid import Grid, Setting
@@ -128,4 +128,8 @@ def run_on_worker(job: Job) -> Point:
     if share := memory_share():
         memory = min(memory or share, share * 3 // 4)
     job = job._replace(options=replace(job.options, max_memory=memory or default_memory()))
-    return _on_this_worker.call(partial(run, job), abandonment(), reuse=not job.model.allow_libraries)
+    call = partial(_on_this_worker.call, partial(run, job), stop_if_unwanted, reuse=not job.model.allow_libraries)
+    try:
+        return call()
+    except Died:  # perhaps of the signal that is about to end the whole worker, and through no fault of the point
+        return call()

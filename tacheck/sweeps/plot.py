@@ -49,7 +49,7 @@ class _Panel(NamedTuple):
         return values[self.item] if values and self.item is not None else None
 
     def shows(self, point: Point) -> str | float | None:
-        """A number, a key of _MARKS, or None if the query was not asked. Of bounds, the greatest is drawn."""
+        """A number, a key of _MARKS, or None if the query was not asked. Of bounds, it is the greatest."""
         if value := self.value(point):
             number = value.value[-1][1] if isinstance(value.value, tuple) and value.value else value.value
             return number if isinstance(number, int | float | str) else "no value"
@@ -198,6 +198,17 @@ def _curve(axes: Axes, panel: _Panel, scale: _Scale, points: Sequence[Point], le
             legend |= _hollow() if hollow else {}
     if approached := [place for place, (point, _) in zip(line, shown, strict=True) if panel.is_approached(point)]:
         legend["approached, not attained"] = _scatter(axes, approached, (GREY, "_"), hollow=False, markersize=11)
+    intervals = [
+        (scale.of(point), low, high)
+        for point in points
+        if (bounds := panel.value(point)) and isinstance(bounds.value, tuple)
+        for low, high in bounds.value
+        if high != "unbounded"
+    ]
+    if intervals:
+        places, lows, highs = zip(*intervals, strict=True)
+        axes.vlines(places, lows, highs, color=BLUE, alpha=0.35, linewidth=3)
+        axes.plot(places * 2, lows + highs, "_", color=BLUE, markersize=5)
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
     axes.margins(y=0.12)
     axes.grid(color="#eeeeee")
