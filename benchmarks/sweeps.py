@@ -63,7 +63,7 @@ def main():
             }
             compare(ways, Path(folder))
         if large:
-            sweep = ["sweep", LARGE, "-D", f"TIMEOUT=22..{21 + large}"]
+            sweep = ["sweep", LARGE, "-D", f"TIMEOUT=23..{22 + large}"]
             ways = {
                 f"{large} large points, `--jobs 1 --threads 1`": [[*sweep, "--jobs", "1", "--threads", "1"]],
                 "`--jobs 2 --threads 1`": [[*sweep, "--jobs", "2", "--threads", "1"]],

@@ -8,7 +8,7 @@ import pickle
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Executor, Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
@@ -89,8 +89,11 @@ class Cluster(Executor):
             raise ClusterError(f"cannot reach a scheduler at {address} ({cause})", hint=hint) from None
         self._executor = self._client.get_executor(pure=False)  # type: ignore[no-untyped-call]
         try:
-            with self._connected():
-                found = self._client.run(_checking(), version(), None, on_error="ignore")
+            found = {}
+            with self._connected(), suppress(TimeoutError):  # a worker that is slow to tell is checked by its first job
+                found = self._client.run(
+                    _checking(), version(), None, on_error="ignore", callback_timeout=SECONDS_TO_ANSWER
+                )
             for worker, (theirs, _) in sorted(found.items()):
                 _require_same(theirs, f"the worker at {worker}")
         except BaseException:

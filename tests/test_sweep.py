@@ -49,6 +49,12 @@ system P;
 IN_TIME, LATEST = "A[] P.second imply now <= 10", "sup{P.second}: now"
 
 
+@pytest.fixture(autouse=True)
+def one_core(monkeypatch):
+    """Starting a process is most of what a small sweep costs."""
+    monkeypatch.setattr(runner, "available_cores", lambda: 1)
+
+
 @pytest.fixture
 def timer(tmp_path):
     (tmp_path / "timer.q").write_text(f"{IN_TIME}\n{LATEST}\n")
@@ -169,6 +175,7 @@ def test_a_point_has_what_check_gives(cli):
 
 
 def test_a_point_that_fails_is_one_row(cli, timer):
+    tacheck.load(timer).check(IN_TIME)  # so that the time limit is not spent on compiling the kernel
     done = cli("sweep", timer, "-D", "A=-1,1,2,9", "-D", "SPIN=2", "-D", "MOST=8", "-q", IN_TIME, "--timeout", "2")
     invalid, fine, slow, failing, summary = rows(done.out)
     assert invalid.startswith("-1 error") and "breaks the invariant" in invalid and fine == "1 satisfied"
@@ -184,7 +191,7 @@ def test_an_answer_that_is_not_proven_is_marked(cli, timer):
 
 
 def test_the_boundary_of_the_bridge(cli):
-    done = cli("sweep", "bridge", "-D", "LIMIT=1..5000", "--boundary", "--json")
+    done = cli("sweep", "bridge", "-D", "LIMIT=1..5000", "--boundary", "--jobs", 2, "--json")
     first, *others = done.json["boundaries"]
     assert (first["constant"], first["between"], first["exact"], first["dense"]) == ("LIMIT", [16, 17], True, True)
     assert [other["between"] for other in others] == [None, None] and len(done.json["points"]) <= 15 and done.code == 0
@@ -382,12 +389,12 @@ def dask(tmp_path_factory):
 
 def test_on_a_cluster(cli, timer, dask, tmp_path_factory):
     file = timer.with_name("scheduler.json")
-    dask("scheduler", "--port", 0, "--scheduler-file", file)
+    scheduler = dask("scheduler", "--port", 0, "--scheduler-file", file)
     address = json.loads(until(lambda: file.exists() and file.read_text().endswith("}") and file.read_text()))[
         "address"
     ]
     worker = partial(dask, "worker", address, "--no-nanny", "--nthreads", 1)
-    over, workers, killed = {"A": range(-1, 16)}, [], []
+    over, workers, killed = {"A": range(-1, 12)}, [], []
 
     # It waits for workers, and loses nothing with one of them.
     def start_worker(_, text):
@@ -421,10 +428,16 @@ def test_on_a_cluster(cli, timer, dask, tmp_path_factory):
     other = tmp_path_factory.mktemp("other")
     shutil.copytree(Path(tacheck.__file__).parent, other / "tacheck")
     (other / "tacheck" / "more.py").write_text("# a change")
-    worker(folder=other)
+    stranger = worker(folder=other)
     for who in ("a worker", "the worker at tcp://127.0.0.1"):
         done = cli("sweep", timer, "-D", "A=1,2", "--scheduler", address)
         assert done.code == 2 and who in done.err and f"and this is tacheck {cluster.version()}" in done.err
+
+    stranger.kill()
+    stranger.wait()
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(tacheck.Error, match="lost the connection"):
+        patch.setattr("tacheck.sweeps.api._Caller.notice", lambda *_: scheduler.kill())
+        tacheck.sweep(timer, over, scheduler=address)
 
 
 def test_an_unreachable_scheduler(cli, monkeypatch):

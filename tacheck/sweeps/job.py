@@ -15,6 +15,7 @@ from tacheck.cache import keep_no_more
 from tacheck.cluster import memory_share, stop_if_unwanted
 from tacheck.engines.machine import default_memory, spare_address_space
 from tacheck.errors import Error, Errors, RunError, Span
+from tacheck.jit.tiers import finish_caching
 from tacheck.loading import Constant, Loaded, checked, find_model, read_document
 from tacheck.processes import Died, Pool
 from tacheck.query.options import Options
@@ -106,6 +107,8 @@ def run(job: Job) -> Point:
 def _answered(job: Job) -> Point:
     loaded = job.model.load(job.setting | job.fixed)
     results: Sequence[Result] = Model(loaded)._in_order(list(job.formulas.values()), job.options)
+    if all(result.verdict is not Verdict.UNKNOWN for result in results):  # whoever set a limit does not want to wait
+        finish_caching()  # the process may be ended at any moment, and then every sweep would optimise the kernels anew
     if job.traced is not None:
         pairs = zip(job.formulas, results, strict=True)
         results = [each if query in job.traced and shows_failure(each) else _bare(each) for query, each in pairs]
