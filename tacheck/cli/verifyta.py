@@ -23,6 +23,7 @@ from tacheck.render.text import plain
 from tacheck.result import Result
 from tacheck.verifyta import lines
 from tacheck.verifyta.compiled import Listing
+from tacheck.verifyta.places import Places
 from tacheck.verifyta.settings import Settings, Statistics
 from tacheck.verifyta.stays import stays_of
 from tacheck.verifyta.traces import text_trace, xml_trace, xtr_trace
@@ -123,6 +124,7 @@ def verifyta(model: str, queries: str | None, **flags: Any) -> Status:
     Also installed as tacheck-verifyta. Flags that only tune UPPAAL's search, such as -o, -S and -C, are accepted and
     ignored. The exit status is 0 if every query got a proven answer, true or false.
     """
+    places = Places(model)
     try:
         # PyUPPAAL switches this off by making it empty.
         if os.environ.get("UPPAAL_COMPILE_ONLY"):
@@ -133,18 +135,18 @@ def verifyta(model: str, queries: str | None, **flags: Any) -> Status:
         loaded = load_file(model, {}, allow_libraries=flags["allow_libraries"])
         asked = _chosen(loaded, queries, flags["query_index"])
         inputs = [*loaded.inputs, *map(Path, filter(None, [queries]))]
-        session = _Session(loaded, settings, inputs)
+        session = _Session(loaded, settings, inputs, places)
         session.check_outputs(asked)
         _say([] if flags["nosummary"] else lines.header_lines(settings.options))
         status = session.verify(asked)
         # Not on stderr, where clients take any text for a failure, and last, since some count the lines.
-        _say([] if flags["no_warnings"] else dict.fromkeys(map(lines.message_line, session.warnings)))
+        _say([] if flags["no_warnings"] else dict.fromkeys(lines.message_line(own, places) for own in session.warnings))
         return status
     except Errors as found:
         errors: Sequence[Error] = found.errors
     except Error as error:
         errors = [error]
-    _say(map(lines.message_line, errors), to_stderr=True)
+    _say((lines.message_line(error, places) for error in errors), to_stderr=True)
     return Status.BAD_INPUT
 
 
@@ -176,8 +178,8 @@ def _chosen(loaded: Loaded, queries: str | None, index: int | None) -> dict[int,
 
 
 class _Session:
-    def __init__(self, loaded: Loaded, settings: Settings, inputs: Sequence[Path]):
-        self._loaded, self._settings, self._inputs = loaded, settings, inputs
+    def __init__(self, loaded: Loaded, settings: Settings, inputs: Sequence[Path], places: Places):
+        self._loaded, self._settings, self._inputs, self._places = loaded, settings, inputs, places
         self._listing = Listing(loaded.system.network, loaded.document)
         self.warnings: list[Located] = list(loaded.system.warnings)
 
@@ -203,7 +205,7 @@ class _Session:
             self.warnings += result.warnings
             _say(lines.answer_lines(result))
             if not lines.is_settled(result):
-                _say([lines.trouble_line(result, place)], to_stderr=True)
+                _say([lines.trouble_line(result, place, self._places)], to_stderr=True)
                 statuses.append(worst([status_of(result), Status.UNKNOWN]))
             elif not result.values:
                 self._give_trace(result, number)
@@ -241,11 +243,9 @@ class _Session:
                 data = "".join(f"{row}\n" for row in rows).encode()
                 for path in paths:
                     write_output(path, data)
-                _say(
-                    [f" -- Writing {'witness trace' if lines.is_witness(result) else 'counter example'} to {paths[0]}"]
-                )
+                _say([lines.trace_line(result, paths[0])])
         if not (xtr or xml):
-            _say([f"Showing {'example trace' if lines.is_witness(result) else 'counter example'}."])
+            _say([lines.trace_line(result, None)])
             _say(text_trace(self._listing, stays, is_symbolic=self._settings.is_symbolic), to_stderr=True)
 
 

@@ -26,11 +26,12 @@ ENDINGS = (".xml", ".xta")
 
 
 class Exported(NamedTuple):
-    """`queries` is the .q file that goes with an .xta."""
+    """`queries` is the .q file that goes with an .xta. `inputs` are the files that it was made from."""
 
     model: bytes
     queries: bytes | None
     notes: list[str]
+    inputs: list[Path]
 
 
 def exported(loaded: Loaded, *, to_xml: bool) -> Exported:
@@ -55,7 +56,9 @@ def exported(loaded: Loaded, *, to_xml: bool) -> Exported:
         model, after = xta_text(root).encode(errors="replace"), queries.query_file(root)
         query_file = given if given is not None and after == before else after.encode() or None
     _read_back(loaded, model, "exported.xml" if to_xml else "exported.xta", renaming)
-    return Exported(model, query_file, renaming.notes + _losses(root) * (not to_xml))
+    return Exported(
+        model, query_file, renaming.notes + _losses(root) * (not to_xml), list(filter(None, [loaded.path, beside]))
+    )
 
 
 def _spelled(loaded: Loaded, name: str) -> str:
@@ -103,14 +106,14 @@ def save_as_source(loaded: Loaded, path: Path, *, replace: bool = False) -> list
         raise InvalidError("cannot tell which format to write", hint="end the name with .xml or .xta", file=str(path))
     if loaded.path and _is_among(path, [loaded.path]):
         raise InvalidError("refusing to overwrite the model itself", file=str(path))
-    model, query_file, notes = exported(loaded, to_xml=path.suffix.lower() == ".xml")
+    model, query_file, notes, inputs = exported(loaded, to_xml=path.suffix.lower() == ".xml")
     files = {path: model} | ({} if query_file is None else {path.with_suffix(".q"): query_file})
     before = {file: read_bytes(file, str(file)) for file in files if os.path.isfile(file)}
     files = {file: data for file, data in files.items() if before.get(file) != data}
     for file in files:
-        if _is_among(file, loaded.inputs):
+        if _is_among(file, inputs):
             hint = "export under another name"
-            raise InvalidError("refusing to overwrite the queries beside the model", hint=hint, file=str(file))
+            raise InvalidError("refusing to overwrite the model's own queries", hint=hint, file=str(file))
         if file not in before:
             check_output(file, ())
         elif not replace:

@@ -74,8 +74,8 @@ class _Ids:
         self._reserved = reserved
         self._numbers, self._never = count(), frozenset(reserved)
 
-    def new(self, name: str) -> str:
-        if name[0] == "_" and name[1:] in self._reserved:
+    def new(self, name: str = "") -> str:
+        if name.startswith("_") and name[1:] in self._reserved:
             self._reserved.remove(name[1:])
             return name[1:]
         return next(own for number in self._numbers if (own := f"id{number}") not in self._never)
@@ -102,6 +102,9 @@ class _Template:
         marks = [own for own in parts[start:] if own[0].text in ("commit", "urgent")]
         for own in parts[start:]:
             self._statement(own[0].text, split(own[1:-1], ","))
+        if not self._places:  # UPPAAL reads `process P() {}`, but no <template> without an initial location
+            add(self._element, "location", id=(only := self._ids.new()))
+            add(self._element, "init", ref=only)
         for own in sorted(marks, key=lambda own: own[0].text != "urgent"):
             for tag, place in (("committed" if own[0].text == "commit" else "urgent", word) for word in own[1:-1:2]):
                 if self._places[place.text].find(tag) is None:

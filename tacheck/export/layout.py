@@ -191,7 +191,8 @@ def _by_graphviz(boxes: Sequence[_Box], edges: Sequence[_Edge]) -> None:
         boxes[int(node["name"])].put(point(node["pos"]))
     curves = []
     for found in drawn.get("edges", ()):
-        edge, (x, y) = edges[int(found["id"])], point(found["lp"])
+        edge = edges[int(found["id"])]
+        x, y = point(found["lp"]) if "lp" in found else edge.source.centre
         edge.stack.put(x - edge.stack.width / 2, y)
         curve = _sampled([point(text) for text in found.get("pos", "").replace(";", " ").split()])
         curves.append((edge, curve, (x - edge.stack.width / 2 - _GAP, y)))

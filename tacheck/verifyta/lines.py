@@ -8,12 +8,14 @@ from __future__ import annotations
 import resource
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 
 from tacheck.errors import Error, Located, Span
 from tacheck.network.model import Kind
 from tacheck.query.options import Options
 from tacheck.result import Result, Value, Verdict
 from tacheck.syntax.nodes import Document
+from tacheck.verifyta.places import Places
 
 
 def version_line(own: str) -> str:
@@ -69,9 +71,12 @@ def _bounded(value: Value, kind: Kind) -> str:
     return f"{value.expression} {sign} {_amount(value)}"
 
 
-def is_witness(result: Result) -> bool:
-    """Else its trace is a counterexample."""
-    return result.verdict is Verdict.SATISFIED
+def trace_line(result: Result, file: Path | None) -> str:
+    """Says that a trace is in the file, or else follows on stderr."""
+    is_witness = result.verdict is Verdict.SATISFIED
+    if file:
+        return f" -- Writing {'witness trace' if is_witness else 'counter example'} to {file}"
+    return f"Showing {'example trace' if is_witness else 'counter example'}."
 
 
 def summary_lines(result: Result) -> Iterator[str]:
@@ -85,14 +90,13 @@ def summary_lines(result: Result) -> Iterator[str]:
     yield f" -- Resident memory used : {peak} KiB"
 
 
-def message_line(message: Located) -> str:
-    where = "".join(f"{part}:" for part in (message.file, message.line) if part is not None)
-    return f"{where} [{'error' if isinstance(message, Error) else 'warning'}] {message.message}".lstrip()
+def message_line(message: Located, places: Places) -> str:
+    return f"{places.of(message)} [{'error' if isinstance(message, Error) else 'warning'}] {message.message}".lstrip()
 
 
-def trouble_line(result: Result, place: str) -> str:
+def trouble_line(result: Result, place: str, places: Places) -> str:
     """For a result that is not settled."""
     if result.error and result.error.line:
-        return message_line(result.error)
+        return message_line(result.error, places)
     cause = result.error.message if result.error else result.reason
     return f"{place}: [error] {'not proven for dense time' if result._is_answered else 'no answer'}: {cause}"
