@@ -29,9 +29,12 @@ from support.processes import COMMAND
 from tacheck import Verdict, cluster
 from tacheck.processes import Died, LocalProcesses, Raised
 from tacheck.render.spreadsheet import csv_bytes
+from tacheck.result import Estimate, Result
 from tacheck.sweeps import runner
 from tacheck.sweeps.bisection import Bisection
-from tacheck.sweeps.grid import parse_values
+from tacheck.sweeps.grid import Grid, parse_values
+from tacheck.sweeps.outcome import Outcome, Point
+from tacheck.sweeps.table import answer_text, sheet
 
 # P is done between times A and A + B, so it can be late if A + B > 10. With SPIN == A, its first step takes days.
 TIMER = """const int A = 3, B = 4, SPIN = -1, MOST = 1000;
@@ -241,6 +244,16 @@ def test_bisection_against_looking_at_every_point():
         else:
             assert len(known) <= count / 4
         assert len(bisection.answers) <= (2 + 9 if None not in answers else 30)
+
+
+def test_an_estimate_stands_in_place_of_its_verdict():
+    def point(n):
+        result = Result("Pr", Verdict.SATISFIED, estimate=Estimate(n / 8, n / 8 - 0.1, n / 8 + 0.1, 0.95, 100, 0))
+        return Point({"N": n}, (result,), _setting={"N": n}, _asked=(0,))
+
+    outcome = Outcome("m.xta", ("Pr",), (point(1), point(2)), (), True, Grid({"N": [1, 2]}, {}, None))
+    assert [row[:2] for row in sheet(outcome)] == [["N", "Pr"], [1, 0.125], [2, 0.25]]
+    assert answer_text(outcome.points[1], 0) == "0.25*"
 
 
 def test_no_cell_starts_a_formula():

@@ -16,7 +16,7 @@ def boundary_of(query: int, text: str, name: str, bisection: Bisection, points: 
     others = {key: value for key, value in points[0]._setting.items() if key != name}
     none = Boundary(text, name, None, None, False, others, "", query)
     results = {index: result for index, point in points.items() if (result := point._result(query)) is not None}
-    if any(result.values for result in results.values()):
+    if any(point._values(query) for point in points.values()):
         return replace(none, message="It gives values and no verdict, so it is not bisected.")
     if not (answered := bisection.answered):
         return replace(none, message=f"None of the {len(points)} points tried has an answer.")

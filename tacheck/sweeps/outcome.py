@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from tacheck.errors import Error, Remark
 from tacheck.loading import Constant
-from tacheck.result import Result, Value, Verdict
+from tacheck.result import Estimate, Result, Value, Verdict
 from tacheck.sweeps.grid import Grid, Setting
 
 ANSWERS: dict[Verdict | None, bool] = {Verdict.SATISFIED: True, Verdict.NOT_SATISFIED: False}
@@ -43,8 +43,12 @@ class Point:
             return None
         return Verdict.ERROR if (result := self._result(query)) is None else result.verdict
 
-    def _values(self, query: int) -> tuple[Value, ...]:
-        return () if (result := self._result(query)) is None else result.values or ()
+    def _values(self, query: int) -> tuple[Value | Estimate, ...]:
+        """What stands in place of the verdict."""
+        if (result := self._result(query)) is None or result.verdict is not Verdict.SATISFIED:
+            return ()
+        is_a_test = result._sample is not None and result._sample.kind in ("test", "comparison")
+        return (result.estimate,) if result.estimate and not is_a_test else result.values or ()
 
     @property
     def _all_warnings(self) -> list[Remark]:

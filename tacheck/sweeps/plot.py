@@ -18,7 +18,7 @@ from matplotlib.ticker import MaxNLocator
 from tacheck.loading import Constant
 from tacheck.render.figures import plotted
 from tacheck.render.lettering import BLUE, GREY, cut, printable, wrapped
-from tacheck.result import Value
+from tacheck.result import Estimate, Value
 from tacheck.sweeps.grid import size, spelled
 from tacheck.sweeps.outcome import Outcome, Point
 from tacheck.sweeps.table import is_unproven, items_of, summary, title, value_text
@@ -44,7 +44,7 @@ class _Panel(NamedTuple):
     item: int | None  # among the query's values
     heading: str
 
-    def value(self, point: Point) -> Value | None:
+    def value(self, point: Point) -> Value | Estimate | None:
         values = point._values(self.query)
         return values[self.item] if values and self.item is not None else None
 
@@ -56,9 +56,16 @@ class _Panel(NamedTuple):
         verdict = point._verdict(self.query)
         return None if verdict is None else verdict.value
 
+    def intervals(self, point: Point) -> list[tuple[float, float]]:
+        value = self.value(point)
+        if isinstance(value, Estimate):
+            return [] if value.low is None or value.high is None else [(value.low, value.high)]
+        pairs = value.value if value and isinstance(value.value, tuple) else ()
+        return [(low, high) for low, high in pairs if high != "unbounded"]
+
     def is_approached(self, point: Point) -> bool:
         value = self.value(point)
-        return value is not None and isinstance(value.value, int) and not value.attained
+        return isinstance(value, Value) and isinstance(value.value, int) and not value.attained
 
     def is_unproven(self, point: Point) -> bool:
         result = point._result(self.query)
@@ -151,6 +158,11 @@ def _marks(
                 legend |= _hollow() if hollow else {}
 
 
+def _ticks(numbers: Any) -> MaxNLocator:
+    are_whole = not np.mod(numbers, 1).any()
+    return MaxNLocator(6, integer=are_whole, min_n_ticks=1 if are_whole else 2)
+
+
 def _hollow() -> dict[str, Any]:
     return {_UNPROVEN: Line2D([], [], marker="o", color=GREY, markerfacecolor="white", linestyle="")}
 
@@ -198,18 +210,12 @@ def _curve(axes: Axes, panel: _Panel, scale: _Scale, points: Sequence[Point], le
             legend |= _hollow() if hollow else {}
     if approached := [place for place, (point, _) in zip(line, shown, strict=True) if panel.is_approached(point)]:
         legend["approached, not attained"] = _scatter(axes, approached, (GREY, "_"), hollow=False, markersize=11)
-    intervals = [
-        (scale.of(point), low, high)
-        for point in points
-        if (bounds := panel.value(point)) and isinstance(bounds.value, tuple)
-        for low, high in bounds.value
-        if high != "unbounded"
-    ]
+    intervals = [(scale.of(point), *interval) for point in points for interval in panel.intervals(point)]
     if intervals:
         places, lows, highs = zip(*intervals, strict=True)
         axes.vlines(places, lows, highs, color=BLUE, alpha=0.35, linewidth=3)
         axes.plot(places * 2, lows + highs, "_", color=BLUE, markersize=5)
-    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+    axes.yaxis.set_major_locator(_ticks([value for _, value in line if not math.isnan(value)]))
     axes.margins(y=0.12)
     axes.grid(color="#eeeeee")
 
@@ -265,8 +271,8 @@ def _map(
     if not np.isnan(numbers).all():
         least, most = np.nanmin(numbers), np.nanmax(numbers)
         mesh = axes.pcolormesh(*edges, numbers, cmap="Blues", vmin=least - (most - least or 1) / 5, vmax=most, **style)
-        axes.figure.colorbar(mesh, ax=axes, ticks=MaxNLocator(integer=True, min_n_ticks=1)).ax.set_ylim(
-            least - 0.01, most
+        axes.figure.colorbar(mesh, ax=axes, ticks=_ticks(numbers[~np.isnan(numbers)])).ax.set_ylim(
+            least - (most - least or 1) / 500, most
         )
         if max(shape) <= _MOST_NUMBERS and shape[1] * len(f"{max(most, -least):.0f}") <= 40:
             for point in points:

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from tacheck.network.model import Kind
 from tacheck.render.report import FORMAT, Json, report
 from tacheck.render.text import Line, Piece, explanation_lines, indented, plain, plural, trace_lines
-from tacheck.result import Result, Value, Verdict
+from tacheck.result import Estimate, Result, Value, Verdict
 from tacheck.sweeps.grid import Grid, Setting, label, spelled
 from tacheck.sweeps.outcome import ANSWERS, Boundary, Outcome, Point
 
@@ -33,7 +33,9 @@ def is_unproven(result: Result) -> bool:
     return result.verdict in ANSWERS and not result.dense
 
 
-def value_text(value: Value, result: Result | None) -> str:
+def value_text(value: Value | Estimate, result: Result | None) -> str:
+    if isinstance(value, Estimate):
+        return f"{value.value:.4g}"
     if isinstance(value.value, tuple) and isinstance(value.attained, tuple):
         return " ".join(
             f"{'[' if has_low else '('}{low},{'∞' if high == 'unbounded' else high}{']' if has_high else ')'}"
@@ -48,7 +50,7 @@ def answer_text(point: Point, query: int) -> str:
     """Empty if the query was not asked."""
     if (result := point._result(query)) is None:
         return "error" * (query in point._asked)
-    values = ", ".join(value_text(value, result) for value in result.values or ())
+    values = ", ".join(value_text(value, result) for value in point._values(query))
     return (values or result.verdict.value) + "*" * is_unproven(result)
 
 
@@ -156,7 +158,14 @@ def all_lines(outcome: Outcome) -> Iterator[Line]:
 
 def items_of(outcome: Outcome, query: int) -> list[str]:
     """The expressions of a query that gives values."""
-    return [value.expression for value in next(filter(None, (point._values(query) for point in outcome.points)), ())]
+    values = next(filter(None, (point._values(query) for point in outcome.points)), ())
+    return [value.expression if isinstance(value, Value) else "estimate" for value in values]
+
+
+def _cell(value: Value | Estimate, result: Result | None) -> str | float:
+    if isinstance(value, Estimate):
+        return value.value
+    return value.value if isinstance(value.value, int) and value.attained else value_text(value, result)
 
 
 def sheet(outcome: Outcome) -> Iterator[list[str | float]]:
@@ -171,11 +180,8 @@ def sheet(outcome: Outcome) -> Iterator[list[str | float]]:
         row: list[str | float] = [value if type(value) is int else spelled(value) for value in point._setting.values()]
         for query, own in enumerate(items):
             result, verdict = point._result(query), point._verdict(query)
-            if result is not None and result.values:
-                row += (
-                    value.value if isinstance(value.value, int) and value.attained else value_text(value, result)
-                    for value in result.values
-                )
+            if values := point._values(query):
+                row += (_cell(value, result) for value in values)
             else:
                 row += ["" if verdict is None else verdict.value] * max(len(own), 1)
         results = zip(point._asked, point.results, strict=False)
