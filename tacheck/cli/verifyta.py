@@ -103,7 +103,9 @@ def _version(context: click.Context, _: click.Parameter, is_given: bool) -> None
 @click.command()
 @click.argument("model")
 @click.argument("queries", required=False, metavar="[QUERY]")
-@click.option("-v", "--version", is_flag=True, is_eager=True, expose_value=False, callback=_version, help="Show it.")
+@click.option(
+    "-v", "--version", is_flag=True, is_eager=True, expose_value=False, callback=_version, help="Show the version."
+)
 @click.option("-t", "--diagnostic", type=click.IntRange(0, 2), metavar="0|1|2", help="Some, shortest or fastest trace.")
 @click.option("-f", "--prefix", metavar="P", help="Write the trace of query n to P-n.xtr and P-n, not to stderr.")
 @click.option("-X", "--save-trace", metavar="P", help="Write the trace of query n to Pn.xml, not to stderr.")

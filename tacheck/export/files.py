@@ -17,6 +17,7 @@ from tacheck.export.rewrite import change, drop_unwritable, modernise, set_const
 from tacheck.export.sameness import are_same
 from tacheck.export.to_text import xta_text
 from tacheck.loading import Loaded, checked, compact, read_document
+from tacheck.network.types import Data
 from tacheck.render.outputs import check_output, write_output
 from tacheck.render.placement import has_coordinates
 from tacheck.syntax.files import decode, read_bytes
@@ -62,9 +63,16 @@ def exported(loaded: Loaded, *, to_xml: bool) -> Exported:
 
 
 def _spelled(loaded: Loaded, name: str) -> str:
-    if "none" in (text := compact(loaded.constants[name])).strip("{}").replace("}", "").replace("{", "").split(","):
+    if not _is_known(loaded.constants[name]):
         raise UnsupportedError(f"the value given for {name} cannot be written out", hint="give it as a number")
-    return text
+    return compact(loaded.constants[name])
+
+
+def _is_known(value: Data) -> bool:
+    """It may have to come from a library."""
+    if isinstance(value, list | dict):
+        return all(map(_is_known, value.values() if isinstance(value, dict) else value))
+    return value is not None
 
 
 def _lay_out(root: Element, loaded: Loaded) -> None:

@@ -64,7 +64,9 @@ def _attached(gap: str) -> int:
 
 
 def _block(text: str) -> str:
-    return dedent(re.sub(r"\A\s*\n", "", text)).strip() + "\n" * bool(text.strip())
+    """Its first line may be the end of one that began elsewhere, and has no say in the indentation."""
+    first, _, rest = text.partition("\n")
+    return f"{first}\n{dedent(rest)}".strip() + "\n" * bool(text.strip())
 
 
 class _Ids:

@@ -50,8 +50,8 @@ def _last_remarks(element: Element) -> list[str]:
 def _notes(element: Element) -> list[str]:
     """All comments on a location or an edge. They go above it, where none can hide a semicolon."""
     lines = [*_remarks(element), *_last_remarks(element)]
+    lines += [line for label in element.iterfind("label[@kind='comments']") for line in commented(text_of(label))]
     for label in element.iterfind("label"):
-        lines += commented(text_of(label) if label.get("kind") == "comments" else "")
         if label.get("kind") in (*EDGE_LABELS.values(), "invariant", "exponentialrate"):
             lines += commented(prose(comments(text_of(label))))
     return lines
