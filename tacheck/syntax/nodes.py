@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
 from types import MappingProxyType
+from typing import NamedTuple
 
 from tacheck.errors import Remark, Span
 from tacheck.record import Record
@@ -196,12 +196,11 @@ Local = Declared | Typedef | Function
 Point = tuple[float, float]
 
 
-@dataclass(frozen=True)
-class Sketch:
+class Sketch(NamedTuple):
     """Where the UPPAAL editor put a location or an edge's nails, and each of its labels by kind."""
 
     points: tuple[Point, ...] = ()
-    labels: Mapping[str, Point] = field(default_factory=dict)
+    labels: Mapping[str, Point] = MappingProxyType({})
 
 
 class Location(Record):

@@ -12,12 +12,12 @@ import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from tacheck.errors import Error, InvalidError, Span, UnsupportedError
 from tacheck.network import code as c
 from tacheck.network.code import Space
 from tacheck.network.types import WIDE, Array, Int, Other, Type, innermost, size
+from tacheck.record import Record
 from tacheck.syntax import nodes as n
 from tacheck.typecheck.compatibility import REAL, TEXT
 from tacheck.typecheck.scope import FunctionName
@@ -40,7 +40,7 @@ def finish_libraries() -> None:
             _endings.pop()()
 
 
-class Libraries(NamedTuple):
+class Libraries(Record):
     """What to do with an `import`. Loading a library runs its code, so only `allowed` and `to_run` together do that."""
 
     allowed: bool = False
