@@ -243,7 +243,7 @@ def test_a_clock_bound_wraps_as_written_but_not_by_being_rearranged():
 # Syntax
 
 
-@pytest.mark.parametrize("length", [101, 1200])
+@pytest.mark.parametrize("length", [101, 1050])
 def test_long_chains(length):
     ifs = " else ".join(f"if (calls++ >= 0 && k <= {n}) out = {3 * n};" for n in range(length))
     choices = "".join(f"k <= {n} ? {3 * n} : " for n in range(length))

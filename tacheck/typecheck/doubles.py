@@ -19,9 +19,10 @@ from tacheck.network.code import Space
 from tacheck.network.types import BOOL, INT32_MAX, INT32_MIN, WIDE, Array, Int, Struct, Type, cell_of, size
 from tacheck.reference.evaluate import Evaluator, NeedsLibrary, NotConstant
 from tacheck.syntax import nodes as n
+from tacheck.typecheck.calls import count_arguments
 from tacheck.typecheck.compatibility import REAL, TEXT, NeedsDouble, as_value_of, has_double, mismatch
 from tacheck.typecheck.declarations import declare, signature
-from tacheck.typecheck.expressions import Checker, count_arguments
+from tacheck.typecheck.expressions import Checker
 from tacheck.typecheck.libraries import c_type, text_in
 from tacheck.typecheck.scope import (
     AlreadyReported,
