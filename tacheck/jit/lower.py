@@ -7,19 +7,49 @@ from __future__ import annotations
 
 import ast
 import inspect
+import math
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from functools import cache
 from typing import NamedTuple
 
-from tacheck.jit import buffers, memory
+from tacheck.jit import buffers, floats, memory
 from tacheck.jit.arithmetic import COMPARISONS, calculate, known
 from tacheck.jit.emit import Emitter, symbol
-from tacheck.jit.memory import HALTED, INT, Array, Buffer, Kind, Pointer, Scalar, Storage, Struct, kind_of, layout
-from tacheck.jit.subset import NOTHING, Function, Source, SubsetError, assignments, is_compiled, is_supported
+from tacheck.jit.memory import (
+    FLOAT,
+    HALTED,
+    INT,
+    Array,
+    Buffer,
+    Kind,
+    Pointer,
+    Scalar,
+    Storage,
+    Struct,
+    kind_of,
+    layout,
+)
+from tacheck.jit.subset import (
+    NOTHING,
+    Function,
+    Source,
+    SubsetError,
+    assignments,
+    computed_as,
+    is_compiled,
+    is_supported,
+)
 
 _WORDS = kind_of(Array[memory.U32])
 _CASTS: dict[Function, Kind] = {memory.as_u64: kind_of(Array[memory.U64]), memory.as_u16: kind_of(Array[memory.U16])}
+_MATHEMATICS: dict[object, tuple[str, int]] = {
+    math.sqrt: ("sqrt", 1), math.log: ("log", 1), math.sin: ("sin", 1), math.pow: ("pow", 2),
+}  # fmt: skip
+_ON_FLOATS: dict[type, str] = {
+    ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/",
+    ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=",
+}  # fmt: skip
 _FLAGGED = "{i64, i1}"  # a result, and whether Halt was raised instead
 _PREFETCH = "declare void @llvm.prefetch.p0(ptr, i32, i32, i32)"
 _ALLOCATOR = "declare i64 @realloc(i64, i64)\ndeclare void @free(i64)"
@@ -72,7 +102,9 @@ def lower(entries: Iterable[Function], *, checked: bool = False) -> str:
              for site, n in module.sites.items()]  # fmt: skip
     families = [f'!{2 * n + 1} = !{{!"{name}", !0, i64 0}}\n!{2 * n + 2} = !{{!{2 * n + 1}, !{2 * n + 1}, i64 0}}'
                 for name, n in module.families.items()]  # fmt: skip
-    return "\n".join([_PREFETCH, declarations, *sites, *module.functions, '!0 = !{!"memory"}', *families])
+    return "\n".join(
+        [_PREFETCH, declarations, *module.imported, *sites, *module.functions, '!0 = !{!"memory"}', *families]
+    )
 
 
 class _Module:
@@ -81,6 +113,7 @@ class _Module:
         self.functions: list[str] = []
         self.families: dict[str, int] = {}
         self.sites: dict[str, int] = {}
+        self.imported: dict[str, None] = {}
         self.source = cache(Source)
         self.halts = cache(self._halts)
         self._begun: set[Function] = set()
@@ -96,7 +129,7 @@ class _Module:
 
     def is_flagged(self, function: Function) -> bool:
         """Halt travels as the result HALTED, with a flag beside it where that number could be a true result."""
-        return self.source(function).result == INT and self.halts(function)
+        return self.source(function).result in (INT, FLOAT) and self.halts(function)
 
     def compile(self, function: Function) -> str:
         """Gives what follows `call` in a call of it."""
@@ -146,7 +179,7 @@ class _Compiler:
         return self.source.error(self.node, message)
 
     def expect(self, value: _Value, kind: Kind) -> _Value:
-        if value.kind != (INT if isinstance(kind, Scalar) else kind):
+        if value.kind != computed_as(kind):
             raise self.error(f"expected {_name(kind)}, found {_name(value.kind)}")
         return value
 
@@ -201,7 +234,7 @@ class _Compiler:
             return _Value(place.pointer, place.kind)
         before, type_, after = self.access(place)
         text = self.out.value(f"load {before}{type_}, ptr {place.pointer}{after}")
-        if isinstance(place.kind, Pointer):
+        if isinstance(place.kind, Pointer) or place.kind == FLOAT:
             return _Value(text, place.kind)
         if type_ != "i64":
             text = self.out.value(f"{'sext' if place.kind.name == 'i32' else 'zext'} {type_} {text} to i64")
@@ -243,7 +276,7 @@ class _Compiler:
         self.check_block(base, index, size, size, "index {}")
         if isinstance(item, Pointer):
             return _Place(self.advance(base, index).text, item, is_inline=True)
-        return _Place(self.advance(base, index).text, item, "packed" if item.name[0] == "u" else item.name)
+        return _Place(self.advance(base, index).text, item, {"u": "packed", "f": "int"}.get(item.name[0], item.name))
 
     def locate(self, e: ast.expr) -> Callable[[], _Place]:
         """Evaluates the parts of `e`. The place is worked out on use, since a call in between may move a Buffer."""
@@ -292,7 +325,7 @@ class _Compiler:
             case ast.AugAssign():
                 find = self.locate(s.target)
                 place = find()
-                value = self.arithmetic(s.op, self.load(place), self.number(s.value))
+                value = self.arithmetic(s.op, self.load(place), self.scalar(s.value))
                 self.store(find() if any(isinstance(e, ast.Call) for e in ast.walk(s.value)) else place, value)
             case ast.If():
                 yes, no, done = out.label(), out.label(), out.label()
@@ -326,7 +359,9 @@ class _Compiler:
                 out.jump(self.loops[-1][isinstance(s, ast.Break)])
             case ast.Return():
                 result = self.expect(self.value(s.value, may_be_none=True) if s.value else _NONE, self.source.result)
-                self.give(result.text if result.kind in (INT, NOTHING) else out.value(f"ptrtoint {result} to i64"))
+                self.give(
+                    result.text if result.kind in (INT, FLOAT, NOTHING) else out.value(f"ptrtoint {result} to i64")
+                )
             case ast.Raise():
                 out.jump(self.handlers[-1])
             case ast.Try(body, [handler]):
@@ -370,17 +405,29 @@ class _Compiler:
                     out.start(onward)
                 self.branch(e.values[-1], yes, no)
             case ast.Compare():
-                left = self.number(e.left)
+                left = self.scalar(e.left)
                 for op, comparator in zip(e.ops, e.comparators, strict=True):
-                    right, onward = self.number(comparator), out.label()
-                    out.branch(out.compare(COMPARISONS[type(op)], left, right), onward, no)
+                    right, onward = self.scalar(comparator), out.label()
+                    out.branch(self.compare(op, left, right), onward, no)
                     out.start(onward)
                     left = right
                 out.jump(yes)
             case _:
                 out.branch(out.compare("ne", self.number(e), 0), yes, no)
 
-    def arithmetic(self, op: ast.operator, a: _Value, b: str) -> _Value:
+    def compare(self, op: ast.cmpop, a: _Value, b: _Value) -> str:
+        if FLOAT in (a.kind, b.kind):
+            return floats.compare(self.out, _ON_FLOATS[type(op)], self.real(a), self.real(b))
+        return self.out.compare(COMPARISONS[type(op)], a.text, b.text)
+
+    def real(self, value: _Value) -> str:
+        return value.text if value.kind == FLOAT else floats.of_integer(self.out, self.expect(value, INT).text)
+
+    def arithmetic(self, op: ast.operator, a: _Value, second: _Value | str) -> _Value:
+        second = _Value(second) if isinstance(second, str) else second
+        if type(op) in _ON_FLOATS and (FLOAT in (a.kind, second.kind) or isinstance(op, ast.Div)):
+            return _Value(floats.calculate(self.out, _ON_FLOATS[type(op)], self.real(a), self.real(second)), FLOAT)
+        b = self.expect(second, INT).text
         if isinstance(a.kind, Pointer) and a.kind.form is Array and isinstance(op, ast.Add):
             self.check_block(a, b, memory.item_bytes(a.kind.item), 0, "an offset of {}")
             return self.advance(a, b)
@@ -396,6 +443,13 @@ class _Compiler:
         self.node = outer
         return text
 
+    def scalar(self, e: ast.expr) -> _Value:
+        outer, self.node = self.node, e
+        value = self.evaluate(e)
+        self.expect(value, FLOAT if value.kind == FLOAT else INT)
+        self.node = outer
+        return value
+
     def value(self, e: ast.expr, *, may_be_none: bool = False) -> _Value:
         outer, self.node = self.node, e
         value = self.evaluate(e)
@@ -409,15 +463,19 @@ class _Compiler:
         match e:
             case ast.Constant() | ast.Name() if getattr(e, "id", None) not in self.locals:
                 number = e.value if isinstance(e, ast.Constant) else self.source.meaning(e)
+                if isinstance(number, float):
+                    return _Value(str(memory.bits_of(number)), FLOAT)
                 if not isinstance(number, int) or not -(2**63) <= number < 2**64:
                     raise self.error(f"`{ast.unparse(e)}` is not an integer of 64 bits")
                 return _Value(str(memory.signed(number)))
             case ast.Name() | ast.Attribute() | ast.Subscript():
                 return self.load(self.locate(e)())
             case ast.BinOp():
-                return self.arithmetic(e.op, self.value(e.left), self.number(e.right))
+                return self.arithmetic(e.op, self.value(e.left), self.scalar(e.right))
             case ast.UnaryOp(ast.USub()):
-                return self.arithmetic(ast.Sub(), _Value("0"), self.number(e.operand))
+                if (value := self.scalar(e.operand)).kind == FLOAT:
+                    return _Value(floats.negated(out, value.text), FLOAT)
+                return self.arithmetic(ast.Sub(), _Value("0"), value)
             case ast.UnaryOp(ast.Invert()):
                 return self.arithmetic(ast.BitXor(), _Value("-1"), self.number(e.operand))
             case ast.UnaryOp(ast.Not()) | ast.Compare():
@@ -472,12 +530,23 @@ class _Compiler:
         out, prefix = self.out, "checked." if self.module.checked else ""
         match arguments:
             case [_, _, *_] if function is min or function is max:
-                result, *others = map(self.number, arguments)
+                best, *others = map(self.scalar, arguments)
                 for other in others:
-                    result = out.choose(out.compare("slt" if function is min else "sgt", result, other), result, other)
-                return _Value(result)
+                    wins = self.compare(ast.Lt() if function is min else ast.Gt(), self.expect(other, best.kind), best)
+                    best = _Value(out.choose(wins, other.text, best.text), best.kind)
+                return best
+            case [e] if function is int or function is float:
+                value = self.scalar(e)
+                if function is float:
+                    return _Value(self.real(value), FLOAT)
+                return _Value(floats.truncated(out, value.text)) if value.kind == FLOAT else value
+            case _ if inspect.isbuiltin(function) and _MATHEMATICS.get(function, ("", -1))[1] == len(arguments):
+                reals = [self.real(self.scalar(argument)) for argument in arguments]
+                return _Value(floats.call(out, self.module.imported, _MATHEMATICS[function][0], *reals), FLOAT)
             case [e] if function is abs:
-                result = self.number(e)
+                result, kind = self.scalar(e)
+                if kind == FLOAT:
+                    return _Value(floats.call(out, self.module.imported, "fabs", result), FLOAT)
                 negated = out.value(f"sub i64 0, {result}")
                 return _Value(out.choose(out.compare("sgt", result, negated), result, negated))
             case [field, e] if function is memory.add_atomically:
@@ -527,4 +596,5 @@ class _Compiler:
             out.leave_if(out.compare("eq", result, HALTED), self.handlers[-1])
         if callee.result == NOTHING:
             return _NONE
-        return _Value(result if callee.result == INT else out.value(f"inttoptr i64 {result} to ptr"), callee.result)
+        is_number = isinstance(callee.result, Scalar)
+        return _Value(result if is_number else out.value(f"inttoptr i64 {result} to ptr"), callee.result)

@@ -55,6 +55,7 @@ class Pointer(NamedTuple):
 
 Kind = Scalar | Pointer
 INT = Scalar("int", 8, "q")
+FLOAT = Scalar("float", 8, "d")
 _SCALARS = {
     scalar.name: scalar
     for scalar in map(
@@ -68,9 +69,16 @@ def signed(number: int) -> int:
     return (number + 2**63) % 2**64 - 2**63
 
 
+def bits_of(number: float) -> int:
+    """The integer that compiled code passes a float as."""
+    return array("q", array("d", [number]).tobytes())[0]
+
+
 def kind_of(annotation: Any) -> Kind:
     if annotation in (int, bool, type(None)):
         return INT
+    if annotation is float:
+        return FLOAT
     origin = get_origin(annotation)
     if origin is Annotated:
         return _SCALARS[get_args(annotation)[1]]
@@ -103,6 +111,10 @@ def _layout(struct: type[Struct]) -> Layout:
     return Layout(fields, words + struct.spacing)
 
 
+def _word(kind: Kind) -> Any:
+    return ctypes.c_double if kind is FLOAT else ctypes.c_int64
+
+
 def _view(kind: Kind, address: int) -> Any:
     assert isinstance(kind, Pointer)
     return kind.form(address, kind.item) if kind.item else kind.form(address)
@@ -121,12 +133,12 @@ class Struct:
         word, kind = layout(type(self)).fields[name]
         if isinstance(kind, Pointer) and kind.form is Buffer:
             return _view(kind, self.address + 8 * word)
-        value = ctypes.c_int64.from_address(self.address + 8 * word).value
+        value: Any = _word(kind).from_address(self.address + 8 * word).value
         return value if isinstance(kind, Scalar) else _view(kind, value)
 
     def _set(self, name: str, value: Any) -> None:
-        word, _ = layout(type(self)).fields[name]
-        ctypes.c_int64.from_address(self.address + 8 * word).value = getattr(value, "address", value)
+        word, kind = layout(type(self)).fields[name]
+        _word(kind).from_address(self.address + 8 * word).value = getattr(value, "address", value)
 
     locals().update(__getattr__=_get, __setattr__=_set)  # out of mypy's sight, which then still checks field names
 
@@ -260,8 +272,11 @@ class Arena:
 
 
 def call(address: int, *arguments: object) -> int:
-    """Call the function at that address. If it raises Halt, that is just the result HALTED."""
-    raise NotImplementedError
+    """Call the function at that address. If it raises Halt, that is just the result HALTED.
+
+    Where the same source runs as Python, a callable stands for the address.
+    """
+    return address(*arguments)  # type: ignore[operator, no-any-return]
 
 
 def add_atomically(field: Shared, amount: int) -> int:

@@ -1,16 +1,20 @@
 """The Python that can be compiled. `Source` refuses all other syntax, and lower.py then refuses what is ill-typed.
 
-A function is a plain `def` at the top of its module. It has annotated positional parameters, and works on integers and
+A function is a plain `def` at the top of its module. It has annotated positional parameters, and works on numbers and
 on the pointers of memory.py. It may use:
 
 - `=`, also between two tuples, and `+=` and its like; `if`, `while`, `for` over a range or a Buffer, `break`,
   `continue`, `return`, `pass`; `raise Halt`, and `try` with one `except Halt`;
 - `+ - * // % & | ^ ~ << >>`, comparisons, `and`, `or`, `not` and `if ... else` on integers; an Array plus an integer;
-- min, max, abs, other such functions, and global integers, which are read when the code is compiled.
+- `+ - * /` and comparisons on floats, or on a float and an integer; `int`, `float`, and math's sqrt, log, sin and pow;
+- min, max, abs, other such functions, and global numbers, which are read when the code is compiled.
+
+A variable, field or parameter is an integer or a float for good, and an entry point takes a float as its bits.
 
 It then does what Python does, a Buffer being iterated like a list. The one difference is that integers wrap around: at
 64 bits, or at the width of the item that they are stored in. Where Python would raise anything but Halt (a bad index,
 a division by zero, a negative shift, a step of zero) the outcome is undefined, unless the code is checked (bounds.py).
+With floats it is then an infinity or a NaN, as in C.
 """
 
 from __future__ import annotations
@@ -23,7 +27,7 @@ from functools import cache
 from typing import Any, get_type_hints
 
 from tacheck.jit import memory
-from tacheck.jit.memory import INT, Array, Buffer, Halt, Kind, Pointer, Scalar, Struct, kind_of
+from tacheck.jit.memory import FLOAT, INT, Array, Buffer, Halt, Kind, Pointer, Scalar, Struct, kind_of
 
 Function = Callable[..., Any]
 
@@ -35,8 +39,9 @@ _ALLOWED = (
     ast.Compare, ast.IfExp, ast.Call,
 )  # fmt: skip
 _OPERATORS = (
-    ast.Add, ast.Sub, ast.Mult, ast.FloorDiv, ast.Mod, ast.BitAnd, ast.BitOr, ast.BitXor, ast.LShift, ast.RShift,
-    ast.USub, ast.Invert, ast.Not, ast.And, ast.Or, ast.Eq, ast.NotEq, ast.Lt, ast.LtE, ast.Gt, ast.GtE,
+    ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Mod, ast.BitAnd, ast.BitOr, ast.BitXor, ast.LShift,
+    ast.RShift, ast.USub, ast.Invert, ast.Not, ast.And, ast.Or, ast.Eq, ast.NotEq, ast.Lt, ast.LtE, ast.Gt,
+    ast.GtE,
 )  # fmt: skip
 
 _Assigned = frozenset[str] | None  # the locals that have a value on every way to some point; None if there is no way
@@ -48,6 +53,10 @@ class SubsetError(Exception):
     def __init__(self, file: str, line: int, message: str):
         super().__init__(f"{file}:{line}: {message}")
         self.file, self.line = file, line
+
+
+def computed_as(kind: Kind) -> Kind:
+    return INT if isinstance(kind, Scalar) and kind != FLOAT else kind
 
 
 def is_supported(kind: Kind) -> bool:
@@ -102,9 +111,9 @@ class Source:
             kinds = [NOTHING if hints[name] is type(None) else kind_of(hints[name]) for name in (*names, "return")]
         except (LookupError, NameError) as error:
             raise self.error(self.syntax, f"an annotation is missing or unknown: {error}") from None
-        *parameters, result = (INT if isinstance(kind, Scalar) else kind for kind in kinds)
+        *parameters, result = map(computed_as, kinds)
         if not all(map(is_supported, parameters)) or not (result == NOTHING or is_supported(result)):
-            raise self.error(self.syntax, "the types are int, bool, structs, and Arrays and Buffers of those")
+            raise self.error(self.syntax, "the types are int, bool, float, structs, and Arrays and Buffers of those")
         return dict(zip(names, parameters, strict=True)), result
 
     def _block(self, statements: list[ast.stmt], assigned: _Assigned) -> _Assigned:

@@ -23,6 +23,7 @@ class Location(Record):
     invariant: Expr | None
     urgent: bool
     committed: bool
+    rate: Expr | None = None  # like `Edge.weight`, only in a network for random runs
     branchpoint: bool = False
 
 
@@ -40,6 +41,7 @@ class Edge(Record):
     sends: bool
     updates: tuple[Expr, ...]
     afterwards: tuple[Expr, ...] = ()
+    weight: Expr | None = None
 
     @property
     def effects(self) -> tuple[Expr, ...]:

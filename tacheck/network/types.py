@@ -54,6 +54,13 @@ Data = int | float | str | list["Data"] | dict[str, "Data"] | None
 INT = Int(-32768, 32767, bounded=False)
 WIDE = Int(INT32_MIN, INT32_MAX, bounded=False)
 BOOL = Int(0, 1, boolean=True)
+# Where doubles are kept: see reals.py. Like members of a scalar set, they do not pass for integers.
+REAL = Int(-(10**309), 10**309, scalar="double")
+REAL_CLOCK = REAL._replace(bounded=False)
+
+
+def is_real(type_: Type) -> bool:
+    return isinstance(type_, Int) and type_.scalar == "double"
 
 
 def size(type_: Type) -> int:

@@ -232,7 +232,7 @@ class Evaluator:
     def converted(self, e: c.Expr, type_: Type, span: Span, name: str = "") -> list[int]:
         """The cells of `e`, checked against the type that they are stored as."""
         return [
-            _fit(value, leaf, span, name and leaf_name)
+            self._fit(value, leaf, span, name and leaf_name)
             for value, (leaf_name, leaf) in zip(self.contents(e), leaves(type_, name), strict=True)
         ]
 
@@ -243,8 +243,17 @@ class Evaluator:
             memory[at : at + size(e.target.type)] = self.converted(e.value, e.target.type, e.span, e.target.span.text)
             return 0
         value, old = self.value(e.value), memory[at]
-        memory[at] = _fit(self._calculate(e, e.op, old, value) if e.op else value, e.target.type, e.span, e.target)
+        memory[at] = self._fit(self._calculate(e, e.op, old, value) if e.op else value, e.target.type, e.span, e.target)
         return old if e.yields_old else memory[at]
+
+    def _fit(self, value: int, type_: Type, span: Span, what: str | c.Expr) -> int:
+        assert isinstance(type_, Int)
+        if type_.boolean:
+            return int(value != 0)  # the manual: any integer but 0 is true
+        if not type_.low <= value <= type_.high:
+            name = (what if isinstance(what, str) else what.span.text) or "this value"
+            raise RunError(f"{name} would be {value}, outside its range {type_.low}..{type_.high}", span)
+        return value
 
     # Functions
 
@@ -324,13 +333,3 @@ class Evaluator:
 def _cells(place: Cell, type_: Type) -> list[int]:
     memory, at = place
     return list(memory[at : at + size(type_)]) if memory else []
-
-
-def _fit(value: int, type_: Type, span: Span, what: str | c.Expr) -> int:
-    assert isinstance(type_, Int)
-    if type_.boolean:
-        return int(value != 0)  # the manual: any integer but 0 is true
-    if not type_.low <= value <= type_.high:
-        name = (what if isinstance(what, str) else what.span.text) or "this value"
-        raise RunError(f"{name} would be {value}, outside its range {type_.low}..{type_.high}", span)
-    return value

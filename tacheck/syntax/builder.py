@@ -293,3 +293,64 @@ class _Builder:
         if kind not in ("sup", "inf", "bounds"):
             raise InvalidError(f"expected 'sup', 'inf' or 'bounds', found '{kind}'", self.span(kind))
         return n.Query(self.span(kind).to(items[-1].span), str(kind), predicate, items)
+
+    # Statistical queries
+
+    def count(self, token: Token | None) -> n.Number | None:
+        number = token and self.literal(token)
+        return number if isinstance(number, n.Number) else None
+
+    def word(self, token: Token, *allowed: str) -> str:
+        if token not in allowed:
+            raise InvalidError(f"expected {' or '.join(map(repr, allowed))}, found '{token}'", self.span(token))
+        return str(token)
+
+    def bound(self, steps: Token | None, _: Token, limit: n.Expr, runs: Token | None) -> n.Bound:
+        return n.Bound("steps" if steps else "time", limit, self.count(runs))
+
+    def clock_bound(self, e: n.Expr, runs: Token | None) -> n.Bound:
+        if not isinstance(e, n.Binary) or e.op != "<=":
+            raise InvalidError("this is not a bound", e.span, hint="write <=10 for time, x<=10 or #<=10 for steps")
+        return n.Bound(e.left, e.right, self.count(runs))
+
+    def path(self, op: Token, e: n.Expr) -> n.Temporal:
+        return n.Temporal(self.span(op).to(e.span), "".join(op.split()), (e,))
+
+    def until(self, left: n.Expr, op: Token, right: n.Expr) -> n.Temporal:
+        return n.Temporal(left.span.to(right.span), self.word(op, "U"), (left, right))
+
+    window = gather
+
+    def temporal(self, left: Token, *parts: Any) -> n.Temporal:
+        span = self.span(left).to(self.span(parts[-1]))
+        if len(parts) == 5:
+            return n.Temporal(span, self.word(parts[1], "U", "R"), (parts[0], parts[3]), parts[2])
+        return n.Temporal(span, "".join(parts[0].split()), (parts[-2],), parts[1] if len(parts) == 4 else ())
+
+    def estimate(self, bound: n.Bound, path: n.Temporal) -> n.Experiment:
+        return n.Experiment("probability", (n.Trial(bound, path),))
+
+    def mitl(self, formula: n.Expr) -> n.Experiment:
+        return n.Experiment("probability", (n.Trial(None, formula),))
+
+    def test(self, estimate: n.Experiment, op: Token, threshold: Token) -> n.Experiment:
+        return n.Experiment("test", estimate.trials, op == ">=", n.Inexact(self.span(threshold), str(threshold)))
+
+    def comparison(self, left: n.Experiment, op: Token, right: n.Experiment) -> n.Experiment:
+        if op != ">=":
+            raise InvalidError("probabilities can only be compared with >=", self.span(op), hint="swap the two sides")
+        return n.Experiment("comparison", left.trials + right.trials)
+
+    def expectation(self, word: Token, bound: n.Bound, extreme: Token, e: n.Expr) -> n.Experiment:
+        self.word(word, "E")
+        return n.Experiment("expectation", (n.Trial(bound, None, (e,), self.word(extreme, "min", "max")),))
+
+    def simulation(
+        self, runs: Token | None, bound: n.Bound, items: tuple[n.Expr, ...], *rest: n.Expr | None
+    ) -> n.Experiment:
+        if runs and bound.runs:
+            raise InvalidError("the number of runs is given twice", bound.runs.span)
+        most_kept, wanted = [None, None, *filter(None, rest)][-2:]
+        formula = wanted and n.Temporal(wanted.span, "<>", (wanted,))
+        trial = n.Trial(bound.but(runs=bound.runs or self.count(runs)), formula, items)
+        return n.Experiment("simulation", (trial,), most_kept=most_kept)

@@ -5,12 +5,12 @@ from typing import Literal
 
 from tacheck.errors import InvalidError, Span
 
-Dialect = Literal["model", "old", "query"]
+Dialect = Literal["model", "old", "query", "statistical"]
 # In postfix order: a token's type, start and end; a rule's name and number of parts; None for a part that is left out.
 Derivation = list[tuple[str, int, int] | tuple[str, int] | None]
 
 NO_JUMPS = "UPPAAL's language has no break, continue or switch"
-_GRAMMARS = {"model": ["model"], "old": ["model", "old"], "query": ["query"]}
+_GRAMMARS = {"model": ["model"], "old": ["model", "old"], "query": ["query"], "statistical": ["statistical"]}
 
 
 class SyntaxFault(InvalidError):

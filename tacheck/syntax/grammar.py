@@ -55,7 +55,7 @@ def _parser(dialect: Dialect) -> Lark:
         grammar,
         parser="lalr",
         lexer="basic",
-        start=["query"] if dialect == "query" else _LABELS,
+        start=_LABELS if dialect in ("model", "old") else ["query"],
         lexer_callbacks={"NAME": _refuse_extensions} if dialect == "model" else {},
     )
     parser.save(tables := BytesIO())

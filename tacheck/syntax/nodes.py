@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from types import MappingProxyType
 from typing import NamedTuple
 
-from tacheck.errors import Remark, Span
+from tacheck.errors import Error, Remark, Span
 from tacheck.record import Record
 
 
@@ -279,21 +279,32 @@ class Import(Record):
 Global = Local | Template | Instantiation | ChannelPriorities | Hook | Import
 
 
+class Option(Record):
+    span: Span
+    value: str
+
+
 class QueryNote(Record):
     """What an XML file says beside a formula: its comment, and the attributes of the result that UPPAAL saved."""
 
     comment: Span | None
     saved: Mapping[str, str]
+    options: Mapping[str, Option]
 
 
 class Document(Record):
-    """`system` lists each process with its priority; `queries` are the unparsed formulas inside the file."""
+    """`system` lists each process with its priority; `queries` are the unparsed formulas inside the file.
+
+    `unread` has the syntax errors in rates and weights, which only matter to statistical queries.
+    """
 
     declarations: tuple[Global, ...]
     system: tuple[tuple[Name, int], ...]
     queries: tuple[Span, ...] = ()
     warnings: tuple[Remark, ...] = ()
     notes: Mapping[Span, QueryNote] = MappingProxyType({})  # by formula
+    options: Mapping[str, Option] = MappingProxyType({})  # for all its queries, by key, such as "--alpha"
+    unread: tuple[Error, ...] = ()
     original: str | bytes = ""  # the text of an .xta, or the bytes of an XML file
 
 
@@ -304,6 +315,42 @@ class Query(Record):
     kind: str
     predicate: Expr | None
     items: tuple[Expr, ...] = ()
+
+
+class Temporal(Record):
+    """`op` is <>, [], U, R or X. In MITL it stands where an expression would."""
+
+    span: Span
+    op: str
+    operands: tuple[Expr, ...]
+    window: tuple[Expr, ...] = ()
+
+
+class Bound(Record):
+    """`of` is "time", "steps" or a clock."""
+
+    of: str | Expr
+    limit: Expr
+    runs: Number | None
+
+
+class Trial(Record):
+    """What to do with each run. Only MITL has no bound. `extreme` is "min" or "max"."""
+
+    bound: Bound | None
+    formula: Temporal | Expr | None = None
+    items: tuple[Expr, ...] = ()
+    extreme: str = ""
+
+
+class Experiment(Record):
+    """A statistical query."""
+
+    kind: str
+    trials: tuple[Trial, ...]
+    at_least: bool = True
+    threshold: Inexact | None = None
+    most_kept: Expr | None = None
 
 
 def walk(root: object) -> Iterator[Record]:

@@ -5,15 +5,16 @@ from collections.abc import Iterator
 
 from tacheck.errors import InvalidError, Source, Span, UnsupportedError
 from tacheck.syntax.derivation import SyntaxFault
-from tacheck.syntax.nodes import Expr, Query
+from tacheck.syntax.nodes import Experiment, Expr, Query
 from tacheck.syntax.parser import parse
 
 _COMMENT = r"//[^\n]*|/\*.*?\*/"
 _LINE = re.compile(rf"(?:{_COMMENT}|\\[ \t]*\n|[^\n])+", re.DOTALL)
 _HEADING = re.compile(r"([=*#~-])\1.*|__(?!.*-->).*")  # a name can begin with underscores, and so can a leads-to
 _QUANTIFIER = re.compile(r"(?<![\w.])[AE](<>|\[\])")
+_STATISTICAL = r"(?!.*-->)((Pr|simulate)\b|E\s*\[\s*[^\]\s])"  # a leads-to can begin with a variable of such a name
 _OTHER_ENGINES = (
-    (r"^(Pr|Pmax|simulate)\b|^E\s*\[[^\]]", "statistical queries"),
+    (r"^Pmax\b", "Pmax queries"),
     (r"^(strategy|control|control_t|(min|max)(E|Pr)|(save|load)Strategy)\b|\bcontrol\s*:", "game queries"),
     (r"\bunder\s+\w+$", "queries under a strategy"),
     (r"^A\s*\[.*\b[UW]\b", "until queries, which belong to games,"),
@@ -52,13 +53,34 @@ def parse_predicate(predicate: Span) -> Expr:
     return expression
 
 
-def parse_query(formula: Span) -> Query:
-    piece = Source(
+def is_statistical(formula: Span) -> bool:
+    return bool(re.match(_STATISTICAL, formula_text(formula)))
+
+
+def _piece(formula: Span) -> Source:
+    return Source(
         formula.source.file,
         formula.source.text[formula.start : formula.end],
         lambda offset: Span(formula.source, formula.start + offset, formula.end).position,
     )
-    text = formula_text(formula)
+
+
+def parse_experiment(formula: Span) -> Experiment:
+    try:
+        experiment: Experiment = parse(_piece(formula), "query", "statistical")
+    except SyntaxFault:
+        if re.search(r"\bunder\s+\w+", formula_text(formula)):
+            raise UnsupportedError("queries under a strategy are not supported", formula) from None
+        raise
+    return experiment
+
+
+def parse_query(formula: Span) -> Query:
+    piece, text = _piece(formula), formula_text(formula)
+    if is_statistical(formula):
+        raise UnsupportedError(
+            "statistical queries are not supported here", formula, hint="`tacheck check` answers them"
+        )
     try:
         query: Query = parse(piece, "query", "query")
     except InvalidError as error:

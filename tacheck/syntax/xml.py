@@ -123,6 +123,7 @@ class _Reader:
         self.file, self.parser = file, Parser(file.data, dialect)
         self.errors: list[Error] = []
         self.warnings: list[Remark] = []
+        self.unread: list[Error] = []
         self.queries: list[Span] = []
 
     def parse(self, element: Element | None, rule: str) -> Any:
@@ -136,7 +137,8 @@ class _Reader:
                 self.queries += queries
             return self.parser.parse(source, rule)
         except Error as error:
-            if rule == "rate":  # it is never evaluated
+            if rule == "rate":  # a symbolic check never evaluates it
+                self.unread.append(error)
                 self.warnings.append(Remark.of(error))
             else:
                 self.errors.append(error)
@@ -174,7 +176,13 @@ class _Reader:
             for query in root.iterfind("queries/query")
             for formula in query.iterfind("formula")
         }
-        return n.Document(tuple(declarations), system, (*self.queries, *notes), tuple(self.warnings), notes)
+        queries, options = (*self.queries, *notes), self.options(root, "queries/option")
+        return n.Document(
+            tuple(declarations), system, queries, tuple(self.warnings), notes, options, tuple(self.unread)
+        )
+
+    def options(self, parent: Element, path: str) -> dict[str, n.Option]:
+        return {e.get("key", ""): n.Option(self.file.tag(e), e.get("value", "")) for e in parent.iterfind(path)}
 
     def whole(self, element: Element) -> Span:
         source = self.file.content(element)
@@ -183,7 +191,7 @@ class _Reader:
     def note(self, query: Element) -> n.QueryNote:
         comment, result = query.find("comment"), query.find("result")
         saved = {} if result is None else {str(key): str(value) for key, value in result.items()}
-        return n.QueryNote(None if comment is None else self.whole(comment), saved)
+        return n.QueryNote(None if comment is None else self.whole(comment), saved, self.options(query, "option"))
 
     def template(self, element: Element) -> n.Template:
         name = self.name(element)

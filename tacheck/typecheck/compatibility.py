@@ -4,11 +4,10 @@ from collections.abc import Iterator
 
 from tacheck.errors import InvalidError, UnsupportedError
 from tacheck.network import code as c
-from tacheck.network.types import WIDE, Array, Channel, Int, Other, Struct, Type, describe, innermost
+from tacheck.network.types import REAL, WIDE, Array, Channel, Int, Other, Struct, Type, describe, innermost, is_real
 from tacheck.typecheck.builtins import COST
 
-# Doubles and strings while a constant is worked out. Like members of a scalar set, they do not pass for integers.
-REAL = Int(-(10**309), 10**309, scalar="double")
+# A string while a constant is worked out
 TEXT = Int(0, 1 << 8 * 4096, scalar="string")
 
 
@@ -22,7 +21,7 @@ def alike(a: Type, b: Type, *, same_ranges: bool = False) -> bool:
         case _ if a is b:
             return True
         case Int(), Int():
-            is_widened = a is REAL and b.scalar is None
+            is_widened = is_real(a) and b.scalar is None
             return (a.scalar is b.scalar or is_widened) and (not same_ranges or a[:3] == b[:3])
         case Array(), Array():
             same_length = len(a.indices.values) == len(b.indices.values) and a.indices.scalar is b.indices.scalar
@@ -64,7 +63,7 @@ def is_equivalent(a: Type, b: Type) -> bool:
 def includes(a: Type, b: Type) -> bool:
     """Of types that are alike: whether every value of `b` is, cell for cell, one of `a`."""
     integers = [(x, y) for x, y in _pairs(a, b) if isinstance(x, Int) and isinstance(y, Int)]
-    return all(x.low <= y.low and y.high <= x.high and (x is REAL) == (y is REAL) for x, y in integers)
+    return all(x.low <= y.low and y.high <= x.high and is_real(x) == is_real(y) for x, y in integers)
 
 
 def common(a: Type, b: Type) -> Type | None:
@@ -72,7 +71,7 @@ def common(a: Type, b: Type) -> Type | None:
     if a == b:
         return a
     if isinstance(a, Int) and isinstance(b, Int):
-        return REAL if REAL in (a, b) else WIDE
+        return REAL if is_real(a) or is_real(b) else WIDE
     if isinstance(a, Array) and isinstance(b, Array) and a.indices[:2] == b.indices[:2]:
         element = common(a.element, b.element)
         return element and a._replace(element=element)

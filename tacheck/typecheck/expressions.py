@@ -12,6 +12,7 @@ from tacheck.network.types import (
     BOOL,
     INT32_MAX,
     INT32_MIN,
+    REAL,
     WIDE,
     Array,
     Channel,
@@ -20,6 +21,7 @@ from tacheck.network.types import (
     Struct,
     clocks_in,
     innermost,
+    is_real,
     size,
 )
 from tacheck.syntax import nodes as n
@@ -28,7 +30,6 @@ from tacheck.typecheck.builtins import COST, REAL_FUNCTIONS, WHOLE_FUNCTIONS
 from tacheck.typecheck.calls import CallChecker, count_arguments, ignored, is_abstract
 from tacheck.typecheck.chains import shallow_choice
 from tacheck.typecheck.compatibility import (
-    REAL,
     NeedsDouble,
     alike,
     as_condition,
@@ -49,6 +50,8 @@ _CLOCK_VALUES = (Other.CLOCK, Other.CLOCK_SUM)
 
 class Checker(CallChecker):
     """Checks the expressions of one scope. Queries extend it with processes and with negation of clock constraints."""
+
+    keeps_chances = False  # rates, weights and branchpoints
 
     def check(self, e: n.Expr) -> c.Expr:
         depth = self.context.depth
@@ -255,6 +258,14 @@ class Checker(CallChecker):
             raise UnsupportedError("clock rates other than 0 and 1 are not supported", span)
         return c.Rate(span, Other.TIMED, as_value_of(Other.CLOCK, clock), rate)
 
+    def chance(self, parts: tuple[n.Expr, ...], what: str) -> c.Expr | None:
+        """A location's rate or a branch's weight, which a symbolic check never evaluates."""
+        for e in parts:
+            with self.context.advisory():
+                if (checked := self.pure(e, what)).type not in (Other.IGNORED, *_CLOCK_VALUES):
+                    as_number(checked)
+        return None
+
     def choice(self, e: n.Conditional, test: c.Expr, then: c.Expr, otherwise: c.Expr) -> c.Expr:
         if Other.IGNORED in (then.type, otherwise.type):
             return c.Choice(e.span, Other.IGNORED, test, then, otherwise)  # it may be assigned to
@@ -282,7 +293,7 @@ class Checker(CallChecker):
             return ignored(e.span)
         if body.type in _CLOCK_VALUES:
             raise NeedsDouble("a sum of clocks is not a timed-automata constraint", e.span)
-        if body.type is REAL:
+        if is_real(body.type):
             return c.Quantified(e.span, REAL, e.op, variable, values, body)
         return c.Quantified(e.span, WIDE, e.op, variable, values, as_number(body))
 

@@ -16,7 +16,7 @@ from tacheck.limits import Limit
 from tacheck.network import code as c
 from tacheck.network.code import Space
 from tacheck.network.model import Process, Slot, Template
-from tacheck.network.types import WIDE, Array, Channel, Int, Type, innermost, size
+from tacheck.network.types import REAL_CLOCK, WIDE, Array, Channel, Int, Type, innermost, is_real, size
 from tacheck.reference.evaluate import NotConstant
 from tacheck.syntax import nodes as n
 from tacheck.typecheck.compatibility import has_double
@@ -42,8 +42,8 @@ class _Checked(NamedTuple):
 
 
 class Instantiator:
-    def __init__(self, context: Context):
-        self.context = context
+    def __init__(self, context: Context, checker: type[Checker]):
+        self.context, self._checker = context, checker
         self.processes: list[Process] = []
         self.reached: set[TemplateName] = set()
         self._checked: dict[tuple[object, ...], _Checked | None] = {}
@@ -51,7 +51,7 @@ class Instantiator:
 
     def instantiate(self, name: n.Name, symbol: TemplateName, priority: int) -> ProcessName:
         """What one name on the system line stands for."""
-        checker = Checker(self.context, Scope(symbol.scope))
+        checker = self._checker(self.context, Scope(symbol.scope))
         free = [_free_range(checker, parameter, name) for parameter in symbol.syntax.parameters]
         Limit.PROCESSES.enforce(len(self.processes) + prod(len(type_.values) for type_ in free), name.span)
         members = []
@@ -97,7 +97,7 @@ class Instantiator:
         if len(given) != len(parameters):
             message = f"'{symbol.syntax.name.text}' has {len(parameters)} parameter(s), but gets {len(given)}"
             raise InvalidError(message, span)
-        checker = Checker(self.context, Scope(symbol.scope))
+        checker = self._checker(self.context, Scope(symbol.scope))
         arguments = []
         for parameter, argument in zip(parameters, given, strict=True):
             arguments.append(self._argument(checker, parameter, argument))
@@ -113,7 +113,8 @@ class Instantiator:
             return _Argument(variable.but(address=0))
         if variable.clocks and not (parameter.reference and variable.writable):
             raise UnsupportedError("a struct with clocks must be passed with &, and not as const", parameter.name.span)
-        if variable.space in (Space.CLOCK, Space.CHANNEL) or (parameter.reference and variable.writable):
+        is_shared = variable.space in (Space.CLOCK, Space.CHANNEL) or innermost(variable.type) == REAL_CLOCK
+        if is_shared or (parameter.reference and variable.writable):
             if not parameter.reference:
                 self.context.tolerate(f"'{variable.name}' has no &, and is taken for a reference", parameter.name.span)
             try:
@@ -140,7 +141,7 @@ class Instantiator:
 
     def _body(self, symbol: TemplateName, arguments: Sequence[_Argument | None], specific: bool) -> _Checked:
         assert isinstance(symbol.syntax, n.Template)
-        checker = Checker(self.context, Scope(symbol.scope))
+        checker = self._checker(self.context, Scope(symbol.scope))
         parameters = []
         for parameter, argument in zip(symbol.syntax.parameters, arguments, strict=True):
             variable = unplaced(checker, parameter)
@@ -161,7 +162,7 @@ class Instantiator:
                 if isinstance(symbol.syntax, n.Template):
                     self._body(symbol, [None] * len(symbol.syntax.parameters), specific=False)
                 elif not symbol.syntax.parameters:
-                    checker = Checker(self.context, Scope(symbol.scope))
+                    checker = self._checker(self.context, Scope(symbol.scope))
                     target, given = self._target(checker, symbol.syntax)
                     self._bind(target, given, symbol.syntax.template.span)
             except NeedsArguments:
@@ -185,7 +186,7 @@ def _free_range(checker: Checker, parameter: n.Declared, listed: n.Name) -> Int:
         raise InvalidError("the range of a free parameter cannot depend on another", parameter.name.span) from None
     checker.scope.declare(parameter.name, variable)
     type_ = variable.type
-    if parameter.reference or not isinstance(type_, Int) or not type_.bounded or type_.boolean:
+    if parameter.reference or not isinstance(type_, Int) or not type_.bounded or type_.boolean or is_real(type_):
         cause = "a reference" if parameter.reference else "not a bounded integer"
         can_be_bounded = not parameter.reference and isinstance(type_, Int)
         raise InvalidError(
@@ -198,7 +199,7 @@ def _free_range(checker: Checker, parameter: n.Declared, listed: n.Name) -> Int:
 
 
 def _with_kind(declared: Type, actual: Type) -> Type:
-    """A channel stays urgent or broadcast, or not, whatever the parameter that it is passed as says."""
+    """A channel stays urgent or broadcast, or not, whatever the parameter that it is passed as says. So a clock."""
     if isinstance(declared, Array) and isinstance(actual, Array):
         return declared._replace(element=_with_kind(declared.element, actual.element))
-    return actual if isinstance(innermost(declared), Channel) else declared
+    return actual if isinstance(innermost(declared), Channel) or is_real(declared) else declared

@@ -16,10 +16,10 @@ from pathlib import Path
 from tacheck.errors import Error, InvalidError, Span, UnsupportedError
 from tacheck.network import code as c
 from tacheck.network.code import Space
-from tacheck.network.types import WIDE, Array, Int, Other, Type, innermost, size
+from tacheck.network.types import REAL, WIDE, Array, Int, Other, Type, innermost, size
 from tacheck.record import Record
 from tacheck.syntax import nodes as n
-from tacheck.typecheck.compatibility import REAL, TEXT
+from tacheck.typecheck.compatibility import TEXT
 from tacheck.typecheck.scope import FunctionName
 
 _ENDING = {"darwin": ".dylib", "win32": ".dll"}.get(sys.platform, ".so")

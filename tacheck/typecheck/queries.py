@@ -18,7 +18,7 @@ from tacheck.typecheck.scope import Context, LocationName, Memory, ProcessName, 
 from tacheck.typecheck.system import System
 
 
-class _QueryChecker(Checker):
+class QueryChecker(Checker):
     def negated(self, e: c.Expr) -> c.Expr:
         return negate(e)
 
@@ -150,11 +150,12 @@ def check_formula(formula: Span, system: System) -> Checked:
 
 
 def _check(syntax: n.Query, system: System) -> Checked:
+    network = system.network
     memory = Memory()
     memory.constants = system.context.memory.constants
     context = Context(memory)
     context.used = system.context.used
-    checker = _QueryChecker(context, Scope(system.scope))
+    checker = QueryChecker(context, Scope(system.scope))
 
     def predicate(e: n.Expr | None) -> c.Expr:
         if e is None:
@@ -196,7 +197,6 @@ def _check(syntax: n.Query, system: System) -> Checked:
         case Kind.SUP | Kind.INF | Kind.BOUNDS:
             items, offsets = zip(*map(item, syntax.items), strict=True)
             query = Query(kind, p, target=p, items=items, offsets=offsets)
-    network = system.network
     read = {slot for variable in context.reads if variable.meta for slot in cells_of(variable, network.processes)}
     if read & network.forgotten:
         network = network.but(forgotten=network.forgotten - read)

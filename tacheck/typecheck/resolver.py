@@ -22,6 +22,7 @@ _SIMPLE_TYPES: dict[str, Type] = {
     "clock": Other.CLOCK,
     "void": Other.VOID,
     "double": Other.IGNORED,
+    "hybrid clock": Other.IGNORED,
     "string": Other.IGNORED,
 }
 
@@ -111,7 +112,7 @@ class TypeResolver(ABC):
         if "hybrid" in t.qualifiers:
             if t.word != "clock":
                 raise InvalidError("only a clock can be hybrid", t.span)
-            return Other.IGNORED
+            return self.simple_types["hybrid clock"]
         if t.word == "scalar":
             return self._indices(t.arguments[0])._replace(scalar=t.span)
         if t.word == "struct":

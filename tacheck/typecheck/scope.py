@@ -244,6 +244,7 @@ class Context:
         self.origins: dict[Symbol, tuple[n.Local, Scope]] = {}  # of what has doubles in it
         self.sizes: dict[c.Variable, Span] = {}  # the constants that are named in the size of an array
         self.hooks: dict[str, tuple[c.Expr, ...]] = {}
+        self.rates: list[Span] = []  # of clocks that are doubles, until they turn out to be in an invariant
         self.hidden: set[Symbol] = set()  # by the locations of the template whose edges are being checked
         self.is_initialising = False  # a variable outside any function
         self.lacks_libraries = False  # and so something was left out

@@ -37,7 +37,7 @@ def run_special(context: Context, homes: Sequence[Home], exact: Exact, *, has_li
                 yield partial(run, symbol, name, addresses)
 
     def run(symbol: FunctionName, name: n.Name, addresses: Mapping[c.Variable, int]) -> None:
-        function, kind = exact(symbol, name) if symbol.refusal else (symbol.function, Evaluator)
+        function, kind = exact(symbol, name) if symbol.refusal else (symbol.function, memory.evaluator_type)
         evaluator = kind(memory.constants, cells, addresses, memory.evaluator(name.span).pulse, memory.on_overflow)
         try:
             evaluator.value(c.Call(name.span, Other.VOID, function, ()))

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import cached_property
+from copy import copy
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, assert_never
 
-from tacheck.errors import Error, Errors, InvalidError, Remark, RunError, suggestion
+from tacheck.errors import Error, Errors, InvalidError, Remark, RunError, UnsupportedError, suggestion
+from tacheck.limits import LimitError
 from tacheck.network import code as c
 from tacheck.network.model import ChannelInfo, Network, cells_of
 from tacheck.network.overflow import Overflows
@@ -15,6 +17,7 @@ from tacheck.network.types import Channel, Data, Type, as_data, innermost, size
 from tacheck.record import Record
 from tacheck.reference.evaluate import Bound, Evaluator, NeedsLibrary, NotConstant
 from tacheck.syntax import nodes as n
+from tacheck.syntax.queries import is_statistical
 from tacheck.typecheck.builtins import builtin_scope
 from tacheck.typecheck.compatibility import NeedsDouble, has_double, mismatch
 from tacheck.typecheck.declarations import declare, register
@@ -29,12 +32,23 @@ if TYPE_CHECKING:
 
 
 class System(Record):
-    """A network, with the names that its queries can use."""
+    """A network, with the names that its queries can use.
 
-    network: Network
+    A model that only random runs can make sense of has `refusals`, and asking for its `network` raises the first.
+    """
+
+    checked: Network
     scope: Scope
     context: Context
     warnings: tuple[Remark, ...]
+    for_runs: Callable[[], System] | None = None  # the model with its doubles and chances, unless this is that already
+    refusals: tuple[Error, ...] = ()
+
+    @property
+    def network(self) -> Network:
+        if self.refusals:
+            raise copy(self.refusals[0])
+        return self.checked
 
     def value_of(self, constant: str) -> Data:
         """Of a global constant. None for what cannot be known."""
@@ -45,7 +59,7 @@ class System(Record):
             with suppress(Error):
                 if folded := self.scope.fold(self.scope, n.Name(variable.span, constant), True):
                     return as_data(folded[0], iter(folded[1]))
-        return as_data(variable.type, iter(self.network.constants[variable.address :]))
+        return as_data(variable.type, iter(self.checked.constants[variable.address :]))
 
 
 class _OnDemand:
@@ -75,12 +89,49 @@ def check_document(
     document: n.Document, file: str, overrides: Mapping[str, n.Initialiser], libraries: Libraries
 ) -> System:
     """Raises Errors. `overrides` replace the initialisers of global constants."""
-    memory = Memory()
+
+    @cache
+    def for_runs() -> System:
+        from tacheck.typecheck.reals import RealChecker, RealMemory
+
+        if document.unread:
+            raise Errors(document.unread)
+        return _check(document, file, overrides, libraries, RealChecker, RealMemory())
+
+    try:
+        return _check(document, file, overrides, libraries, Checker, Memory()).but(for_runs=for_runs)
+    except Errors as symbolic:
+        is_beyond = any(isinstance(e, UnsupportedError) and not isinstance(e, LimitError) for e in symbolic.errors)
+        if not _is_stochastic(document, is_beyond):
+            raise
+        try:
+            return for_runs().but(refusals=symbolic.errors)
+        except Errors as real:
+            raise (real if is_beyond or len(real.errors) < len(symbolic.errors) else symbolic) from None
+
+
+def _is_stochastic(document: n.Document, is_beyond: bool) -> bool:
+    """Whether what a symbolic check has refused may be meant for statistical queries."""
+    for node in n.walk(document.declarations):
+        match node:
+            case n.Location(rate=(_, *_)) | n.Edge(weight=(_, *_)) | n.Suffix(op="'") | n.Type(word="double"):
+                return True
+    return is_beyond or any(map(is_statistical, document.queries))
+
+
+def _check(
+    document: n.Document,
+    file: str,
+    overrides: Mapping[str, n.Initialiser],
+    libraries: Libraries,
+    kind: type[Checker],
+    memory: Memory,
+) -> System:
     context = Context(memory, has_overrides=bool(overrides))
     context.warnings.update((str(warning), warning) for warning in document.warnings)
     builtins, on_demand, imports = builtin_scope(memory), _OnDemand(context), list[c.Imported]()
     builtins.fold = on_demand.fold
-    checker = Checker(context, Scope(builtins))
+    checker = kind(context, Scope(builtins))
     priorities = _Priorities()
     templates: list[TemplateName] = []
     for declaration in _overridden(document.declarations, overrides):
@@ -108,7 +159,7 @@ def check_document(
             case _:
                 assert_never(declaration)
 
-    instantiator, processes = Instantiator(context), Scope(checker.scope)
+    instantiator, processes = Instantiator(context, kind), Scope(checker.scope)
     for name, priority in document.system:
         with context.recovering(processes, name):
             symbol = checker.use(name, "template")
@@ -126,9 +177,11 @@ def check_document(
 
         families = (symbol for _, symbol in processes.symbols.values() if isinstance(symbol, ProcessName))
         homes: list[Home] = [(scope, process.addresses) for family in families for process, scope in family.members]
-        run_special(
-            context, [(checker.scope, {}), *homes], on_demand.exact, has_libraries=bool(imports) and libraries.to_run
-        )
+        has_libraries = bool(imports) and libraries.to_run
+        run_special(context, [(checker.scope, {}), *homes], on_demand.exact, has_libraries=has_libraries)
+    for span in context.rates:
+        with context.recovering():
+            raise InvalidError("a rate belongs in an invariant", span)
     errors = sorted(context.errors.values(), key=lambda error: (error.line or 0, error.column or 0))
     if not document.system:
         errors.append(InvalidError("there is no system line", hint="end the model with: system P, Q;", file=file))
@@ -152,7 +205,7 @@ def check_document(
         {clock: start for clock, start in memory.clock_starts.items() if start},
         tuple(imports),
     )
-    if not context.lacks_libraries and (error := _initial_error(network, memory)):
+    if not context.lacks_libraries and not kind.keeps_chances and (error := _initial_error(network, memory)):
         raise Errors([error], warnings)
     unread = [v for v in context.declared if isinstance(v, c.Variable) and v.meta]
     read = set(context.reads)

@@ -8,10 +8,10 @@ from tacheck.errors import InvalidError, UnsupportedError, suggestion
 from tacheck.limits import Limit
 from tacheck.network import code as c
 from tacheck.network.model import Edge, Location, Process, Template
-from tacheck.network.types import Channel, Other, size
+from tacheck.network.types import Channel, size
 from tacheck.syntax import nodes as n
 from tacheck.typecheck.branchpoints import bypass, with_hooks
-from tacheck.typecheck.compatibility import as_condition, as_number, mismatch
+from tacheck.typecheck.compatibility import as_condition, mismatch
 from tacheck.typecheck.conditions import as_conjunction, count_constraints, is_timed
 from tacheck.typecheck.declarations import Blueprint, declare
 from tacheck.typecheck.expressions import Checker
@@ -38,11 +38,11 @@ def check_template(checker: Checker, syntax: n.Template, *, is_used: bool) -> tu
     for index, location in enumerate(syntax.locations):
         with context.recovering():
             checker.scope.declare(location.name, LocationName(index))
-        if location.branchpoint:
+        if location.branchpoint and not checker.keeps_chances:
             edges = bypass(index, edges, is_initial=location.name.text == start)
             if syntax.initial and location.name.text == start:
                 context.tolerate("this process starts at a branchpoint", syntax.initial.span)
-    if context.hooks:
+    if context.hooks and not checker.keeps_chances:
         midway = {edge.target for edge in edges if syntax.locations[edge.target].branchpoint and not edge.channel}
         edges = [with_hooks(edge, context.hooks, midway) for edge in edges]
     if syntax.initial is None:
@@ -80,22 +80,14 @@ def _condition(checker: Checker, e: n.Expr | None, what: str) -> c.Expr | None:
     return None
 
 
-def _unevaluated(checker: Checker, parts: tuple[n.Expr, ...], what: str) -> None:
-    for e in parts:
-        with checker.context.advisory():
-            if (checked := checker.pure(e, what)).type not in (Other.IGNORED, Other.CLOCK, Other.CLOCK_SUM):
-                as_number(checked)
-
-
 def _location(checker: Checker, location: n.Location) -> Location:
     name = location.name
     if location.urgent and location.committed:
         with checker.context.recovering():
             raise InvalidError(f"'{name.text}' cannot be both urgent and committed", name.span)
     invariant = _condition(checker, location.invariant, "an invariant")
-    _unevaluated(checker, location.rate, "a rate")
-    is_committed = location.committed or location.branchpoint
-    return Location(name.span, name.text, invariant, location.urgent, is_committed, location.branchpoint)
+    committed, rate = location.committed or location.branchpoint, checker.chance(location.rate, "a rate")
+    return Location(name.span, name.text, invariant, location.urgent, committed, rate, location.branchpoint)
 
 
 def _edge(checker: Checker, edge: n.Edge, indices: dict[str, int]) -> Edge:
@@ -114,7 +106,7 @@ def _edge(checker: Checker, edge: n.Edge, indices: dict[str, int]) -> Edge:
     for update in edge.updates:
         with context.recovering():
             updates += checker.effects([update])
-    _unevaluated(checker, edge.weight, "a weight")
+    weight = checker.chance(edge.weight, "a weight")
     ends = []
     for end in (edge.source, edge.target):
         with context.recovering():
@@ -122,7 +114,7 @@ def _edge(checker: Checker, edge: n.Edge, indices: dict[str, int]) -> Edge:
     if len(ends) < 2:
         raise AlreadyReported
     sends = bool(edge.synchronisation and edge.synchronisation.direction == "!")
-    checked = Edge(edge.span, ends[0], ends[1], tuple(selects), guard, channel, sends, tuple(updates))
+    checked = Edge(edge.span, ends[0], ends[1], tuple(selects), guard, channel, sends, tuple(updates), (), weight)
     Limit.SELECT.enforce(checked.choices, edge.selects[0].name.span if edge.selects else None)
     return checked
 

@@ -39,9 +39,13 @@ _MOST_TO_OPTIMISE = 100_000  # characters of a function without loops: the time 
 class Module:
     """`sites` numbers the clock constraints and assignments. The text holds no address, so its code can be cached."""
 
+    cell_bytes = 4
+
     def __init__(self, network: Network, sites: dict[c.Constraint | c.SetClock, int]):
         self.network, self.sites = network, sites
-        self.tables = Tables()
+        self.tables = Tables(self.cell_bytes)
+        self.constants = network.constants
+        self.imported: dict[str, None] = {}
         self._bodies: dict[tuple[str, str], str] = {}
         self._functions: dict[c.Function, str] = {}
         self._constant_tables: dict[tuple[tuple[int, ...], int], str] = {}
@@ -54,21 +58,24 @@ class Module:
     def constant_table(self, starts: tuple[int, ...], cells: int) -> str:
         """A table of that many of the network's constants from each start."""
         if (starts, cells) not in self._constant_tables:
-            numbers = [number for start in starts for number in self.network.constants[start : start + cells]]
+            numbers = [number for start in starts for number in self.constants[start : start + cells]]
             self._constant_tables[starts, cells] = self.tables.name(numbers)
         return self._constant_tables[starts, cells]
+
+    def code(self, members: Sequence[c.Instance], parameters: Sequence[str]) -> Code:
+        return Code(self, members, parameters)
 
     def function(self, function: c.Function, members: Sequence[c.Instance]) -> str:
         if function not in self._functions:
             parameters = [f"{'i64' if _by_value(p) else 'ptr'} %p{n}" for n, p in enumerate(function.parameters)]
-            code = Code(self, members, [*parameters, "ptr %result"])
+            code = self.code(members, [*parameters, "ptr %result"])
             code.define(function)
             self._functions[function] = self.define(code.text(), "internal ")
         return self._functions[function]
 
     def text(self) -> str:
         functions = [f"define {linkage}i64 @{name}{text}" for (linkage, text), name in self._bodies.items()]
-        return "\n".join([_INTRINSICS, *self.tables.definitions(), *functions])
+        return "\n".join([_INTRINSICS, *self.imported, *self.tables.definitions(), *functions])
 
 
 def _by_value(parameter: c.Variable) -> bool:
@@ -132,7 +139,7 @@ class Code(Arithmetic):
         match e:
             case c.Read(variable=variable):
                 if variable in self.known:  # a bound name, passed as a const reference
-                    cell = self.out.slot("i32")
+                    cell = self.out.slot(self.cell)
                     self._put(cell, self.known[variable])
                     return cell
                 if variable in self.pointers:
@@ -149,17 +156,21 @@ class Code(Arithmetic):
                 self._assign(e, target := self.pointer(e.target))
                 return target
             case c.Temporary():
-                cells = self.out.slot("i32", max(size(e.type), 1))
+                cells = self.out.slot(self.cell, max(size(e.type), 1))
                 self.fill(cells, e.type, e.value)
                 return cells
             case c.Call():
-                cells = self.out.slot("i32", max(size(e.type), 1))
+                cells = self.out.slot(self.cell, max(size(e.type), 1))
                 self._call(e, cells)
                 return cells
         raise AssertionError(f"{e} has no address")
 
+    def _bytes(self, type_: Type) -> int:
+        return self.tables.cell_bytes * size(type_)
+
     def _put(self, pointer: str, value: Value) -> None:
-        self.out.do(f"store i32 {self.out.value(f'trunc i64 {value} to i32')}, ptr {pointer}")
+        narrow = value.text if self.cell == "i64" else self.out.value(f"trunc i64 {value} to {self.cell}")
+        self.out.do(f"store {self.cell} {narrow}, ptr {pointer}")
 
     def _store(self, pointer: str, value: Value, logged: bool) -> None:
         if not logged:
@@ -199,7 +210,8 @@ class Code(Arithmetic):
     def _copy(self, pointer: str, type_: Type, e: c.Expr, logged: bool) -> None:
         source, fits = self.pointer(e), e.type == type_
         if fits and not logged:
-            self.out.do(f"call void @llvm.memmove.p0.p0.i64(ptr {pointer}, ptr {source}, i64 {4 * size(type_)}, i1 0)")
+            count = self._bytes(type_)
+            self.out.do(f"call void @llvm.memmove.p0.p0.i64(ptr {pointer}, ptr {source}, i64 {count}, i1 0)")
             return
         with self.out.counting(0, size(type_)) as (index, _, _), self._loop():
             cell = Value(self.read(self.offset(source, Value(index))))
@@ -297,7 +309,7 @@ class Code(Arithmetic):
         if isinstance(e, c.Read) and e.variable.space is Space.CONSTANT:
             members, index = self._who(e.owner)
             addresses = [member.address_of(e.variable) for member in members]
-            return self.look_up([self.module.network.constants[address] for address in addresses], index)
+            return self.look_up([self.module.constants[address] for address in addresses], index)
         return of_type(self.read(self.pointer(e)), e.type)
 
     def _choice(self, e: c.Choice, type_: str) -> Value:
@@ -411,7 +423,7 @@ class Code(Arithmetic):
             if is_numbered(parameter.type):
                 self.known[parameter] = Value(f"%p{number}")
             elif _by_value(parameter):
-                self.pointers[parameter] = self.out.slot("i32")
+                self.pointers[parameter] = self.out.slot(self.cell)
                 self._put(self.pointers[parameter], Value(f"%p{number}"))
             else:
                 self.pointers[parameter] = f"%p{number}"
@@ -431,13 +443,14 @@ class Code(Arithmetic):
             case c.Evaluate():
                 self.value(s.expression)
             case c.Declare(variable, value):
-                cells = self.pointers[variable] = out.slot("i32", max(size(variable.type), 1))
+                cells = self.pointers[variable] = out.slot(self.cell, max(size(variable.type), 1))
                 if value:
                     self.fill(cells, variable.type, value)
                 elif isinstance(variable.type, Int):
                     self._put(cells, constant(0))
                 else:
-                    out.do(f"call void @llvm.memset.p0.i64(ptr {cells}, i8 0, i64 {4 * size(variable.type)}, i1 0)")
+                    count = self._bytes(variable.type)
+                    out.do(f"call void @llvm.memset.p0.i64(ptr {cells}, i8 0, i64 {count}, i1 0)")
             case c.If():
                 yes, no, done = out.label(), out.label(), out.label()
                 self._test(s.test, yes, no)

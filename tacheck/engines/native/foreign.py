@@ -5,9 +5,10 @@ from __future__ import annotations
 import struct
 from collections.abc import Callable
 
-from tacheck.engines.native.values import Arithmetic, Value, constant
+from tacheck.engines.native.values import Arithmetic, Value, constant, of_type
+from tacheck.jit import floats
 from tacheck.network import code as c
-from tacheck.network.types import size, text_of
+from tacheck.network.types import REAL, is_real, size, text_of
 
 _RESULTS = {"bool": "i8", "int": "i32", "double": "double", "void": "void"}
 
@@ -25,38 +26,46 @@ def call(code: Arithmetic, e: c.Foreign, pointer_to: Callable[[c.Expr], str]) ->
             type_ = "double" if kind == "double" else "i32"  # a bool is 0 or 1, and goes in a whole register
             arguments.append(f"{type_} {out.value(f'load {type_}, ptr {pointer}')}")
             continue
-        if kind == "bool" and not isinstance(given, tuple):
-            cells, pointer = pointer, out.slot("i8", size(given.type))
-            _convert(code, cells, "i32", pointer, "i8", size(given.type))
-            narrowed.append((pointer, cells, size(given.type)))
+        if kind in ("bool", "int") and (own := _RESULTS[kind]) != code.cell and not isinstance(given, tuple):
+            cells, pointer = pointer, out.slot(own, size(given.type))
+            _convert(code, cells, code.cell, pointer, own, size(given.type))
+            narrowed.append((pointer, own, cells, size(given.type)))
         arguments.append(f"ptr {pointer}")
     entry = out.value(f"getelementptr ptr, ptr {code.frame_field('imports')}, i64 {e.function.number}")
     type_ = _RESULTS[e.function.result]
     text = f"call {type_} {out.value(f'load ptr, ptr {entry}')}({', '.join(arguments)})"
     if type_ in ("i8", "i32"):
         result = Value(out.value(f"sext {type_} {out.value(text)} to i64"))
+    elif is_real(e.type):
+        result = of_type(floats.result(out, text), REAL)
     else:
         out.do(text) if type_ == "void" else out.value(text)
         result = constant(0)
-    for flags, cells, count in narrowed:
-        _convert(code, flags, "i8", cells, "i32", count)
+    for passed, own, cells, count in narrowed:
+        _convert(code, passed, own, cells, code.cell, count)
     return result
 
 
 def _stored(code: Arithmetic, data: bytes) -> str:
     """On the stack, aligned for doubles, and with a 0 after it."""
     words = len(data) // 8 + 1
-    table = code.tables.name(struct.unpack(f"{2 * words}i", data.ljust(8 * words, b"\0")))
+    table = code.tables.name(
+        struct.unpack(f"{2 * words}i" if code.cell == "i32" else f"{words}q", data.ljust(8 * words, b"\0"))
+    )
     pointer = code.out.slot("i64", words)
     code.out.do(f"call void @llvm.memmove.p0.p0.i64(ptr {pointer}, ptr {table}, i64 {8 * words}, i1 0)")
     return pointer
 
 
 def _convert(code: Arithmetic, source: str, source_type: str, target: str, target_type: str, count: int) -> None:
-    """Booleans: C has a byte for each, and a model a cell."""
+    """C has a byte for a Boolean and four for an integer, and a model a cell for either."""
     out = code.out
     with out.counting(0, count) as (index, _, _):
         at = out.value(f"getelementptr {source_type}, ptr {source}, i64 {index}")
-        is_set = out.value(f"icmp ne {source_type} {out.value(f'load {source_type}, ptr {at}')}, 0")
+        value = f"{source_type} {out.value(f'load {source_type}, ptr {at}')}"
+        if "i8" in (source_type, target_type):
+            cast = f"zext i1 {out.value(f'icmp ne {value}, 0')}"
+        else:
+            cast = f"{'sext' if target_type == 'i64' else 'trunc'} {value}"
         to = out.value(f"getelementptr {target_type}, ptr {target}, i64 {index}")
-        out.do(f"store {target_type} {out.value(f'zext i1 {is_set} to {target_type}')}, ptr {to}")
+        out.do(f"store {target_type} {out.value(f'{cast} to {target_type}')}, ptr {to}")

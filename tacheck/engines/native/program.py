@@ -23,9 +23,9 @@ from tacheck.query.spec import Spec
 _compiled = lru_cache(16)(Tiered.of)  # one query is often asked again, with other options
 
 
-def _entry(module: Module, members: Sequence[Process], edge: Edge | None = None) -> Code:
+def entry(module: Module, members: Sequence[Process], edge: Edge | None = None) -> Code:
     """Every entry point takes a choice, which an edge decodes into the values of its select names."""
-    code = Code(module, members, ["i64 %choice"])
+    code = module.code(members, ["i64 %choice"])
     rest = "%choice"
     for variable, values in reversed(edge.selects if edge else ()):
         index = Value(code.out.value(f"urem i64 {rest}, {len(values)}"), 0, len(values) - 1)
@@ -34,7 +34,7 @@ def _entry(module: Module, members: Sequence[Process], edge: Edge | None = None)
     return code
 
 
-def _condition(code: Code, condition: c.Expr | None, result: c.Expr | None = None) -> str:
+def condition_code(code: Code, condition: c.Expr | None, result: c.Expr | None = None) -> str:
     if condition:
         yes, no = code.out.label(), code.out.label()
         code.branch(condition, yes, no)
@@ -45,7 +45,7 @@ def _condition(code: Code, condition: c.Expr | None, result: c.Expr | None = Non
     return code.module.define(code.text())
 
 
-def _effects(code: Code, updates: Sequence[c.Expr]) -> str:
+def effects_code(code: Code, updates: Sequence[c.Expr]) -> str:
     for update in updates:
         code.value(update)
     return code.module.define(code.text())
@@ -102,14 +102,14 @@ class Program:
             row.kind = k.COMMITTED if location.committed else k.URGENT if location.urgent else k.NORMAL
             row.edges, row.edge_count = self.arena.table(k.Edge, [_edge_row(e, numbers[e]) for e in edges]), len(edges)
             if location.invariant:
-                self._links.append((row, "invariant", _condition(_entry(self._module, members), location.invariant)))
+                self._links.append((row, "invariant", condition_code(entry(self._module, members), location.invariant)))
             for position, edge in enumerate(edges):
                 if edge.guard or edge.channel:
-                    guard = _condition(_entry(self._module, members, edge), edge.guard, edge.channel)
+                    guard = condition_code(entry(self._module, members, edge), edge.guard, edge.channel)
                     self._links.append((row.edges[position], "guard", guard))
                 for field, updates in (("update", edge.updates), ("afterwards", edge.afterwards)):
                     if updates:
-                        code = _effects(_entry(self._module, members, edge), updates)
+                        code = effects_code(entry(self._module, members, edge), updates)
                         self._links.append((row.edges[position], field, code))
         return table
 
@@ -163,11 +163,11 @@ class Predicates:
             item = question.item if question.item and question.item.type is not Other.CLOCK else None
             for part, e in {"target": question.target, "stay": question.stay, "item": item}.items():
                 if e:
-                    self._names[number, part] = _condition(_entry(module, ()), None, e)
+                    self._names[number, part] = condition_code(entry(module, ()), None, e)
         if spec.guided and spec.question.target:
             from tacheck.engines.native.guide import define_guide
 
-            self._names[0, "guide"] = define_guide(_entry(module, ()), spec.question.target)
+            self._names[0, "guide"] = define_guide(entry(module, ()), spec.question.target)
         self.sites = module.sites
         self.code = _compiled(module.text())
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from tacheck.engines.native.kernel.frame import Frame
 from tacheck.engines.native.kernel.model import FAILED
 from tacheck.errors import Span
 from tacheck.jit.emit import Emitter
-from tacheck.jit.memory import layout
+from tacheck.jit.memory import Struct, layout
 from tacheck.network.overflow import Overflows
 from tacheck.network.types import INT32_MAX, INT32_MIN, Int
 
@@ -34,17 +34,19 @@ def of_type(text: str, type_: Int) -> Value:
 
 
 class Tables:
-    """The constant arrays of one module."""
+    """The constant arrays of one module, whose cells have that many bytes."""
 
-    def __init__(self) -> None:
+    def __init__(self, cell_bytes: int) -> None:
+        self.cell_bytes, self.cell = cell_bytes, f"i{8 * cell_bytes}"
         self._names: dict[tuple[int, ...], str] = {}
 
     def name(self, numbers: Sequence[int]) -> str:
         return self._names.setdefault(tuple(numbers), f"@table{len(self._names)}")
 
     def definitions(self) -> list[str]:
+        cell = self.cell
         return [
-            f"{name} = private constant [{len(numbers)} x i32] [{', '.join(f'i32 {n}' for n in numbers)}]"
+            f"{name} = private constant [{len(numbers)} x {cell}] [{', '.join(f'{cell} {n}' for n in numbers)}]"
             for numbers, name in self._names.items()
         ]
 
@@ -52,8 +54,11 @@ class Tables:
 class Arithmetic:
     """Emits into one function, which returns FAILED after an invalid evaluation. `%frame` is the kernel's Frame."""
 
+    frame_type: ClassVar[type[Struct]] = Frame
+
     def __init__(self, parameters: Sequence[str], tables: Tables, overflows: Overflows):
         self.out, self.tables, self._overflows = Emitter(parameters), tables, overflows
+        self.cell = tables.cell
         self._failed: str | None = None
 
     def text(self) -> str:
@@ -74,7 +79,7 @@ class Arithmetic:
         return Value(value.text, min(max(value.low, low), high), max(min(value.high, high), low))
 
     def frame_field(self, name: str) -> str:
-        field = self.out.value(f"getelementptr i64, ptr %frame, i64 {layout(Frame).fields[name][0]}")
+        field = self.out.value(f"getelementptr i64, ptr %frame, i64 {layout(self.frame_type).fields[name][0]}")
         return self.out.value(f"load ptr, ptr {field}")
 
     def hook(self, name: str, *arguments: Value | str | int) -> str:
@@ -88,10 +93,13 @@ class Arithmetic:
         self.fail_if(self.out.compare("ne", stop, 0))
 
     def offset(self, pointer: str, cells: Value | int) -> str:
-        return pointer if str(cells) == "0" else self.out.value(f"getelementptr i32, ptr {pointer}, i64 {cells}")
+        if str(cells) == "0":
+            return pointer
+        return self.out.value(f"getelementptr {self.cell}, ptr {pointer}, i64 {cells}")
 
     def read(self, pointer: str) -> str:
-        return self.out.value(f"sext i32 {self.out.value(f'load i32, ptr {pointer}')} to i64")
+        loaded = self.out.value(f"load {self.cell}, ptr {pointer}")
+        return loaded if self.cell == "i64" else self.out.value(f"sext {self.cell} {loaded} to i64")
 
     def look_up(self, numbers: Sequence[int], index: Value) -> Value:
         """`numbers[index]`; without a table if they are evenly spaced, as the addresses of processes tend to be."""

@@ -1,0 +1,232 @@
+"""A statistical query, checked: what to do with each run, and what to ask of many."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping
+from functools import cache
+from typing import Literal, NamedTuple, cast
+
+from tacheck.errors import Errors, InvalidError, Remark, Span, UnsupportedError
+from tacheck.network import code as c
+from tacheck.network.model import Network
+from tacheck.network.types import BOOL, REAL, REAL_CLOCK, Channel
+from tacheck.record import Record
+from tacheck.syntax import nodes as n
+from tacheck.syntax.queries import parse_experiment
+from tacheck.typecheck.compatibility import as_condition, as_number, as_value_of
+from tacheck.typecheck.queries import QueryChecker
+from tacheck.typecheck.reals import RealChecker, RealMemory
+from tacheck.typecheck.scope import Context, Scope
+from tacheck.typecheck.system import System
+
+Kind = Literal["probability", "test", "comparison", "expectation", "simulation"]
+
+MOST_PARTS = 60  # each is one bit of a word
+
+
+class Part(NamedTuple):
+    """Of an MITL formula. `op` is &&, ||, U, R or X on earlier parts; or "" for the predicate numbered `left`."""
+
+    op: str
+    left: int
+    right: int = 0
+    first: float = 0.0
+    last: float = 0.0
+
+
+class Trial(Record):
+    """A run succeeds if `predicates[1]` comes to hold while `predicates[0]` does; with `is_always`, if it does not.
+
+    With `parts` it must satisfy the last of those instead, and `bound` is how far they look ahead.
+    """
+
+    span: Span
+    bound_name: str  # "time", "steps" or the text of `clock`
+    bound: float | None
+    text: str
+    items: tuple[str, ...] = ()
+    is_always: bool = False
+    maximises: bool = False
+    is_extreme: bool = False
+    clock: c.Expr | None = None
+    predicates: tuple[c.Expr, ...] = ()
+    parts: tuple[Part, ...] = ()
+    values: tuple[c.Expr, ...] = ()  # of the items
+
+
+class Experiment(Record):
+    """`network` is the model with its doubles and chances, and `hooks` are its before_update and after_update."""
+
+    kind: Kind
+    trials: tuple[Trial, ...]
+    network: Network
+    hooks: Mapping[str, tuple[c.Expr, ...]]
+    runs: int | None
+    threshold: float
+    at_least: bool
+    is_filtered: bool
+    most_kept: int | None
+    warnings: tuple[Remark, ...]
+
+
+class _Checker(QueryChecker, RealChecker):
+    def name(self, e: n.Name) -> c.Expr:
+        if e.text == "deadlock":
+            raise InvalidError("'deadlock' can only be used under E<> and A[]", e.span)
+        return super().name(e)
+
+    def plain(self, e: n.Expr) -> c.Expr:
+        for node in n.walk(e):
+            if isinstance(node, n.Temporal):
+                hint = "in MITL, after a Pr with no bound, only && and || can join such formulas"
+                raise InvalidError("a temporal operator cannot stand here", node.span, hint=hint)
+        checked = self.pure(e, "a query")
+        for span in self.context.rates:
+            raise InvalidError("a rate belongs in an invariant", span)
+        return checked
+
+    def number(self, e: n.Expr, what: str, *, least: float = 0, is_whole: bool = False) -> float:
+        checked = self.plain(e)
+        value = float(self.constant(as_number(checked) if is_whole else as_value_of(REAL, checked), REAL)[0])
+        if not least <= value < float("inf"):
+            raise InvalidError(f"{what} must be {'finite' if value > 0 else f'at least {least:g}'}", e.span)
+        return value
+
+
+def check_experiment(formula: Span, system: System) -> Experiment:
+    """Raises Error."""
+    syntax = parse_experiment(formula)
+    try:
+        system = system.for_runs() if system.for_runs else system
+    except Errors as found:
+        raise found.errors[0] from None
+    network, memory = system.checked, RealMemory()
+    memory.constants = system.context.memory.constants
+    context = Context(memory)
+    _check_network(network, formula, context)
+    checker = _Checker(context, Scope(system.scope))
+    trials = tuple(_trial(checker, trial, formula) for trial in syntax.trials)
+    runs = None
+    for count in (trial.bound.runs for trial in syntax.trials if trial.bound and trial.bound.runs):
+        if syntax.kind in ("test", "comparison"):
+            raise InvalidError(f"a {syntax.kind} takes as many runs as it needs", count.span, hint="leave this out")
+        runs = int(checker.number(count, "the number of runs", least=1))
+    threshold = float(syntax.threshold.text) if syntax.threshold else 0.0
+    if syntax.threshold and threshold > 1:
+        raise InvalidError("a probability is at most 1", syntax.threshold.span)
+    most = syntax.most_kept
+    kept = int(checker.number(most, "the number of runs", least=1, is_whole=True)) if most else None
+    return Experiment(
+        cast("Kind", syntax.kind),
+        trials,
+        network,
+        system.context.hooks,
+        runs,
+        threshold,
+        syntax.at_least,
+        syntax.kind == "simulation" and bool(trials[0].predicates),
+        kept,
+        tuple(context.warnings.values()),
+    )
+
+
+def _check_network(network: Network, formula: Span, context: Context) -> None:
+    if network.has_priorities:
+        raise UnsupportedError("statistical queries are not supported on a model with priorities", formula)
+    for template in network.templates:
+        for edge in template.edges:
+            is_branch = template.locations[edge.source].branchpoint
+            if edge.channel and is_branch:
+                hint = "put it on the edge into the branchpoint"
+                raise UnsupportedError("in a random run a branch cannot synchronise", edge.channel.span, hint=hint)
+            if edge.weight and not is_branch:
+                context.warn("this weight is ignored, as the edge does not leave a branchpoint", edge.weight.span)
+    channels = (edge.channel for template in network.templates for edge in template.edges if edge.channel)
+    if binary := next((e for e in channels if isinstance(e.type, Channel) and not e.type.broadcast), None):
+        message = f"'{binary.span.text}' is not a broadcast channel, so a sender waits until it has a receiver"
+        context.warn(message, binary.span, "UPPAAL refuses statistical queries on such a model")
+
+
+def _trial(checker: _Checker, syntax: n.Trial, span: Span) -> Trial:
+    formula, bound = syntax.formula, syntax.bound
+    if bound is None:
+        assert formula
+        return _mitl(checker, formula, span)
+    clock = None if isinstance(bound.of, str) else checker.plain(bound.of)
+    if clock and clock.type != REAL_CLOCK:
+        as_value_of(REAL, clock)
+        checker.context.tolerate(f"the bound is on '{clock.span.text}', which is not a clock", clock.span)
+    limit = checker.number(bound.limit, "a bound", least=-sys.float_info.max, is_whole=bound.of == "steps")
+    if limit < 0 and not clock:
+        checker.context.warn(f"this bound is {limit:g}, and is taken for 0", bound.limit.span)
+        limit = 0.0
+    values = tuple(as_value_of(REAL, checker.plain(item)) for item in syntax.items)
+    items = tuple(item.span.text for item in syntax.items)
+    trial = Trial(
+        span,
+        clock.span.text if clock else str(bound.of),
+        limit,
+        f"{syntax.extreme}: {items[0]}" if syntax.extreme else ", ".join(items),
+        items,
+        maximises=syntax.extreme == "max",
+        is_extreme=bool(syntax.extreme),
+        clock=clock,
+        values=values,
+    )
+    if not isinstance(formula, n.Temporal):
+        return trial
+    *before, goal = (as_condition(checker.plain(operand)) for operand in formula.operands)
+    goal = checker.negated(goal) if formula.op == "[]" else goal
+    predicates = (before[0] if before else c.Literal(span, BOOL, 1), goal)
+    return trial.but(text=formula.span.text, is_always=formula.op == "[]", predicates=predicates)
+
+
+def _mitl(checker: _Checker, formula: n.Temporal | n.Expr, span: Span) -> Trial:
+    parts, predicates, horizons = list[Part](), list[c.Expr](), list[float]()
+
+    def add(part: Part) -> int:
+        horizons.append(max(horizons[part.left], horizons[part.right]) + part.last if part.op else 0.0)
+        parts.append(part)
+        if len(parts) > MOST_PARTS:
+            raise UnsupportedError(f"past the limit of {MOST_PARTS} predicates and operators in MITL", formula.span)
+        return len(parts) - 1
+
+    def predicate(e: c.Expr) -> int:
+        predicates.append(e)
+        return add(Part("", len(predicates) - 1))
+
+    @cache
+    def constant(truth: bool) -> int:
+        return predicate(c.Literal(span, BOOL, int(truth)))
+
+    def is_next(e: object) -> bool:
+        match e:
+            case n.Call(callee=n.Name(text="X"), arguments=(_,)):
+                return checker.scope.find("X") is None
+        return False
+
+    def visit(e: n.Temporal | n.Expr) -> int:
+        is_temporal = any(isinstance(node, n.Temporal) or is_next(node) for node in n.walk(e))
+        match e:
+            case n.Temporal(op="X", operands=(inner,)) | n.Call(arguments=(inner,)) if isinstance(
+                e, n.Temporal
+            ) or is_next(e):
+                return add(Part("X", visit(inner)))
+            case n.Temporal():
+                first = checker.number(e.window[0], "a window's start")
+                last = checker.number(e.window[1], "this window's end", least=first)
+                *left, right = map(visit, e.operands)
+                op = {"<>": "U", "[]": "R"}.get(e.op, e.op)
+                return add(Part(op, left[0] if left else constant(op == "U"), right, first, last))
+            case n.Parenthesised() if is_temporal:
+                return visit(e.inner)
+            case n.Logical() if is_temporal:
+                joined, *rest = map(visit, e.operands)
+                for other in rest:
+                    joined = add(Part(e.op, joined, other))
+                return joined
+        return predicate(as_condition(checker.plain(e)))
+
+    visit(formula)
+    return Trial(span, "time", horizons[-1], formula.span.text, predicates=tuple(predicates), parts=tuple(parts))

@@ -1,0 +1,170 @@
+"""What one run is made of."""
+
+from tacheck.engines.signal import Signal
+from tacheck.jit.memory import HALTED, Array, Buffer, Halt, Struct, call
+
+# Why a run has failed. A run that was only stopped has no fault.
+INVALID, ZENO, ENDLESS, RUNAWAY = 1, 2, 3, 4
+# What a bound is on, and what is asked of a run
+TIME, CLOCK, STEPS = 0, 1, 2
+NOTHING, UNTIL, MITL, LEAST, GREATEST = 0, 1, 2, 3, 4
+# The operators of MITL
+PREDICATE, BOTH, EITHER, NEXT, TILL, RELEASE = 0, 1, 2, 3, 4, 5
+
+BEYOND = 1 << 60  # among the truths: the bound's clock is past it
+MOST_GAPS = 256
+
+
+class Code(Struct):
+    """One of the model's functions, with its arguments."""
+
+    entry: int
+    member: int
+    choice: int
+    process: int  # whose invariant it is; else -1
+
+
+class Part(Struct):
+    op: int
+    left: int
+    right: int
+    first: float
+    last: float
+
+
+class Item(Struct):
+    value: float
+    peak: float  # the greatest magnitude so far
+    last: int  # its last two points, counting from 1
+    before: int
+
+
+class Point(Struct):
+    item: int
+    measure: float
+    value: float
+
+
+class Moment(Struct):
+    """The initial state, or that after a transition, for MITL."""
+
+    time: float
+    truths: int
+    parts: int
+    goal: int
+
+
+class Gap(Struct):
+    """A quantity that does not change evenly: the difference of a comparison's sides, or an item."""
+
+    value: float
+    at_start: float
+    halfway: float
+    item: int  # or -1
+
+
+class Run(Struct):
+    """A model's code has it for its frame, and uses the fields up to `result`."""
+
+    spacing = 16
+
+    signal: Signal
+    overflow: int
+    imports: Array[int]
+    power: int
+    constrain: int  # the addresses of hooks.py, down to `report`
+    compare: int
+    track: int
+    draw: int
+    report: int
+    result: float  # of a rate or a weight
+
+    # After the `width` cells comes the slope of each: a clock's rate, or NaN if that is not constant during a delay.
+    # After those come the present rates of the clocks of the second kind.
+    cells: Array[int]
+    reals: Array[float]  # the same memory
+    width: int
+    clocks: Array[int]  # their slots
+    clock_count: int
+
+    # The query
+    look: int  # its code, which reports the items and gives the truth of each predicate as one bit
+    is_timed: bool  # it reads clocks
+    bound_kind: int
+    bound: float
+    aim: int
+    is_always: bool
+    parts: Array[Part]
+    part_count: int
+    items: Array[Item]  # and after them the bound's clock
+    item_count: int
+    precision: float  # of items between the points at which they are seen, as a share of their peaks
+    is_recording: bool
+
+    # How far it has come
+    random0: int
+    random1: int
+    random2: int
+    random3: int
+    now: float
+    horizon: float
+    steps: int
+    rounds: int  # each is a delay, and as a rule a transition
+    is_seen: bool  # the state that the last transition led to
+    is_over: bool
+    fault: int
+    value: float
+    measure: float
+    truths: int
+    points: Buffer[Point]
+    moments: Buffer[Moment]
+
+    # Whether it gets anywhere
+    work: int
+    highest: float  # of the measure
+    highest_before: float
+    now_before: float
+    idle_spells: int
+
+    # What the conditions that have just been evaluated say of time
+    first: float  # the delays that their constraints allow
+    last: float
+    is_loose: bool  # there is more to them than that
+    turns_at: float  # the delay after which a comparison of the query that changes evenly next turns
+    signature: int  # a hash of the other comparisons' signs
+    zeros: int
+    nearest: float  # the smallest gap among them that is not 0
+    gaps: Array[Gap]
+    gap_count: int
+    band: float  # a gap that is no wider counts as 0
+
+    # A delay
+    rates: Buffer[Code]
+    watched: Buffer[Code]  # loose invariants, and loose guards on urgent channels
+    alarm: int  # a hash of those guards' values
+    blocker: int  # a process whose invariant does not hold; else -1
+    began: float
+    elapsed: float
+    origins: Array[float]  # by clock: its value when the delay began; with an ODE, after `elapsed`
+    odes: Array[int]  # clocks, by number
+    ode_count: int
+    stages: Array[float]
+    tableau: Array[float]
+    stride: float  # the next step to try
+
+
+def fail(run: Run, fault: int) -> None:
+    run.fault = fault
+    raise Halt
+
+
+def evaluate(run: Run, address: int, member: int, choice: int) -> int:
+    result = call(address, run, run.cells, member, choice)
+    if result == HALTED:
+        fail(run, INVALID)
+    return result
+
+
+def add_code(codes: Buffer[Code], address: int, member: int, choice: int, process: int) -> None:
+    code = codes.extend(1)[0]
+    code.entry, code.member, code.choice, code.process = address, member, choice, process

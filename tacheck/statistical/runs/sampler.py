@@ -1,0 +1,188 @@
+"""Makes the runs of one trial. A run depends on the seed, the trial's index and its own number, and on nothing else."""
+
+from __future__ import annotations
+
+from array import array
+from contextlib import suppress
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+from tacheck.engines.budget import Budget, start_thread
+from tacheck.errors import Remark, RunError
+from tacheck.jit.memory import FLOAT, INT, Arena, Array, signed
+from tacheck.reference.semantics import location
+from tacheck.statistical.runs.experiment import Experiment
+from tacheck.statistical.runs.interpreter import Interpreter
+from tacheck.statistical.runs.kernel.monitor import MOST_IDLE_SPELLS, SPELL
+from tacheck.statistical.runs.kernel.race import Job
+from tacheck.statistical.runs.kernel.run import ENDLESS, RUNAWAY, ZENO
+from tacheck.statistical.runs.native import Compiled, NativePlayer
+from tacheck.statistical.runs.subject import Player, Subject
+from tacheck.statistical.runs.traces import Tracer
+from tacheck.trace.named import Trace
+
+_ALONE = 5_000  # rounds that are not worth starting a thread for
+_MOST_STEPS, _MOST_CELLS = 10_000, 2_000_000  # of a trace
+_STEPS_OF_A_LOOP = 20
+
+
+class Batch(NamedTuple):
+    """For each run: 1.0 or 0.0, or its extreme; and the bound's measure when that was settled.
+
+    `failed` is the lowest number of a run that fails, and the arrays then end before it.
+    """
+
+    values: array[float]
+    ends: array[float]
+    steps: int
+    failed: int | None
+
+
+class Sampler:
+    """Each method raises LimitReached once the budget is used up. It is for one caller at a time."""
+
+    def __init__(self, experiment: Experiment, trial_index: int, budget: Budget, *, interpreted: bool = False):
+        """Raises Error for a model that cannot be run."""
+        self._subject, self._budget, self._interpreted = Subject(experiment, trial_index), budget, interpreted
+        self._compiled = None if interpreted else Compiled(self._subject)
+        self._natives: list[NativePlayer] = []
+
+    @cached_property
+    def _interpreter(self) -> Interpreter:
+        return Interpreter(self._subject, self._budget)
+
+    def _native(self, thread: int) -> NativePlayer:
+        assert self._compiled
+        while len(self._natives) <= thread:
+            self._natives.append(NativePlayer(self._compiled, self._budget))
+        return self._natives[thread]
+
+    def _started(self, seed: int, run: int, *, recording: bool = False) -> Player:
+        player = self._interpreter if self._interpreted else self._native(0)
+        player.run.is_recording = recording
+        player.start(self._subject.key(seed), run)
+        return player
+
+    @property
+    def warnings(self) -> tuple[Remark, ...]:
+        """Of the runs so far."""
+        network, remarks = self._subject.network, []
+        if found := [chosen for player in self._natives if (chosen := player.runner.has_chosen_input)]:
+            process = network.processes[min(found) - 1]
+            message = f"{process.template.name} can receive one broadcast in several ways, and takes any at random"
+            edge = next(edge for edge in process.template.edges if edge.receives)
+            remarks.append(Remark(message, edge.span, hint="UPPAAL requires that only one is enabled"))
+        return (*remarks, *network.overflows.news())
+
+    def sample(self, seed: int, first: int, count: int) -> Batch:
+        self._budget.check()
+        if self._interpreted:
+            return self._interpret(seed, first, count)
+        threads = 1 if self._subject.network.imports else min(self._budget.threads, count)
+        values, ends, arena = array("d", bytes(8 * count)), array("d", bytes(8 * count)), Arena()
+        job = arena.new(Job, key=signed(self._subject.key(seed)), first=first, next=first, end=first + count)
+        job.values, job.ends = (Array(own.buffer_info()[0], FLOAT) for own in (values, ends))
+        job.chunk = min(1 + count // (64 * max(threads, 1)), 256)
+        players = [self._native(0)]
+        players[0].take_up()
+        if players[0].sample(job, _ALONE):
+            players += map(self._native, range(1, threads))
+            self._share(job, players)
+        self._budget.check()
+        failed = min((player.runner.number for player in players if player.run.fault), default=None)
+        done = count if failed is None else failed - first
+        return Batch(values[:done], ends[:done], sum(player.runner.steps for player in players), failed)
+
+    def _share(self, job: Job, players: list[NativePlayer]) -> None:
+        errors: list[BaseException] = []
+
+        def work(player: NativePlayer) -> None:
+            try:
+                while player.sample(job):
+                    pass
+            except BaseException as error:
+                job.end = 0
+                errors.append(error)
+
+        helpers = []
+        for player in players[1:]:
+            player.take_up()
+            with suppress(MemoryError):  # the others do its share
+                helpers.append(start_thread(partial(work, player)))
+        work(players[0])
+        for helper in helpers:
+            helper.join()
+        if errors:
+            raise errors[0]
+
+    def _interpret(self, seed: int, first: int, count: int) -> Batch:
+        values, ends, steps = array("d"), array("d"), 0
+        for number in range(first, first + count):
+            player = self._started(seed, number)
+            if not player.play():
+                return Batch(values, ends, steps, number)
+            values.append(player.run.value)
+            ends.append(player.run.measure)
+            steps += player.run.steps
+        return Batch(values, ends, steps, None)
+
+    def trajectories(self, seed: int, run: int) -> list[list[tuple[float, float]]]:
+        """For each item, its (measure, value) wherever its line bends or jumps. Of a run that fails, up to there."""
+        player = self._started(seed, run, recording=True)
+        player.play()
+        points, lines = player.run.points, [list[tuple[float, float]]() for _ in self._subject.trial.values]
+        if self._interpreted:
+            rows = [(point.item, point.measure, point.value) for point in points]
+        elif points.count:
+            words, doubles = (Array[Any](points.data.address, kind).first(3 * points.count) for kind in (INT, FLOAT))
+            rows = list(zip(words[::3], doubles[1::3], doubles[2::3], strict=True))
+        else:
+            rows = []
+        for item, measure, value in rows:
+            lines[item].append((measure, value))
+        return lines
+
+    def replay(self, seed: int, run: int) -> tuple[Trace, RunError | None]:
+        """Of a very long run the trace is a Tail. The error has the trace too."""
+        player = self._started(seed, run)
+        has_failed = not player.play()
+        rounds, steps, fault = player.run.rounds, player.run.steps, player.run.fault
+        now, cells = player.run.now, player.cells()
+        error = self._aimless(player) if fault in (ZENO, ENDLESS, RUNAWAY) else None
+        most = _STEPS_OF_A_LOOP if error and steps > _MOST_STEPS else min(_MOST_STEPS, _MOST_CELLS // len(cells))
+        skipped, tracer = max(steps - most, 0), Tracer(self._subject.network)
+        trace = tracer.closed(tracer.trace(self._started(seed, run), skipped, rounds), now, cells)
+        if fault == ZENO and steps > SPELL // 1000:
+            error = self._zeno(trace, now)
+        elif has_failed and not error:
+            if player is not self._interpreter:
+                self._interpreter.take_over(player.run, player.cells())
+            assert not self._interpreter.play(rounds + 1), "the interpreter does not fail where the machine code does"
+            error = self._interpreter.error
+            assert error
+        if error:
+            error.trace = trace
+            if skipped:
+                error.message += f" (the trace has the last {most:,} of the run's {steps:,} transitions)"
+        return trace, error
+
+    def _zeno(self, trace: Trace, now: float) -> RunError:
+        move = next(step.moves[0] for step in reversed(trace.steps) if step.moves)
+        process = next(process for process in self._subject.network.processes if process.name == move.process)
+        message = f"Zeno behaviour at time {now:.6g}: {SPELL:,} steps in a row let hardly any time pass"
+        return RunError(message, process.template.edges[move._edge].span)
+
+    def _aimless(self, player: Player) -> RunError:
+        """For a run that would never end."""
+        run, trial = player.run, self._subject.trial
+        if run.fault == ENDLESS:
+            cause = f"has not grown in {run.idle_spells * SPELL:,} steps"
+            cause = cause if run.idle_spells == MOST_IDLE_SPELLS else "nothing more can happen"
+            reached = f"{trial.bound_name} has come to {run.highest:.6g}, and {cause}"
+            return RunError(f"the bound of {trial.bound:g} is never reached: {reached}", trial.span)
+        places = [location(process, player.cells()) for process in self._subject.network.processes]
+        if stuck := next((place for place in places if place.branchpoint), None):
+            return RunError(f"at time {run.now:.6g} the branches from {stuck.name} never end", stuck.span)
+        rates = (place.invariant for place in places if self._subject.timing.rates(place.invariant))
+        message = f"at time {run.now:.6g} the clocks change too fast to be followed"
+        return RunError(message, (next(rates, None) or trial).span, hint="one may be growing without bound")

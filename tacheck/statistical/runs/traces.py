@@ -1,0 +1,88 @@
+"""A random run in the user's names. Its times, clocks and doubles are floats."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate
+from typing import Any
+
+from tacheck.network import code as c
+from tacheck.network.model import Move, Network
+from tacheck.network.types import REAL_CLOCK, is_real
+from tacheck.reference import semantics
+from tacheck.statistical.runs.subject import Player
+from tacheck.trace import named
+
+
+@dataclass(frozen=True)
+class Tail(named.Trace):
+    """The end of a long run. It starts at the time `start`, after `skipped` transitions."""
+
+    skipped: int = 0
+    start: float = 0.0
+
+
+class _State(named.State):
+    @cached_property
+    def clocks(self) -> dict[str, Any]:
+        return dict(zip(self._network.clocks, self._state.clocks, strict=True))
+
+
+class Tracer:
+    """Its states are of a network that has the clocks apart from the cells, as all that shows a trace expects."""
+
+    def __init__(self, network: Network):
+        self._network, slots = network, network.slots
+        self._clocks = [number for number, slot in enumerate(slots) if slot.type == REAL_CLOCK]
+        self._others = [number for number, slot in enumerate(slots) if slot.type != REAL_CLOCK]
+        places = list(accumulate((slot.type != REAL_CLOCK for slot in slots), initial=0))
+        self._shown = network.but(
+            processes=tuple(process.but(slot=places[process.slot]) for process in network.processes),
+            slots=tuple(slots[number] for number in self._others),
+            clocks=tuple(slots[number].name for number in self._clocks),
+        )
+
+    def _state(self, cells: list[Any]) -> named.State:
+        slots = self._network.slots
+        others: Any = tuple(float(cells[n]) if is_real(slots[n].type) else cells[n] for n in self._others)
+        return _State(self._shown, semantics.State(others, tuple(cells[n] + 0.0 for n in self._clocks)))
+
+    def _move(self, move: Move, cells: list[Any]) -> named.Move:
+        """It ends past any branchpoint."""
+        process, edge, template = move.process, move.edge, move.process.template
+        source, target = template.locations[edge.source].name, semantics.location(process, cells).name
+        return named.Move(process.name, source, target, edge.span.line, template.edges.index(edge), move.selection)
+
+    def _clocks_set(self, action: tuple[Move, ...]) -> tuple[str, ...]:
+        """Those that an update names outright."""
+        slots = (
+            move.process.address_of(update.target.variable)
+            for move in action
+            for update in move.edge.updates
+            if isinstance(update, c.Assign) and isinstance(update.target, c.Read) and update.type == REAL_CLOCK
+        )
+        return tuple(dict.fromkeys(self._network.slots[slot].name for slot in slots))
+
+    def trace(self, player: Player, skipped: int, rounds: int) -> named.Trace:
+        """Of a run that has been started, up to the end of that round."""
+        run, steps = player.run, list[named.Step]()
+        player.play(rounds, skipped)
+        start: Any = run.now
+        before, initial = start, self._state(player.cells())
+        while player.play(rounds, (count := run.steps) + 1) and run.steps > count:
+            cells, (action, channel), now = player.cells(), player.taken(), run.now
+            moves = tuple(self._move(move, cells) for move in action)
+            name = None if channel is None else self._network.channels[channel].name
+            steps.append(named.Step(now, now - before, name, moves, self._state(cells), self._clocks_set(action)))  # type: ignore[arg-type]
+            before = now
+        if skipped:
+            return Tail(initial, tuple(steps), skipped=skipped, start=start)
+        return named.Trace(initial, tuple(steps))
+
+    def closed(self, trace: named.Trace, now: Any, cells: list[Any]) -> named.Trace:
+        """With the delay that ends it, if there is one."""
+        before = trace.steps[-1].time if trace.steps else getattr(trace, "start", 0.0)
+        if now <= before:
+            return trace
+        return replace(trace, steps=(*trace.steps, named.Step(now, now - before, None, (), self._state(cells))))
