@@ -289,7 +289,7 @@ class QueryNote(Record):
 
     comment: Span | None
     saved: Mapping[str, str]
-    options: Mapping[str, Option]
+    options: Mapping[str, Option] = MappingProxyType({})
 
 
 class Document(Record):

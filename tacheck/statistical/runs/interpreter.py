@@ -267,7 +267,7 @@ class Interpreter:
         for slot in self._subject.clocks:
             run.reals[run.width + slot] = 1.0
         for process in self._processes:
-            if self._timing.invariant(self._at(process)) and (e := self._timing.rates(self._at(process).invariant)):
+            if e := self._timing.rates(self._at(process).invariant):
                 add_code(run.rates, self._as_code(partial(self._value, process, e)), 0, 0, 0)
         set_rates(run)
 

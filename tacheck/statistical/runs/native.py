@@ -60,7 +60,7 @@ class _Program:
             row.inputs, row.input_count = self._edges(inputs, numbers, members), len(inputs)
             row.outputs, row.output_count = self._edges(outputs, numbers, members), len(outputs)
             conditions = {
-                "invariant": self._timing.invariant(location),
+                "invariant": self._timing.guard(location.invariant),
                 "rates": self._timing.rates(location.invariant),
             }
             for field, condition in conditions.items():

@@ -72,6 +72,10 @@ class Sampler:
             message = f"{process.template.name} can receive one broadcast in several ways, and takes any at random"
             edge = next(edge for edge in process.template.edges if edge.receives)
             remarks.append(Remark(message, edge.span, hint="UPPAAL requires that only one is enabled"))
+        if any(player.run.lapsed_guard for player in self._natives):
+            message = "in some runs a guard on an urgent channel came true again and again in no time (Zeno behaviour)"
+            hint = "it was skipped for a moment, so what it guards against may have happened"
+            remarks.append(Remark(message, self._subject.trial.span, hint=hint))
         return (*remarks, *network.overflows.news())
 
     def sample(self, seed: int, first: int, count: int) -> Batch:

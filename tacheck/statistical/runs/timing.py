@@ -19,11 +19,12 @@ from tacheck.network.types import BOOL, REAL, REAL_CLOCK, WIDE, is_real, size
 from tacheck.record import Record
 from tacheck.statistical.runs.experiment import Trial
 from tacheck.statistical.runs.kernel.hooks import ABOVE, BELOW, EQUAL
-from tacheck.statistical.runs.kernel.run import BEYOND
+from tacheck.statistical.runs.kernel.run import BEYOND, NEAR
 from tacheck.typecheck.reals import real
 
 _SIGNS = {"<": BELOW, "<=": BELOW | EQUAL, ">=": ABOVE | EQUAL, ">": ABOVE, "==": EQUAL, "!=": BELOW | ABOVE}
 _OPPOSITES = {"<": ">=", "<=": ">", ">=": "<", ">": "<=", "==": "!=", "!=": "=="}
+_TOUCHES = 1e-6  # an integrated clock that comes this near its bound, as a share of it, and turns, has reached it
 _MOST_KINKS = 3  # nested; each doubles the code
 
 
@@ -87,9 +88,10 @@ def channels_of(edge: Edge) -> range:
 
 class Timing:
     def __init__(self, network: Network):
-        locations = (location for template in network.templates for location in template.locations)
-        self.has_rates = any(_has_rate(location.invariant) for location in locations)
         self.moves = cache(self._moves)
+        invariants = (location.invariant for template in network.templates for location in template.locations)
+        rates = [node for node in c.walk(*invariants) if isinstance(node, c.Rate)]
+        self.has_rates, self._has_odes = bool(rates), any(self.moves(rate.value) for rate in rates)
         self.guard = cache(self._guard)
         self.rates = cache(self._rates)
         self._function = cache(self._watched_function)
@@ -191,13 +193,11 @@ class Timing:
             raise UnsupportedError("a rate can only depend on a condition that reads no clock", e.span, hint=hint)
         return self._watched(e, "model")
 
-    def invariant(self, location: Location) -> Any:
-        return self.guard(location.invariant)
-
     def _rates(self, e: Any) -> Any:
-        """What sets the rates of an invariant; None if it has none. It has passed for a guard."""
+        """What sets the rates of an invariant; None if it has none."""
         if not _has_rate(e):
             return None
+        self.guard(e)  # it refuses the other shapes
         true = c.Literal(e.span, BOOL, 1)
         if isinstance(e, c.Rate):
             is_curved = self.moves(e.value)
@@ -229,7 +229,10 @@ class Timing:
     def look(self, trial: Trial) -> Look:
         zero, predicates = real(trial.span, 0.0), {1 << bit: e for bit, e in enumerate(trial.predicates)}
         if trial.clock:
-            predicates[BEYOND] = _calculated(">", trial.clock, real(trial.span, trial.bound or 0.0))
+            bound = trial.bound or 0.0
+            predicates[BEYOND] = _calculated(">", trial.clock, real(trial.span, bound))
+            if self._has_odes:
+                predicates[NEAR] = _calculated(">", trial.clock, real(trial.span, bound - _TOUCHES * abs(bound)))
         items = [*map(self._kinked, trial.values), *filter(None, [trial.clock])]
         reports: list[Any] = []
         for number, e in enumerate(items):

@@ -31,6 +31,8 @@ _RELATIVE, _ABSOLUTE = 1e-9, 1e-12  # the error that one step may make
 _WIDEST_BAND = 1e-9
 _MOST_STOPS = 256  # in one delay. Then all draw again, which changes no probability, and a round is soon over
 _NEVER = 1e200
+_AT_ONCE, _MOST_HURRIES = 1e-9, 50  # a share of the time so far
+_LAPSE, _MOST_LAPSES = 1e-5, 4
 
 
 def set_rates(run: Run) -> None:
@@ -130,6 +132,7 @@ def _locate(run: Run, low: float, high: float, signature: int, zeros: int) -> fl
             low = middle
         else:
             high = middle
+    run.work += 30
     _place(run, high)
     look(run)
     if run.zeros == zeros and run.band < run.nearest < _WIDEST_BAND:  # a gap has jumped over 0, which `==` must see
@@ -199,6 +202,9 @@ def _follow(run: Run, delay: float) -> int:
             look(run)
         _anchor(run, target)
         observe(run)
+        if run.alarm != alarm:
+            run.hurries = run.hurries + 1 if run.now - run.alarmed_at <= _AT_ONCE * run.now else 0
+            run.alarmed_at = run.now
         if run.is_over or run.alarm != alarm:
             return INTERRUPTED
         if run.blocker >= 0:
@@ -223,9 +229,26 @@ def _has_odes(run: Run) -> bool:
     return False
 
 
+def _lapses(run: Run) -> bool:
+    """Whether to take no notice of the guards for a moment, because they hold again and again at once.
+
+    So a ball whose bounces have died down gets past `height == 0`, as it does in UPPAAL.
+    """
+    if run.hurries < _MOST_HURRIES or run.lapses == _MOST_LAPSES:
+        return False
+    for code in run.watched:  # noqa: SIM110  # some of the state's guards and invariants
+        if code.process >= 0:
+            return False
+    run.watched.count, run.hurries, run.lapses, run.lapsed_guard = 0, 0, run.lapses + 1, True
+    return True
+
+
 def pass_time(run: Run, delay: float) -> int:
     """The delay may be infinite. The bound cuts it short, and then the run is INTERRUPTED, and as a rule over."""
     room = max(run.horizon - run.now, 0.0)
+    if run.hurries and min(delay, room) > _LAPSE * run.now and _lapses(run):
+        _follow(run, _LAPSE * run.now)
+        return INTERRUPTED
     is_cut = delay > room + CLOSE * (run.now + room)
     delay = room if is_cut else delay
     if run.is_timed or run.watched.count or (run.rates.count and _has_odes(run)):

@@ -9,6 +9,10 @@ from tacheck.statistical.runs.kernel.mitl import add_moment
 from tacheck.statistical.runs.kernel.run import (
     BEYOND,
     CLOCK,
+    CLOSING,
+    FAR,
+    NEAR,
+    UNSEEN,
     ENDLESS,
     GREATEST,
     LEAST,
@@ -38,6 +42,7 @@ def begin(run: Run, key: int, number: int) -> None:
     run.value = inf if run.aim == LEAST else -inf if run.aim == GREATEST else float(run.is_always)
     run.work, run.idle_spells, run.highest, run.highest_before, run.now_before = 0, 0, -inf, -inf, 0.0
     run.points.count, run.moments.count, run.band, run.stride = 0, 0, 0.0, _FIRST_STRIDE
+    run.approach, run.alarmed_at, run.hurries, run.lapses = UNSEEN, 0.0, 0, 0
     for index in range(run.item_count + 1):  # as many as the query has
         item = run.items[index]
         item.peak, item.last, item.before = 0.0, 0, 0
@@ -107,6 +112,11 @@ def observe(run: Run) -> None:
     elif run.bound_kind == CLOCK:
         clock = run.items[run.item_count]
         run.measure, clock.peak = min(clock.value, run.bound), max(clock.peak, abs(clock.value))
+        if not run.truths & NEAR:
+            run.is_over |= run.approach == CLOSING and run.is_seen  # it has touched the bound and turned back
+            run.approach = FAR
+        elif run.approach == FAR:
+            run.approach = CLOSING
     else:
         run.measure = float(run.steps)
     run.highest = max(run.highest, run.now if run.bound_kind == TIME else run.measure)
@@ -128,9 +138,10 @@ def observe(run: Run) -> None:
 
 def arrive(run: Run) -> None:
     """At the initial state, or at the target of a transition."""
-    run.is_seen, run.gap_count = True, 0
+    run.gap_count = 0
     run.truths = evaluate(run, run.look, 0, 0)
     observe(run)
+    run.is_seen = True
     if run.aim == MITL:
         add_moment(run)
     elif run.bound_kind == STEPS and run.steps >= run.bound:

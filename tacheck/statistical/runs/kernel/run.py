@@ -12,6 +12,8 @@ NOTHING, UNTIL, MITL, LEAST, GREATEST = 0, 1, 2, 3, 4
 PREDICATE, BOTH, EITHER, NEXT, TILL, RELEASE = 0, 1, 2, 3, 4, 5
 
 BEYOND = 1 << 60  # among the truths: the bound's clock is past it
+NEAR = 1 << 61  # or as good as at it
+UNSEEN, FAR, CLOSING = 0, 1, 2  # it has not been far from the bound; it is; it has come near since
 MOST_GAPS = 256
 
 
@@ -125,6 +127,11 @@ class Run(Struct):
     highest_before: float
     now_before: float
     idle_spells: int
+    approach: int
+    alarmed_at: float  # when a watched guard last changed
+    hurries: int  # how often in a row that was at once
+    lapses: int
+    lapsed_guard: bool  # in any run so far
 
     # What the conditions that have just been evaluated say of time
     first: float  # the delays that their constraints allow
