@@ -184,7 +184,8 @@ def test_one_of_those_that_only_follow_from_each_other_is_a_cause():
 
 
 TOKEN = """typedef int[0,2] id_t; id_t turn = 1;
-process P(const id_t me) { state a, b; init a; trans a -> b { guard turn == me; }, b -> a { }; } system P;"""
+process P(const id_t me) { state a, b; init a; trans a -> b { guard turn == me; }, b -> a { assign turn = me; }; }
+system P;"""
 
 
 def test_a_template_is_reported_once_with_its_instances():
