@@ -1,6 +1,6 @@
 """Transitions a second of random runs, on a train gate with rates; and memory against the number of runs.
 
-    python benchmarks/statistical.py [SECONDS FOR EACH FIGURE]
+python benchmarks/statistical.py [SECONDS FOR EACH FIGURE]
 """
 
 import resource

@@ -38,7 +38,7 @@ class Model:
 
     def __init__(self, loaded: Loaded):
         self._loaded = loaded
-        self._verifier = Verifier(loaded.system)
+        self._verifier = Verifier(loaded)
         self._busy = threading.Lock()
 
     @property
@@ -64,10 +64,17 @@ class Model:
         threads: int | None = None,
         engine: EngineName = "auto",
         divergent: bool = False,
+        alpha: float | None = None,
+        beta: float | None = None,
+        epsilon: float | None = None,
+        delta: float | None = None,
+        runs: int | None = None,
+        scheduler: str | None = None,
     ) -> Result:
         """Answer one query. A limit gives Verdict.UNKNOWN; a bad query, or a model that fails, raises an Error."""
         memory = None if max_memory is None else parse_size(max_memory)
         options = Options(trace, order, time, seed, timeout, max_states, memory, threads, engine, divergent)
+        options = replace(options, alpha=alpha, beta=beta, epsilon=epsilon, delta=delta, runs=runs, scheduler=scheduler)
         (answer,) = self._in_order([formula_of(_expect(query, str, "the query"))], options)
         if answer.error:
             raise answer.error
@@ -87,6 +94,12 @@ class Model:
         threads: int | None = None,
         engine: EngineName = "auto",
         divergent: bool = False,
+        alpha: float | None = None,
+        beta: float | None = None,
+        epsilon: float | None = None,
+        delta: float | None = None,
+        runs: int | None = None,
+        scheduler: str | None = None,
     ) -> list[Result]:
         """Answer several queries, by default the model's own, from one exploration where that is cheaper.
 
@@ -94,6 +107,7 @@ class Model:
         """
         memory = None if max_memory is None else parse_size(max_memory)
         options = Options(trace, order, time, seed, timeout, max_states, memory, threads, engine, divergent)
+        options = replace(options, alpha=alpha, beta=beta, epsilon=epsilon, delta=delta, runs=runs, scheduler=scheduler)
         return self._in_order(self._formulas(queries), options)
 
     def audit(
@@ -140,10 +154,14 @@ class Model:
         return state_graph(self._state_space(max_states, ticks, folding=folding), Choice())
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """By the file's ending: a picture of the automata as .svg, .png, .pdf or .dot."""
+        """By the file's ending: the model as .xml or .xta, or a picture of its automata as .svg, .png, .pdf or .dot."""
+        from tacheck.export.files import save_as_source
         from tacheck.render.saving import save_model
 
-        save_model(self._loaded, path_of(path))
+        if (target := path_of(path)).suffix.lower() in (".xml", ".xta"):
+            save_as_source(self._loaded, target)
+        else:
+            save_model(self._loaded, target)
 
     def _formulas(self, queries: Iterable[str] | None) -> list[Span]:
         if queries is None:

@@ -11,6 +11,7 @@ from functools import cached_property, partial
 from tacheck.answer import answer, questions_of
 from tacheck.engines.budget import Budget, Progress
 from tacheck.errors import Error, RunError, Source, Span
+from tacheck.loading import Loaded
 from tacheck.network.model import Network
 from tacheck.query.options import Options
 from tacheck.query.question import Question
@@ -18,9 +19,8 @@ from tacheck.result import Result, Verdict
 from tacheck.search.company import Company
 from tacheck.search.effort import UNLIMITED, Account, Task
 from tacheck.search.inquiry import Inquiry, Prepared
-from tacheck.syntax.queries import formula_text
+from tacheck.syntax.queries import formula_text, is_statistical
 from tacheck.typecheck.queries import Checked, check_formula
-from tacheck.typecheck.system import System
 
 TURN = 3_000_000  # effort: a second or so, so that quick answers come in order
 _MOST_HELD = 1 << 30  # bytes, by the queries that wait for their next turn
@@ -42,8 +42,8 @@ def budget_for(network: Network, options: Options, progress: Listener | None) ->
 class Verifier:
     """Answers the queries of one model, which it compiles when the first one needs that."""
 
-    def __init__(self, system: System):
-        self.system = system
+    def __init__(self, model: Loaded):
+        self.model, self.system = model, model.system
 
     @cached_property
     def prepared(self) -> Prepared:
@@ -80,14 +80,14 @@ class _Batch:
         self._entries = [_Entry(index, formula, self._total) for index, formula in enumerate(formulas)]
         self._waiting = deque(self._entries)
         self._company: Company | None = None
-        self._budget = budget_for(verifier.system.network, options, progress)
+        self._budget = budget_for(verifier.system.checked, options, progress)
 
     def results(self) -> Iterator[tuple[int, Result]]:
         try:
             while self._waiting:
                 entry = self._waiting.popleft()
                 if (result := self._take_turn(entry)) is not None:
-                    warnings = (*result.warnings, *self._verifier.system.network.overflows.news())
+                    warnings = (*result.warnings, *self._verifier.system.checked.overflows.news())
                     yield entry.index, replace(result, seconds=round(entry.seconds, 3), warnings=warnings)
         finally:
             for entry in self._waiting:
@@ -128,7 +128,7 @@ class _Batch:
         return result
 
     def _leave(self, entry: _Entry) -> None:
-        if self._company:
+        if self._company and entry.questions:
             self._company.answered.update(entry.questions)
             for engine in self._verifier.prepared.engines.values():
                 for question in entry.questions:
@@ -158,6 +158,11 @@ class _Batch:
     def _answer(self, entry: _Entry) -> Task[Result]:
         result, options = Result(formula_text(entry.formula), Verdict.UNKNOWN), self._options
         try:
+            if is_statistical(entry.formula):
+                from tacheck.statistical.answer import answer_by_sampling  # scipy is slow to import
+
+                model = self._verifier.model
+                return (yield from answer_by_sampling(entry.formula, model, options, self._budget, entry.account))
             query, network, warnings = self._checked(entry)
             result, prepared = replace(result, warnings=tuple(warnings), _kind=query.kind), self._verifier.prepared
             are_several = len(self._entries) > 1 or len(entry.questions) > 1

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,6 +31,7 @@ class Loaded(NamedTuple):
     document: n.Document
     system: System
     constants: dict[str, Data]  # the values of those that were overridden, in the order given
+    again: Callable[[], System]  # can be pickled, and makes the system anew without reading a file
 
     @property
     def label(self) -> str:
@@ -139,7 +141,16 @@ def checked(
         for key, value in constants.items()
     }
     system = check_document(document, name, overrides, libraries)
-    return Loaded(name, path, document, system, {key: system.value_of(key) for key in overrides})
+    again = partial(_again, name, document.original, dict(constants), libraries.allowed, libraries.folder)
+    return Loaded(name, path, document, system, {key: system.value_of(key) for key in overrides}, again)
+
+
+def _again(
+    name: str, text: str | bytes, constants: Mapping[str, Constant], allowed: bool, folder: Path | None
+) -> System:
+    allow_deep_nesting()
+    document = _read_xml(text, name) if isinstance(text, bytes) else read_xta(text_source(text, name))
+    return checked(name, None, document, constants, Libraries(allowed, True, folder)).system
 
 
 def compact(value: Data) -> str:

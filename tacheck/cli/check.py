@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import repeat
 from pathlib import Path
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import click
 
 from tacheck.api import Model
-from tacheck.cli.arguments import F, chosen_formulas, load_model, model_argument, query_arguments
+from tacheck.cli.arguments import OUTPUT, F, chosen_formulas, load_model, model_argument, query_arguments
 from tacheck.cli.pictures import TracePictures, output_options
+from tacheck.cli.resultfiles import ResultFiles
 from tacheck.cli.status import Status, status_of, worst
 from tacheck.cli.terminal import complain, progress_line, show, show_json, tell
 from tacheck.engines.budget import Progress
@@ -18,11 +20,15 @@ from tacheck.engines.states.compiled import kernel
 from tacheck.errors import Error, InvalidError, Span
 from tacheck.loading import Loaded
 from tacheck.query.options import EngineName, Options, Order, TimeMode, TraceKind, parse_size
+from tacheck.query.sampling import PARAMETERS
 from tacheck.render.changes import Titled, trace_title
 from tacheck.render.report import report
-from tacheck.render.text import plain, result_lines
+from tacheck.render.text import result_lines, summary_lines
 from tacheck.result import Result, Verdict
 from tacheck.syntax.queries import formula_text
+
+if TYPE_CHECKING:
+    from tacheck.expected import Expectation
 
 
 def _choice(name: str, choices: object, help_: str) -> Callable[[F], F]:
@@ -31,12 +37,16 @@ def _choice(name: str, choices: object, help_: str) -> Callable[[F], F]:
     )
 
 
+def _share(name: str, help_: str) -> Callable[[F], F]:
+    return click.option(f"--{name}", type=float, metavar="P", help=f"{help_}  [default: {PARAMETERS[name][2]}]")
+
+
 def search_options(command: F) -> F:
     """Their values are the settings for `options_of`."""
     options = (
         _choice("--trace", TraceKind, "Any run, the fewest steps, the least time, or no run."),
         _choice("--order", Order, "Breadth first, depth first, or random walks."),
-        click.option("--seed", type=int, default=0, help="For random walks."),
+        click.option("--seed", type=int, default=0, help="For random walks and statistical queries."),
         _choice(
             "--time",
             TimeMode,
@@ -52,6 +62,11 @@ def search_options(command: F) -> F:
         ),
         click.option("--threads", type=click.IntRange(1), metavar="N", help="[default: the cores available]"),
         _choice("--engine", EngineName, "For tests and measurements."),
+        _share("alpha", "Statistical queries: the chance that an interval misses, or that a true hypothesis fails."),
+        _share("beta", "The chance that a false hypothesis passes."),
+        _share("epsilon", "How far the ends of a probability's interval may lie from the estimate."),
+        _share("delta", "How near to its threshold a probability may get either answer."),
+        click.option("--runs", type=click.IntRange(1), metavar="N", help="Where a query does not say how many."),
     )
     for option in reversed(options):
         command = option(command)
@@ -74,7 +89,12 @@ def required_formulas(loaded: Loaded, formulas: Sequence[str], queries: str | No
 @model_argument
 @query_arguments
 @search_options
+@click.option("--scheduler", metavar="ADDRESS", help="Spread random runs over a Dask cluster.")
+@click.option("--expected", is_flag=True, help="A query passes if it has the answer of its `// expect:` comment.")
 @output_options
+@click.option("--junit", type=OUTPUT, metavar="FILE", help="Write a JUnit test case for each query.")
+@click.option("--plot", type=OUTPUT, metavar="FILE", help="Draw trajectories and distributions: .svg, .png or .pdf")
+@click.option("--csv", type=OUTPUT, metavar="FILE", help="Write the data of --plot.")
 def check(
     model: str,
     defines: Sequence[str],
@@ -85,6 +105,10 @@ def check(
     html: Path | None,
     show: Sequence[str],
     as_json: bool,
+    expected: bool,
+    junit: Path | None,
+    plot: Path | None,
+    csv: Path | None,
     **settings: Any,
 ) -> Status:
     """Answer queries about a model.
@@ -99,28 +123,40 @@ def check(
     inputs = loaded.inputs + ([Path(queries)] if queries else [])
     pictures = TracePictures(svg, timeline, inputs, html=html, show=show)
     pictures.choose_rows(loaded)
+    files = ResultFiles(junit, plot, csv, inputs, [svg, timeline, html])
+    wanted = _expectations(loaded, asked) if expected else None
     if pictures.wanted and options.trace == "none":
         raise InvalidError("--trace none leaves nothing to draw")
     if not as_json:
         complain(*loaded.system.warnings)
-    results, interrupted = _answer_all(loaded, asked, options, quietly=as_json)
+    results, interrupted = _answer_all(loaded, asked, options, wanted, quietly=as_json)
     failure = None
     try:
+        files.write_junit(loaded, results, wanted)
         if not interrupted:
+            files.write_samples(loaded, results)
             _draw(pictures, loaded, results, options)
     except Error as error:
         failure = error
     if as_json:
         warnings = [*loaded.system.warnings, *(warning for result in results for warning in result.warnings)]
-        show_json(report(loaded.name, warnings, results, failure, constants=loaded.constants))
+        show_json(report(loaded.name, warnings, results, failure, constants=loaded.constants, expected=wanted))
     elif failure:
         complain(failure)
     if interrupted:
         raise click.Abort
-    return Status.BAD_INPUT if failure else worst(map(status_of, results))
+    return Status.BAD_INPUT if failure else worst(map(status_of, results, wanted or repeat(None)))
 
 
-def _answer_all(loaded: Loaded, asked: Sequence[Span], options: Options, *, quietly: bool) -> tuple[list[Result], bool]:
+def _expectations(loaded: Loaded, asked: Sequence[Span]) -> list[Expectation]:
+    from tacheck.expected import expectations
+
+    return expectations(asked, loaded.document.notes)
+
+
+def _answer_all(
+    loaded: Loaded, asked: Sequence[Span], options: Options, wanted: Sequence[Expectation] | None, *, quietly: bool
+) -> tuple[list[Result], bool]:
     """Each result is shown as soon as it is there. After Ctrl-C the queries left are unknown."""
     known: dict[int, Result] = {}
     listeners: list[Callable[[Progress], None]] = []  # each result has a progress line of its own, which goes before it
@@ -134,16 +170,14 @@ def _answer_all(loaded: Loaded, asked: Sequence[Span], options: Options, *, quie
             if not quietly:
                 show([[]] * (len(known) > 1))
                 complain(*result.warnings)
-                show(result_lines(result, index + 1 if len(asked) > 1 else None))
+                show(result_lines(result, index + 1 if len(asked) > 1 else None, wanted[index] if wanted else None))
                 complain(*filter(None, [result.error]))
     except KeyboardInterrupt:
         unknown = [Result(formula_text(formula), Verdict.UNKNOWN, reason="interrupted") for formula in asked]
         return [known.get(index, result) for index, result in enumerate(unknown)], True
     results = [known[index] for index in range(len(asked))]
-    if len(results) > 1 and not quietly:
-        counts = {verdict.value: sum(result.verdict is verdict for result in results) for verdict in Verdict}
-        summary = ", ".join(f"{count} {word}" for word, count in counts.items() if count)
-        show([[], plain(f"{len(results)} queries: {summary}", "bold")])
+    if not quietly:
+        show(summary_lines(results, wanted))
     return results, False
 
 

@@ -1,10 +1,16 @@
 """The exit codes."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from enum import IntEnum
+from typing import TYPE_CHECKING
 
 from tacheck.errors import RunError
 from tacheck.result import Result, Verdict
+
+if TYPE_CHECKING:
+    from tacheck.expected import Expectation
 
 
 class Status(IntEnum):
@@ -20,7 +26,9 @@ class Status(IntEnum):
 _WORST_FIRST = [Status.BAD_INPUT, Status.MODEL_FAILED, Status.UNKNOWN, Status.NOT_SATISFIED, Status.SATISFIED]
 
 
-def status_of(result: Result) -> Status:
+def status_of(result: Result, expected: Expectation | None = None) -> Status:
+    if expected and result._is_answered:
+        return Status.SATISFIED if expected.is_met_by(result) else Status.NOT_SATISFIED
     if result.verdict is Verdict.ERROR:
         return Status.MODEL_FAILED if isinstance(result.error, RunError) else Status.BAD_INPUT
     return Status[result.verdict.name]

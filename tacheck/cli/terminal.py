@@ -102,10 +102,11 @@ def progress_line() -> Iterator[Callable[[Progress], None] | None]:
 
     def update(progress: Progress) -> None:
         nonlocal shown
-        states, seconds, memory = progress
+        states, seconds, memory, note = progress
         if seconds >= _QUIET_SECONDS:
             shown = True
-            sys.stderr.write(f"\r{states:,} states, {states / seconds:,.0f} a second, {memory / 2**20:,.0f} MB\x1b[K")
+            text = note or f"{states:,} states, {states / seconds:,.0f} a second, {memory / 2**20:,.0f} MB"
+            sys.stderr.write(f"\r{text[: (os.get_terminal_size(sys.stderr.fileno()).columns or 80) - 1]}\x1b[K")
             sys.stderr.flush()
 
     try:

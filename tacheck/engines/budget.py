@@ -31,6 +31,7 @@ class Progress(NamedTuple):
     states: int
     seconds: float
     memory: int
+    note: str = ""  # says more than the figures, if it is not empty
 
 
 def start_thread(work: Callable[[], object]) -> threading.Thread:
@@ -71,6 +72,7 @@ class Budget:
         self.pool = self._arena.new(Pool, limit=limit, advise=advise)
         self.signal = self._arena.new(Signal, pool=self.pool)
         self.states = self.memory_failures = 0
+        self.note = ""
         self._started = time.monotonic()
         self._stopped = False
 
@@ -136,7 +138,7 @@ class Budget:
                 if self.timeout is not None and self.seconds >= self.timeout:
                     self._stop()
                 if self._progress:
-                    self._progress(Progress(self.states, self.seconds, self.pool.used))
+                    self._progress(Progress(self.states, self.seconds, self.pool.used, self.note))
         except BaseException:
             self._stop()
             finished.wait(0.3)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 from tacheck.errors import InvalidError
+from tacheck.query.sampling import Sampling
 
 TraceKind = Literal["some", "shortest", "fastest", "none"]
 Order = Literal["bfs", "dfs", "random"]
@@ -30,7 +31,7 @@ def require_positive(name: str, value: object, *, whole: bool = True) -> None:
 
 
 @dataclass(frozen=True)
-class Options:
+class Options(Sampling):
     """The last two are for tests and measurements. Unless `reduced`, there is no reduction and no helper."""
 
     trace: TraceKind = "some"
@@ -50,6 +51,7 @@ class Options:
         return self.reduced and method not in self.without
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         for name, choices in (("trace", TraceKind), ("order", Order), ("time", TimeMode), ("engine", EngineName)):
             if getattr(self, name) not in get_args(choices):
                 raise InvalidError(f"{name} must be one of {', '.join(get_args(choices))}, not {getattr(self, name)!r}")

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from tacheck.errors import InvalidError
+from tacheck.syntax.nodes import Option
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,18 +39,18 @@ class Sampling:
         value: float | None = getattr(self, name)
         return self.delta if value is None and name.endswith("_delta") else value
 
-    def with_saved(self, options: Mapping[str, str]) -> Sampling:
+    def with_saved(self, options: Mapping[str, Option]) -> Sampling:
         """`options` are those of an XML file, under the names of verifyta's flags."""
         settings = self
         for name in PARAMETERS:
             if (saved := options.get(f"--{name.replace('_', '-')}")) is not None and self._given(name) is None:
-                value: float | str = saved
+                value: float | str = saved.value
                 with suppress(ValueError):  # then the text is named in the error
-                    value = float(saved)
+                    value = float(saved.value)
                 try:
                     settings = replace(settings, **{name: value})  # type: ignore[arg-type]
                 except InvalidError as error:
-                    raise InvalidError(f"in the options saved with the model, {error.message}") from None
+                    raise InvalidError(error.message, saved.span) from None
         return settings
 
     def __getitem__(self, name: str) -> float:

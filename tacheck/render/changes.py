@@ -19,6 +19,8 @@ class Titled(NamedTuple):
 
 
 def spell(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.6g}"
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
@@ -55,10 +57,12 @@ def folded(trace: Trace, some: int = _SHOWN_AT_EACH_END) -> list[int | range]:
 
 
 def trace_title(result: Result, *, fastest: bool) -> str:
-    assert result.trace and result._kind
+    assert result.trace
     end, satisfied = result.trace.steps[-1].time if result.trace.steps else 0, result.verdict is Verdict.SATISFIED
     if result.error:
-        return f"The model fails at time {end}"
+        return f"The model fails at time {spell(end)}"
+    if result._kind is None:
+        return f"A random run, to time {spell(end)}"
     if result.values:
         return f"A run to the {result._kind.value} of {result.values[0].expression}"
     if result._kind not in (Kind.POSSIBLY, Kind.INVARIANTLY):

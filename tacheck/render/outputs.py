@@ -17,13 +17,21 @@ def _is_stream(path: Path) -> bool:
     return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
 
 
-def check_output(path: Path, inputs: Iterable[Path]) -> None:
+def _begins_with(path: Path, mark: bytes) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        start = file.read(200)
+        return mark in start or not start
+    return False
+
+
+def check_output(path: Path, inputs: Iterable[Path], own_mark: bytes | None = None) -> None:
+    """A file that is named like a model is only replaced if it is empty, or has `own_mark` near its start."""
     name = str(path)
     if os.path.isdir(path):
         raise InvalidError("cannot write it: it is a folder", file=name)
     if os.path.isfile(path):
         is_input = any(os.path.exists(given) and path.samefile(given) for given in inputs)
-        if is_input or path.suffix.lower() in _INPUT_SUFFIXES:
+        if is_input or (path.suffix.lower() in _INPUT_SUFFIXES and not (own_mark and _begins_with(path, own_mark))):
             raise InvalidError("refusing to overwrite a model or its queries", file=name)
         if not os.access(path, os.W_OK):
             raise InvalidError("cannot write it: it is read-only", file=name)

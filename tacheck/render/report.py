@@ -1,13 +1,18 @@
 """The JSON document."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tacheck.errors import Error, Located, Remark
 from tacheck.reference.window import Time
 from tacheck.result import Blocked, Explanation, Result
 from tacheck.trace.named import Move, State, Trace
+
+if TYPE_CHECKING:
+    from tacheck.expected import Expectation
 
 FORMAT = 1
 Json = dict[str, Any]
@@ -20,13 +25,20 @@ def report(
     error: Error | None = None,
     *,
     constants: Mapping[str, object] = {},
+    expected: Sequence[Expectation] | None = None,
 ) -> Json:
+    answers = list(map(_result, results))
+    for answer, result, expectation in zip(answers, results, expected or (), strict=False):
+        answer["expected"] = {
+            "answer": expectation.answer,
+            "met": result._is_answered and expectation.is_met_by(result),
+        }
     return {
         "format": FORMAT,
         "model": model,
         "constants": dict(constants),
         "warnings": list(map(message_json, warnings)),
-        "results": list(map(_result, results)),
+        "results": answers,
         "error": error and message_json(error),
     }
 

@@ -7,7 +7,7 @@ from itertools import zip_longest
 from typing import TYPE_CHECKING, NamedTuple
 
 from tacheck.errors import Error, Located
-from tacheck.render.changes import assignments, changes, folded
+from tacheck.render.changes import assignments, changes, folded, spell
 from tacheck.render.lettering import packed
 from tacheck.result import Blocked, Explanation, Result, Value, Verdict
 from tacheck.statistical.wording import interval_text
@@ -176,7 +176,7 @@ def state_lines(label: str, state: State, *, everything: bool = False) -> Iterat
 
 def _moves(step: Step) -> list[str]:
     moves = [f"{m.process}: {m.from_} -> {m.to}" if m.from_ != m.to else f"{m.process}: {m.to}" for m in step.moves]
-    return moves or [f"(wait {step.delay})"]
+    return moves or [f"(wait {spell(step.delay)})"]
 
 
 def trace_lines(trace: Trace) -> Iterator[Line]:
@@ -192,7 +192,7 @@ def trace_lines(trace: Trace) -> Iterator[Line]:
         if part == trace.loop:
             rows.append(plain("     --- from here on, repeated for ever ---", "magenta"))
         step = trace.steps[part]
-        cells = [[str(part + 1)], [str(step.time)], _wrapped(_moves(step), _CELL_WIDTH), [step.channel or ""]]
+        cells = [[str(part + 1)], [spell(step.time)], _wrapped(_moves(step), _CELL_WIDTH), [step.channel or ""]]
         rows += zip_longest(*cells, _wrapped(changes(trace, part), _CELL_WIDTH), fillvalue="")
     table = [row for row in rows if isinstance(row, tuple)]
     widths = [max(map(len, column)) * any(column[1:]) for column in zip(*table, strict=True)]

@@ -22,7 +22,7 @@ from tacheck.sweeps.runner import Listener, Place, Runner
 from tacheck.sweeps.table import all_lines
 from tacheck.sweeps.traces import examples
 
-_OPTIONS = {field.name for field in fields(Options)} - {"reduced", "without"}
+_OPTIONS = {field.name for field in fields(Options)} - {"reduced", "without", "lower_delta", "upper_delta", "u0", "u1"}
 
 
 @dataclass(frozen=True, repr=False)

@@ -20,8 +20,9 @@ from tacheck.network.reals import (
 from tacheck.network.types import BOOL, REAL, REAL_CLOCK, WIDE, Other, Type, is_real
 from tacheck.reference.reals import RealEvaluator
 from tacheck.syntax import nodes as n
+from tacheck.typecheck.calls import count_arguments
 from tacheck.typecheck.compatibility import as_value_of, is_writable
-from tacheck.typecheck.expressions import Checker, count_arguments
+from tacheck.typecheck.expressions import Checker
 from tacheck.typecheck.scope import Memory, Symbol
 
 _OPERATORS = {"**": "pow", "<?": "fmin", ">?": "fmax", **{op: op for op in (*"+-*/", *COMPARISONS)}}

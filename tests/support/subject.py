@@ -23,8 +23,8 @@ from tacheck.typecheck.queries import check_formula
 class Subject:
     def __init__(self, text):
         self.text = text
-        self.system = load_text(text, {}).system
-        self.verifier = Verifier(self.system)
+        self.verifier = Verifier(load_text(text, {}))
+        self.system = self.verifier.system
 
     def query(self, formula):
         return check_formula(formula_of(formula), self.system).query

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from base64 import b64encode
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
@@ -9,8 +10,9 @@ from tacheck.loading import Loaded
 from tacheck.render.changes import Titled
 from tacheck.render.pages.frame import Page, page
 from tacheck.render.pages.viewer import Shown, Viewer
-from tacheck.render.text import Line, result_lines
+from tacheck.render.text import Line, answer_text, effort_text
 from tacheck.result import Result, Verdict
+from tacheck.statistical.wording import interval_text
 
 
 def answers_page(
@@ -27,17 +29,21 @@ def answers_page(
         "answers.html",
         loaded.label,
         Viewer(loaded, shown, rows),
-        answers=[(result, _answer(result)) for result in results],
+        answers=[(result, answer_text(result), effort_text(result), _plot(result, loaded.label)) for result in results],
         counts={verdict.value: counts[verdict] for verdict in Verdict if counts[verdict]},
+        interval=interval_text,
         titles={number: titled.title for number, titled in traces.items()},
         warnings=[*loaded.system.warnings, *(warning for result in results for warning in result.warnings)],
     )
 
 
-def _answer(result: Result) -> str:
-    """As the command words it: the verdict, or the values that stand for it."""
-    _, line, *_ = result_lines(result)
-    return line[1].text
+def _plot(result: Result, label: str) -> str | None:
+    """As the address of an image."""
+    if not result._sample:
+        return None
+    from tacheck.render.plots import has_data, plot
+
+    return f"data:image/png;base64,{b64encode(plot(result, label, 'png')).decode()}" if has_data(result) else None
 
 
 def run_page(

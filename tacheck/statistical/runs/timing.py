@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from tacheck.errors import UnsupportedError
 from tacheck.network import code as c
-from tacheck.network.model import Edge, Location, Network
+from tacheck.network.model import Edge, Network
 from tacheck.network.reals import COMPARISONS, DISTRIBUTIONS, Operation
 from tacheck.network.types import BOOL, REAL, REAL_CLOCK, WIDE, is_real, size
 from tacheck.record import Record

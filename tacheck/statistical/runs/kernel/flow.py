@@ -236,7 +236,7 @@ def _lapses(run: Run) -> bool:
     """
     if run.hurries < _MOST_HURRIES or run.lapses == _MOST_LAPSES:
         return False
-    for code in run.watched:  # noqa: SIM110  # some of the state's guards and invariants
+    for code in run.watched:  # some of the state's guards and invariants
         if code.process >= 0:
             return False
     run.watched.count, run.hurries, run.lapses, run.lapsed_guard = 0, 0, run.lapses + 1, True
