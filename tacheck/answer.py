@@ -9,6 +9,7 @@ from dataclasses import replace
 from tacheck.engines.budget import LimitReached
 from tacheck.errors import Error, Remark
 from tacheck.explain.answers import between_ticks, explain, time_lock_warning
+from tacheck.explain.instead import sampling_instead
 from tacheck.network.model import Kind, Query
 from tacheck.proof.terms import Conclusion, together
 from tacheck.query.options import Options
@@ -51,13 +52,15 @@ def answer(inquiry: Inquiry, query: Query, questions: list[Question], result: Re
             return _extremes(inquiry, query, questions, conclusions, result)
         return _truth(inquiry, query, questions[0], conclusions[0], result)
     except (LimitReached, MemoryError) as limit:
-        return _cut_short(inquiry, result, inquiry.budget.out_of_memory() if isinstance(limit, MemoryError) else limit)
+        cause = inquiry.budget.out_of_memory() if isinstance(limit, MemoryError) else limit
+        return _cut_short(inquiry, query, result, cause)
 
 
-def _cut_short(inquiry: Inquiry, result: Result, limit: LimitReached) -> Result:
+def _cut_short(inquiry: Inquiry, query: Query, result: Result, limit: LimitReached) -> Result:
     varied = ", ".join(f"{name} ({count:,})" for name, count in inquiry.most_varied)
     reason = f"{limit}; in a sample of the states, the most values were taken by {varied}" if varied else str(limit)
-    return replace(result, reason=reason, states=inquiry.states)
+    instead = tuple(sampling_instead(query, result.query, inquiry.prepared.facts.usage))
+    return replace(result, reason=reason, states=inquiry.states, explanations=instead)
 
 
 def _judged(inquiry: Inquiry, result: Result, verdict: Verdict, conclusion: Conclusion) -> Result:

@@ -10,7 +10,6 @@ from types import UnionType
 from typing import TYPE_CHECKING, TypeVar
 
 from tacheck import result
-from tacheck.analysis.usage import Usage
 from tacheck.batch import Verifier
 from tacheck.engines.budget import Progress
 from tacheck.errors import Error, Errors, InvalidError, Remark, RunError, Span
@@ -246,22 +245,9 @@ class Model:
         return Simulation(self._loaded.system.network)
 
     def _lint(self, formulas: Sequence[Span]) -> tuple[list[Error], list[Remark]]:
-        from tacheck.typecheck.lint import advice
+        from tacheck.linting import lint
 
-        errors, warnings = list[Error](), list(self.warnings)
-        try:
-            Usage(self._loaded.system.network)
-        except Error as error:
-            errors.append(error)
-        for formula in formulas:
-            try:
-                warnings += self._checked(formula).warnings
-            except Error as error:
-                if error._is_bad_input:
-                    errors.append(error)
-                else:
-                    warnings.append(Remark.of(error))
-        return errors, [*warnings, *advice(self._loaded.system)]
+        return lint(self._loaded.system, formulas)
 
     def _repr_svg_(self) -> str | None:
         """Without Graphviz a notebook falls back on the text."""

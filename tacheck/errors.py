@@ -80,9 +80,9 @@ class Remark(Located):
     """A warning: legal, but probably not what was meant."""
 
     @staticmethod
-    def of(error: Error) -> Remark:
+    def of(error: Error, hint: str | None = None) -> Remark:
         remark = Remark(error.message)
-        vars(remark).update(vars(error))
+        vars(remark).update(vars(error), message=Remark(error.message, hint=hint).message)
         return remark
 
 

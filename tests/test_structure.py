@@ -16,8 +16,8 @@ PACKAGE = Path(tacheck.__file__).parent
 LAYERS = [
     "record", "cache", "errors", "processes", "cluster", "limits", "syntax", "network", "reference", "typecheck",
     "query", "analysis", "jit", "engines", "trace", "result", "proof", "search", "explain", "simulate", "answer",
-    "loading", "statistical", "batch", "audit", "expected", "render", "export", "public", "api", "sweeps", "verifyta",
-    "__init__", "puzzles", "lsp", "cli", "__main__",
+    "loading", "statistical", "linting", "batch", "audit", "expected", "render", "export", "public", "api",
+    "sweeps", "verifyta", "__init__", "puzzles", "lsp", "cli", "__main__",
 ]  # fmt: skip
 CONFINED = {"lark": {"syntax"}, "lxml": {"syntax", "export"}, "llvmlite": {"jit"}, "click": {"cli"}}
 

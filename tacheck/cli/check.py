@@ -17,7 +17,7 @@ from tacheck.cli.status import Status, status_of, worst
 from tacheck.cli.terminal import complain, progress_line, show, show_json, tell
 from tacheck.engines.budget import Progress
 from tacheck.engines.states.compiled import kernel
-from tacheck.errors import Error, InvalidError, Span
+from tacheck.errors import Error, Errors, InvalidError, Span
 from tacheck.loading import Loaded
 from tacheck.query.options import EngineName, Options, Order, TimeMode, TraceKind, parse_size
 from tacheck.query.sampling import PARAMETERS
@@ -25,7 +25,7 @@ from tacheck.render.changes import Titled, trace_title
 from tacheck.render.report import report
 from tacheck.render.text import result_lines, summary_lines
 from tacheck.result import Result, Verdict
-from tacheck.syntax.queries import formula_text
+from tacheck.syntax.queries import formula_text, is_statistical
 
 if TYPE_CHECKING:
     from tacheck.expected import Expectation
@@ -80,6 +80,8 @@ def options_of(settings: Mapping[str, Any]) -> Options:
 
 def required_formulas(loaded: Loaded, formulas: Sequence[str], queries: str | None) -> list[Span]:
     if asked := chosen_formulas(loaded, formulas, queries):
+        if loaded.system.refusals and not any(map(is_statistical, asked)):
+            raise Errors(loaded.system.refusals)
         return asked
     hint = f"give one with -q 'A[] not deadlock', or put some in {Path(loaded.name).with_suffix('.q')}"
     raise InvalidError("there are no queries", hint=hint, file=queries or loaded.name)

@@ -11,15 +11,15 @@ from tacheck.reference.evaluate import Bound, Evaluator, NotConstant
 from tacheck.typecheck.system import System
 
 
-def advice(system: System) -> Iterator[Remark]:
-    """Call it after the queries have been checked: a use in a query counts."""
+def advice(system: System, for_runs: System | None = None) -> Iterator[Remark]:
+    """Call it after the queries have been checked: a use in a query counts, also in a statistical one `for_runs`."""
     if system.context.lacks_libraries:  # what was left out may be what uses a name or enters a location
         return
-    yield from _unused_declarations(system)
-    yield from _edges_too_late(system.network)
+    yield from _unused_declarations(system, for_runs or system)
+    yield from _edges_too_late(system.checked)
     yield from _one_sided_channels(system)
     # One template may have been checked several times, for different arguments.
-    for template in {template.name: template for template in system.network.templates}.values():
+    for template in {template.name: template for template in system.checked.templates}.values():
         yield from _odd_locations(template)
 
 
@@ -64,17 +64,17 @@ def _exclude_each_other(a: Bound, b: Bound) -> bool:
     return (a.left, a.right) == (b.right, b.left) and a.value + b.value < (a.strict or b.strict)
 
 
-def _unused_declarations(system: System) -> Iterator[Remark]:
-    declared = system.context.declared
-    used = {name for symbol, name in declared.items() if symbol in system.context.used}
-    for name in dict.fromkeys(declared.values()):
+def _unused_declarations(system: System, for_runs: System) -> Iterator[Remark]:
+    contexts = (system.context, for_runs.context)
+    used = {name for context in contexts for symbol, name in context.declared.items() if symbol in context.used}
+    for name in dict.fromkeys(system.context.declared.values()):
         if name not in used:
             yield Remark(f"'{name.text}' is never used", name.span)
 
 
 def _one_sided_channels(system: System) -> Iterator[Remark]:
     uses: dict[tuple[bool, range], c.Expr] = {}
-    for process in system.network.processes:
+    for process in system.checked.processes:
         for edge in process.template.edges:
             if edge.channel:
                 for variable in c.roots(edge.channel):
@@ -87,5 +87,7 @@ def _one_sided_channels(system: System) -> Iterator[Remark]:
             reported.add(channel)
             name = c.roots(channel)[0].name
             harmless = sends and isinstance(channel.type, Channel) and channel.type.broadcast
+            if harmless and isinstance(channel.type, Channel) and channel.type.urgent:  # the way to hurry an edge
+                continue
             message = f"nothing {'receives' if sends else 'sends'} on the channel '{name}'"
             yield Remark(message if harmless else f"{message}, so this edge can never be taken", channel.span)

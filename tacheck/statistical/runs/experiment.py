@@ -104,6 +104,7 @@ def check_experiment(formula: Span, system: System) -> Experiment:
     network, memory = system.checked, RealMemory()
     memory.constants = system.context.memory.constants
     context = Context(memory)
+    context.used = system.context.used
     _check_network(network, formula, context)
     checker = _Checker(context, Scope(system.scope))
     trials = tuple(_trial(checker, trial, formula) for trial in syntax.trials)
