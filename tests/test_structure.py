@@ -98,9 +98,8 @@ def test_every_loop_of_a_kernel_can_be_stopped(file):
 def test_a_plain_check_loads_no_drawing_library():
     script = "import sys; from tacheck.cli.entry import run; run(['check', 'bridge']); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert "tacheck.engines.states" in loaded and not {"networkx", "graphviz", "pygraphviz", "rich", "lxml"} & set(
-        loaded
-    )
+    heavy = {"networkx", "graphviz", "pygraphviz", "rich", "lxml", "numpy", "scipy", "matplotlib", "jinja2", "pygls"}
+    assert "tacheck.engines.states" in loaded and not heavy & set(loaded)
 
 
 def test_the_public_names():
