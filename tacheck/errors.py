@@ -63,6 +63,7 @@ class Located:
         self.line = position.line if position else None
         self.column = position.column if position else None
         self.source_line = position.source if position else None
+        self._width = span.end - span.start if span else 0
 
     def __str__(self) -> str:
         where = ":".join(str(part) for part in (self.file, self.line, self.column) if part is not None)

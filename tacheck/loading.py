@@ -18,6 +18,7 @@ from tacheck.syntax.parser import parse
 from tacheck.syntax.queries import is_formula, split_formulas
 from tacheck.syntax.xta import read_xta
 from tacheck.typecheck.libraries import Libraries
+from tacheck.typecheck.scope import Watch
 from tacheck.typecheck.system import System, check_document
 
 Constant = int | bool | str | Sequence["Constant"]
@@ -134,13 +135,18 @@ def _read_xml(data: bytes, name: str) -> n.Document:
 
 
 def checked(
-    name: str, path: Path | None, document: n.Document, constants: Mapping[str, Constant], libraries: Libraries
+    name: str,
+    path: Path | None,
+    document: n.Document,
+    constants: Mapping[str, Constant],
+    libraries: Libraries,
+    watch: Watch | None = None,
 ) -> Loaded:
     overrides = {
         key: parse(Source(f"the value given for {key}", _spelled(value)), "initialiser")
         for key, value in constants.items()
     }
-    system = check_document(document, name, overrides, libraries)
+    system = check_document(document, name, overrides, libraries, watch)
     again = partial(_again, name, document.original, dict(constants), libraries.allowed, libraries.folder)
     return Loaded(name, path, document, system, {key: system.value_of(key) for key in overrides}, again)
 

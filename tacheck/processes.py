@@ -104,7 +104,8 @@ def _ending(status: int) -> str:
 class Pool:
     """Has as many processes as there are calls at once. Any thread may call."""
 
-    def __init__(self) -> None:
+    def __init__(self, idle_seconds: float = _IDLE_SECONDS) -> None:
+        self._idle_seconds = idle_seconds
         self._idle: dict[_Process, threading.Timer] = {}
         self._lock = threading.Lock()
 
@@ -121,7 +122,7 @@ class Pool:
             raise value
         if reuse:
             with self._lock:
-                self._idle[process] = timer = threading.Timer(_IDLE_SECONDS, self._retire, [process])
+                self._idle[process] = timer = threading.Timer(self._idle_seconds, self._retire, [process])
                 timer.daemon = True
                 timer.start()
         else:

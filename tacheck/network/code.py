@@ -277,9 +277,11 @@ def children(node: Expr | Statement) -> list[Expr | Statement]:
         item = waiting.pop()
         if type(item) is tuple:
             waiting += reversed(item)
+        elif not isinstance(item, Record):
+            continue
         elif isinstance(item, Owner):
             waiting.append(item.arguments)
-        elif isinstance(item, Record) and not isinstance(item, Variable | Function | Imported):
+        elif not isinstance(item, (Variable, Function, Imported)):
             found.append(cast("Expr | Statement", item))
     return found
 

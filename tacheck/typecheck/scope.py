@@ -89,12 +89,15 @@ class NeedsArguments(Exception):
 
 # Works out an expression that has doubles in it, if it is constant: see doubles.py. The flag allows calls of libraries.
 Fold = Callable[["Scope", n.Expr, bool], tuple[Type, list[Any]] | None]
+# Is told of each declaration, and of the memory that has the constants, also in a model with errors.
+Watch = Callable[["Memory", n.Name, Symbol], None]
 
 
 class Scope:
     def __init__(self, parent: Scope | None = None):
         self.parent = parent
         self.fold: Fold | None = parent.fold if parent else None
+        self.watch: Callable[[n.Name, Symbol], None] | None = parent.watch if parent else None
         self.symbols: dict[str, tuple[int, Symbol]] = {}
         self._visible = float("inf")
 
@@ -111,6 +114,8 @@ class Scope:
         if name.text in self.symbols:
             raise InvalidError(f"'{name.text}' is declared twice", name.span)
         self.define(name.text, symbol)
+        if self.watch:
+            self.watch(name, symbol)
 
     def own(self, name: str) -> Symbol | None:
         order, symbol = self.symbols.get(name, (0, None))
@@ -123,7 +128,12 @@ class Scope:
             scope = scope.parent
 
     def find(self, name: str) -> Symbol | None:
-        return next(filter(None, (scope.own(name) for scope in self._chain())), None)
+        scope: Scope | None = self
+        while scope:
+            if name in scope.symbols and (symbol := scope.own(name)):
+                return symbol
+            scope = scope.parent
+        return None
 
     def declares(self, name: str) -> bool:
         """Before here or not."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from copy import copy
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Any, assert_never
 
 from tacheck.errors import Error, Errors, InvalidError, Remark, RunError, UnsupportedError, suggestion
@@ -24,7 +24,16 @@ from tacheck.typecheck.declarations import declare, register
 from tacheck.typecheck.expressions import Checker
 from tacheck.typecheck.instances import Instantiator
 from tacheck.typecheck.libraries import Libraries
-from tacheck.typecheck.scope import Context, FunctionName, Memory, NeedsArguments, ProcessName, Scope, TemplateName
+from tacheck.typecheck.scope import (
+    Context,
+    FunctionName,
+    Memory,
+    NeedsArguments,
+    ProcessName,
+    Scope,
+    TemplateName,
+    Watch,
+)
 from tacheck.typecheck.templates import check_urgency
 
 if TYPE_CHECKING:
@@ -86,7 +95,11 @@ class _OnDemand:
 
 
 def check_document(
-    document: n.Document, file: str, overrides: Mapping[str, n.Initialiser], libraries: Libraries
+    document: n.Document,
+    file: str,
+    overrides: Mapping[str, n.Initialiser],
+    libraries: Libraries,
+    watch: Watch | None = None,
 ) -> System:
     """Raises Errors. `overrides` replace the initialisers of global constants."""
 
@@ -96,10 +109,10 @@ def check_document(
 
         if document.unread:
             raise Errors(document.unread)
-        return _check(document, file, overrides, libraries, RealChecker, RealMemory())
+        return _check(document, file, overrides, libraries, RealChecker, RealMemory(), watch)
 
     try:
-        return _check(document, file, overrides, libraries, Checker, Memory()).but(for_runs=for_runs)
+        return _check(document, file, overrides, libraries, Checker, Memory(), watch).but(for_runs=for_runs)
     except Errors as symbolic:
         is_beyond = any(isinstance(e, UnsupportedError) and not isinstance(e, LimitError) for e in symbolic.errors)
         if not _is_stochastic(document, is_beyond):
@@ -126,11 +139,12 @@ def _check(
     libraries: Libraries,
     kind: type[Checker],
     memory: Memory,
+    watch: Watch | None,
 ) -> System:
     context = Context(memory, has_overrides=bool(overrides))
     context.warnings.update((str(warning), warning) for warning in document.warnings)
     builtins, on_demand, imports = builtin_scope(memory), _OnDemand(context), list[c.Imported]()
-    builtins.fold = on_demand.fold
+    builtins.fold, builtins.watch = on_demand.fold, watch and partial(watch, memory)
     checker = kind(context, Scope(builtins))
     priorities = _Priorities()
     templates: list[TemplateName] = []
