@@ -25,9 +25,12 @@ benchmark: .venv/installed
 	$(BIN)/python benchmarks/features.py
 	$(BIN)/python benchmarks/constants.py
 	$(BIN)/python benchmarks/scaling.py
+	$(BIN)/python benchmarks/sweeps.py
+	$(BIN)/python benchmarks/statistical.py
+	$(BIN)/python benchmarks/editing.py
 
 readme: .venv/installed
-	$(BIN)/python docs/refresh_readme.py
+	$(BIN)/tacheck solve bridge --limit 17 --graph docs/graph.svg --timeline docs/timeline.svg
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

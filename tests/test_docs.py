@@ -17,9 +17,13 @@ def blocks(page):
     return re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
 
 
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text(encoding="utf-8"), flags=re.DOTALL | re.MULTILINE)
+
+
 def lines(text):
     """Without the figures, which differ from run to run or with the reductions."""
-    bare = (re.sub(r"\([\d,]+ states?, [\d.]+ s\)", "", line).rstrip() for line in text.splitlines())
+    bare = (re.sub(r"\([\d,]+ states?, [\d.]+ s\)|, [\d.]+ s\)", "", line).rstrip() for line in text.splitlines())
     return [line for line in bare if line and line.strip() != "..."]
 
 
@@ -48,14 +52,27 @@ def test_the_commands_print_what_is_shown(page, tmp_path):
             printed = iter(lines(done.stdout))
             assert all(line in printed for line in lines(shown)), f"{command}\n{done.stdout}"
             assert done.returncode == 0 or (done.returncode == 1 and shown), f"{command}\n{done.stdout}"
-    if page.name == "README.md":
-        fresh, shown = (
-            re.sub(r"<[^>]*>", "", (folder / "timeline.svg").read_text()) for folder in (tmp_path, ROOT / "docs")
-        )
-        assert fresh == shown, "run `make readme`"
+
+
+def test_the_pictures_are_current(cli, tmp_path):
+    assert cli("solve", "bridge", "--limit", 17, "--graph", "graph.svg", "--timeline", "timeline.svg").code == 0
+    for name in ("graph.svg", "timeline.svg"):
+        fresh, shown = (re.findall(r">([^<>]+)</text>", (own / name).read_text()) for own in (tmp_path, ROOT / "docs"))
+        assert fresh and sorted(fresh) == sorted(shown), "run `make readme`"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_commands_in_prose_and_in_scripts_have_only_real_options(cli, page):
+    commands = re.findall(r"(?:`|^|run: )tacheck ([a-z]+) ([^`\n]*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    for command, rest in commands:
+        if options := re.findall(r"(?<!\S)--[a-z][a-z-]*", rest):
+            assert set(options) <= set(re.findall(r"--[a-z-]+", cli(command, "--help").out)), f"{command} {rest}"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8")):
-        assert (page.parent / target).exists(), target
+    for name, section in re.findall(r"\]\((?!https?:)([\w./-]*)(?:#([\w-]+))?\)", prose(page)):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        headings = re.findall(r"^#+ (.*)", prose(target), re.MULTILINE) if section else []
+        assert not section or section in (re.sub(r"[^\w -]", "", own).lower().replace(" ", "-") for own in headings)
