@@ -30,7 +30,8 @@ class Expectation(NamedTuple):
             return result.verdict.value == self.answer
         if (estimate := result.estimate) and re.fullmatch(_NUMBER, self.answer):
             low, high = (estimate.value if end is None else end for end in (estimate.low, estimate.high))
-            return low <= float(self.answer) <= high
+            slack = 1e-9 * abs(estimate.value)  # for rounding, where every run gives the same
+            return low - slack <= float(self.answer) <= high + slack
         values = result.values or ()
         return _bare(self.answer) == ",".join(map(_spelled, values[:1] if self.is_saved else values))
 

@@ -21,7 +21,7 @@ from tacheck.typecheck.libraries import Libraries
 from tacheck.typecheck.scope import Watch
 from tacheck.typecheck.system import System, check_document
 
-Constant = int | bool | str | Sequence["Constant"]
+Constant = int | float | bool | str | Sequence["Constant"]
 
 
 class Loaded(NamedTuple):
@@ -168,8 +168,8 @@ def compact(value: Data) -> str:
 def _spelled(value: Constant) -> str:
     if isinstance(value, str):
         return value
-    if isinstance(value, int):
+    if isinstance(value, int | float):
         return str(value).lower()
     if isinstance(value, Sequence):
         return f"{{{', '.join(map(_spelled, value))}}}"
-    raise InvalidError(f"a constant must be an integer, a Boolean or a list of them, not {value!r}")
+    raise InvalidError(f"a constant must be a number, a Boolean or a list of them, not {value!r}")

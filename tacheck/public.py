@@ -30,8 +30,10 @@ class Trace(named.Trace):
 
     @classmethod
     def _of(cls, trace: named.Trace | None, loaded: Loaded) -> Self | None:
+        if not trace:
+            return None
         origin = {"model": loaded.name, "constants": loaded.constants}
-        return replace(cls(**vars(trace)), _label=loaded.label, _origin=origin) if trace else None
+        return cls(trace.initial, trace.steps, trace.loop, trace._waits_for_ever, loaded.label, origin)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """By the file's ending: a timeline as .svg, .png or .pdf, or .json for `tacheck simulate --load`."""

@@ -4,6 +4,8 @@ from xml.etree import ElementTree
 
 import pytest
 
+from support.leak import FIRST_IS_LOW, LEAK
+
 MODEL = "clock x; process P() { state s { x <= 4 }, t; init s; trans s -> t { guard x > 1; }; } system P;"
 STOPWATCH = "clock x, y; process P() { state s { x' == 0 }, t; init s; trans s -> t { guard x > 1; }; } system P;"
 
@@ -92,3 +94,14 @@ def test_the_summary_counts_what_is_not_proven(ask):
     assert done.code == 0
     assert done.out.endswith("2 answers are not proven for dense time. To fail on them, use --time dense.\n")
     assert "proven" not in ask("E<> P.t\nE<> P.s").out
+
+
+def test_statistical_queries(ask, tmp_path):
+    queries = [(0.5, FIRST_IS_LOW), (0.7, FIRST_IS_LOW), ("not satisfied", f"{FIRST_IS_LOW} >= 0.9")]
+    queries += [(0.3, "E[<=1; 3](max: 0.1 + 0.2)"), ("satisfied", f"{FIRST_IS_LOW} <= 0.1")]
+    text = "".join(f"// expect: {answer}\n{query}\n" for answer, query in queries)
+    done = ask(text, "--expected", "--junit", "report.xml", model=LEAK)
+    failures = [case.find("failure") for case in ElementTree.parse(tmp_path / "report.xml").iter("testcase")]
+    assert [failure is None for failure in failures] == [True, False, True, True, False] and done.code == 1
+    assert failures[1].get("message").endswith("95% confidence; expected 0.7") and "draining -> low" in failures[4].text
+    assert done.out.endswith("3 as expected, 2 not\n")

@@ -8,6 +8,7 @@ import pytest
 from lxml import etree
 
 import tacheck
+from support.leak import FIRST_IS_LOW, LEAK
 from support.networks import Network, spell
 from tacheck.export.files import exported, save_as_source
 from tacheck.export.sameness import are_same
@@ -255,6 +256,16 @@ def test_an_xta_can_share_the_query_file_of_its_original(export, cli, tmp_path):
     (tmp_path / "n.q").write_text("E<> R.default")  # which the .xta has to call something else
     assert cli("export", "n.xml", "-o", "n.xta", "--force").code == 2 and not (tmp_path / "n.xta").exists()
     assert [(tmp_path / name).read_text() for name in ("m.q", "n.q")] == ["E<>   P0.b  /* mine */", "E<> R.default"]
+
+
+def test_a_model_for_random_runs_keeps_its_estimates(export, tmp_path):
+    (tmp_path / "m.q").write_text(f"{FIRST_IS_LOW}\nE[<=3; 50](max: total)")
+    export("m.xta", "a.xml", "-D", "P=0.25", text=LEAK)
+    export("a.xml", "b.xta")
+    old, new = (
+        tacheck.load(tmp_path / name, given).check_all() for name, given in (("m.xta", {"P": 0.25}), ("b.xta", {}))
+    )
+    assert [own.estimate for own in old] == [own.estimate for own in new] and old[0].estimate.high < 0.5
 
 
 def test_no_library_is_loaded(export):

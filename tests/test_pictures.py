@@ -16,6 +16,7 @@ from xml.sax.saxutils import escape
 import pytest
 
 import tacheck
+from support.leak import FAILS, LEAK
 from tacheck.render.dot import rendered
 from tacheck.render.lettering import width
 from tacheck.render.steps import steps_dot
@@ -393,3 +394,29 @@ def test_loops_on_one_location_keep_clear_of_the_labels(nails):
     picture = Picture(tacheck.loads(text)._repr_svg_())
     assert set(guards) <= set(picture.words) and not struck_through(picture)
     picture.assert_legible()
+
+
+def test_a_model_for_random_runs(cli, tmp_path):
+    (tmp_path / "m.xta").write_text(LEAK)
+    done = cli("check", "m.xta", "-q", FAILS, "--svg", "s.svg", "--timeline", "t.svg", "--show", "h,total", "--json")
+    first = done.json["results"][0]["trace"]["steps"][0]
+    for name in ("s.svg", "t.svg"):
+        picture = (tmp_path / name).read_text()
+        assert f"{first['time']:.6g}<" in picture and f"{first['state']['variables']['total']:.6g}<" in picture
+        assert str(first["time"]) not in picture
+    assert "only that after each step" in picture
+    assert cli("draw", "m.xta", "-o", "m.dot").code == 0
+    assert all(label in (tmp_path / "m.dot").read_text() for label in ("rate 1:2", "weight 1 - P"))
+    for command in (["graph", "-o", "g.svg"], ["simulate", "--steps", 1]):
+        refused = cli(*command, "m.xta")
+        assert refused.code == 2 and "m.xta:4:" in refused.err and "answers statistical queries" in refused.err
+
+
+def test_the_end_of_a_long_random_run(tmp_path):
+    model = "clock x; int[0,10100] n; process P() { state s { x <= 1 }; init s; trans s -> s { assign x = 0, n++; }; }"
+    trace = tacheck.loads(f"{model} system P;").check_all(["Pr[<=99999](<> false)"])[0].trace
+    picture = timeline_svg(trace, "", shown=["x"])
+    assert "only the end of a longer run" in picture and f">{trace.steps[0].delay:.6g}<" in picture
+    assert f">{trace.steps[0].time - trace.steps[0].delay:.6g}<" in picture
+    with pytest.raises(tacheck.Error, match=r"\.xml \.xta \.svg"):
+        tacheck.load("bridge").save(tmp_path / "m.txt")

@@ -8,6 +8,8 @@ from xml.sax.saxutils import escape
 
 import pytest
 
+from support.leak import FAILS, LEAK
+
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 HOSTILE = "</script><img src=x onerror=alert(1)><!--<script>&amp;\"'{{7*7}}"
 KETTLE = """chan start;
@@ -223,6 +225,20 @@ def test_a_failure_is_marked_in_the_source(cli, visit, tmp_path, monkeypatch):
     assert cli("simulate", "m.xta", "--html", "r.html").code == 4
     page = visit("#trace-1/9")
     assert page.locator(".line.blocked").get_attribute("data-line") == "3" and "fails here" in texts(page, "#said")[0]
+
+
+def test_a_random_run_has_floats_and_takes_branches(check, visit):
+    trace, page = check(LEAK, FAILS)[0]["trace"], visit()
+    states = [trace["initial"], *(step["state"] for step in trace["steps"])]
+    for shown, state in zip(every_state(page, len(states) - 1), states, strict=True):
+        assert shown.pop("T") == state["locations"]["T"]
+        assert {name: float(text) for name, text in shown.items()} == pytest.approx(
+            state["variables"] | state["clocks"], rel=1e-5
+        )
+    assert "fails here" in texts(page, "#said")[0]
+    page.click("#steps [data-position='1']")
+    weight = {"low": "weight P", "full": "h = 3weight 1 - P"}[states[1]["locations"]["T"]]
+    assert texts(page, ".label.taken") == ["t >= 1total = total + h", weight]
 
 
 def test_the_audit_marks_what_is_never_reached(cli, visit, tmp_path):

@@ -25,16 +25,14 @@ import psutil
 import pytest
 
 import tacheck
+from support.leak import FAILS, FIRST_IS_LOW, LEAK
 from support.processes import COMMAND
 from tacheck import Verdict, cluster
 from tacheck.processes import Died, LocalProcesses, Raised
 from tacheck.render.spreadsheet import csv_bytes
-from tacheck.result import Estimate, Result
 from tacheck.sweeps import runner
 from tacheck.sweeps.bisection import Bisection
-from tacheck.sweeps.grid import Grid, parse_values
-from tacheck.sweeps.outcome import Outcome, Point
-from tacheck.sweeps.table import answer_text, sheet
+from tacheck.sweeps.grid import parse_values
 
 # P is done between times A and A + B, so it can be late if A + B > 10. With SPIN == A, its first step takes days.
 TIMER = """const int A = 3, B = 4, SPIN = -1, MOST = 1000;
@@ -104,6 +102,7 @@ def started(*command, **options):
         (" -2 .. -1 ", [-2, -1]),
         ("2,3,5,3", [2, 3, 5]),
         ("1..3,10", [1, 2, 3, 10]),
+        ("0.1..0.35:0.1", ["0.1", "0.2", "0.3"]),
         ("true,false", [True, False]),
         ("{1,2},{{3},{4}}", ["{1,2}", "{{3},{4}}"]),
         ("f(1, 2)", ["f(1, 2)"]),
@@ -119,6 +118,8 @@ def test_values(text, values):
     [
         ("-D A=5..1", "is empty"),
         ("-D A=1..5:0", "step"),
+        ("-D A=0.1..0.5", "not a range"),
+        ("-D A=0..9:0.000001", "past the limit"),
         ("-D A=1..x", "not a range"),
         ("-D A=1,,2", "missing"),
         ("-D A", "no value"),
@@ -246,14 +247,21 @@ def test_bisection_against_looking_at_every_point():
         assert len(bisection.answers) <= (2 + 9 if None not in answers else 30)
 
 
-def test_an_estimate_stands_in_place_of_its_verdict():
-    def point(n):
-        result = Result("Pr", Verdict.SATISFIED, estimate=Estimate(n / 8, n / 8 - 0.1, n / 8 + 0.1, 0.95, 100, 0))
-        return Point({"N": n}, (result,), _setting={"N": n}, _asked=(0,))
-
-    outcome = Outcome("m.xta", ("Pr",), (point(1), point(2)), (), True, Grid({"N": [1, 2]}, {}, None))
-    assert [row[:2] for row in sheet(outcome)] == [["N", "Pr"], [1, 0.125], [2, 0.25]]
-    assert answer_text(outcome.points[1], 0) == "0.25*"
+def test_statistical_queries_over_a_double(cli, tmp_path):
+    (tmp_path / "m.xta").write_text(LEAK)
+    (tmp_path / "m.q").write_text(f"{FIRST_IS_LOW}\n{FIRST_IS_LOW} >= 0.4\nsimulate [<=1] {{h}}\n{FAILS}")
+    files = "--csv", "t.csv", "--html", "t.html"
+    done = cli("sweep", "m.xta", "-D", "P=0.1..0.9:0.2", "--alpha", "0.01", "--boundary", *files)
+    assert "Not satisfied up to P=0.3, satisfied from P=0.5. It rests on random runs." in done.out and done.code == 4
+    assert "Queries 1, 2, 3 rest on random runs, with seed 0. The intervals have 99% confidence." in done.out
+    assert "simulated" in done.out and "compare it with a threshold" in done.out and "dense time" not in done.out
+    with (tmp_path / "t.csv").open(newline="") as file:
+        head, first, *_, last = csv.reader(file, quoting=csv.QUOTE_NONNUMERIC)
+    assert head[1:5] == [FIRST_IS_LOW, *(f"{FIRST_IS_LOW} [{part}]" for part in ("low", "high", "runs"))]
+    for p, value, low, high, *_ in (first, last):
+        assert low < p < high and f"{p}  {value:.3f} [{low:.3f},{high:.3f}]" in done.out
+    page = lxml.html.parse(tmp_path / "t.html")
+    assert page.xpath("//section[@id='trace-1']/h2")[0].text.startswith("A random run") and page.xpath("//img")
 
 
 def test_no_cell_starts_a_formula():
@@ -424,6 +432,11 @@ def test_on_a_cluster(cli, timer, dask, tmp_path_factory):
         patch.setattr("tacheck.sweeps.api._Caller.notice", start_worker)
         remote = tacheck.sweep(timer, over, scheduler=address, on_point=kill_it)
     assert killed and str(remote) == str(tacheck.sweep(timer, over)) and until(lambda: have_ended(killed))
+
+    # Random runs are the same wherever they are made.
+    (leak := timer.with_name("leak.xta")).write_text(LEAK)
+    (point,) = tacheck.sweep(leak, {"P": [0.25]}, [FIRST_IS_LOW], scheduler=address).points
+    assert point.results[0].estimate == tacheck.load(leak, {"P": 0.25}).check(FIRST_IS_LOW).estimate
 
     # A client that leaves takes its running point with it.
     def leave(_):

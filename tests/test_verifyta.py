@@ -13,6 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from lxml import etree
 
+from support.leak import FAILS, FIRST_IS_LOW, LEAK
 from tacheck.verifyta.stays import Stay
 
 HANDSHAKE = """
@@ -216,6 +217,37 @@ def test_in_xml_a_message_names_the_element(cli, tmp_path):
     outcome = cli("verifyta", "m.xml")
     assert "\nVerifying formula 1 at /nta/queries/query[2]/formula\n" in outcome.out
     assert outcome.err.startswith("m.xml:/nta/queries/query[2]/formula:1: [error] unknown name 'k'")
+
+
+def test_statistical_queries_have_uppaals_lines(verifyta):
+    queries = [
+        "Pr[<=1]([] h > 0)",
+        f"{FIRST_IS_LOW} >= 0.9",
+        f"{FIRST_IS_LOW} >= Pr[#<=1](<> false)",
+        "E[#<=1; 400](max: t)",
+        "simulate [<=1; 2] {t, n, t}",
+    ]
+    outcome = verifyta(LEAK, "\n".join(queries), "-q", "-t0", "-w", "0.5")
+    sure, test, comparison, mean, runs = (block.strip().splitlines()[1:] for block in outcome.out.split("\n\n"))
+    assert (outcome.code, outcome.err) == (0, "")
+    assert sure == [" -- Formula is satisfied.", "(72/72 runs) Pr([] ...) in [0.950056,1] (95% CI)"]  # as UPPAAL saved
+    assert "NOT" in test[0] and "runs) H1" in test[1] and "runs) Pr(..)/Pr(..) >= 1" in comparison[1]
+    middle, margin = map(float, re.fullmatch(r"\(400 runs\) E\(max\) = (.*) ± (.*) \(95% CI\)", mean[1]).groups())
+    assert middle == pytest.approx(1.5, abs=0.05) and margin == pytest.approx(1.96 * (12 * 400) ** -0.5, rel=0.1)
+    bars = re.fullmatch(rf"Values in \[1\..*,1\..*\] mean={middle} steps=0.5: (\d+) (\d+)", mean[2]).groups()
+    assert sum(map(int, bars)) == 400
+    ramp, flat = ([f"[{run}]: (0,0) (1,{end})" for run in (0, 1)] for end in "10")
+    assert runs[1:] == ["t:", *ramp, "n:", *flat, "t:", *ramp]
+
+
+def test_statistical_flags_and_failures(verifyta):
+    assert "(0/528 runs) Pr(<> ...) in [0,0.00998451] (99% CI)" in (  # as UPPAAL saved
+        verifyta(LEAK, "Pr[<=1](<> false)", "-a", "0.01", "-E", "0.01", "-D", "0.1").out
+    )
+    assert verifyta(LEAK, FIRST_IS_LOW, "-q", "-r", "1").out != verifyta(LEAK, FIRST_IS_LOW, "-q", "-r", "2").out
+    for query, code in ((FAILS, 4), ("E<> T.low", 3)):
+        outcome = verifyta(LEAK, query, "-t0")
+        assert (outcome.code, claims(outcome)) == (code, []) and "[error]" in outcome.err
 
 
 def test_libraries_are_not_loaded_unasked(verifyta):

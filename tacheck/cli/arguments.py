@@ -69,6 +69,14 @@ def load_model(model: str, defines: Sequence[str], *, to_run: bool = True) -> Lo
     return loaded._replace(system=loaded.system.but(warnings=(*repeated, *loaded.system.warnings)))
 
 
+def require_timed_automata(loaded: Loaded, what: str) -> None:
+    """Refuses a model that only random runs can make sense of."""
+    if loaded.system.refusals:
+        error = loaded.system.refusals[0]
+        error.message += f"; this model has no {what}, but `tacheck check` answers statistical queries about it"
+        raise error
+
+
 def chosen_formulas(loaded: Loaded, formulas: Sequence[str], queries: str | None) -> list[Span]:
     if formulas:
         if queries:

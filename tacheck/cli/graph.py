@@ -11,7 +11,7 @@ import click
 
 from tacheck.api import Model
 from tacheck.cli import terminal
-from tacheck.cli.arguments import GRAPH_FORMATS, OUTPUT, F, load_model, model_argument
+from tacheck.cli.arguments import GRAPH_FORMATS, OUTPUT, F, load_model, model_argument, require_timed_automata
 from tacheck.cli.pictures import write_drawing, write_picture
 from tacheck.cli.status import Status
 from tacheck.cli.terminal import complain, progress_line, tell
@@ -74,6 +74,7 @@ def graph(
     Train(0) is one.
     """
     loaded = load_model(model, defines)
+    require_timed_automata(loaded, "state graph")
     format_ = format_of(output, GRAPH_FORMATS, loaded.inputs)
     complain(*loaded.system.warnings)
     subject = Model(loaded)

@@ -73,7 +73,7 @@ class TracePictures:
         if self._show:
             from tacheck.render.stategraph import choose_names
 
-            self.shown = choose_names(loaded.system.network, self._show, ()).shown
+            self.shown = choose_names(loaded.system.checked, self._show, ()).shown
 
     @property
     def wanted(self) -> bool:

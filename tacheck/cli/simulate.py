@@ -12,14 +12,14 @@ from typing import Any
 import click
 
 from tacheck.api import Model
-from tacheck.cli.arguments import load_model, model_argument
+from tacheck.cli.arguments import load_model, model_argument, require_timed_automata
 from tacheck.cli.dialogue import Dialogue
 from tacheck.cli.pictures import TracePictures, output_options
 from tacheck.cli.status import Status
 from tacheck.cli.terminal import complain, show, show_json
 from tacheck.errors import InvalidError, Remark
-from tacheck.loading import Loaded
-from tacheck.render.changes import Titled, spell
+from tacheck.loading import Loaded, compact
+from tacheck.render.changes import Titled
 from tacheck.render.choices import run_lines
 from tacheck.render.report import FORMAT, Json, explanation_json, message_json, trace_json
 from tacheck.render.text import explanation_lines, plain, plural
@@ -53,6 +53,7 @@ def simulate(
     if result and not load:
         raise InvalidError("--result chooses a trace in the file of --load", hint="add --load FILE")
     loaded = load_model(model, defines)
+    require_timed_automata(loaded, "exact steps")
     pictures = TracePictures(inputs=loaded.inputs + ([load] if load else []), **outputs)
     pictures.choose_rows(loaded)
     if not as_json:
@@ -98,15 +99,9 @@ def _resume(simulation: Simulation, loaded: Loaded, path: Path, number: int | No
     return [Remark(f"the trace fits, but {difference}", file=str(path))] if difference else []
 
 
-def _with(constants: Mapping[str, object]) -> str:
-    defines = (f"-D {shlex.quote(f'{name}={_spelled(value)}')}" for name, value in constants.items())
+def _with(constants: Mapping[str, Any]) -> str:
+    defines = (f"-D {shlex.quote(f'{name}={compact(value)}')}" for name, value in constants.items())
     return f"with {' '.join(defines)}" if constants else "without -D"
-
-
-def _spelled(value: object) -> str:
-    if isinstance(value, list | dict):
-        return f"{{{','.join(map(_spelled, value.values() if isinstance(value, dict) else value))}}}"
-    return spell(value)
 
 
 def _title(simulation: Simulation, trace: Trace) -> str:

@@ -22,7 +22,7 @@ from tacheck.render.figures import PLOT_FORMATS
 from tacheck.render.outputs import check_output, format_of
 from tacheck.render.report import message_json
 from tacheck.sweeps.files import file_bytes, require_plottable
-from tacheck.sweeps.grid import Grid, Setting, parse_values
+from tacheck.sweeps.grid import Grid, Setting, is_range, parse_values
 from tacheck.sweeps.job import ModelText
 from tacheck.sweeps.outcome import ANSWERS, Bug, Outcome
 from tacheck.sweeps.runner import Runner
@@ -115,7 +115,7 @@ def _grid(defines: Sequence[str], boundary: bool) -> Grid:
         if name in given:
             complain(Remark(f"-D {name} is given twice, and only its last value counts"))
         given[name] = parse_values(name, text)
-    swept = {name: values for name, values in given.items() if isinstance(values, range) or len(values) > 1}
+    swept = {name: values for name, values in given.items() if is_range(values) or len(values) > 1}
     fixed: Setting = {name: values[0] for name, values in given.items() if name not in swept}
     return Grid.of(swept, fixed, boundary=boundary)
 

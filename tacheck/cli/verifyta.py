@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
@@ -24,7 +25,7 @@ from tacheck.result import Result
 from tacheck.verifyta import lines
 from tacheck.verifyta.compiled import Listing
 from tacheck.verifyta.places import Places
-from tacheck.verifyta.settings import Settings, Statistics
+from tacheck.verifyta.samples import Bars, sample_lines
 from tacheck.verifyta.stays import stays_of
 from tacheck.verifyta.traces import text_trace, xml_trace, xtr_trace
 
@@ -37,10 +38,9 @@ _STATISTICAL = {
     "-E --epsilon": _PROBABILITY,
     "-p --lower-delta": _PROBABILITY,
     "-P --upper-delta": _PROBABILITY,
-    "-i --u0": _POSITIVE,
-    "-j --u1": _POSITIVE,
-    "-D --discretization": _POSITIVE,
-    "-w --histogram-bar-width": click.FloatRange(0),
+    "-i --u0": _PROBABILITY,
+    "-j --u1": click.FloatRange(1, min_open=True),
+    "-w --histogram-bar-width": click.FloatRange(0, 1e300),
     "--histogram-bar-count": click.IntRange(0),
 }
 # These choose how UPPAAL searches, or approximates, or is licensed. An "=" marks one that takes a value.
@@ -48,7 +48,7 @@ _IGNORED = (
     "-o --search-order=", "-S --statespace-consumption=", "-n --extrapolation=", "-H --hashtable-size=",
     "--state-representation=", "--discrete-representation=", "--exploration=", "--rand-heur=", "--rdepth=",
     "--rtimeout=", "-R --resolution=", "-k --key=", "-l --lease=", "-b", "-d", "-C", "-A", "-Z",
-    "-T --reuse-statespace", "-s --silence-progress",
+    "-T --reuse-statespace", "-s --silence-progress", "-D --discretization=",
 )  # fmt: skip
 _REFUSED = {
     "-M --modest": "it changes the meaning of updates",
@@ -60,6 +60,17 @@ _REFUSED = {
     "-V --smc-coverage": "it asks for the coverage of random runs",
     "-G --fmu=": "it asks for an FMU",
 }
+
+
+class _Settings(NamedTuple):
+    """Traces go to files if there is a prefix for their names, and else to stderr."""
+
+    options: Options
+    bars: Bars
+    xtr_prefix: str | None
+    xml_prefix: str | None
+    is_symbolic: bool
+    has_summary: bool
 
 
 def _hidden(names: str, callback: Callable[..., None] | None = None) -> Callable[[F], F]:
@@ -124,7 +135,7 @@ def verifyta(model: str, queries: str | None, **flags: Any) -> Status:
     """Stand in for UPPAAL's verifyta, in scripts that call it.
 
     Also installed as tacheck-verifyta. Flags that only tune UPPAAL's search, such as -o, -S and -C, are accepted and
-    ignored. The exit status is 0 if every query got a proven answer, true or false.
+    ignored. The exit status is 0 if every query got an answer, true or false, that is proven or statistical.
     """
     places = Places(model)
     try:
@@ -156,16 +167,17 @@ def _say(texts: Iterable[str], *, to_stderr: bool = False) -> None:
     show(map(plain, texts), sys.stderr if to_stderr else sys.stdout)
 
 
-def _settings(flags: dict[str, Any]) -> Settings:
+def _settings(flags: dict[str, Any]) -> _Settings:
     options = Options(
         trace=_TRACES[flags["diagnostic"]],
         seed=flags["seed"],
         timeout=flags["timeout"],
         max_states=flags["max_states"],
         max_memory=None if flags["max_memory"] is None else parse_size(flags["max_memory"]),
+        **{name: flags[name] for name in ("alpha", "beta", "epsilon", "lower_delta", "upper_delta", "u0", "u1")},
     )
-    statistics = Statistics(**{field.name: flags[field.name] for field in fields(Statistics)})
-    return Settings(options, statistics, flags["prefix"], flags["save_trace"], flags["symbolic"], flags["summary"])
+    bars = Bars(flags["histogram_bar_width"] or 0, flags["histogram_bar_count"] or 0)
+    return _Settings(options, bars, flags["prefix"], flags["save_trace"], flags["symbolic"], flags["summary"])
 
 
 def _chosen(loaded: Loaded, queries: str | None, index: int | None) -> dict[int, Span]:
@@ -180,10 +192,13 @@ def _chosen(loaded: Loaded, queries: str | None, index: int | None) -> dict[int,
 
 
 class _Session:
-    def __init__(self, loaded: Loaded, settings: Settings, inputs: Sequence[Path], places: Places):
+    def __init__(self, loaded: Loaded, settings: _Settings, inputs: Sequence[Path], places: Places):
         self._loaded, self._settings, self._inputs, self._places = loaded, settings, inputs, places
-        self._listing = Listing(loaded.system.network, loaded.document)
         self.warnings: list[Located] = list(loaded.system.warnings)
+
+    @cached_property
+    def _listing(self) -> Listing:
+        return Listing(self._loaded.system.network, self._loaded.document)
 
     def _files(self, number: int) -> tuple[list[Path], list[Path]]:
         """For the trace as .xtr and as XML. UPPAAL 5 leaves off the ending that its help, and version 4, give."""
@@ -209,6 +224,8 @@ class _Session:
             if not lines.is_settled(result):
                 _say([lines.trouble_line(result, place, self._places)], to_stderr=True)
                 statuses.append(worst([status_of(result), Status.UNKNOWN]))
+            elif result._sample:
+                _say(sample_lines(result, self._settings.bars))
             elif not result.values:
                 self._give_trace(result, number)
             if self._settings.has_summary:
@@ -226,7 +243,8 @@ class _Session:
     def _with_proven_verdict(self, result: Result, formula: Span) -> Result:
         """The doubt may be only whether the trace is the best one. Then asking for any trace proves the verdict."""
         options = self._settings.options
-        if result._is_answered and not (result.dense or result.values) and result.trace and options.trace != "some":
+        is_doubted = result._is_answered and not lines.is_settled(result)
+        if is_doubted and not result.values and result.trace and options.trace != "some":
             ((_, again),) = Model(self._loaded)._answers([formula], replace(options, trace="some"))
             if lines.is_settled(again) and again.verdict is result.verdict:
                 doubt = Remark(result.reason or "", formula)

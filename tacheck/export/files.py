@@ -92,14 +92,14 @@ def _read_back(loaded: Loaded, data: bytes, name: str, renaming: Renaming) -> No
     """Moving a declaration can change what a name means. No file is better than one with other answers."""
     unrun = Libraries(False, False)
     try:
-        new = checked(name, None, read_document(data, name), {}, unrun).system.network
+        new = checked(name, None, read_document(data, name), {}, unrun).system.checked
     except (Error, Errors) as failure:
         cause = (failure.errors[0] if isinstance(failure, Errors) else failure).message
         raise UnsupportedError(f"in that format the model would not load: {cause}", file=loaded.name) from None
-    old = loaded.system.network
+    old = loaded.system.checked
     if loaded.constants or old.imports:  # as it is without libraries, and with the values as they were written
         values = {constant: _spelled(loaded, constant) for constant in loaded.constants}
-        old = checked(loaded.name, None, loaded.document, values, unrun).system.network
+        old = checked(loaded.name, None, loaded.document, values, unrun).system.checked
     if not are_same(old, new, renaming.locations):
         hint = "put the global declarations before the templates, as XML has them"
         raise UnsupportedError("in that format the model would mean something else", hint=hint, file=loaded.name)

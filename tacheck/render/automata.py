@@ -22,7 +22,7 @@ from tacheck.syntax.nodes import Point
 if TYPE_CHECKING:
     from graphviz import Digraph
 
-_LEGEND = "Double border: initial.  U: urgent.  C: committed."
+_LEGEND = "Double border: initial.  U: urgent.  C: committed.  B: branchpoint."
 FILL, BACKING, _FRAME = "#e8eef9", "#ffffffdd", "#cccccc"
 _PADDING, _ARROW, _CORNER = 14, 9, 14
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from tacheck.network.code import Rate, walk
 from tacheck.network.model import Kind
 from tacheck.reference.semantics import Semantics
 from tacheck.reference.window import Time
@@ -36,9 +37,15 @@ def changes(trace: Trace, index: int) -> list[str]:
     return assignments({**changed, **{clock: step.state.clocks[clock] for clock in step._clocks_set}})
 
 
+def knows_delays(trace: Trace) -> bool:
+    """Whether the clocks are known between the steps. In a random run they may follow differential equations."""
+    invariants = (place.invariant for template in trace.initial._network.templates for place in template.locations)
+    return not (trace._is_random and any(isinstance(node, Rate) for node in walk(*invariants)))
+
+
 def clocks_before(state: State, delay: Time) -> dict[str, Time]:
     """The clocks after a delay in the state, before the next action sets any. A stopwatch may stand still."""
-    _, rates = Semantics(state._network).invariants(state._state.cells)
+    rates = {} if isinstance(delay, float) else Semantics(state._network).invariants(state._state.cells)[1]
     return {name: value + delay * rates.get(clock, 1) for clock, (name, value) in enumerate(state.clocks.items())}
 
 

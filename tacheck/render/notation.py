@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tacheck.errors import Span
 from tacheck.render.dot import Row
-from tacheck.render.lettering import BLUE, GREEN, INK, PURPLE, at_most, cut, packed, wrapped
+from tacheck.render.lettering import BLUE, GREEN, INK, PURPLE, RED, at_most, cut, packed, wrapped
 from tacheck.syntax import nodes as n
 
 _COLUMNS = 40
@@ -20,7 +20,7 @@ def heading(template: n.Template) -> list[Row]:
 
 
 def mark(location: n.Location) -> str:
-    return "C" if location.committed else "U" if location.urgent else ""
+    return "B" if location.branchpoint else "C" if location.committed else "U" if location.urgent else ""
 
 
 def _lines(span: Span) -> list[str]:
@@ -33,7 +33,14 @@ def location_labels(location: n.Location) -> Labels:
     labels = {"name": [Row(cut(location.name.text, _COLUMNS), INK, bold=True)]} if location.named else {}
     if location.invariant:
         labels["invariant"] = [Row(line, PURPLE) for line in _lines(location.invariant.span)]
+    if location.rate:
+        labels["exponentialrate"] = _chance("rate", location.rate)
     return labels
+
+
+def _chance(word: str, parts: tuple[n.Expr, ...]) -> list[Row]:
+    text = f"{word} {':'.join(part.span.text for part in parts)}"
+    return [Row(line, RED) for line in (wrapped(text, _COLUMNS) if parts else ())]
 
 
 def edge_labels(edge: n.Edge) -> Labels:
@@ -49,6 +56,7 @@ def edge_labels(edge: n.Edge) -> Labels:
             for line in (wrapped(sync.channel.span.text + (sync.direction or ""), _COLUMNS) if sync else ())
         ],
         "assignment": [Row(line, BLUE) for text in at_most(updates, 16) for line in wrapped(text, _COLUMNS)],
+        "probability": _chance("weight", edge.weight),
     }
     return {kind: rows for kind, rows in labels.items() if rows}
 

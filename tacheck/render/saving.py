@@ -31,7 +31,7 @@ def automata_source(loaded: Loaded, templates: Sequence[str] = ()) -> str:
 
 
 def save_model(loaded: Loaded, path: Path) -> None:
-    """A picture of the automata."""
-    format_ = format_of(path, ("svg", "png", "pdf", "dot"), loaded.inputs)
+    """A picture of the automata. Model.save has dealt with .xml and .xta, which are here for the error's sake."""
+    format_ = format_of(path, ("xml", "xta", "svg", "png", "pdf", "dot"), loaded.inputs)
     source = automata_source(loaded)
     write_output(path, source.encode() if format_ == "dot" else rendered(source, format_))

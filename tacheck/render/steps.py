@@ -6,7 +6,7 @@ from itertools import pairwise
 from math import ceil, sqrt
 from typing import NamedTuple
 
-from tacheck.render.changes import assignments, changes, folded
+from tacheck.render.changes import assignments, changes, folded, spell
 from tacheck.render.dot import Row, digraph, label
 from tacheck.render.lettering import BLUE, GREY, PALE, PURPLE, at_most, cut, packed, width
 from tacheck.render.text import plural
@@ -75,7 +75,7 @@ def _state(name: str, heading: str, state: State, *remarks: str) -> _Box:
 
 def _step(trace: Trace, index: int) -> _Box:
     step = trace.steps[index]
-    rows = [Row(f"{index + 1}. at time {step.time}", bold=True)]
+    rows = [Row(f"{index + 1}. at time {spell(step.time)}", bold=True)]
     if index == trace.loop:
         rows.append(Row("the loop starts here", PURPLE, bold=True))
     if step.channel:
@@ -87,14 +87,14 @@ def _step(trace: Trace, index: int) -> _Box:
     if repeats and index == len(trace.steps) - 1:
         rows.append(Row(f"then step {(trace.loop or 0) + 1} again, for ever", PURPLE, bold=True))
     look = {"color": PURPLE, "penwidth": "1.6"} if repeats else {}
-    return _Box(f"step{index + 1}", rows, look, f"wait {step.delay}" if step.delay else "")
+    return _Box(f"step{index + 1}", rows, look, f"wait {spell(step.delay)}" if step.delay else "")
 
 
 def _boxes(trace: Trace) -> list[_Box]:
     for_ever = ["then waits for ever"] * trace._waits_for_ever
     if not trace.steps:
         return [_state("start", "start: no step is needed", trace.initial, *for_ever)]
-    boxes = [_state("start", "start", trace.initial)]
+    boxes = [_state("start", f"at time {spell(trace._start)}" if trace._start else "start", trace.initial)]
     for part in folded(trace):
         if isinstance(part, range):
             rows = [Row(f"{plural(len(part), 'step')} left out", GREY, bold=True)]
@@ -102,5 +102,6 @@ def _boxes(trace: Trace) -> list[_Box]:
         else:
             boxes.append(_step(trace, part))
     if trace.loop is None:
-        boxes.append(_state("end", f"end, at time {trace.steps[-1].time}", trace.steps[-1].state, *for_ever))
+        last = trace.steps[-1]
+        boxes.append(_state("end", f"end, at time {spell(last.time)}", last.state, *for_ever))
     return boxes

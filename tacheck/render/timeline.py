@@ -9,11 +9,12 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Iterator
 from itertools import groupby, pairwise
+from math import isclose
 from typing import NamedTuple
 
-from tacheck.reference.window import Time, tidy
+from tacheck.reference.window import Time
 from tacheck.render.canvas import Canvas
-from tacheck.render.changes import clocks_before, folded, spell
+from tacheck.render.changes import clocks_before, folded, knows_delays, spell
 from tacheck.render.lettering import BLUE, GREY, INK, PURPLE, cut, width, wrapped
 from tacheck.render.text import plural
 from tacheck.trace.named import State, Step, Trace
@@ -72,7 +73,7 @@ def timeline_svg(trace: Trace, title: str, subtitle: str = "", shown: Collection
 
 
 def _columns(trace: Trace) -> list[_Column]:
-    columns = [_Column(0, 0, trace.initial)]
+    columns = [_Column(0, trace._start, trace.initial)]
     for part in folded(trace):
         if isinstance(part, range):
             step = trace.steps[part[-1]]
@@ -90,7 +91,7 @@ def _room(text: str) -> float:
 class _Timeline:
     def __init__(self, trace: Trace, shown: Collection[str]):
         self.trace, self.columns, self.shown = trace, _columns(trace), shown
-        self.timed = self.columns[-1].time > 0
+        self.timed = self.columns[-1].time > trace._start
         self.notes: list[str] = []
         self.lanes = [*self._processes(), *self._variables()]
         self.clocks = self._clocks()
@@ -104,7 +105,8 @@ class _Timeline:
         for index, (column, following) in enumerate(pairwise(self.columns)):
             if following.left_out:
                 continue
-            text = column.state.locations[name] if is_process else spell(column.state.variables[name])
+            state = column.state
+            text = state.locations[name] if is_process else spell(state.variables.get(name, state.clocks.get(name)))
             moved = is_process and column.step and any(move.process == name for move in column.step.moves)
             if stays and stays[-1].text == text and stays[-1].last == index and not moved:
                 stays[-1] = stays[-1]._replace(last=index + 1)
@@ -136,15 +138,19 @@ class _Timeline:
         names = [name for name in self.trace.initial.clocks if name in self.shown]
         sets = Counter(name for column in self.columns if column.step for name in column.step._clocks_set)
         rows: dict[str, list[_Ramp]] = {name: [] for name in self._busiest(names, sets, _MOST_CHOSEN, "chosen clocks")}
+        if rows and not knows_delays(self.trace):
+            self.lanes += (self._lane(name, is_process=False) for name in rows)
+            self.notes.append("The model sets rates, so a clock's value is only that after each step.")
+            return {}
         for index, (column, following) in enumerate(pairwise(self.columns if rows else ())):
             if following.left_out:
                 continue
-            ends = clocks_before(column.state, following.delay)
+            ends = clocks_before(column.state, following.delay) if following.delay else column.state.clocks
             is_last = not following.step or self.columns[index + 2].left_out
             for name, ramps in rows.items():
-                start, end = column.state.clocks[name], tidy(ends[name])
-                is_set = end != following.state.clocks[name]
-                ramps.append(_Ramp(index, start, end, str(end) if is_last or is_set else ""))
+                start, end, after = column.state.clocks[name], ends[name], following.state.clocks[name]
+                is_set = not isclose(end, after) if isinstance(end, float) else end != after
+                ramps.append(_Ramp(index, start, end, spell(end) if is_last or is_set else ""))
         return rows
 
     def _busiest(self, names: list[str], activity: Counter[str], most: int, what: str) -> list[str]:
@@ -174,7 +180,7 @@ class _Timeline:
             for (a, left), (b, right) in pairwise([(0, ""), *centred.items(), (len(self.columns) - 1, "")]):
                 yield a, b, (_room(left) + _room(right)) / 2 - 6
         for one, other in pairwise(self._instants()):
-            yield one[-1], other[0], sum(_room(str(self.columns[i[0]].time)) for i in (one, other)) / 2 - 6
+            yield one[-1], other[0], sum(_room(spell(self.columns[i[0]].time)) for i in (one, other)) / 2 - 6
 
     def _positions(self, left: float) -> list[float]:
         columns, needs = self.columns, list(self._needs())
@@ -195,7 +201,7 @@ class _Timeline:
 
     def svg(self, title: str, subtitle: str) -> str:
         canvas, y = self.canvas, 8.0
-        right = max(self.xs[-1] + _room(str(self.columns[-1].time)) / 2, 560)
+        right = max(self.xs[-1] + _room(spell(self.columns[-1].time)) / 2, 560)
         for text, size, weight, fill in ((title, 17, "bold", INK), (subtitle, 12, "normal", GREY)):
             for line in wrapped(text, int(right / (0.55 * size)), 4):
                 y += size + 5
@@ -240,7 +246,7 @@ class _Timeline:
         for y, lane, stay, fill in self._placed(top):
             start, end = self.xs[stay.first], self.xs[stay.last]
             what = f"{lane.name}.{stay.text}" if lane.is_process else f"{lane.name} = {stay.text}"
-            tooltip = f"{what} from {self.columns[stay.first].time} to {self.columns[stay.last].time}"
+            tooltip = f"{what} from {spell(self.columns[stay.first].time)} to {spell(self.columns[stay.last].time)}"
             box = {"x": start, "y": y - _BAR / 2, "width": end - start, "height": _BAR}
             self.canvas.shape("rect", tooltip, **box, fill=fill, stroke="white" if lane.is_process else "#bbbbbb")
 
@@ -248,12 +254,13 @@ class _Timeline:
         """Each clock has a scale of its own."""
         for row, (name, ramps) in enumerate(self.clocks.items()):
             floor = top + _CLOCK_PITCH * (row + 1) - 4
-            highest = max(ramp.end for ramp in ramps) or 1
+            lowest = min(0, *(ramp.start for ramp in ramps))  # in a random run, a clock can be set below 0
+            height = max(ramp.end for ramp in ramps) - lowest or 1
             self.canvas.text(_MARGIN, floor - 10, cut(name, _LONGEST_NAME), 12, BLUE)
             # Steps that are left out break the line.
             for _, unbroken in groupby(enumerate(ramps), lambda pair: pair[1].first - pair[0]):
                 points = [
-                    f"{self.xs[at]:.1f},{floor - _CLOCK_RISE * float(value / highest):.1f}"
+                    f"{self.xs[at]:.1f},{floor - _CLOCK_RISE * float((value - lowest) / height):.1f}"
                     for _, ramp in unbroken
                     for at, value in ((ramp.first, ramp.start), (ramp.first + 1, ramp.end))
                 ]
@@ -263,7 +270,7 @@ class _Timeline:
             for ramp in (ramp for ramp in ramps if ramp.label):
                 x, text = self.xs[ramp.first + 1], cut(ramp.label, _LONGEST_NAME)
                 under = [other.end for other in ramps if x - _room(text) < self.xs[other.first + 1] <= x]
-                y = floor - _CLOCK_RISE * float(max(under) / highest) - 3
+                y = floor - _CLOCK_RISE * float((max(under) - lowest) / height) - 3
                 self.canvas.text(x - 1, y, text, 10, BLUE, text_anchor="end", class_="clock")
 
     def _steps(self, top: float) -> None:
@@ -319,7 +326,7 @@ class _Timeline:
             dashes = "2 3" if other[0] in self.widened or self.columns[other[0]].left_out else "none"
             canvas.shape("line", x1=xs[one[-1]], x2=xs[other[0]], y1=y, y2=y, stroke=INK, stroke_dasharray=dashes)
         for instant in instants:
-            start, end, time = xs[instant[0]], xs[instant[-1]], cut(str(self.columns[instant[0]].time), _LONGEST_NAME)
+            start, end, time = xs[instant[0]], xs[instant[-1]], cut(spell(self.columns[instant[0]].time), _LONGEST_NAME)
             canvas.shape("rect", f"time {time}", x=start - 1, y=y - 3, width=end - start + 2, height=6, fill=GREY)
             canvas.text((start + end) / 2, y + 17, time, text_anchor="middle", font_weight="bold", class_="time")
         return y + 17
@@ -344,6 +351,8 @@ class _Timeline:
         steps = [column.step for column in self.columns if column.step]
         if self.trace._waits_for_ever:
             yield "The run then waits for ever."
+        if self.trace._start:
+            yield "This is only the end of a longer run."
         if not steps:
             yield "No step is needed: this is the initial state."
         elif not self.timed:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from tacheck.result import Verdict
 from tacheck.sweeps.bisection import Bisection
 from tacheck.sweeps.grid import spelled
-from tacheck.sweeps.outcome import Boundary, Point
+from tacheck.sweeps.outcome import Boundary, Point, is_unproven
 
 
 def boundary_of(query: int, text: str, name: str, bisection: Bisection, points: Mapping[int, Point]) -> Boundary:
@@ -16,8 +16,10 @@ def boundary_of(query: int, text: str, name: str, bisection: Bisection, points: 
     others = {key: value for key, value in points[0]._setting.items() if key != name}
     none = Boundary(text, name, None, None, False, others, "", query)
     results = {index: result for index, point in points.items() if (result := point._result(query)) is not None}
-    if any(point._values(query) for point in points.values()):
-        return replace(none, message="It gives values and no verdict, so it is not bisected.")
+    if not all(point._has_verdict(query) for point in points.values()):
+        is_probability = any(result._sample and result._sample.kind == "probability" for result in results.values())
+        hint = " To get a verdict, compare it with a threshold, as in `>= 0.9`." * is_probability
+        return replace(none, message=f"It gives values and no verdict, so it is not bisected.{hint}")
     if not (answered := bisection.answered):
         return replace(none, message=f"None of the {len(points)} points tried has an answer.")
 
@@ -26,7 +28,6 @@ def boundary_of(query: int, text: str, name: str, bisection: Bisection, points: 
 
     low, high = bisection.change or (answered[0], answered[-1])
     verdicts = results[low].verdict, results[high].verdict
-    is_proven = results[low].dense and results[high].dense
     first, second = (verdict.value for verdict in verdicts)
     if bisection.change:
         sentences = [f"{first.capitalize()} up to {at(low)}, {second} from {at(high)}."]
@@ -39,5 +40,6 @@ def boundary_of(query: int, text: str, name: str, bisection: Bisection, points: 
         sentences = [f"No change found: {first} at {where}."]
         beyond = [at(index) for index in (0, bisection.count - 1) if index not in (low, high)]
         sentences += [f"From there to {' and to '.join(beyond)}, no point tried has an answer."] * bool(beyond)
-    sentences += ["Not proven for dense time."] * (not is_proven)
+    sentences += ["Not proven for dense time."] * (is_unproven(results[low]) or is_unproven(results[high]))
+    sentences += ["It rests on random runs."] * bool(results[low]._sample)
     return replace(none, verdicts=verdicts, message=" ".join(sentences))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from decimal import Decimal
 from itertools import chain, islice, product
 from typing import NamedTuple
 
@@ -15,14 +16,24 @@ from tacheck.loading import Constant
 MOST_POINTS = 1_000_000
 _WHOLE = r"\s*([-+]?\d{1,18})\s*"
 _RANGE = re.compile(rf"{_WHOLE}\.\.{_WHOLE}(?::{_WHOLE})?", re.ASCII)
+_DECIMAL = r"\s*([-+]?\d{1,12}(?:\.\d{1,12})?)\s*"
+_DECIMALS = re.compile(rf"{_DECIMAL}\.\.{_DECIMAL}:{_DECIMAL}", re.ASCII)
 _TEXT = r'"(?:[^"\\]|\\.)*"'
 
 Setting = dict[str, Constant]
 
 
+class _Decimals(tuple[str, ...]):
+    """A range for a double, such as 0.1..0.9:0.1."""
+
+
 def _too_many(count: str) -> LimitError:
     hint = "take larger steps, as in T=100..900:50, or bisect with --boundary"
     return LimitError(f"{count} points are past the limit of {MOST_POINTS:,} for a sweep", hint=hint)
+
+
+def is_range(values: Sequence[Constant]) -> bool:
+    return isinstance(values, range | _Decimals)
 
 
 def size(values: Sequence[Constant]) -> int:
@@ -42,15 +53,19 @@ def _items(text: str) -> Iterator[str]:
 
 
 def _item(name: str, text: str) -> Sequence[Constant]:
-    if found := _RANGE.fullmatch(text):
-        first, last, step = map(int, found.groups("1"))
-        if step < 1:
-            raise InvalidError(f"the step of {name}={text} must be 1 or more")
+    if found := (whole := _RANGE.fullmatch(text)) or _DECIMALS.fullmatch(text):
+        first, last, step = map(Decimal, found.groups("1"))
+        if step <= 0:
+            raise InvalidError(f"the step of {name}={text} must be above 0")
         if last < first:
             raise InvalidError(f"the range {name}={text} is empty", hint="the least value comes first")
-        return range(first, last + 1, step)
+        if whole:
+            return range(int(first), int(last) + 1, int(step))
+        if (count := int((last - first) / step) + 1) > MOST_POINTS:
+            raise LimitError(f"{name}={text} has {count:,} values, past the limit of {MOST_POINTS:,}")
+        return _Decimals(f"{first + index * step:f}" for index in range(count))
     if ".." in re.sub(_TEXT, "", text):
-        hint = "write whole numbers, as in T=240..260 or T=100..900:50"
+        hint = "write it as in T=240..260, T=100..900:50 or P=0.1..0.9:0.1"
         raise InvalidError(f"{name}={text} is not a range", hint=hint)
     if not (text := text.strip()):
         raise InvalidError(f"a value of {name} is missing", hint="write a list as in N=2,3,5")
@@ -85,7 +100,14 @@ def spelled(value: object) -> str:
         return str(value).lower()
     if isinstance(value, Sequence):
         return f"{{{','.join(map(spelled, value))}}}"
-    raise InvalidError(f"a constant must be an integer, a Boolean or a list of them, not {value!r}")
+    raise InvalidError(f"a constant must be a number, a Boolean or a list of them, not {value!r}")
+
+
+def as_number(value: Constant) -> float | None:
+    """After -D, the value of a double is kept as text."""
+    if isinstance(value, str) and re.fullmatch(r"-?[0-9]{1,18}(\.[0-9]+)?(e[-+]?[0-9]{1,2})?", value):
+        return float(value)
+    return value if isinstance(value, int | float) and not isinstance(value, bool) else None
 
 
 def label(setting: Mapping[str, object]) -> str:
@@ -130,7 +152,7 @@ class Grid(NamedTuple):
 
 
 def _bisected(swept: Mapping[str, Sequence[Constant]]) -> str:
-    ranges = [name for name, values in swept.items() if isinstance(values, range)] or list(swept)
+    ranges = [name for name, values in swept.items() if is_range(values)] or list(swept)
     if len(ranges) > 1:
         hint = "give that one as a range, as in T=1..500, and the others as lists, as in N=2,3,4"
         raise InvalidError(f"cannot tell whether to bisect {' or '.join(ranges)}", hint=hint)

@@ -109,6 +109,7 @@ def _answered(job: Job) -> Point:
     results: Sequence[Result] = Model(loaded)._in_order(list(job.formulas.values()), job.options)
     if all(result.verdict is not Verdict.UNKNOWN for result in results):  # whoever set a limit does not want to wait
         finish_caching()  # the process may be ended at any moment, and then every sweep would optimise the kernels anew
+    results = [replace(each, _sample=each._sample and each._sample._replace(values=())) for each in results]
     if job.traced is not None:
         pairs = zip(job.formulas, results, strict=True)
         results = [each if query in job.traced and shows_failure(each) else _bare(each) for query, each in pairs]
@@ -119,7 +120,7 @@ def _answered(job: Job) -> Point:
 def _bare(result: Result) -> Result:
     if isinstance(result.error, RunError):
         result.error.trace = None
-    return replace(result, trace=None)
+    return replace(result, trace=None, trajectories=None)
 
 
 def run_on_worker(job: Job) -> Point:

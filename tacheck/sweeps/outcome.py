@@ -16,6 +16,15 @@ def shows_failure(result: Result) -> bool:
     return result.trace is not None and result.verdict in (Verdict.NOT_SATISFIED, Verdict.ERROR)
 
 
+def is_unproven(result: Result) -> bool:
+    """Of a search. Random runs never prove anything, and are marked in another way."""
+    return result.verdict in ANSWERS and not (result.dense or result._sample)
+
+
+def is_simulated(result: Result) -> bool:
+    return result.verdict in ANSWERS and result._sample is not None and result.estimate is None
+
+
 class Bug(Error):
     """tacheck itself failed at a point."""
 
@@ -49,6 +58,11 @@ class Point:
             return ()
         is_a_test = result._sample is not None and result._sample.kind in ("test", "comparison")
         return (result.estimate,) if result.estimate and not is_a_test else result.values or ()
+
+    def _has_verdict(self, query: int) -> bool:
+        """False for an answer that is only values or trajectories."""
+        result = self._result(query)
+        return not (self._values(query) or (result is not None and is_simulated(result)))
 
     @property
     def _all_warnings(self) -> list[Remark]:

@@ -19,9 +19,9 @@ from tacheck.loading import Constant
 from tacheck.render.figures import plotted
 from tacheck.render.lettering import BLUE, GREY, cut, printable, wrapped
 from tacheck.result import Estimate, Value
-from tacheck.sweeps.grid import size, spelled
-from tacheck.sweeps.outcome import Outcome, Point
-from tacheck.sweeps.table import is_unproven, items_of, summary, title, value_text
+from tacheck.sweeps.grid import as_number, size, spelled
+from tacheck.sweeps.outcome import Outcome, Point, is_unproven
+from tacheck.sweeps.table import doubts, summary, title, value_text, values_of
 
 _MOST_PANELS = 24
 _MOST_SHAPES = 2_000  # more are drawn as pixels, in an SVG too
@@ -54,7 +54,7 @@ class _Panel(NamedTuple):
             number = value.value[-1][1] if isinstance(value.value, tuple) and value.value else value.value
             return number if isinstance(number, int | float | str) else "no value"
         verdict = point._verdict(self.query)
-        return None if verdict is None else verdict.value
+        return None if verdict is None else verdict.value if point._has_verdict(self.query) else "no value"
 
     def intervals(self, point: Point) -> list[tuple[float, float]]:
         value = self.value(point)
@@ -73,23 +73,25 @@ class _Panel(NamedTuple):
 
 
 class _Scale:
-    """Where a constant's values lie on an axis: whole numbers at themselves, or else evenly."""
+    """Where a constant's values lie on an axis: numbers at themselves, or else evenly."""
 
     def __init__(self, name: str, values: Sequence[Constant], *, evenly: bool = False):
         self.name, self.values = name, values
-        are_whole = isinstance(values, range) or all(type(value) is int for value in values)
-        self._places = None if are_whole and not evenly else {spelled(value): n for n, value in enumerate(values)}
+        numbers = [0] if isinstance(values, range) else list(map(as_number, values))
+        self._are_whole = all(isinstance(number, int) for number in numbers)
+        is_even = evenly or None in numbers
+        self._places = {spelled(value): n for n, value in enumerate(values)} if is_even else None
 
-    def place(self, value: Any) -> int:
-        return int(value) if self._places is None else self._places[spelled(value)]
+    def place(self, value: Any) -> Any:
+        return as_number(value) if self._places is None else self._places[spelled(value)]
 
-    def of(self, point: Point) -> int:
+    def of(self, point: Point) -> Any:
         return self.place(point._setting[self.name])
 
     def label(self, axis: Any) -> None:
         axis.set_label_text(self.name)
         if self._places is None:
-            axis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+            axis.set_major_locator(MaxNLocator("auto", integer=self._are_whole, min_n_ticks=1, steps=[1, 2, 5, 10]))
         else:
             texts = [cut(printable(text), 18) for text in self._places]
             longest = max(map(len, texts)) if axis.axis_name == "x" else 1
@@ -106,7 +108,8 @@ def plot(outcome: Outcome, format_: str) -> bytes:
 def _panels(outcome: Outcome) -> list[_Panel]:
     panels = []
     for query, text in enumerate(outcome.queries):
-        heading, items = f"{query + 1}. {printable(text)}", items_of(outcome, query)
+        heading = f"{query + 1}. {printable(text)}"
+        items = [value.expression if isinstance(value, Value) else "" for value in values_of(outcome, query)]
         panels += [
             _Panel(query, number, f"{cut(heading, 70)}  [{printable(item)}]" if len(items) > 1 else heading)
             for number, item in enumerate(items)
@@ -122,7 +125,8 @@ def _draw(outcome: Outcome, figure: Figure) -> None:
     notes += ["bisection assumes one change"] * bool(outcome._grid.bisected)
     legend: dict[str, Any] = {}
     (_curves if len(outcome._grid.swept) == 1 else _maps)(outcome, panels, figure, legend)
-    figure.suptitle(f"{cut(printable(title(outcome)), 55)}\n{'; '.join(notes)}", fontsize=10)
+    sampled = [doubt for doubt in doubts(outcome) if not doubt.startswith("*")]  # the legend tells of the other kind
+    figure.suptitle("\n".join([cut(printable(title(outcome)), 55), "; ".join(notes), *sampled]), fontsize=10)
     if legend:
         names = sorted(legend, key=lambda name: [*_MARKS, name].index(name))
         figure.legend(
@@ -279,7 +283,8 @@ def _map(
                 x, y, value = across.of(point), up.of(point), panel.value(point)
                 if value and not np.isnan(numbers[y, x]):
                     ink = "white" if numbers[y, x] >= (least + most) / 2 else "black"
-                    text = cut(value_text(value, point._result(panel.query)), 12)
+                    is_estimate, result = isinstance(value, Estimate), point._result(panel.query)
+                    text = f"{value.value:.3g}" if is_estimate else cut(value_text(value, result), 12)
                     axes.text(x, y, text, ha="center", va="center", fontsize=7, color=ink)
     if unproven := [(across.of(point) + 0.3, up.of(point) + 0.3) for point in points if panel.is_unproven(point)]:
         _scatter(axes, unproven, (GREY, "o"), hollow=True, markersize=min(4, 70 / max(shape)), markeredgewidth=0.4)

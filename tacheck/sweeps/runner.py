@@ -144,8 +144,8 @@ class Runner:
             wanted: dict[Place, list[int]] = {}
             for (number, query), bisection in list(open_.items()):
                 tried = {index: self._points[number, index] for index in bisection.answers}
-                has_values = any(point._values(query) for point in tried.values())
-                if indices := [] if has_values else bisection.wanted():
+                has_verdicts = all(point._has_verdict(query) for point in tried.values())
+                if indices := bisection.wanted() if has_verdicts else []:
                     for index in indices:
                         wanted.setdefault((number, index), []).append(query)
                 else:

@@ -2,26 +2,29 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from tacheck.loading import formula_of
 from tacheck.network.model import Kind
 from tacheck.render.report import FORMAT, Json, report
 from tacheck.render.text import Line, Piece, explanation_lines, indented, plain, plural, trace_lines
 from tacheck.result import Estimate, Result, Value, Verdict
-from tacheck.sweeps.grid import Grid, Setting, label, spelled
-from tacheck.sweeps.outcome import ANSWERS, Boundary, Outcome, Point
+from tacheck.statistical.wording import percent
+from tacheck.sweeps.grid import Grid, Setting, as_number, label, spelled
+from tacheck.sweeps.outcome import ANSWERS, Boundary, Outcome, Point, is_simulated, is_unproven
+from tacheck.syntax.queries import is_statistical
 
 ASSUMPTION = "Bisection assumes that each verdict changes at most once in the range."
-UNPROVEN = "* Not proven for dense time."
 _STYLES = {
     Verdict.SATISFIED: "green",
     Verdict.NOT_SATISFIED: "red",
     Verdict.UNKNOWN: "yellow",
     Verdict.ERROR: "bold red",
 }
-_ANSWER_WIDTH = len("not satisfied*")
+_ANSWER_WIDTH, _ESTIMATE_WIDTH = len("not satisfied*"), len("0.0478 [0.0428,0.0528]")
 
 
 def title(outcome: Outcome) -> str:
@@ -29,13 +32,19 @@ def title(outcome: Outcome) -> str:
     return os.path.basename(outcome.model) + (f" with {label(fixed)}" if fixed else "")
 
 
-def is_unproven(result: Result) -> bool:
-    return result.verdict in ANSWERS and not result.dense
+def _estimate_text(estimate: Estimate) -> str:
+    """With about two digits of the interval's width."""
+    value, low, high = estimate.value, estimate.low, estimate.high
+    if low is None or high is None or not high - low > 1e-9 * abs(value):
+        return f"{value:.6g}"
+    digits = max(1 - math.floor(math.log10(high - low)), 0)
+    form = f".{digits}f" if digits < 9 and abs(value) < 1e9 else ".6g"
+    return f"{value:{form}} [{low:{form}},{high:{form}}]"
 
 
 def value_text(value: Value | Estimate, result: Result | None) -> str:
     if isinstance(value, Estimate):
-        return f"{value.value:.4g}"
+        return _estimate_text(value)
     if isinstance(value.value, tuple) and isinstance(value.attained, tuple):
         return " ".join(
             f"{'[' if has_low else '('}{low},{'∞' if high == 'unbounded' else high}{']' if has_high else ')'}"
@@ -51,7 +60,7 @@ def answer_text(point: Point, query: int) -> str:
     if (result := point._result(query)) is None:
         return "error" * (query in point._asked)
     values = ", ".join(value_text(value, result) for value in point._values(query))
-    return (values or result.verdict.value) + "*" * is_unproven(result)
+    return (values or ("simulated" if is_simulated(result) else result.verdict.value)) + "*" * is_unproven(result)
 
 
 def note(point: Point) -> str:
@@ -74,6 +83,7 @@ class Table:
 
     def __init__(self, grid: Grid, queries: Sequence[str]):
         self._queries = queries
+        self._columns = [_ESTIMATE_WIDTH if is_statistical(formula_of(text)) else _ANSWER_WIDTH for text in queries]
         self._widths = {
             name: max(map(len, [name, *map(spelled, (values[0], values[-1]) if isinstance(values, range) else values)]))
             for name, values in grid.swept.items()
@@ -83,7 +93,7 @@ class Table:
         for number, query in enumerate(self._queries, 1):
             yield [Piece(f"{number}. ", "dim"), Piece(query, "bold")]
         yield []
-        numbers = (Piece(f"{f'{number}.':{_ANSWER_WIDTH}}  ", "dim") for number in range(1, len(self._queries) + 1))
+        numbers = (Piece(f"{f'{number}.':{width}}  ", "dim") for number, width in enumerate(self._columns, 1))
         yield [*self.setting({name: name for name in self._widths}), *numbers]
 
     def setting(self, setting: Setting) -> Line:
@@ -91,10 +101,10 @@ class Table:
 
     def row(self, point: Point) -> Line:
         row = self.setting(point._setting)
-        for query in range(len(self._queries)):
+        for query, width in enumerate(self._columns):
             verdict = point._verdict(query)
-            style = "" if verdict is None or point._values(query) else _STYLES[verdict]
-            row.append(Piece(f"{answer_text(point, query):{_ANSWER_WIDTH}}  ", style))
+            style = _STYLES[verdict] if verdict is not None and point._has_verdict(query) else ""
+            row.append(Piece(f"{answer_text(point, query):{width}}  ", style))
         return [*row, Piece(note(point), "dim")]
 
 
@@ -109,14 +119,26 @@ def summary(outcome: Outcome) -> str:
     return ", ".join([points, *(f"{count:,} with {what}" for what, count in sorted(counts.items()) if what)])
 
 
-def has_unproven(outcome: Outcome) -> bool:
-    return any(is_unproven(result) for point in outcome.points for result in point.results)
+def doubts(outcome: Outcome) -> Iterator[str]:
+    """The footnotes of the table."""
+    if any(is_unproven(result) for point in outcome.points for result in point.results):
+        yield "* Not proven for dense time."
+    seeds, levels = dict[int, int](), set[float]()
+    for point in outcome.points:
+        for query, result in zip(point._asked, point.results, strict=False):
+            if result._sample and result._is_answered:
+                seeds[query] = result._sample.seed
+                levels.update(value.confidence for value in point._values(query) if isinstance(value, Estimate))
+    if seeds:
+        numbers = ", ".join(str(query + 1) for query in sorted(seeds))
+        who = f"Queries {numbers} rest" if len(seeds) > 1 else f"Query {numbers} rests"
+        intervals = f" The intervals have {' or '.join(map(percent, sorted(levels)))} confidence." * bool(levels)
+        yield f"{who} on random runs, with seed {min(seeds.values())}.{intervals}"
 
 
 def closing_lines(outcome: Outcome) -> Iterator[Line]:
     yield []
-    if has_unproven(outcome):
-        yield plain(UNPROVEN, "yellow")
+    yield from (plain(doubt, "yellow") for doubt in doubts(outcome))
     yield plain(summary(outcome), "bold")
     if outcome.boundaries:
         yield plain(ASSUMPTION)
@@ -133,7 +155,9 @@ def closing_lines(outcome: Outcome) -> Iterator[Line]:
 
 def trace_caption(boundary: Boundary) -> str:
     assert boundary._shown
-    point, failing = boundary._shown[0], boundary._sides[0]
+    (point, result), failing = boundary._shown, boundary._sides[0]
+    if result._sample:
+        return f"A random run that speaks against it at {label(point._setting)}"
     if point is failing:
         return f"The run that breaks it at {label(point._setting)}"
     return f"There is no such run at {label(failing._setting)}. The one at {label(point._setting)}"
@@ -156,36 +180,36 @@ def all_lines(outcome: Outcome) -> Iterator[Line]:
     yield from closing_lines(outcome)
 
 
-def items_of(outcome: Outcome, query: int) -> list[str]:
-    """The expressions of a query that gives values."""
-    values = next(filter(None, (point._values(query) for point in outcome.points)), ())
-    return [value.expression if isinstance(value, Value) else "estimate" for value in values]
+def values_of(outcome: Outcome, query: int) -> tuple[Value | Estimate, ...]:
+    """Those of some point, which show what kind the query gives."""
+    return next(filter(None, (point._values(query) for point in outcome.points)), ())
 
 
-def _cell(value: Value | Estimate, result: Result | None) -> str | float:
+def _cells(value: Value | Estimate, result: Result | None) -> list[str | float]:
     if isinstance(value, Estimate):
-        return value.value
-    return value.value if isinstance(value.value, int) and value.attained else value_text(value, result)
+        return ["" if part is None else part for part in (value.value, value.low, value.high, value.runs)]
+    return [value.value if isinstance(value.value, int) and value.attained else value_text(value, result)]
+
+
+def _headings(text: str, values: Sequence[Value | Estimate]) -> list[str]:
+    if values and isinstance(values[0], Estimate):
+        return [text, *(f"{text} [{part}]" for part in ("low", "high", "runs"))]
+    return [f"{text} [{own.expression}]" for own in values if isinstance(own, Value)] if len(values) > 1 else [text]
 
 
 def sheet(outcome: Outcome) -> Iterator[list[str | float]]:
     """A row for each point, and a column for each verdict or value. Numbers stay numbers."""
-    items = [items_of(outcome, query) for query in range(len(outcome.queries))]
-    headings = (
-        [f"{text} [{item}]" for item in own] if len(own) > 1 else [text]
-        for text, own in zip(outcome.queries, items, strict=True)
-    )
+    headings = [_headings(text, values_of(outcome, query)) for query, text in enumerate(outcome.queries)]
     yield [*outcome._grid.swept, *(each for own in headings for each in own), "not proven", "seconds", "note"]
     for point in outcome.points:
-        row: list[str | float] = [value if type(value) is int else spelled(value) for value in point._setting.values()]
-        for query, own in enumerate(items):
-            result, verdict = point._result(query), point._verdict(query)
+        row = [spelled(own) if (number := as_number(own)) is None else number for own in point._setting.values()]
+        for query, own in enumerate(headings):
             if values := point._values(query):
-                row += (_cell(value, result) for value in values)
+                row += (cell for value in values for cell in _cells(value, point._result(query)))
             else:
-                row += ["" if verdict is None else verdict.value] * max(len(own), 1)
+                row += [answer_text(point, query).removesuffix("*")] * len(own)
         results = zip(point._asked, point.results, strict=False)
-        unproven = " ".join(str(query + 1) for query, result in results if is_unproven(result))
+        unproven = " ".join(str(query + 1) for query, result in results if result._is_answered and not result.dense)
         yield [*row, unproven, round(sum(result.seconds for result in point.results), 3), note(point)]
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
@@ -13,7 +14,8 @@ from tacheck.render.changes import Titled, trace_title
 from tacheck.result import Result
 from tacheck.sweeps.job import ModelText
 from tacheck.sweeps.outcome import Outcome, Point, shows_failure
-from tacheck.trace.named import State
+from tacheck.trace.named import State, Trace
+from tacheck.typecheck.system import System
 
 _MOST = 24
 
@@ -36,18 +38,28 @@ def _chosen(outcome: Outcome) -> Iterator[tuple[int, Point, Result]]:
         yield from islice(((query, point, result) for point, result in results if shows_failure(result)), 1)
 
 
+def _with_network(trace: Trace, system: System) -> Trace:
+    """A trace comes from its process with its names and values, but without the network, which pictures need."""
+    network = (system.for_runs() if trace._is_random and system.for_runs else system).checked
+
+    def restored(state: State) -> State:
+        state = copy(state)
+        state._network = network
+        return state
+
+    steps = tuple(replace(step, state=restored(step.state)) for step in trace.steps)
+    return replace(trace, initial=restored(trace.initial), steps=steps)
+
+
 def examples(outcome: Outcome, model: ModelText, *, fastest: bool) -> list[Example]:
-    """A trace comes from its process without its network, which pictures need."""
     found = []
     for query, point, result in islice(_chosen(outcome), _MOST):
         try:
             loaded = model.load(point._setting | outcome._grid.fixed)
         except Errors as errors:  # such as a library that only the workers have
             raise errors.errors[0] from None
-        network, trace = loaded.system.network, result.trace
-        assert trace
-        steps = tuple(replace(step, state=State(network, step.state._state)) for step in trace.steps)
-        trace = replace(trace, initial=State(network, trace.initial._state), steps=steps)
+        assert result.trace
+        trace = _with_network(result.trace, loaded.system)
         titled = Titled(trace, trace_title(result, fastest=fastest), f"{result.query}    {loaded.label}")
         found.append(Example(point, query, result, loaded, titled))
     return found

@@ -80,6 +80,17 @@ class Trace:
     loop: int | None = None
     _waits_for_ever: bool = field(default=False, repr=False)
 
+    @property
+    def _is_random(self) -> bool:
+        """The run of a statistical query has floats for times, clocks and doubles."""
+        numbers = (self._start, *self.initial.clocks.values(), *self.initial.variables.values())
+        return any(isinstance(number, float) for number in numbers)
+
+    @property
+    def _start(self) -> Time:
+        """Above 0 if this is only the end of a long random run."""
+        return self.steps[0].time - self.steps[0].delay if self.steps else 0
+
 
 def named(network: Network, run: Run) -> Trace:
     @cache

@@ -1,6 +1,6 @@
 """The lines around the traces: the header, verdicts, values and messages.
 
-Clients look for "is satisfied" or "NOT satisfied" anywhere in the output, so only a proven verdict has those words.
+Clients look for "is satisfied" or "NOT satisfied" anywhere in the output, so a doubtful verdict never has those words.
 """
 
 from __future__ import annotations
@@ -37,8 +37,8 @@ def place_of(formula: Span, document: Document) -> str:
 
 
 def is_settled(result: Result) -> bool:
-    """Whether a client may rely on the verdict."""
-    return result._is_answered and result.dense
+    """Whether the verdict is as good as UPPAAL's: proven, or from as many random runs as were asked for."""
+    return result._is_answered and (result.dense or result._sample is not None)
 
 
 def answer_lines(result: Result) -> Iterator[str]:

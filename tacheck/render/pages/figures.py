@@ -15,12 +15,12 @@ from markupsafe import Markup
 from tacheck.network.model import Edge, Template
 from tacheck.render.automata import template_dot
 from tacheck.render.dot import rendered_each
-from tacheck.render.lettering import BLUE, GREEN, PURPLE, width
+from tacheck.render.lettering import BLUE, GREEN, PURPLE, RED, width
 from tacheck.render.notation import SELECT, SYNC, edge_rows
 from tacheck.syntax import nodes as n
 
 _SVG = "{http://www.w3.org/2000/svg}"
-_TEXTS = {GREEN: "guard", BLUE: "update", PURPLE: "invariant", SELECT: "select", SYNC: "sync"}
+_TEXTS = {GREEN: "guard", BLUE: "update", PURPLE: "invariant", SELECT: "select", SYNC: "sync", RED: "chance"}
 _KEPT = {"d", "points", "x", "y", "cx", "cy", "rx", "ry", "width", "height", "text-anchor", "font-size", "font-weight"}
 _LAYERS = ["edge", "label", "rule", "location"]
 _ENLARGED, _SIZE = 1.15, 11

@@ -5,6 +5,7 @@ The data grows with what the steps change, and not with the width of a state. ru
 
 from __future__ import annotations
 
+import json
 import math
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
@@ -14,8 +15,7 @@ from markupsafe import Markup
 
 from tacheck.errors import Error
 from tacheck.loading import Loaded
-from tacheck.network.model import Template
-from tacheck.reference.semantics import Semantics
+from tacheck.network.model import Network, Template
 from tacheck.reference.window import Time
 from tacheck.render.changes import assignments, folded, spell
 from tacheck.render.dot import NoGraphviz
@@ -48,7 +48,7 @@ class Shown(NamedTuple):
 
 class TableRow(NamedTuple):
     number: int
-    time: Time
+    time: str
     moves: str
     channel: str
     changes: str
@@ -70,11 +70,16 @@ class Viewer:
     def __init__(self, loaded: Loaded, traces: Sequence[Shown], rows: Collection[str] = ()):
         self.shortcomings: list[str] = []
         self._rows = rows
-        distinct = {id(own): own for own in (loaded, *(shown.loaded or loaded for shown in traces))}
-        models = {key: _Model(own, index) for index, (key, own) in enumerate(distinct.items())}
+        models = {(id(loaded), False): _Model(loaded, loaded.system.checked, 0)}
+        self.traces: list[Tabled] = []
+        for shown in traces:
+            own, is_random = shown.loaded or loaded, shown.trace._is_random
+            if (key := (id(own), is_random)) not in models:
+                network = shown.trace.initial._network if is_random else own.system.checked
+                models[key] = _Model(own, network, len(models))
+            self.traces.append(models[key].tabled(shown, _TABLE_ROOM // len(traces)))
         self._models = list(models.values())
         self.templates = {name: syntax for model in self._models for name, syntax in model.templates.items()}
-        self.traces = [models[id(shown.loaded or loaded)].tabled(shown, _TABLE_ROOM // len(traces)) for shown in traces]
 
     @cached_property
     def drawings(self) -> dict[str, bytes]:
@@ -102,10 +107,11 @@ class Viewer:
 
 
 class _Model:
-    """The page's model with one choice of its constants."""
+    """The page's model with one choice of its constants, as searches have it or as random runs do."""
 
-    def __init__(self, loaded: Loaded, index: int):
-        self._loaded, self._index, self._network = loaded, index, loaded.system.network
+    def __init__(self, loaded: Loaded, network: Network, index: int):
+        self._loaded, self._index, self._network = loaded, index, network
+        self._names: dict[str, list[str]] = {}  # of the variables and clocks, once a trace has shown them
         written = {part.name.text: part for part in loaded.document.declarations if isinstance(part, n.Template)}
         self.templates = {template.name: written[template.name] for template in self._network.templates}
         self._processes = {process.name: number for number, process in enumerate(self._network.processes)}
@@ -117,12 +123,10 @@ class _Model:
     @property
     def data(self) -> dict[str, Any]:
         kinds = {template: index for index, template in enumerate(self._network.templates)}
-        first = State(self._network, Semantics(self._network).initial())
         return {
             "templates": list(map(self._template, kinds)),
             "processes": [(process.name, kinds[process.template]) for process in self._network.processes],
-            "variables": list(first.variables),
-            "clocks": list(first.clocks),
+            **self._names,
         }
 
     def _template(self, template: Template) -> dict[str, Any]:
@@ -140,42 +144,52 @@ class _Model:
         return {"name": template.name, "locations": [place.name for place in template.locations], "edges": edges}
 
     def tabled(self, shown: Shown, room: int) -> Tabled:
-        trace = shown.trace
+        trace, is_random = shown.trace, shown.trace._is_random
         variables = {name: index for index, name in enumerate(trace.initial.variables)}
         clocks = {name: index for index, name in enumerate(trace.initial.clocks)}
-        moves: dict[tuple[int, ...], int] = {}
+        self._names = {"variables": list(variables), "clocks": list(clocks)}
+        moves: dict[tuple[str, int, str, tuple[int, ...]], int] = {}
         channels: dict[str | None, int] = {None: 0}
         starts = trace.initial.clocks.values()
-        unit = math.lcm(*{time.denominator for time in (*starts, *(step.delay for step in trace.steps))})
+        times = (*starts, *(step.delay for step in trace.steps))
+        unit = 1 if is_random else math.lcm(*{time.denominator for time in times})
         rows, steps, before = list[TableRow](), [], trace.initial
         for number, step in enumerate(trace.steps, 1):
             # A view of its own, so that the trace does not keep a dictionary for each step.
-            state = State(self._network, step.state._state)
+            state = step.state if is_random else State(self._network, step.state._state)
             changed = {name: value for name, value in state.variables.items() if before.variables[name] != value}
             set_ = {name: state.clocks[name] for name in step._clocks_set}
-            stood = [c for c, v in state.clocks.items() if step.delay and v == before.clocks[c] and c not in set_]
-            said = ", ".join(map(_move, step.moves)) or f"(wait {step.delay})"
-            rows.append(TableRow(number, step.time, said, step.channel or "", ", ".join(assignments(changed | set_))))
-            keys = ((self._processes[move.process], move._edge, *move._selection) for move in step.moves)
+            paced = {
+                name: value
+                for name, value in (state.clocks.items() if step.delay or is_random else ())
+                if name not in set_ and _differs(value, before.clocks[name] + step.delay)
+            }
+            said = ", ".join(map(_move, step.moves)) or f"(wait {spell(step.delay)})"
+            changes = ", ".join(assignments(changed | set_))
+            rows.append(TableRow(number, spell(step.time), said, step.channel or "", changes))
             steps.append(
                 [
                     _exact(step.delay * unit),
                     channels.setdefault(step.channel, len(channels)),
-                    [moves.setdefault(key, len(moves)) for key in keys],
-                    [part for name, value in changed.items() for part in (variables[name], value)],
-                    [part for name, value in set_.items() for part in (clocks[name], _exact(value * unit))],
-                    *[[clocks[name] for name in stood]] * bool(stood),
+                    [moves.setdefault((m.process, m._edge, m.to, m._selection), len(moves)) for m in step.moves],
+                    [part for name, value in changed.items() for part in (variables[name], _value(value))],
+                    *(
+                        [part for name, value in own.items() for part in (clocks[name], _exact(value * unit))]
+                        for own in (set_, *[paced] * bool(paced))
+                    ),
                 ]
             )
             before = state
+        places = zip(self._network.processes, trace.initial.locations.values(), strict=True)
         data = {
             "model": self._index,
-            "unit": _exact(unit),
-            "locations": [process.template.initial for process in self._network.processes],
-            "variables": list(trace.initial.variables.values()),
+            "unit": None if is_random else _exact(unit),
+            "start": _exact(trace._start),
+            "locations": [_place(process.template, name) for process, name in places],
+            "variables": list(map(_value, trace.initial.variables.values())),
             "clocks": [_exact(value * unit) for value in starts],
             "channels": list(channels),
-            "moves": list(moves),
+            "moves": [self._move_data(*key) for key in moves],
             "steps": steps,
             "loop": trace.loop,
             "waits": trace._waits_for_ever,
@@ -186,6 +200,11 @@ class _Model:
         parts = folded(trace, _AT_EACH_END) if is_long else range(len(rows))
         table = [part if isinstance(part, range) else rows[part] for part in parts]
         return Tabled(shown, _state(trace.initial), table, _state(before), data)
+
+    def _move_data(self, process: str, edge: int, to: str, selection: Sequence[int]) -> list[int]:
+        """In a random run, a move goes on through a branchpoint, and so may end elsewhere than its edge."""
+        number = self._processes[process]
+        return [number, edge, _place(self._network.processes[number].template, to), *selection]
 
     def _blocked(self, explanations: Sequence[Explanation]) -> Iterator[tuple[int, int]]:
         for blocked in (blocked for explanation in explanations for blocked in explanation.blocked):
@@ -199,8 +218,22 @@ class _Model:
         return self.listing.row_at(error.line) if error and error.line and error.file == self._loaded.name else None
 
 
-def _exact(time: Time) -> int | str:
-    """JavaScript rounds larger numbers."""
+def _place(template: Template, name: str) -> int:
+    return [place.name for place in template.locations].index(name)
+
+
+def _differs(value: Time | float, other: Time | float) -> bool:
+    return not math.isclose(value, other, rel_tol=1e-12) if isinstance(value, float) else value != other
+
+
+def _value(value: float) -> int | str:
+    return spell(value) if isinstance(value, float) else value
+
+
+def _exact(time: Time | float) -> float | str:
+    """JavaScript rounds larger whole numbers, and JSON has no infinity."""
+    if isinstance(time, float):
+        return time if math.isfinite(time) else json.dumps(time)
     return int(time) if time < 2**53 else str(time)
 
 

@@ -1,8 +1,9 @@
 // A trace as data. Position 0 is the start, and position n is the state after step n.
 //
-// A step in the page is [delay, channel, moves, variables, clocks, stopped]: the moves index a table of
-// [process, edge, ...select values]; the variables that change and the clocks that are set are flat lists of index and
-// value; the clocks that stood still during the delay may be absent. Times are whole numbers of 1/unit, so exact.
+// A step in the page is [delay, channel, moves, variables, clocks, paced]: the moves index a table of
+// [process, edge, target, ...select values]; the rest are flat lists of index and value, for the variables that change,
+// the clocks that are set, and any clocks that did not keep pace with time.
+// Times are whole numbers of 1/unit, so exact. A random run has no unit, and floats.
 "use strict";
 
 /** The index of the last of the sorted `values` that is at most `value`, or -1. */
@@ -46,42 +47,55 @@ class Track {
 
 class Run {
   constructor(model, data) {
-    Object.assign(this, { model, data, length: data.steps.length, loop: data.loop, unit: BigInt(data.unit) });
-    this.times = [0n];
+    Object.assign(this, { model, data, length: data.steps.length, loop: data.loop, unit: data.unit && BigInt(data.unit) });
+    const number = (this.number = data.unit ? BigInt : Number);
+    this.times = [number(data.start)];
     this.processes = model.processes.map(([name, template], index) => {
       const track = new Track("process", index, name, data.locations[index], (at) => track.template.locations[at]);
       track.template = model.templates[template];
       return track;
     });
     this.variables = model.variables.map((name, index) => new Track("variable", index, name, data.variables[index], String));
-    // A clock is the time less an offset, which changes when it is set and when it stands still.
-    const offsets = data.clocks.map((value, index) => new Track("offset", index, "", -BigInt(value)));
+    // A clock is its last known value, plus the time since then.
+    const known = data.clocks.map((value, index) => new Track("known", index, "", [number(value), 0]));
     this.clocks = model.clocks.map((name, index) => {
-      const spell = (_, position) => this.spell(this.times[position] - offsets[index].at(position));
+      const spell = (_, position) => {
+        const [value, since] = known[index].at(position);
+        return this.spell(value + (this.times[position] - this.times[since]));
+      };
       return new Track("clock", index, name, null, spell);
     });
-    this.moves = data.moves.map(([index, edge, ...selection]) => {
-      const process = this.processes[index];
-      return { process, edge: process.template.edges[edge], selection };
+    this.moves = data.moves.map(([index, number, target, ...selection]) => {
+      const process = this.processes[index], { edges } = process.template, edge = edges[number];
+      if (edge.target === target) return { process, edge, selection };
+      // It went on through a branchpoint. The branch is known if only one leads to the target.
+      const branches = edges.filter((branch) => branch.source === edge.target && branch.target === target);
+      const way = [edge, ...(branches.length === 1 ? branches : [])];
+      const [parts, rows] = ["parts", "rows"].map((key) => way.flatMap((own) => own[key]));
+      return { process, edge: { ...edge, target, parts, rows }, selection };
     });
-    data.steps.forEach(([delay, , moves, variables, clocks, stopped = []], index) => {
-      const position = index + 1, now = this.times[index] + BigInt(delay);
-      this.times.push(now);
+    data.steps.forEach(([delay, , moves, variables, clocks, paced = []], index) => {
+      const position = index + 1;
+      this.times.push(this.times[index] + number(delay));
       for (const move of moves) this.moves[move].process.add(position, this.moves[move].edge.target);
       for (const [variable, value] of pairs(variables)) this.variables[variable].add(position, value);
-      for (const clock of stopped) offsets[clock].add(position, offsets[clock].at(index) + BigInt(delay));
-      for (const [clock, value] of pairs(clocks)) {
-        offsets[clock].add(position, now - BigInt(value));
-        this.clocks[clock].add(position, null);
-      }
+      for (const [clock, value] of pairs([...clocks, ...paced])) known[clock].add(position, [number(value), position]);
+      for (const [clock] of pairs(clocks)) this.clocks[clock].add(position, null);
     });
     this.tracks = [...this.processes, ...this.variables, ...this.clocks];
   }
 
   spell(time) {
+    if (!this.unit) return `${Number(time.toPrecision(6))}`;
     let [a, b] = [time, this.unit];
     while (b) [a, b] = [b, a % b];
     return a === this.unit ? `${time / a}` : `${time / a}/${this.unit / a}`;
+  }
+
+  /** A float that is in proportion to the delay before the position. */
+  waited(position) {
+    const { delay } = this.step(position);
+    return this.unit ? Number((delay << 20n) / this.unit) : delay;
   }
 
   time(position) {
@@ -93,7 +107,7 @@ class Run {
     const [delay, channel, moves, variables, clocks] = this.data.steps[position - 1] ?? [0, 0, [], [], []];
     const tracks = (flat, all) => [...pairs(flat)].map(([index]) => all[index]);
     return {
-      delay: BigInt(delay),
+      delay: this.number(delay),
       channel: this.data.channels[channel],
       moves: moves.map((move) => this.moves[move]),
       changes: [...tracks(variables, this.variables), ...tracks(clocks, this.clocks)],

@@ -31,8 +31,8 @@ class Timeline {
         if (lane.kind === "process" && !this.colours.has(text)) this.colours.set(text, this.colours.size % COLOURS);
       });
     }
-    const delays = run.times.map((time, index) => (index ? Number(((time - run.times[index - 1]) << 20n) / run.unit) : 0));
-    const longest = delays.reduce((a, b) => Math.max(a, b), 1);
+    const delays = run.times.map((_, position) => run.waited(position));
+    const longest = delays.reduce((a, b) => Math.max(a, b), 0);
     const xs = [0];
     for (let position = 1; position <= run.length + 1; position++) {
       const before = position - 1;
