@@ -11,7 +11,7 @@ from tacheck.result import Result, Value, Verdict
 from tacheck.syntax.nodes import QueryNote
 from tacheck.syntax.queries import is_blank, split_formulas
 
-_EXPECT = re.compile(r"(?im)(?:^|//|/\*)[ \t*]*expect[ \t]*:[ \t]*(.*?)[ \t.]*(?:\*/|//|$)")
+_EXPECT = re.compile(r"(?im)(?:^|//|/\*)[ \t*]*expect(ed)?[ \t]*:[ \t]*(.*?)[ \t.]*(?:\*/|//|$)")
 _VERDICTS = (Verdict.SATISFIED.value, Verdict.NOT_SATISFIED.value)
 _NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
 _INTERVAL = r"[\[(]-?\d+,(?:-?\d+|∞|unbounded)[\])]"
@@ -41,10 +41,7 @@ def _bare(text: str) -> str:
 
 
 def _spelled(value: Value) -> str:
-    if not (isinstance(value.value, tuple) and isinstance(value.attained, tuple)):
-        return str(value.value).lower()
-    intervals = zip(value.value, value.attained, strict=True)
-    return "".join(f"{'(['[has_low]}{low},{high}{')]'[has_high]}" for (low, high), (has_low, has_high) in intervals)
+    return _bare("".join(value._intervals) or str(value.value).lower())
 
 
 def expectations(formulas: Sequence[Span], notes: Mapping[Span, QueryNote]) -> list[Expectation]:
@@ -68,16 +65,16 @@ def _comments_before(source: Source) -> Iterator[tuple[tuple[Source, int], Span]
 
 
 def _stated(place: Span) -> Expectation | None:
-    """The last one counts, as it is the nearest to the query."""
-    *_, found = None, *_EXPECT.finditer(place.source.text[place.start : place.end])
-    if found is None:
-        return None
-    answer = " ".join(found[1].lower().split())
-    if answer not in _VERDICTS and set(_VALUE.sub("0", _bare(answer)).split(",")) != {"0"}:
-        where = Span(place.source, place.start + found.start(1), place.start + found.end(1))
-        hint = suggestion(answer, _VERDICTS) or "write satisfied, not satisfied, or the values, as in `expect: 17`"
-        raise InvalidError(f"'{answer}' is not an answer to expect", where, hint=hint)
-    return Expectation(answer)
+    """The last one counts, as it is the nearest to the query. "Expected:" may also begin a sentence."""
+    for found in reversed(list(_EXPECT.finditer(place.source.text[place.start : place.end]))):
+        answer = " ".join(found[2].lower().split())
+        if answer in _VERDICTS or set(_VALUE.sub("0", _bare(answer)).split(",")) == {"0"}:
+            return Expectation(answer)
+        if not found[1]:
+            where = Span(place.source, place.start + found.start(2), place.start + found.end(2))
+            hint = suggestion(answer, _VERDICTS) or "write satisfied, not satisfied, or the values, as in `expect: 17`"
+            raise InvalidError(f"'{answer}' is not an answer to expect", where, hint=hint)
+    return None
 
 
 def _saved(saved: Mapping[str, str]) -> Expectation:

@@ -143,7 +143,7 @@ def checked(
     watch: Watch | None = None,
 ) -> Loaded:
     overrides = {
-        key: parse(Source(f"the value given for {key}", _spelled(value)), "initialiser")
+        key: parse(Source(f"the value given for {key}", spelled(value)), "initialiser")
         for key, value in constants.items()
     }
     system = check_document(document, name, overrides, libraries, watch)
@@ -165,11 +165,12 @@ def compact(value: Data) -> str:
     return f'"{value}"' if isinstance(value, str) else str(value).lower()
 
 
-def _spelled(value: Constant) -> str:
+def spelled(value: object) -> str:
+    """A constant that the user gave, as it is written after -D."""
     if isinstance(value, str):
         return value
     if isinstance(value, int | float):
         return str(value).lower()
     if isinstance(value, Sequence):
-        return f"{{{', '.join(map(_spelled, value))}}}"
+        return f"{{{','.join(map(spelled, value))}}}"
     raise InvalidError(f"a constant must be a number, a Boolean or a list of them, not {value!r}")

@@ -36,6 +36,16 @@ class Value:
     value: Extreme | tuple[tuple[int, Extreme], ...] | None
     attained: bool | tuple[tuple[bool, bool], ...]
 
+    @property
+    def _intervals(self) -> list[str]:
+        """Those of bounds, as in [1,2] and (5,∞)."""
+        if not (isinstance(self.value, tuple) and isinstance(self.attained, tuple)):
+            return []
+        return [
+            f"{'[' if has_low else '('}{low},{'∞' if high == 'unbounded' else high}{']' if has_high else ')'}"
+            for (low, high), (has_low, has_high) in zip(self.value, self.attained, strict=True)
+        ]
+
 
 @dataclass(frozen=True)
 class Blocked:

@@ -31,6 +31,7 @@ def ask(cli, tmp_path):
         ("// expect: not satisfied\nE<> P.t\n// we expect: nothing of this\nE<> P.t", [False, True]),
         ("// expect: 4\nsup{P.s}: x\n// expect: 5\nsup{P.s}: x\nsup{P.s}: x", [True, False, True]),
         ("// expect: unbounded, 1\nsup: x, P.t\n// expect: unbounded\nsup: x, P.t", [True, False]),
+        ("// Expected: 5\nsup{P.s}: x\n// Expected: that it can leave\nE<> P.t", [False, True]),
         ("// expect: none\ninf{false}: x\n// expect: 1\nE<> P.t", [True, False]),
         ("// expect: (1, ∞)\nbounds{P.t}: x\n// expect: [1, unbounded)\nbounds{P.t}: x", [True, False]),
     ],

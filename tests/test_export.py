@@ -258,7 +258,7 @@ def test_an_xta_can_share_the_query_file_of_its_original(export, cli, tmp_path):
     assert [(tmp_path / name).read_text() for name in ("m.q", "n.q")] == ["E<>   P0.b  /* mine */", "E<> R.default"]
 
 
-def test_a_model_for_random_runs_keeps_its_estimates(export, tmp_path):
+def test_a_model_for_random_runs_keeps_its_estimates(export, cli, tmp_path):
     (tmp_path / "m.q").write_text(f"{FIRST_IS_LOW}\nE[<=3; 50](max: total)")
     export("m.xta", "a.xml", "-D", "P=0.25", text=LEAK)
     export("a.xml", "b.xta")
@@ -266,6 +266,9 @@ def test_a_model_for_random_runs_keeps_its_estimates(export, tmp_path):
         tacheck.load(tmp_path / name, given).check_all() for name, given in (("m.xta", {"P": 0.25}), ("b.xta", {}))
     )
     assert [own.estimate for own in old] == [own.estimate for own in new] and old[0].estimate.high < 0.5
+    options = '<queries><option key="--alpha" value="0.01"/><option key="--diagnostic" value="0"/>'
+    (tmp_path / "a.xml").write_text((tmp_path / "a.xml").read_text().replace("<queries>", options))
+    assert cli("export", "a.xml", "-o", "c.xta").err == "c.xta: warning: an .xta has no place for the option --alpha\n"
 
 
 def test_no_library_is_loaded(export):

@@ -412,6 +412,11 @@ def test_a_model_for_random_runs(cli, tmp_path):
         assert refused.code == 2 and "m.xta:4:" in refused.err and "answers statistical queries" in refused.err
 
 
+def test_a_puzzles_graph_and_its_plan_need_a_file_each(cli):
+    refused = cli("solve", "bridge", "--graph", "p.svg", "--svg", "./p.svg")
+    assert (refused.code, refused.out) == (2, "") and "--graph and --svg name the same file" in refused.err
+
+
 def test_the_end_of_a_long_random_run(tmp_path):
     model = "clock x; int[0,10100] n; process P() { state s { x <= 1 }; init s; trans s -> s { assign x = 0, n++; }; }"
     trace = tacheck.loads(f"{model} system P;").check_all(["Pr[<=99999](<> false)"])[0].trace

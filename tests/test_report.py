@@ -4,6 +4,7 @@ import io
 import json
 import shutil
 import sys
+from functools import cache
 from xml.sax.saxutils import escape
 
 import pytest
@@ -41,24 +42,39 @@ def browser():
         yield playwright.chromium.launch(executable_path=path, args=FLAGS)
 
 
+@pytest.fixture(scope="module")
+def tab(browser):
+    """One for each choice of settings, as starting it is most of what a visit costs. Also gives what it has logged."""
+
+    @cache
+    def open_(width=1400, **settings):
+        page, log = browser.new_page(viewport={"width": width, "height": 900}, **settings), []
+        page.on("request", lambda request: log.append(request.url.partition("#")[0]))
+        page.on("console", lambda message: log.append(message.text))
+        page.on("pageerror", lambda error: log.append(str(error)))
+        page.on("dialog", lambda dialog: (log.append(dialog.message), dialog.dismiss()))
+        return page, log
+
+    return open_
+
+
 @pytest.fixture
-def visit(browser, tmp_path):
-    contexts, trouble = [], []
+def visit(tab, tmp_path):
+    logs, addresses = [], set()
 
     def open_(fragment="", **settings):
-        contexts.append(browser.new_context(**{"viewport": {"width": 1400, "height": 900}, **settings}))
-        page, address = contexts[-1].new_page(), (tmp_path / "r.html").as_uri()
-        page.on("request", lambda request: request.url.partition("#")[0] == address or trouble.append(request.url))
-        page.on("console", lambda message: trouble.append(message.text))
-        page.on("pageerror", lambda error: trouble.append(error))
-        page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
+        page, log = tab(**settings)
+        address = f"{(tmp_path / 'r.html').as_uri()}?{len(addresses)}"  # a new one, so that it is loaded anew
+        logs.append(log)
+        addresses.add(address)
         page.goto(address + fragment)
         return page
 
     yield open_
-    for context in contexts:
-        context.close()
-    assert not trouble
+    logged = {entry for log in logs for entry in log}
+    for log in logs:
+        log.clear()
+    assert logged == addresses
 
 
 @pytest.fixture
@@ -124,7 +140,7 @@ def test_stepping_changes_what_is_marked(cli, visit):
     assert position(page) == 11
     page.click("#steps [data-position='2']")
     assert position(page) == 2
-    page.wait_for_url("**/r.html#trace-1/2")
+    page.wait_for_url("**#trace-1/2")
     page.select_option("#stops", label="torch_far changes")
     for expected in (4, 7):
         page.click("#next")
@@ -184,7 +200,7 @@ def test_hostile_text_stays_text(check, visit):
     name = HOSTILE.replace("/", "") + ".xml"
     check(model, "E<> n == 2", f"E<> {HOSTILE}", name=name)
     for scripts in (False, True):
-        page = visit(java_script_enabled=scripts)
+        page = visit() if scripts else visit(java_script_enabled=False)
         assert texts(page, "h1") == [name] and texts(page, "td code")[1] == f"E<> {HOSTILE}"
         assert page.locator("img").count() == 0 and page.locator("script").count() == 3
         assert HOSTILE[:36] in texts(page, ".static .steps")[0]
@@ -200,7 +216,7 @@ def test_it_reads_without_scripts_in_the_dark_and_on_a_telephone(check, visit):
     page = visit(java_script_enabled=False)
     assert page.locator("td .verdict").inner_text() == "not satisfied" and page.locator("#viewer").is_hidden()
     assert "Kettle: heating → hot" in page.locator(".trace table").inner_text()
-    page = visit(color_scheme="dark", viewport={"width": 360, "height": 700})
+    page = visit(color_scheme="dark", width=360)
     assert page.locator(".trace table").is_hidden() and page.locator("#next").is_visible()
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     assert page.evaluate("parseInt(getComputedStyle(document.body).backgroundColor.slice(4))") < 50

@@ -281,3 +281,9 @@ def test_a_damaged_file_is_an_error_and_never_a_crash(cli, saved, tmp_path):
         codes.append(cli("simulate", "door.xta", "--load", "run.json", "--steps", 0).code)
     assert codes[:4] == [2] * 4 and set(codes) == {0, 2}
     assert "cannot read it" in cli("simulate", "door.xta", "--load", "missing.json").err
+
+
+def test_a_random_run_cannot_be_continued(cli, tmp_path):
+    (tmp_path / "run.json").write_text(cli("check", "dawdlers", "-q", "Pr[<=1](<> false) >= 0.9", "--json").out)
+    refused = cli("simulate", "dawdlers", "--load", "run.json")
+    assert refused.code == 2 and "statistical query" in refused.err

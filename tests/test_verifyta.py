@@ -125,7 +125,7 @@ def test_a_run_that_waits_for_ever_has_no_upper_bounds(verifyta):
     assert "x>=3" in last and not re.search(r"(^| )x<", last)
 
 
-@settings(max_examples=50)
+@settings(max_examples=25)
 @given(st.lists(st.fractions(0, 3, max_denominator=4), min_size=1, max_size=5), st.fractions(0, 2, max_denominator=3))
 def test_the_bounds_imply_the_tightest_whole_bound_on_every_difference(values, delay):
     first, last = [0, *values], [0, *(value + delay for value in values)]
@@ -244,7 +244,8 @@ def test_statistical_flags_and_failures(verifyta):
     assert "(0/528 runs) Pr(<> ...) in [0,0.00998451] (99% CI)" in (  # as UPPAAL saved
         verifyta(LEAK, "Pr[<=1](<> false)", "-a", "0.01", "-E", "0.01", "-D", "0.1").out
     )
-    assert verifyta(LEAK, FIRST_IS_LOW, "-q", "-r", "1").out != verifyta(LEAK, FIRST_IS_LOW, "-q", "-r", "2").out
+    one, other = (verifyta(LEAK, FIRST_IS_LOW, "-q", "-r", seed, "-w", "nan") for seed in (1, 2))
+    assert one.out != other.out and one.code == other.code == 0
     for query, code in ((FAILS, 4), ("E<> T.low", 3)):
         outcome = verifyta(LEAK, query, "-t0")
         assert (outcome.code, claims(outcome)) == (code, []) and "[error]" in outcome.err

@@ -56,7 +56,7 @@ def query_arguments(command: F) -> F:
     return click.argument("queries", required=False, metavar="[QUERIES.q]")(formulas(command))
 
 
-def load_model(model: str, defines: Sequence[str], *, to_run: bool = True) -> Loaded:
+def split_defines(defines: Sequence[str]) -> tuple[dict[str, str], list[Remark]]:
     constants, repeated = dict[str, str](), []
     for define in defines:
         name, equals, value = define.partition("=")
@@ -65,6 +65,11 @@ def load_model(model: str, defines: Sequence[str], *, to_run: bool = True) -> Lo
         if name.strip() in constants:
             repeated.append(Remark(f"-D {name.strip()} is given twice, and only its last value counts"))
         constants[name.strip()] = value
+    return constants, repeated
+
+
+def load_model(model: str, defines: Sequence[str], *, to_run: bool = True) -> Loaded:
+    constants, repeated = split_defines(defines)
     loaded = load_file(model, constants, allow_libraries=allows_libraries(), to_run=to_run)
     return loaded._replace(system=loaded.system.but(warnings=(*repeated, *loaded.system.warnings)))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import combinations
 from pathlib import Path
@@ -39,7 +40,10 @@ def output_options(command: F) -> F:
 
 
 class TracePictures:
-    """The files of --svg, --timeline and --html. Making one checks the paths, so do that before any search."""
+    """The files of --svg, --timeline and --html. Making one checks the paths, so do that before any search.
+
+    `others` are the command's further outputs, by option.
+    """
 
     def __init__(
         self,
@@ -49,13 +53,14 @@ class TracePictures:
         *,
         html: Path | None = None,
         show: Sequence[str] = (),
+        others: Mapping[str, Path | None] = {},
     ):
         self.svg, self.timeline, self.html = svg, timeline, html
         self._inputs, self._show, self.shown = list(inputs), show, frozenset[str]()
         given = {name: path for name, path in (("--svg", svg), ("--timeline", timeline), ("--html", html)) if path}
-        for (one, path), (other, second) in combinations(given.items(), 2):
-            if path.resolve() == second.resolve():
-                raise InvalidError(f"{one} and {other} name the same file", file=str(path))
+        for (one, first), (other, second) in combinations({**others, **given}.items(), 2):
+            if first and second and os.path.realpath(first) == os.path.realpath(second):
+                raise InvalidError(f"{one} and {other} name the same file", file=str(first))
         for name, path in given.items():
             check_output(path, self._inputs)
             what, endings, wrong = (

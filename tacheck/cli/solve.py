@@ -142,7 +142,7 @@ def _answer(
     as_json: bool,
     **outputs: Any,
 ) -> Status:
-    pictures = TracePictures(**outputs)
+    pictures = TracePictures(**outputs, others={"--graph": graph})
     if outputs["show"]:
         pictures.choose_rows(loaded_model(puzzle))
     graph_format = format_of(graph, GRAPH_FORMATS, ()) if graph else ""

@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 import click
 
-from tacheck.cli.arguments import OUTPUT, allows_libraries, model_argument, query_arguments
+from tacheck.cli.arguments import OUTPUT, allows_libraries, model_argument, query_arguments, split_defines
 from tacheck.cli.check import options_of, required_formulas, search_options
 from tacheck.cli.pictures import TracePictures, output_options, write_picture
 from tacheck.cli.rows import Rows
 from tacheck.cli.status import Status, status_of, worst
 from tacheck.cli.terminal import complain, show_json, tell
-from tacheck.errors import Error, InvalidError, Remark, RunError
-from tacheck.loading import Constant
+from tacheck.errors import Error, InvalidError, RunError
 from tacheck.query.options import Options
 from tacheck.render.figures import PLOT_FORMATS
 from tacheck.render.outputs import check_output, format_of
@@ -69,11 +67,10 @@ def sweep(
     sample = text.sample(grid)
     asked = required_formulas(sample, formulas, queries)
     inputs = sample.inputs + ([Path(queries)] if queries else [])
-    pictures = TracePictures(svg, timeline, inputs, html=html, show=show)
+    pictures = TracePictures(svg, timeline, inputs, html=html, show=show, others={"--csv": csv, "--plot": plot})
     pictures.choose_rows(sample)
     if pictures.wanted and options.trace == "none":
         raise InvalidError("--trace none leaves nothing to draw")
-    _require_distinct({"--csv": csv, "--plot": plot, "--svg": svg, "--timeline": timeline, "--html": html})
     files = _files(csv, plot, grid, inputs)
 
     rows = Rows(grid, list(map(formula_text, asked)), quietly=as_json)
@@ -107,23 +104,12 @@ def sweep(
 
 
 def _grid(defines: Sequence[str], boundary: bool) -> Grid:
-    given: dict[str, Sequence[Constant]] = {}
-    for define in defines:
-        name, equals, text = (part.strip() for part in define.partition("="))
-        if not equals:
-            raise InvalidError(f"-D {define} has no value", hint="write -D NAME=VALUE")
-        if name in given:
-            complain(Remark(f"-D {name} is given twice, and only its last value counts"))
-        given[name] = parse_values(name, text)
+    texts, repeated = split_defines(defines)
+    complain(*repeated)
+    given = {name: parse_values(name, text.strip()) for name, text in texts.items()}
     swept = {name: values for name, values in given.items() if is_range(values) or len(values) > 1}
     fixed: Setting = {name: values[0] for name, values in given.items() if name not in swept}
     return Grid.of(swept, fixed, boundary=boundary)
-
-
-def _require_distinct(paths: dict[str, Path | None]) -> None:
-    for (one, path), (other, second) in combinations(paths.items(), 2):
-        if path and second and path.resolve() == second.resolve():
-            raise InvalidError(f"{one} and {other} name the same file", file=str(path))
 
 
 def _files(csv: Path | None, plot: Path | None, grid: Grid, inputs: Sequence[Path]) -> dict[Path, str]:

@@ -18,6 +18,7 @@ from tacheck.export.sameness import are_same
 from tacheck.export.to_text import xta_text
 from tacheck.loading import Loaded, checked, compact, read_document
 from tacheck.network.types import Data
+from tacheck.query.sampling import PARAMETERS
 from tacheck.render.outputs import check_output, write_output
 from tacheck.render.placement import has_coordinates
 from tacheck.syntax.files import decode, read_bytes
@@ -85,6 +86,8 @@ def _lay_out(root: Element, loaded: Loaded) -> None:
 def _losses(root: Element) -> list[str]:
     has_tests = any(label.get("kind", "").startswith("testcode") for label in root.iter("label"))
     lost = {"sequence charts": root.find("lsc") is not None, "test code": has_tests}
+    for key in (option.get("key", "") for option in root.iterfind("queries//option")):
+        lost[f"option {key}"] = key.removeprefix("--").replace("-", "_") in PARAMETERS  # only these change an answer
     return [f"an .xta has no place for the {what}" for what, is_there in lost.items() if is_there]
 
 

@@ -106,6 +106,8 @@ def _time(value: object) -> Time:
         return value
     if isinstance(value, str) and re.fullmatch(r"[0-9]{1,4000}(/[1-9][0-9]{0,4000})?", value):
         return tidy(Fraction(value))
+    if isinstance(value, float):
+        raise Misfit(f"{value} is a decimal, as in the run of a statistical query; only exact runs can be continued")
     raise Misfit(f"{json.dumps(value)[:40]} in the file is not a time")
 
 

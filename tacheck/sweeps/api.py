@@ -14,6 +14,7 @@ from tacheck.public import path_of
 from tacheck.query.options import Options, parse_size
 from tacheck.render.figures import PLOT_FORMATS
 from tacheck.render.outputs import format_of, write_output
+from tacheck.render.text import as_text
 from tacheck.sweeps.files import file_bytes
 from tacheck.sweeps.grid import Grid, listed, parse_values
 from tacheck.sweeps.job import ModelText
@@ -43,7 +44,7 @@ class Sweep(Outcome):
         write_output(target, sweep_page(self, examples(self, self._text, fastest=self._is_fastest)).html.encode())
 
     def __str__(self) -> str:
-        return "\n".join("".join(piece.text for piece in line).rstrip() for line in all_lines(self))
+        return as_text(all_lines(self))
 
     def __repr__(self) -> str:
         return f"<tacheck sweep of {self.model}, {len(self.points):,} points>"

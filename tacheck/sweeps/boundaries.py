@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 
+from tacheck.loading import spelled
 from tacheck.result import Verdict
 from tacheck.sweeps.bisection import Bisection
-from tacheck.sweeps.grid import spelled
 from tacheck.sweeps.outcome import Boundary, Point, is_unproven
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from tacheck.errors import InvalidError
 from tacheck.limits import LimitError
-from tacheck.loading import Constant
+from tacheck.loading import Constant, spelled
 
 MOST_POINTS = 1_000_000
 _WHOLE = r"\s*([-+]?\d{1,18})\s*"
@@ -91,16 +91,6 @@ def listed(name: str, values: Iterable[Constant]) -> Sequence[Constant]:
     if not values:
         raise InvalidError(f"there are no values for {name}")
     return values
-
-
-def spelled(value: object) -> str:
-    if isinstance(value, str):
-        return value
-    if isinstance(value, int | float):
-        return str(value).lower()
-    if isinstance(value, Sequence):
-        return f"{{{','.join(map(spelled, value))}}}"
-    raise InvalidError(f"a constant must be a number, a Boolean or a list of them, not {value!r}")
 
 
 def as_number(value: Constant) -> float | None:

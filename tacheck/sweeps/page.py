@@ -5,11 +5,12 @@ from __future__ import annotations
 from base64 import b64encode
 from collections.abc import Collection, Sequence
 
+from tacheck.loading import spelled
 from tacheck.render.pages.frame import Page, page
 from tacheck.render.pages.viewer import Shown, Viewer
 from tacheck.sweeps import table
 from tacheck.sweeps.files import can_plot, file_bytes
-from tacheck.sweeps.grid import label, spelled
+from tacheck.sweeps.grid import label
 from tacheck.sweeps.outcome import Outcome
 from tacheck.sweeps.traces import Example
 

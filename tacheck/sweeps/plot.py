@@ -15,11 +15,11 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from tacheck.loading import Constant
+from tacheck.loading import Constant, spelled
 from tacheck.render.figures import plotted
 from tacheck.render.lettering import BLUE, GREY, cut, printable, wrapped
 from tacheck.result import Estimate, Value
-from tacheck.sweeps.grid import as_number, size, spelled
+from tacheck.sweeps.grid import as_number, size
 from tacheck.sweeps.outcome import Outcome, Point, is_unproven
 from tacheck.sweeps.table import doubts, summary, title, value_text, values_of
 

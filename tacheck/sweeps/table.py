@@ -7,13 +7,13 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from tacheck.loading import formula_of
+from tacheck.loading import formula_of, spelled
 from tacheck.network.model import Kind
 from tacheck.render.report import FORMAT, Json, report
 from tacheck.render.text import Line, Piece, explanation_lines, indented, plain, plural, trace_lines
 from tacheck.result import Estimate, Result, Value, Verdict
 from tacheck.statistical.wording import percent
-from tacheck.sweeps.grid import Grid, Setting, as_number, label, spelled
+from tacheck.sweeps.grid import Grid, Setting, as_number, label
 from tacheck.sweeps.outcome import ANSWERS, Boundary, Outcome, Point, is_simulated, is_unproven
 from tacheck.syntax.queries import is_statistical
 
@@ -45,11 +45,8 @@ def _estimate_text(estimate: Estimate) -> str:
 def value_text(value: Value | Estimate, result: Result | None) -> str:
     if isinstance(value, Estimate):
         return _estimate_text(value)
-    if isinstance(value.value, tuple) and isinstance(value.attained, tuple):
-        return " ".join(
-            f"{'[' if has_low else '('}{low},{'∞' if high == 'unbounded' else high}{']' if has_high else ')'}"
-            for (low, high), (has_low, has_high) in zip(value.value, value.attained, strict=True)
-        )
+    if value._intervals:
+        return " ".join(value._intervals)
     if isinstance(value.value, int) and not value.attained:
         return f"{'<' if result is not None and result._kind is Kind.SUP else '>'}{value.value}"
     return "none" if value.value is None else str(value.value)
@@ -71,6 +68,7 @@ def note(point: Point) -> str:
     for query, result in zip(point._asked, point.results, strict=True):
         if result.verdict not in ANSWERS:
             cause = str(result.error or (result.reason or "").partition("; in a sample")[0])
+            cause += f", at {_estimate_text(result.estimate)}" if result.estimate else ""
             causes.setdefault(cause, []).append(str(query + 1))
     return "; ".join(
         cause if len(numbers) == len(point.results) else f"{', '.join(numbers)}: {cause}"

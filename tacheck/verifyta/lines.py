@@ -56,12 +56,7 @@ def answer_lines(result: Result) -> Iterator[str]:
 
 
 def _amount(value: Value) -> str:
-    if isinstance(value.value, tuple) and isinstance(value.attained, tuple):
-        intervals = zip(value.value, value.attained, strict=True)
-        text = ",".join(f"{'(['[has[0]]}{low},{high}{')]'[has[1]]}" for (low, high), has in intervals)
-    else:
-        text = "none" if value.value is None else str(value.value)
-    return text.replace("unbounded", "∞")
+    return ",".join(value._intervals) or str(value.value).lower().replace("unbounded", "∞")
 
 
 def _bounded(value: Value, kind: Kind) -> str:

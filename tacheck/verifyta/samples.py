@@ -44,8 +44,8 @@ def sample_lines(result: Result, bars: Bars) -> Iterator[str]:
 
 def _histogram(values: Sequence[float], bars: Bars) -> str:
     low, high = min(values), max(values)
-    if bars.width or (not bars.number and all(value.is_integer() for value in values)):
-        width = max(bars.width or (high - low) // 100 + 1, (high - low) / _MOST_BARS)
+    if bars.width > 0 or (not bars.number and all(value.is_integer() for value in values)):
+        width = max(bars.width if bars.width > 0 else (high - low) // 100 + 1, (high - low) / _MOST_BARS)
         number = int((high - low) / width) + 1
     else:
         number = min(bars.number or math.isqrt(len(values)), _MOST_BARS) if high > low else 1

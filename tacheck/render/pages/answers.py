@@ -10,7 +10,7 @@ from tacheck.loading import Loaded
 from tacheck.render.changes import Titled
 from tacheck.render.pages.frame import Page, page
 from tacheck.render.pages.viewer import Shown, Viewer
-from tacheck.render.text import Line, answer_text, effort_text
+from tacheck.render.text import Line, answer_text, as_text, effort_text
 from tacheck.result import Result, Verdict
 from tacheck.statistical.wording import interval_text
 
@@ -55,6 +55,6 @@ def run_page(
     story: Sequence[Line] = (),
 ) -> Page:
     """One run, or the lack of one. The `story` is a table in plain text."""
-    lines = ["".join(piece.text for piece in line).rstrip() for line in story]
+    lines = as_text(story).splitlines()
     viewer = Viewer(loaded, [shown] if shown else [], rows)
     return page("run.html", title, viewer, summary=summary, story=lines, warnings=loaded.system.warnings)
