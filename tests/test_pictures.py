@@ -412,6 +412,13 @@ def test_a_model_for_random_runs(cli, tmp_path):
         assert refused.code == 2 and "m.xta:4:" in refused.err and "answers statistical queries" in refused.err
 
 
+def test_show_knows_what_only_random_runs_have(cli, tmp_path):
+    process = "process P() { state a { x <= 2 }; init a; trans a -> a { assign x = 0; }; }"
+    (tmp_path / "m.xta").write_text(f"hybrid clock h; clock x; {process} system P;")
+    assert cli("check", "m.xta", "-q", "Pr[<=7](<> false) >= 0.5", "--timeline", "t.svg", "--show", "h").code == 1
+    assert 'class="clock">7<' in (tmp_path / "t.svg").read_text()
+
+
 def test_a_puzzles_graph_and_its_plan_need_a_file_each(cli):
     refused = cli("solve", "bridge", "--graph", "p.svg", "--svg", "./p.svg")
     assert (refused.code, refused.out) == (2, "") and "--graph and --svg name the same file" in refused.err

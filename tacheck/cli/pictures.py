@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,7 +13,7 @@ import click
 
 from tacheck.cli.arguments import OUTPUT, F
 from tacheck.cli.terminal import OutputError, tell
-from tacheck.errors import InvalidError
+from tacheck.errors import Errors, InvalidError
 from tacheck.loading import Loaded
 from tacheck.render.changes import Titled
 from tacheck.render.outputs import check_output, numbered, write_output
@@ -75,10 +76,15 @@ class TracePictures:
 
     def choose_rows(self, loaded: Loaded) -> None:
         """Finds the names of --show in the model."""
-        if self._show:
-            from tacheck.render.stategraph import choose_names
+        if not self._show:
+            return
+        from tacheck.render.stategraph import choose_names
 
-            self.shown = choose_names(loaded.system.checked, self._show, ()).shown
+        system = loaded.system
+        if system.for_runs:  # which also has the doubles and hybrid clocks
+            with suppress(Errors):
+                system = system.for_runs()
+        self.shown = choose_names(system.checked, self._show, ()).shown
 
     @property
     def wanted(self) -> bool:

@@ -1,6 +1,7 @@
 """What a reader of a trace needs to see of it."""
 
 from collections.abc import Mapping
+from math import isfinite
 from typing import NamedTuple
 
 from tacheck.network.code import Rate, walk
@@ -38,9 +39,12 @@ def changes(trace: Trace, index: int) -> list[str]:
 
 
 def knows_delays(trace: Trace) -> bool:
-    """Whether the clocks are known between the steps. In a random run they may follow differential equations."""
+    """Whether the clocks are known between the steps. In a random run they may have any rate, or be infinite."""
+    if not trace._is_random:
+        return True
     invariants = (place.invariant for template in trace.initial._network.templates for place in template.locations)
-    return not (trace._is_random and any(isinstance(node, Rate) for node in walk(*invariants)))
+    values = (value for step in trace.steps for value in step.state.clocks.values())
+    return all(map(isfinite, values)) and not any(isinstance(node, Rate) for node in walk(*invariants))
 
 
 def clocks_before(state: State, delay: Time) -> dict[str, Time]:

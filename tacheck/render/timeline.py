@@ -140,7 +140,7 @@ class _Timeline:
         rows: dict[str, list[_Ramp]] = {name: [] for name in self._busiest(names, sets, _MOST_CHOSEN, "chosen clocks")}
         if rows and not knows_delays(self.trace):
             self.lanes += (self._lane(name, is_process=False) for name in rows)
-            self.notes.append("The model sets rates, so a clock's value is only that after each step.")
+            self.notes.append("In this run, a clock's value is only that after each step.")
             return {}
         for index, (column, following) in enumerate(pairwise(self.columns if rows else ())):
             if following.left_out:

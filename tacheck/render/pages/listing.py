@@ -60,7 +60,8 @@ class Listing:
             kind = "committed " * place.committed + "urgent " * place.urgent
             kind += "branchpoint" if place.branchpoint else "location"
             invariant = f" {{ {place.invariant.span.text} }}" if place.invariant else ""
-            self._add(place.name.span.line, f"  {kind} {place.name.text}{invariant}")
+            rate = f" rate {':'.join(part.span.text for part in place.rate)}" if place.rate else ""
+            self._add(place.name.span.line, f"  {kind} {place.name.text}{invariant}{rate}")
         for edge in template.edges:
             first = len(self.rows)
             self._add(edge.span.line, f"  {edge.source.text} -> {edge.target.text}")
@@ -85,3 +86,5 @@ def _labels(edge: n.Edge) -> Iterator[tuple[str, Source]]:
         yield "sync", edge.synchronisation.span.source
     if edge.updates:
         yield "assign", edge.updates[0].span.source
+    if edge.weight:
+        yield "weight", edge.weight[0].span.source
