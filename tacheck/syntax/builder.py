@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any, TypeVar
 
-from tacheck.errors import InvalidError, Source, Span, suggestion
+from tacheck.errors import Error, InvalidError, Source, Span, suggestion
 from tacheck.syntax import nodes as n
 from tacheck.syntax.derivation import Derivation
 from tacheck.syntax.precedence import group
@@ -22,8 +22,9 @@ class Token(str):
     end: int
 
 
-def build(derivation: Derivation, source: Source) -> Any:
-    builder = _Builder(source)
+def build(derivation: Derivation, source: Source, errors: list[Error]) -> Any:
+    """A mistake that leaves a tree is added to `errors`; any other is raised."""
+    builder = _Builder(source, errors)
     built: list[Any] = []
     for item in derivation:
         if item is None:
@@ -47,8 +48,8 @@ def _levels(items: Sequence[Any]) -> tuple[tuple[Any, int], ...]:
 
 
 class _Builder:
-    def __init__(self, source: Source):
-        self.source = source
+    def __init__(self, source: Source, errors: list[Error]):
+        self.source, self.errors = source, errors
 
     def span(self, token: Token) -> Span:
         return Span(self.source, token.start, token.end)
@@ -67,7 +68,8 @@ class _Builder:
         if token.type == "INTEGER":
             digits = token.lstrip("0") or "0"
             if len(digits) > 10 or int(digits) > 2**31:
-                raise InvalidError("this number does not fit in 32 bits", self.span(token))
+                self.errors.append(InvalidError("this number does not fit in 32 bits", self.span(token)))
+                return n.Name(self.span(token), "")
             return n.Number(self.span(token), int(digits))
         if token in ("true", "false"):
             return n.Number(self.span(token), int(token == "true"), boolean=True)
@@ -115,7 +117,7 @@ class _Builder:
         return n.Type(self.span(word), str(word))
 
     def range_type(self, word: Token, *arguments: n.Expr) -> n.Type:
-        end = self.source.text.index("]", arguments[-1].span.end) + 1
+        end = self.source.text.find("]", arguments[-1].span.end) + 1 or arguments[-1].span.end
         return n.Type(Span(self.source, self.span(word).start, end), str(word), arguments)
 
     scalar_type = range_type
@@ -227,9 +229,9 @@ class _Builder:
     def edges(self, *edges: n.Edge) -> tuple[n.Edge, ...]:
         """An edge that starts with its arrow has the source of the edge before."""
         if edges[0].source.text.endswith(">"):
-            raise InvalidError("the first edge needs a source location", edges[0].span)
+            self.errors.append(InvalidError("the first edge needs a source location", edges[0].span))
         return tuple(
-            accumulate(edges, lambda last, edge: edge.but(source=last.source) if edge.source.text[-1] == ">" else edge)
+            accumulate(edges, lambda last, edge: edge.but(source=last.source) if ">" in edge.source.text else edge)
         )
 
     def template(
@@ -247,12 +249,13 @@ class _Builder:
         for flag, marked in (mark for line in marks for mark in line):
             if marked.text not in flags:
                 hint = suggestion(marked.text, flags)
-                raise InvalidError(f"unknown location '{marked.text}'", marked.span, hint=hint)
-            flags[marked.text][flag] = True
+                self.errors.append(InvalidError(f"unknown location '{marked.text}'", marked.span, hint=hint))
+            flags.get(marked.text, {})[flag] = True
         every = (*(location.but(**flags[location.name.text]) for location in locations), *(branchpoints or ()))
         start = self.name(initial) if initial else None
+        marked_names = tuple(marked for line in marks for _, marked in line)
         return n.Template(
-            self.name(name), parameters or (), declarations, every, start, edges or (), parameters is None
+            self.name(name), parameters or (), declarations, every, start, edges or (), parameters is None, marked_names
         )
 
     def instantiation(

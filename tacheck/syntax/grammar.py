@@ -7,13 +7,15 @@ import sys
 from functools import cache
 from io import BytesIO
 from pathlib import Path
+from typing import Any
 
 import lark
-from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
+from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedInput
 
 from tacheck.cache import fingerprint, read_cached, write_cached
-from tacheck.errors import Source, Span, UnsupportedError, suggestion
-from tacheck.syntax.derivation import NO_JUMPS, Derivation, Dialect, SyntaxFault, grammar_files
+from tacheck.errors import suggestion
+from tacheck.syntax.derivation import NO_JUMPS, Derivation, Derived, Dialect, Fault, grammar_files
+from tacheck.syntax.recovery import END, Mender
 
 _LABELS = [
     "document", "locals", "parameters", "condition", "binders", "synchronisation", "expressions", "initialiser", "rate"
@@ -31,6 +33,9 @@ _HABITS = (
     (r"->\s*\w+\s*[;,]$", "an edge needs braces, even empty ones: { }"),
 )
 _LABELS_IN_ORDER = ("select", "guard", "sync", "assign")
+_STRAY = "$STRAY"  # a character that begins no token
+_MOST_FAULTS = 100
+_WORTH_MENDING = 200_000  # characters after the first fault
 
 
 class _Refused(Exception):
@@ -63,22 +68,79 @@ def _parser(dialect: Dialect) -> Lark:
     return parser
 
 
-def derive(source: Source, rule: str, dialect: Dialect) -> Derivation:
+def derive(text: str, rule: str, dialect: Dialect) -> Derived:
     parser = _parser(dialect)
     try:
-        tree = parser.parse(source.text, start=rule)
+        return _in_postfix(parser.parse(text, start=rule)), [], []
     except _Refused as refused:
-        message = "dynamic templates ('dynamic', 'spawn') are not supported"
-        raise UnsupportedError(message, _span(source, refused.token)) from None
-    except UnexpectedCharacters as error:
-        at = error.pos_in_stream or 0
-        span = Span(source, at, at + 1)
-        if error.char == "\ufffd":
-            raise SyntaxFault("this is not UTF-8 text", span, "save the file as UTF-8", at) from None
-        raise SyntaxFault(f"unexpected character {error.char!r}", span, None, at) from None
-    except UnexpectedToken as error:
-        raise _unexpected(error, source, parser) from None
-    return _in_postfix(tree)
+        stopped = refused.token.start_pos or 0
+    except UnexpectedInput as error:
+        stopped = error.pos_in_stream or 0
+    tokens, last_faults = _tokens(parser, text, rule, stopped + _WORTH_MENDING)
+    mender = Mender(parser, rule, tokens)
+    mended, faults = mender.mend(), list[Fault]()
+    for at, accepted, lacking, meant in mender.mistakes[:_MOST_FAULTS]:
+        if meant:
+            message = f"what follows '{tokens[at]}' does not fit; did you mean '{_words(parser)[meant]}'?"
+            faults.append((message, tokens[at].start_pos or 0, tokens[at].end_pos or 0, False))
+        elif lacking:
+            faults.append(_unfinished(tokens[at - 1], lacking[0], accepted, parser))
+        elif tokens[at].type != END or tokens[at].start_pos == len(text):
+            faults.append(_unexpected(tokens[at], tokens[max(at - 2, 0) : at], accepted, text, parser))
+    patched = [*mender.patched, *([(tokens[-1].start_pos or 0, len(text))] if last_faults else [])]
+    if mended is None:
+        return [], faults + last_faults, [(0, len(text))]
+    fed = parser.parse_interactive(start=rule)
+    for token in mended:
+        fed.feed_token(token)
+    return _in_postfix(fed.feed_token(tokens[-1])), faults + last_faults, patched
+
+
+def words_after(text: str, rule: str, dialect: Dialect) -> set[str]:
+    """The keywords that can follow a text, and NAME if a name can."""
+    parser = _parser(dialect)
+    tokens, _ = _tokens(parser, text, rule, len(text))
+    accepted = Mender(parser, rule, tokens).accepted_at_end()
+    return {word for name, word in _words(parser).items() if name in accepted and word.isidentifier()} | (
+        accepted & {"NAME"}
+    )
+
+
+@cache
+def keywords() -> frozenset[str]:
+    """Of models."""
+    return frozenset(filter(str.isidentifier, _words(_parser("model")).values())) | {"dynamic"}
+
+
+def _words(parser: Lark) -> dict[str, str]:
+    return {terminal.name: terminal.pattern.value for terminal in parser.terminals if terminal.pattern.type == "str"}
+
+
+def _tokens(parser: Lark, text: str, rule: str, limit: int) -> tuple[list[Token], list[Fault]]:
+    """Up to the end of the text, the limit, or a fault after which nothing can be read."""
+    lexer: Any = parser.parse_interactive(text, start=rule).lexer_thread
+    tokens, faults = list[Token](), list[Fault]()
+    stream, end = lexer.lex(None), len(text)
+    while True:
+        try:
+            if (token := next(stream, None)) is None:
+                break
+        except UnexpectedCharacters as error:
+            at = error.pos_in_stream or 0
+            token = Token(_STRAY, text[at], at, error.line, end_line=error.line, end_pos=at + 1)
+            lexer.state.line_ctr.feed(text[at])
+            stream = lexer.lex(None)
+        except _Refused as refused:
+            end = refused.token.start_pos or 0
+            faults.append(("dynamic templates ('dynamic', 'spawn') are not supported", end, end + len("dynamic"), True))
+            break
+        if text.startswith("/*", start := token.start_pos or 0):
+            faults.append(("this comment is never closed", start, start + 2, False))
+        if faults or start > limit:
+            end = start
+            break
+        tokens.append(token)
+    return [*tokens, Token(END, "", end, (tokens[-1].line or 0) + 1 if tokens else 1, end_pos=end)], faults
 
 
 def _in_postfix(tree: Tree[Token]) -> Derivation:
@@ -95,25 +157,26 @@ def _in_postfix(tree: Tree[Token]) -> Derivation:
     return backwards[::-1]
 
 
-def _span(source: Source, token: Token) -> Span:
-    return Span(source, token.start_pos or 0, token.end_pos or 0)
-
-
-def _unexpected(error: UnexpectedToken, source: Source, parser: Lark) -> SyntaxFault:
-    token, text = error.token, source.text
-    span = _span(source, token)
-    at_end = token.type == "$END"
-    reached = len(text) if at_end else span.start
-    if not at_end and "/*" in (text[span.start : span.start + 2], text[max(span.start - 1, 0) : span.start + 1]):
-        return SyntaxFault("this comment is never closed", span, None, reached)
-    words = {terminal.name: terminal.pattern.value for terminal in parser.terminals if terminal.pattern.type == "str"}
-    accepted = error.accepts or error.expected
+def _unfinished(last: Token, lacking: str, accepted: set[str], parser: Lark) -> Fault:
+    words, end = _words(parser), last.end_pos or 0
     expected = {words[name] for name in accepted if name in words}
-    previous = list(parser.lex(text[:reached]))[-2:]
+    wanted = f"'{words[lacking]}'" if lacking in words else _describe(expected, accepted)
+    return f"expected {wanted}, found the end of the line", end, end, False
+
+
+def _unexpected(token: Token, previous: list[Token], accepted: set[str], text: str, parser: Lark) -> Fault:
+    at_end = token.type == END
+    start, end = ((shown := previous[-1] if at_end and previous else token).start_pos or 0), shown.end_pos or 0
+    if token == "\ufffd":
+        return "this is not UTF-8 text; save the file as UTF-8", start, end, False
+    if token.type == _STRAY:
+        return f"unexpected character {str(token)!r}", start, end, False
+    words = _words(parser)
+    expected = {words[name] for name in accepted if name in words}
     found = "the end of the text" if at_end else f"'{token[:40]}'"
-    line = text[text.rfind("\n", 0, span.start) + 1 : span.end]
+    line = text[text.rfind("\n", 0, start) + 1 : end]
     hint = next((advice for habit, advice in _HABITS if re.search(habit, line)), None)
-    hint = hint or _misplaced(token, expected, text[token.end_pos :])
+    hint = hint or _misplaced(token, expected, text[end:])
     if not hint and token.type == "NAME":
         hint = suggestion(token, (word for word in expected if word.isalpha()))
     for word in [*(before for before in previous[::-1] if before.type == "NAME"), *re.findall(r"\w+", line)[:1]]:
@@ -122,8 +185,9 @@ def _unexpected(error: UnexpectedToken, source: Source, parser: Lark) -> SyntaxF
     if not hint and "NAME" in accepted and token.type != "NAME" and token.isalpha() and ";" not in expected:
         hint = f"'{token}' is a reserved word"
     if previous and (at_end or (";" in expected and previous[-1].end_line != token.line and not hint)):
-        span = Span(source, previous[-1].end_pos or 0, previous[-1].end_pos or 0)
-    return SyntaxFault(f"expected {_describe(expected, accepted)}, found {found}", span, hint, reached)
+        start = end = previous[-1].end_pos or 0
+    message = f"expected {_describe(expected, accepted)}, found {found}"
+    return f"{message}; {hint}" if hint else message, start, end, False
 
 
 def _misplaced(token: Token, expected: set[str], rest: str) -> str | None:
@@ -137,6 +201,8 @@ def _misplaced(token: Token, expected: set[str], rest: str) -> str | None:
 
 
 def _describe(expected: set[str], accepted: set[str]) -> str:
+    if "SKIPPED_BLOCK" in accepted and "NAME" not in accepted:
+        return "nothing after the system line"
     if "INTEGER" in accepted:
         return "a statement" if "while" in expected else "an expression"
     choices = ["a declaration"] if "typedef" in expected else ["a type"] if "bool" in expected else []

@@ -240,6 +240,7 @@ class Template(Record):
     initial: Name | None
     edges: tuple[Edge, ...]
     is_bare: bool = False  # written without (), as in 3.x
+    marked: tuple[Name, ...] = ()  # after `commit` and `urgent`
 
 
 class Instantiation(Record):

@@ -6,18 +6,39 @@ import marshal
 import sys
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from tacheck.cache import fingerprint, read_cached, write_cached
-from tacheck.errors import Source
+from tacheck.errors import Error, Source, Span, UnsupportedError
 from tacheck.syntax.builder import build
-from tacheck.syntax.derivation import Derivation, Dialect, grammar_files
+from tacheck.syntax.derivation import Derived, Dialect, SyntaxFault, grammar_files
 
 
 @cache
 def _version(dialect: Dialect) -> str:
-    code = [Path(__file__).with_name(name) for name in ("grammar.py", "parser.py")]
+    code = [Path(__file__).with_name(name) for name in ("grammar.py", "recovery.py", "parser.py")]
     return fingerprint(sys.version, *code, *grammar_files(dialect))
+
+
+class Mended(NamedTuple):
+    """With `errors`, the node is a guess at what was meant, or None, and is only good for helping to write the text."""
+
+    node: Any
+    errors: list[Error]
+
+
+def built(derived: Derived, source: Source) -> Mended:
+    derivation, faults, _ = derived
+    errors: list[Error] = [
+        (UnsupportedError if is_unsupported else SyntaxFault)(message, Span(source, start, end))
+        for message, start, end, is_unsupported in faults
+    ]
+    later: list[Error] = []  # in a mended text they may be due to the mending
+    try:
+        node = build(derivation, source, later) if derivation else None
+    except Error as error:
+        return Mended(None, errors or [*later, error])
+    return Mended(node, errors or later)
 
 
 class Parser:
@@ -26,25 +47,33 @@ class Parser:
     def __init__(self, whole: str | bytes, dialect: Dialect):
         self._dialect, self._name = dialect, f"text-{fingerprint(_version(dialect), whole)}.parsed"
         saved = read_cached(self._name)
-        self._derived: dict[tuple[str, str], Derivation] = marshal.loads(saved) if saved else {}
+        self._derived: dict[tuple[str, str], Derived] = marshal.loads(saved) if saved else {}
         self._saved = len(self._derived)
 
-    def parse(self, piece: Source, rule: str) -> Any:
+    def parse(self, piece: Source, rule: str) -> Mended:
         """The node, or tuple of nodes, that the builder makes for `rule`."""
         if (rule, piece.text) not in self._derived:
             from tacheck.syntax.grammar import derive
 
-            self._derived[rule, piece.text] = derive(piece, rule, self._dialect)
-        return build(self._derived[rule, piece.text], piece)
+            self._derived[rule, piece.text] = derive(piece.text, rule, self._dialect)
+        return built(self._derived[rule, piece.text], piece)
 
     def save(self) -> None:
         if len(self._derived) > self._saved:
             write_cached(self._name, marshal.dumps(self._derived))
 
 
-def parse(source: Source, rule: str, dialect: Dialect = "model") -> Any:
+def mend(source: Source, rule: str, dialect: Dialect) -> Mended:
     """For a text that stands alone."""
     parser = Parser(source.text, dialect)
-    node = parser.parse(source, rule)
+    mended = parser.parse(source, rule)
     parser.save()
+    return mended
+
+
+def parse(source: Source, rule: str, dialect: Dialect = "model") -> Any:
+    """Raises the first error."""
+    node, errors = mend(source, rule, dialect)
+    if errors:
+        raise errors[0]
     return node

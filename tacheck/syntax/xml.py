@@ -15,9 +15,9 @@ from tacheck.errors import Error, Errors, InvalidError, Position, Remark, Source
 from tacheck.syntax import nodes as n
 from tacheck.syntax.derivation import Dialect
 from tacheck.syntax.files import text_source
-from tacheck.syntax.parser import Parser
+from tacheck.syntax.parser import Mended, Parser
 from tacheck.syntax.queries import is_blank
-from tacheck.syntax.xta import in_either_syntax, without_queries
+from tacheck.syntax.xta import faultless, in_either_syntax, without_queries
 
 Element = etree._Element
 _PIECE = re.compile(r"(<!\[CDATA\[|\]\]>|<!--.*?-->)|&#?\w+;|.", re.DOTALL)
@@ -40,7 +40,7 @@ def read_xml(data: bytes, name: str) -> n.Document:
     for entity in root.iter(etree.Entity):
         span = file.tag(next(entity.iterancestors()))
         raise Errors([UnsupportedError(f"XML entities such as {entity.text} are not expanded", span)])
-    return in_either_syntax(lambda dialect: _Reader(file, dialect).document(root)).but(original=data)
+    return faultless(in_either_syntax(lambda dialect: _Reader(file, dialect).document(root))).but(original=data)
 
 
 class _File:
@@ -135,14 +135,15 @@ class _Reader:
             if element.tag == "system":
                 source, queries = without_queries(source)
                 self.queries += queries
-            return self.parser.parse(source, rule)
+            node, errors = self.parser.parse(source, rule)
         except Error as error:
-            if rule == "rate":  # a symbolic check never evaluates it
-                self.unread.append(error)
-                self.warnings.append(Remark.of(error))
-            else:
-                self.errors.append(error)
-            return None
+            node, errors = None, [error]
+        if rule == "rate":  # a symbolic check never evaluates it
+            self.unread += errors
+            self.warnings += map(Remark.of, errors)
+        else:
+            self.errors += errors
+        return None if errors else node
 
     def name(self, element: Element) -> n.Name | None:
         label = element.find("name")
@@ -151,7 +152,7 @@ class _Reader:
         source = self.file.content(label)
         return n.Name(Span(source, len(source.text) - len(source.text.lstrip()), len(source.text)), text)
 
-    def document(self, root: Element) -> n.Document:
+    def document(self, root: Element) -> Mended:
         declarations: list[n.Global] = []
         system: tuple[tuple[n.Name, int], ...] = ()
         for tag in ("declaration", "template", "instantiation", "system"):
@@ -163,7 +164,7 @@ class _Reader:
                     system = part.system or system
         self.parser.save()
         if self.errors:
-            raise Errors(self.errors)
+            return Mended(None, self.errors)
         # Live sequence charts only observe, so they and their instances are left out.
         charts = {name.text for name in map(self.name, root.iterfind("lsc")) if name}
         for declaration in declarations.copy():
@@ -177,9 +178,8 @@ class _Reader:
             for formula in query.iterfind("formula")
         }
         queries, options = (*self.queries, *notes), self.options(root, "queries/option")
-        return n.Document(
-            tuple(declarations), system, queries, tuple(self.warnings), notes, options, tuple(self.unread)
-        )
+        warnings, unread = tuple(self.warnings), tuple(self.unread)
+        return Mended(n.Document(tuple(declarations), system, queries, warnings, notes, options, unread), [])
 
     def options(self, parent: Element, path: str) -> dict[str, n.Option]:
         return {e.get("key", ""): n.Option(self.file.tag(e), e.get("value", "")) for e in parent.iterfind(path)}

@@ -3,21 +3,20 @@
 import re
 from collections.abc import Callable
 
-from tacheck.errors import Error, Errors, InvalidError, Remark, Source, Span
+from tacheck.errors import Errors, InvalidError, Remark, Source, Span
 from tacheck.syntax import nodes as n
 from tacheck.syntax.derivation import Dialect, SyntaxFault
 from tacheck.syntax.nodes import Document
-from tacheck.syntax.parser import parse
+from tacheck.syntax.parser import Mended, mend
 
-_MOST_ERRORS = 10
-_WORTH_RETRYING = 200_000  # characters: each further error costs another parse
 _LANDMARKS = r'(?s)//[^\n]*|/\*.*?(?:\*/|\Z)|"[^"\n]*"|(?<![\w$#])(?:system|query)(?![\w$#])|[{};]'
 _MIXED = "this is 3.x syntax, which UPPAAL refuses in a model that also uses current syntax"
 
 
 def read_xta(source: Source) -> Document:
     rest, queries = without_queries(source)
-    return in_either_syntax(lambda dialect: _read(rest, dialect)).but(queries=queries, original=source.text)
+    document = faultless(in_either_syntax(lambda dialect: mend(rest, "document", dialect)))
+    return document.but(queries=queries, original=source.text)
 
 
 def without_queries(source: Source) -> tuple[Source, tuple[Span, ...]]:
@@ -42,24 +41,29 @@ def without_queries(source: Source) -> tuple[Source, tuple[Span, ...]]:
     return source.but(text="".join([*kept, text[done:]])), tuple(formulas)
 
 
-def in_either_syntax(read: Callable[[Dialect], Document]) -> Document:
-    """Try current syntax, then 3.x. If both fail, report the attempt that got further."""
-    try:
-        document = read("model")
-    except Errors as current:
-        if not isinstance(current.errors[0], SyntaxFault):
-            raise
-        try:
-            document = read("old")
-        except Errors as old:
-            first, second = current.errors[0], old.errors[0]
-            further = (second.line or 0) > (first.line or 0) and len(old.errors) <= len(current.errors)
-            raise (old if further else current) from None
-        remark = Remark.of(current.errors[0])
-        remark.message = _MIXED
-        return _warned_if_current(document, remark)
-    bare = next((part for part in document.declarations if isinstance(part, n.Template) and part.is_bare), None)
-    return _warned_if_current(document, Remark(_MIXED, bare.name.span, hint="add ()")) if bare else document
+def in_either_syntax(read: Callable[[Dialect], Mended]) -> Mended:
+    """Try current syntax, then 3.x. If both fail, give the attempt that got further."""
+    document, errors = current = read("model")
+    if not errors:
+        bare = next((part for part in document.declarations if isinstance(part, n.Template) and part.is_bare), None)
+        return (
+            Mended(_warned_if_current(document, Remark(_MIXED, bare.name.span, hint="add ()")), []) if bare else current
+        )
+    if not isinstance(errors[0], SyntaxFault):
+        return current
+    if (old := read("old")).errors:
+        is_further = (old.errors[0].line or 0) > (errors[0].line or 0) and len(old.errors) <= len(errors)
+        return old if is_further else current
+    remark = Remark.of(errors[0])
+    remark.message = _MIXED
+    return Mended(_warned_if_current(old.node, remark), [])
+
+
+def faultless(mended: Mended) -> Document:
+    if mended.errors:
+        raise Errors(mended.errors)
+    document: Document = mended.node
+    return document
 
 
 def _warned_if_current(document: Document, warning: Remark) -> Document:
@@ -70,37 +74,3 @@ def _warned_if_current(document: Document, warning: Remark) -> Document:
         if isinstance(node, n.Typedef | n.Function | n.Binder | n.Hook | n.Import) or is_typed_constant or is_struct:
             return document.but(warnings=(*document.warnings, warning))
     return document
-
-
-def _read(source: Source, dialect: Dialect) -> Document:
-    errors: list[Error] = []
-    text, resumes_at = source.text, -1
-    while len(errors) < _MOST_ERRORS:
-        try:
-            document: Document = parse(Source(source.file, text), "document", dialect)
-        except SyntaxFault as fault:
-            if fault.reached <= resumes_at:  # caused by what was blanked out, not by the user
-                break
-            errors.append(fault)
-            if len(text) > _WORTH_RETRYING:
-                break
-            text, resumes_at = _without_statement(text, fault.reached)
-        except Error as error:
-            errors.append(error)
-            break
-        else:
-            if not errors:
-                return document
-            break
-    raise Errors(errors)
-
-
-def _without_statement(text: str, offset: int) -> tuple[str, int]:
-    """Blank out the statement around a syntax error. Also gives the end of the word after it."""
-    start = max(text.rfind(mark, 0, offset) for mark in ";{}") + 1
-    end = text.find(";", offset) + 1 or len(text)
-    removed = text[start:end]
-    if re.search(r"[{}]|/\*|\*/|\b(state|init|trans)\b", removed):
-        return text, len(text)
-    following = re.compile(r"\s*[^\s;]*").match(text, end)
-    return text[:start] + re.sub(r"[^\n]", " ", removed) + text[end:], following.end() if following else end
