@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from itertools import count
 
 from support.audits import against_audit, against_audit_of_locks
+from support.chances import against_interpreter
 from support.differential import (
     against_company,
     against_corners,
@@ -39,6 +40,7 @@ CHECKS = {
         against_audit,
         against_audit_of_locks,
         against_intervals,
+        against_interpreter,
         against_damage,
         against_tchecker,
     )

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from math import inf, log, nan, pow, sin, sqrt
 
 import llvmlite.binding
 import pytest
@@ -43,6 +44,7 @@ from tacheck.jit.tiers import Kernel, Tiered
 
 LEAST, MOST = -(2**63), 2**63 - 1
 BACKWARD = -3
+HALF = 0.5
 
 
 class Pair(Struct):
@@ -235,6 +237,60 @@ FOR_ANY = [operators, division, shifts, long_ranges, logic, the_number_halted_is
 FOR_SMALL = [ranges, loops, mutual_recursion, order_of_evaluation, a_buffer_changes_under_a_loop, pointers, names]
 
 
+# Functions on floats, which they find in `given`
+
+
+class Floats(Struct):
+    given: Array[float]
+    total: float
+    log: Buffer[float]
+
+
+def float_operators(floats: Floats) -> None:
+    a, b = floats.given[0], floats.given[1]
+    floats.log.append(a + b - a * b)
+    floats.log.append(-a)
+    floats.log.append(abs(a))
+    floats.log.append(min(a, b))
+    floats.log.append(max(a, b, -HALF))
+    floats.log.append(a if a > 0.0 else b)
+    floats.log.append(float((a < b) + 2 * (a <= b) + 4 * (a == b) + 8 * (a != b)))
+    floats.log.append(float((0 < a >= b) + 2 * (not a > b)))
+    floats.total += a
+    if b != 0.0:
+        floats.total /= b
+
+
+def floats_and_integers(floats: Floats) -> None:
+    a = floats.given[0]
+    if abs(a) < 1e15:
+        whole = int(a)
+        floats.log.append(whole / 4 + 3 * a - whole)
+        floats.log.append(float(whole // 2))
+
+
+def float_functions(floats: Floats) -> None:
+    a, b = floats.given[0], floats.given[1]
+    if 0.0 < a < 100 and abs(b) < 1:
+        floats.log.append(sqrt(a) + log(a) * sin(b))
+        floats.log.append(pow(a, b) + pow(a, 2))
+
+
+def _unless_large(a: float) -> float:
+    if a > 5.0:
+        raise Halt
+    return a
+
+
+def minus_zero_is_not_a_halt(floats: Floats) -> None:
+    """Its bits are those of HALTED."""
+    floats.log.append(_unless_large(floats.given[0]))
+    floats.total = 1.0
+
+
+FOR_FLOATS = [float_operators, floats_and_integers, float_functions, minus_zero_is_not_a_halt]
+
+
 # Functions that only run compiled
 
 
@@ -319,7 +375,7 @@ FAILURES = [
 ]  # fmt: skip
 ENTRIES = [
     *FOR_ANY, *FOR_SMALL, *(row[0] for row in FAILURES), narrow_stores, fill, through_an_address, wait, first_of,
-    buffers.release,
+    buffers.release, *FOR_FLOATS,
 ]  # fmt: skip
 MODES = {
     "unoptimised": {},
@@ -379,7 +435,7 @@ def plain_buffers(monkeypatch):
         return buffer.data + (storage.count - count)
 
     def append(buffer, value):
-        buffer.extend(1)[0] = signed(value)
+        buffer.extend(1)[0] = value if isinstance(value, float) else signed(value)
 
     def items(buffer):
         return (buffer[index] for index in itertools.takewhile(lambda n: n < buffer.count, itertools.count()))
@@ -407,6 +463,26 @@ def test_compiled_code_does_what_python_does(function, kernels, new_box, plain_b
         expected = outcome(function, new_box(), a, b)
         for mode, kernel in kernels.items():
             assert outcome(kernel[function], new_box(), a, b) == expected, (mode, a, b)
+
+
+@pytest.mark.parametrize("function", FOR_FLOATS, ids=lambda function: function.__name__)
+def test_compiled_floats_are_pythons_to_the_last_bit(function, kernels, plain_buffers):
+    owner, rng = CheckedArena(), random.Random(function.__name__)
+    arena = CheckedArena(owner.new(Pool, limit=1 << 30))
+
+    def logged(code, given):
+        floats = arena.new(Floats, given=arena.numbers(given, float), total=0.25)
+        try:
+            result = code(floats) or 0
+        except Halt:
+            result = HALTED
+        return result, repr([floats.total, *floats.log.data.first(floats.log.count)])
+
+    inputs = [(rng.uniform(-9, 9), rng.uniform(-1, 1)) for _ in range(30)]
+    for given in [*inputs, *itertools.product([0.0, -0.0, 5e-324, -2.5, 1e308, inf, -inf, nan], repeat=2)]:
+        expected = logged(function, given)
+        for mode, kernel in kernels.items():
+            assert logged(kernel[function], given) == expected, (mode, given)
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -482,12 +558,20 @@ REFUSED = [
     ("x = (y := 1)", "NamedExpr"),
     ("x = lambda: 1", "Lambda"),
     ("x = a[1:2]", "Slice"),
-    ("x = n / 2", "Div"),
+    ("x = n / 2 // 2", "expected int"),
     ("n **= 2", "Pow"),
     ("x = +n", "UAdd"),
     ("x = n is n", "Is"),
     ("x = n in a", "In"),
-    ("x = 1.5", "not an integer"),
+    ("x = 1j", "not an integer"),
+    ("n = 1.5", "expected int"),
+    ("x = 1.5\nx = n  #!", "expected float"),
+    ("x = a[0.5]", "expected int"),
+    ("x = 1.5 % 2", "expected int"),
+    ("x = min(n, 1.5)", "expected int"),
+    ("x = n if n else 1.5", "expected int"),
+    ("if 1.5: pass", "expected int"),
+    ("def f(n: int) -> float: return n", "expected float"),
     ("x = None", "not an integer"),
     ("x = TEXT", "not an integer"),
     ("x = HUGE", "not an integer"),
@@ -557,7 +641,7 @@ REFUSED = [
     ("def f(**n: int) -> None: pass", "positional"),
     ("def f(n) -> None: pass", "annotation"),
     ("def f(n: int): pass", "annotation"),
-    ("def f(n: float) -> None: pass", "the types are"),
+    ("def f(n: complex) -> None: pass", "the types are"),
     ("def f(n: list[int]) -> None: pass", "the types are"),
     ("def f(n: int | None) -> None: pass", "the types are"),
     ("def f(n: Array[Array[int]]) -> None: pass", "the types are"),

@@ -242,7 +242,7 @@ def test_invalid_models(text, marked, message):
 )
 def test_what_is_unsupported_is_refused_by_name(text, name):
     with pytest.raises(tacheck.UnsupportedError) as raised:
-        tacheck.loads(text)
+        tacheck.loads(text).check("E<> true")  # some load, as random runs can be made of them
     assert name in raised.value.message
     assert raised.value.line == 1
 

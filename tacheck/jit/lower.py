@@ -511,10 +511,10 @@ class _Compiler:
         if not _is(buffer.kind, Buffer) or method not in ("append", "extend") or len(arguments) != 1:
             raise self.error("the only methods are a Buffer's `append(value)` and `extend(count)`")
         assert isinstance(buffer.kind, Pointer)
-        out, argument = self.out, self.number(arguments[0])
+        out, argument = self.out, self.scalar(arguments[0])
         counter = self.field(buffer, "count")
         before = self.load(counter)
-        after = self.arithmetic(ast.Add(), before, argument if method == "extend" else "1")
+        after = self.arithmetic(ast.Add(), before, self.expect(argument, INT) if method == "extend" else "1")
         ready, size = out.label(), _Value(str(memory.item_bytes(buffer.kind.item)))
         out.leave_if(out.compare("sle", after.text, self.load(self.field(buffer, "capacity")).text), ready)
         self.call(buffers.grow, [_Value(buffer.text, Pointer(Storage)), after, size], " cold noinline")
@@ -522,7 +522,7 @@ class _Compiler:
         self.store(counter, after)
         if method == "extend":
             return self.arithmetic(ast.Add(), self.load(self.field(buffer, "data")), before.text)
-        self.store(self.item(buffer, before.text), _Value(argument))
+        self.store(self.item(buffer, before.text), argument)
         return _NONE
 
     def builtin(self, function: object, arguments: list[ast.expr]) -> _Value | None:

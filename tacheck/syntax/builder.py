@@ -330,6 +330,9 @@ class _Builder:
             return n.Temporal(span, self.word(parts[1], "U", "R"), (parts[0], parts[3]), parts[2])
         return n.Temporal(span, "".join(parts[0].split()), (parts[-2],), parts[1] if len(parts) == 4 else ())
 
+    def applied(self, callee: n.Expr, argument: n.Expr) -> n.Expr:
+        return n.Call(callee.span.to(argument.span), callee, (argument,))
+
     def estimate(self, bound: n.Bound, path: n.Temporal) -> n.Experiment:
         return n.Experiment("probability", (n.Trial(bound, path),))
 

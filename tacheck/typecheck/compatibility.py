@@ -93,7 +93,7 @@ def mismatch(e: c.Expr, wanted: str) -> InvalidError | UnsupportedError:
             "nothing can depend on 'cost': it is not declared, and UPPAAL CORA's is not computed", e.span
         )
     if e.type is Other.IGNORED:
-        message = f"'{e.span.text}' needs the value of a double or a hybrid clock, which tacheck has only for constants"
+        message = f"'{e.span.text}' needs the value of a double or a hybrid clock, which only statistical queries keep"
         if isinstance(e, c.Literal) and e.span.text.replace(".", "", 1).isdigit():
             message = f"expected {wanted}, but {e.span.text} is a double"
             return NeedsDouble(message, e.span, hint="scale the constants to whole numbers")

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, cast
 
 from tacheck.errors import Errors, InvalidError, Remark, Span, UnsupportedError
 from tacheck.network import code as c
-from tacheck.network.model import Network
+from tacheck.network.model import Edge, Network, Template
 from tacheck.network.types import BOOL, REAL, REAL_CLOCK, Channel
 from tacheck.record import Record
 from tacheck.syntax import nodes as n
@@ -132,19 +132,33 @@ def check_experiment(formula: Span, system: System) -> Experiment:
     )
 
 
+def is_binary(edge: Edge) -> bool:
+    return edge.channel is not None and isinstance(edge.channel.type, Channel) and not edge.channel.type.broadcast
+
+
+def _may_send(template: Template, branch: Edge) -> bool:
+    """A transition has one channel at most."""
+    into = [edge for edge in template.edges if edge.target == branch.source]
+    is_first = not any(edge.channel or template.locations[edge.source].branchpoint for edge in into)
+    return branch.sends and not is_binary(branch) and is_first and branch.source != template.initial
+
+
 def _check_network(network: Network, formula: Span, context: Context) -> None:
     if network.has_priorities:
         raise UnsupportedError("statistical queries are not supported on a model with priorities", formula)
     for template in network.templates:
         for edge in template.edges:
             is_branch = template.locations[edge.source].branchpoint
-            if edge.channel and is_branch:
-                hint = "put it on the edge into the branchpoint"
-                raise UnsupportedError("in a random run a branch cannot synchronise", edge.channel.span, hint=hint)
+            if edge.channel and is_branch and not _may_send(template, edge):
+                message = "in a random run a branch can only send a broadcast, and only after an edge without a channel"
+                raise UnsupportedError(message, edge.channel.span, hint="lead the branch to a committed location first")
             if edge.weight and not is_branch:
                 context.warn("this weight is ignored, as the edge does not leave a branchpoint", edge.weight.span)
-    channels = (edge.channel for template in network.templates for edge in template.edges if edge.channel)
-    if binary := next((e for e in channels if isinstance(e.type, Channel) and not e.type.broadcast), None):
+        for rate in filter(None, (location.rate for location in template.locations)):
+            if isinstance(rate, c.Literal) and rate.value == 0 and "/" in rate.span.text:
+                context.warn("this rate is 0, as it divides integers", rate.span, "write 1:2 or 0.5 for a half")
+    channels = (edge.channel for template in network.templates for edge in template.edges if is_binary(edge))
+    if binary := next(channels, None):
         message = f"'{binary.span.text}' is not a broadcast channel, so a sender waits until it has a receiver"
         context.warn(message, binary.span, "UPPAAL refuses statistical queries on such a model")
 
@@ -195,6 +209,9 @@ def _mitl(checker: _Checker, formula: n.Temporal | n.Expr, span: Span) -> Trial:
 
     def predicate(e: c.Expr) -> int:
         predicates.append(e)
+        if any(getattr(node, "type", None) == REAL_CLOCK for node in c.walk(e)):
+            message = "MITL reads a clock only at the start and after each transition, not while time passes"
+            checker.context.warn(message, e.span, "Pr[<=T](<> p) and Pr[<=T]([] p) see every moment")
         return add(Part("", len(predicates) - 1))
 
     @cache

@@ -18,14 +18,15 @@ from tacheck.jit.memory import FLOAT, HALTED, Buffer, Halt, Pointer, Scalar, Str
 from tacheck.network import code as c
 from tacheck.network.model import Location, Move, Process
 from tacheck.network.reals import DISTRIBUTIONS, Operation
-from tacheck.network.types import Channel
+from tacheck.network.types import is_real
 from tacheck.reference.reals import RealEvaluator
 from tacheck.reference.semantics import enter, location, moves
+from tacheck.statistical.runs.experiment import is_binary
 from tacheck.statistical.runs.kernel import hooks
 from tacheck.statistical.runs.kernel.chance import draw, exponential, pick, uniform
 from tacheck.statistical.runs.kernel.flow import BLOCKED, INTERRUPTED, pass_time, set_rates
 from tacheck.statistical.runs.kernel.monitor import arrive, begin, count_work
-from tacheck.statistical.runs.kernel.run import Run, add_code
+from tacheck.statistical.runs.kernel.run import Run, add_code, keep_clocks
 from tacheck.statistical.runs.subject import Subject, Taken
 from tacheck.statistical.runs.timing import Flow, Hook, Slope, channels_of
 
@@ -93,7 +94,8 @@ class _Evaluator(RealEvaluator):
     def value(self, e: Any) -> Any:
         run = self.run
         if type(e) is Hook:
-            return int(getattr(hooks, e.name)(run, e.number, *[float(self.value(part)) for part in e.operands]))
+            result = getattr(hooks, e.name)(run, e.number, *[float(self.value(part)) for part in e.operands])
+            return result if is_real(e.type) else int(result)
         if type(e) is Slope:
             return run.reals[run.width + self.place(e.clock)[1]]
         if type(e) is Flow:
@@ -121,11 +123,6 @@ class _Stay(NamedTuple):
     is_held: bool  # by a loose invariant
 
 
-def _is_binary(move: Move) -> bool:
-    channel = move.edge.channel
-    return channel is not None and isinstance(channel.type, Channel) and not channel.type.broadcast
-
-
 class Interpreter:
     """After a run has failed, `error` says why, unless the cause is a `fault` other than INVALID."""
 
@@ -137,7 +134,8 @@ class Interpreter:
         self._evaluator = _Evaluator(network.constants, self._cells, None, budget.check_time, network.overflows.note)
         self._evaluator.run, self.run.look = self.run, self._as_code(self._look)
         self.error: RunError | None = None
-        self._taken = Taken((), None)
+        self._action: list[Move] = []
+        self._channel: int | None = None
 
     def start(self, key: int, number: int) -> None:
         begin(self.run, key, number)
@@ -171,7 +169,7 @@ class Interpreter:
         return self._cells[: self.run.width]
 
     def taken(self) -> Taken:
-        return self._taken
+        return Taken(tuple(self._action), self._channel)
 
     # The model's expressions
 
@@ -257,7 +255,13 @@ class Interpreter:
                 raise self._time_lock(committed[0])
         elif not (output := self._wait(stays)):
             return
-        self._perform(*output, committed)
+        before = self.cells()
+        keep_clocks(run)
+        try:
+            self._perform(*output, committed)
+        except RunError:
+            self._cells[: run.width] = before
+            raise
         run.steps += 1
         run.is_seen = False
 
@@ -349,7 +353,7 @@ class Interpreter:
                 self._watch(move)
             if channel < 0 and (move.edge.is_urgent or not is_loose):
                 continue
-            if _is_binary(move) and channel >= 0:
+            if is_binary(move.edge) and channel >= 0:
                 first = min(self._meetings(move, channel, first, min(last, limit)), default=inf)
             if first == inf or self._is_after(first, min(last, limit)):
                 continue
@@ -386,7 +390,7 @@ class Interpreter:
             for move in self._outputs(process):
                 if (committed and not move.edge.channel) or not (answer := self._ask(move)).holds_now:
                     continue
-                needs_receiver = committed or _is_binary(move)
+                needs_receiver = committed or is_binary(move.edge)
                 if not needs_receiver or self._receivers(process, answer.channel, committed or self._processes):
                     yield move, answer.channel
 
@@ -394,24 +398,27 @@ class Interpreter:
         return self._any_of(self._any_of(options)) if options else None
 
     def _perform(self, sender: Move, channel: int, committed: Sequence[Process]) -> None:
-        action = [sender]
-        if _is_binary(sender):
+        self._action, self._channel = [sender], channel if sender.edge.channel else None
+        if is_binary(sender.edge):
             among = committed if committed and sender.process not in committed else self._processes
             if not (receivers := self._receivers(sender.process, channel, among)):
                 raise RunError("this edge has lost its receiver, whose guard is random", sender.edge.span)
-            action.append(self._any_of(receivers))
+            self._action.append(self._any_of(receivers))
         elif sender.edge.channel:
-            for process in self._processes:
-                if receivers := self._receivers(sender.process, channel, [process]):
-                    action.append(self._any_of(receivers))
-        self._taken = Taken(tuple(action), channel if sender.edge.channel else None)
+            self._broadcast(sender.process, channel)
         for update in self._subject.hooks.get("before_update", ()):
             self._evaluator.value(update)
-        for move in action:
+        for move in self._action:  # which a branch can add to
             self._follow(move)
             self._branch(move.process)
         for update in self._subject.hooks.get("after_update", ()):
             self._evaluator.value(update)
+
+    def _broadcast(self, sender: Process, channel: int) -> None:
+        self._channel = channel
+        for process in self._processes:
+            if receivers := self._receivers(sender, channel, [process]):
+                self._action.append(self._any_of(receivers))
 
     def _follow(self, move: Move) -> None:
         for update in move.edge.updates:
@@ -423,9 +430,12 @@ class Interpreter:
             count_work(self.run)
             weights = {}
             for move in self._outputs(process):
-                e = move.edge.weight
-                if self._ask(move).holds_now and (weight := self._amount(move, e, "weight") if e else 1.0):
-                    weights[move] = weight
+                e, answer = move.edge.weight, self._ask(move)
+                if answer.holds_now and (weight := self._amount(move, e, "weight") if e else 1.0):
+                    weights[move, answer.channel] = weight
             if not weights:
                 raise RunError(f"no branch of {self._name(process)} has a weight above 0", self._at(process).span)
-            self._follow(self._by_weight(weights))
+            move, channel = self._by_weight(weights)
+            if move.edge.channel:
+                self._broadcast(process, channel)
+            self._follow(move)

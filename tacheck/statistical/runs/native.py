@@ -20,13 +20,16 @@ from tacheck.jit.memory import HALTED, Arena, Array, Struct, bits_of, signed
 from tacheck.jit.tiers import Kernel, Tiered
 from tacheck.network import code as c
 from tacheck.network.model import Edge, Location, Move, Network, Process, Template
-from tacheck.network.types import Channel
 from tacheck.statistical.runs.codegen import RealModule, give_double
+from tacheck.statistical.runs.experiment import is_binary
 from tacheck.statistical.runs.kernel import chance, hooks, race
 from tacheck.statistical.runs.subject import Subject, Taken
 from tacheck.statistical.runs.timing import Timing, channels_of
 
-_HOOKS: list[Any] = [integer_hooks.power, hooks.constrain, hooks.compare, hooks.track, hooks.report, chance.draw]
+_HOOKS: list[Any] = [
+    integer_hooks.power, hooks.constrain, hooks.compare, hooks.track, hooks.rounding, hooks.clipped, hooks.report,
+    chance.draw,
+]  # fmt: skip
 _ROUNDS = 100_000  # between two looks at whether there is faster code
 
 _loading = threading.Lock()
@@ -59,6 +62,8 @@ class _Program:
             row.kind = _kind_of(location)
             row.inputs, row.input_count = self._edges(inputs, numbers, members), len(inputs)
             row.outputs, row.output_count = self._edges(outputs, numbers, members), len(outputs)
+            row.lowest = min((channels_of(edge)[0] for edge in inputs), default=0)
+            row.highest = max((channels_of(edge)[-1] for edge in inputs), default=-1)
             conditions = {
                 "invariant": self._timing.guard(location.invariant),
                 "rates": self._timing.rates(location.invariant),
@@ -100,8 +105,8 @@ def _kind_of(location: Location) -> int:
 
 
 def _edge_row(edge: Edge, number: int) -> tuple[int, ...]:
-    type_, channels = edge.channel and edge.channel.type, channels_of(edge)
-    kind = race.INTERNAL if not isinstance(type_, Channel) else race.BROADCAST if type_.broadcast else race.BINARY
+    channels = channels_of(edge)
+    kind = race.BINARY if is_binary(edge) else race.BROADCAST if edge.channel else race.INTERNAL
     return 0, 0, 0, edge.target, edge.choices, kind, edge.is_urgent, number, channels[0], channels[-1]
 
 
@@ -184,7 +189,7 @@ class NativePlayer:
     def take_up(self) -> None:
         """Before a new job."""
         self.runner.number = self.runner.end = self.runner.steps = self.run.fault = 0
-        self.runner.is_under_way = self.run.is_recording = False
+        self.runner.is_under_way = self.run.is_recording = self.run.is_traced = False
 
     def sample(self, job: race.Job, rounds: int = _ROUNDS) -> bool:
         """Gives whether there is more to do."""
@@ -206,4 +211,4 @@ class NativePlayer:
             process = self._network.processes[offer.process]
             edge = process.template.edges[offer.edge.number]
             moves.append(Move(process, edge, edge.selection(offer.choice)))
-        return Taken(tuple(moves), action[0].channel if moves[0].edge.channel else None)
+        return Taken(tuple(moves), None if self.runner.channel < 0 else self.runner.channel)

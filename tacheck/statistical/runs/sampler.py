@@ -59,7 +59,7 @@ class Sampler:
 
     def _started(self, seed: int, run: int, *, recording: bool = False) -> Player:
         player = self._interpreter if self._interpreted else self._native(0)
-        player.run.is_recording = recording
+        player.run.is_recording, player.run.is_traced = recording, False
         player.start(self._subject.key(seed), run)
         return player
 
@@ -68,7 +68,7 @@ class Sampler:
         """Of the runs so far."""
         network, remarks = self._subject.network, []
         if found := [chosen for player in self._natives if (chosen := player.runner.has_chosen_input)]:
-            process = network.processes[min(found) - 1]
+            process = network.processes[max(found) - 1]
             message = f"{process.template.name} can receive one broadcast in several ways, and takes any at random"
             edge = next(edge for edge in process.template.edges if edge.receives)
             remarks.append(Remark(message, edge.span, hint="UPPAAL requires that only one is enabled"))
@@ -147,23 +147,25 @@ class Sampler:
         return lines
 
     def replay(self, seed: int, run: int) -> tuple[Trace, RunError | None]:
-        """Of a very long run the trace is a Tail. The error has the trace too."""
+        """Of a very long run the trace has only the end. The error has the trace too."""
         player = self._started(seed, run)
         has_failed = not player.play()
         rounds, steps, fault = player.run.rounds, player.run.steps, player.run.fault
         now, cells = player.run.now, player.cells()
-        error = self._aimless(player) if fault in (ZENO, ENDLESS, RUNAWAY) else None
-        most = _STEPS_OF_A_LOOP if error and steps > _MOST_STEPS else min(_MOST_STEPS, _MOST_CELLS // len(cells))
+        error = self._aimless(player) if fault in (ENDLESS, RUNAWAY) else None
+        loops = fault in (ZENO, ENDLESS, RUNAWAY) and steps > _MOST_STEPS
+        most = _STEPS_OF_A_LOOP if loops else min(_MOST_STEPS, _MOST_CELLS // len(cells) + 1)
         skipped, tracer = max(steps - most, 0), Tracer(self._subject.network)
-        trace = tracer.closed(tracer.trace(self._started(seed, run), skipped, rounds), now, cells)
-        if fault == ZENO and steps > SPELL // 1000:
+        trace = tracer.trace(self._started(seed, run), skipped, rounds)
+        if fault == ZENO:
             error = self._zeno(trace, now)
         elif has_failed and not error:
             if player is not self._interpreter:
                 self._interpreter.take_over(player.run, player.cells())
             assert not self._interpreter.play(rounds + 1), "the interpreter does not fail where the machine code does"
-            error = self._interpreter.error
+            error, cells = self._interpreter.error, self._interpreter.cells()
             assert error
+        trace = tracer.closed(trace, now, cells)
         if error:
             error.trace = trace
             if skipped:
@@ -189,4 +191,5 @@ class Sampler:
             return RunError(f"at time {run.now:.6g} the branches from {stuck.name} never end", stuck.span)
         rates = (place.invariant for place in places if self._subject.timing.rates(place.invariant))
         message = f"at time {run.now:.6g} the clocks change too fast to be followed"
-        return RunError(message, (next(rates, None) or trial).span, hint="one may be growing without bound")
+        hint = "one may grow without bound, or its rate may flip back and forth"
+        return RunError(message, (next(rates, None) or trial).span, hint=hint)

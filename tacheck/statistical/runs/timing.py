@@ -18,13 +18,16 @@ from tacheck.network.reals import COMPARISONS, DISTRIBUTIONS, Operation
 from tacheck.network.types import BOOL, REAL, REAL_CLOCK, WIDE, is_real, size
 from tacheck.record import Record
 from tacheck.statistical.runs.experiment import Trial
-from tacheck.statistical.runs.kernel.hooks import ABOVE, BELOW, EQUAL
+from tacheck.statistical.runs.kernel.hooks import ABOVE, BELOW, EQUAL, EXCESS, LARGER, SMALLER
 from tacheck.statistical.runs.kernel.run import BEYOND, NEAR
 from tacheck.typecheck.reals import real
 
 _SIGNS = {"<": BELOW, "<=": BELOW | EQUAL, ">=": ABOVE | EQUAL, ">": ABOVE, "==": EQUAL, "!=": BELOW | ABOVE}
 _OPPOSITES = {"<": ">=", "<=": ">", ">=": "<", ">": "<=", "==": "!=", "!=": "=="}
+_ROUNDINGS = ("fint", "floor", "ceil", "trunc", "round")
+_CLIPPINGS = {"fmax": LARGER, "fmin": SMALLER, "fdim": EXCESS}
 _TOUCHES = 1e-6  # an integrated clock that comes this near its bound, as a share of it, and turns, has reached it
+_DRAW_ONCE = "draw the number on an edge, and keep it in a double"
 _MOST_KINKS = 3  # nested; each doubles the code
 
 
@@ -76,6 +79,10 @@ def _is_curved(slope: Any) -> bool:
 
 def _has_rate(e: c.Expr | None) -> bool:
     return any(isinstance(node, c.Rate) for node in c.walk(e))
+
+
+def _draws(e: c.Expr) -> bool:
+    return any(isinstance(node, Operation) and node.name in DISTRIBUTIONS for node in c.walk(e))
 
 
 def channels_of(edge: Edge) -> range:
@@ -153,16 +160,29 @@ class Timing:
         made = _rebuilt(e, lambda part: self._watched(part, where))
         if isinstance(e, c.Call):
             return made.but(function=self._function(e.function))
-        if not isinstance(e, Operation) or is_real(e.type):
+        if not isinstance(e, Operation):
             return made
         curved = real(e.span, math.nan)
+        if e.name in _ROUNDINGS:
+            rounded = Hook(e.span, REAL, "rounding", int(e.name == "round"), (made.operands[0], curved, curved))
+            return made.but(operands=(rounded,))
+        if e.name in _CLIPPINGS and not e.may_be_nan:
+            return Hook(e.span, REAL, "clipped", _CLIPPINGS[e.name], (made.operands[0], made.operands[1], curved))
+        if is_real(e.type):
+            return made
         if e.name not in COMPARISONS:
-            return Hook(e.span, e.type, "track", 0, (made, curved, curved))
+            gap = made.operands[0] if e.name == "signbit" else real(e.span, 0.0)
+            return Hook(e.span, e.type, "track", 0, (made, gap, curved))
         slope = self._gap_slope(*e.operands, in_query=True) if where == "query" else curved
         return Hook(e.span, BOOL, "compare", _SIGNS[e.name], (made.operands[0], made.operands[1], slope))
 
     def _watched_function(self, function: c.Function) -> c.Function:
         return function.but(body=self._watched(function.body, "function"))
+
+    def _is_one_way(self, e: c.Logical) -> bool:
+        """Whether time leaves it unchanged which side of a disjunction counts."""
+        moving = [part for part in e.operands if self.moves(part)]
+        return len(moving) <= 1 and all(_has_rate(part) == _has_rate(e) for part in moving)
 
     def _guard(self, e: Any) -> Any:
         """Also for an invariant, whose rates it takes to be true."""
@@ -173,7 +193,7 @@ class Timing:
                 return c.Literal(e.span, BOOL, 1)
             case c.Logical(op="&&"):
                 return e.but(operands=tuple(map(self.guard, e.operands)))
-            case c.Logical() if sum(map(self.moves, e.operands)) <= 1:
+            case c.Logical() if self._is_one_way(e):
                 return e.but(operands=tuple(map(self.guard, sorted(e.operands, key=self.moves))))
             case c.Quantified(op="forall"):
                 return e.but(body=self.guard(e.body))
@@ -201,12 +221,11 @@ class Timing:
         true = c.Literal(e.span, BOOL, 1)
         if isinstance(e, c.Rate):
             is_curved = self.moves(e.value)
-            if is_curved and any(getattr(node, "name", "") in DISTRIBUTIONS for node in c.walk(e.value)):
-                hint = "draw it on an edge, and keep it in a double"
-                raise UnsupportedError("a rate that reads clocks cannot also be random", e.span, hint=hint)
+            if is_curved and _draws(e.value):
+                raise UnsupportedError("a rate that reads clocks cannot also be random", e.span, hint=_DRAW_ONCE)
             return Flow(e.span, BOOL, e.clock, e.value, is_curved)
         if isinstance(e, c.Logical):
-            operands = sorted(e.operands, key=self.moves) if e.op == "||" else e.operands
+            operands = sorted(e.operands, key=self.moves if e.op == "||" else _has_rate)
             return e.but(operands=tuple(self.rates(p) or (true if self.moves(p) else p) for p in operands))
         if isinstance(e, c.Quantified):
             return e.but(body=self.rates(e.body))
@@ -218,7 +237,7 @@ class Timing:
             return e
         is_kink = isinstance(e, Operation) and e.name in ("fabs", "fmax", "fmin") and depth < _MOST_KINKS
         e = _rebuilt(e, lambda part: self._kinked(part, depth + is_kink))
-        if not is_kink or any(getattr(node, "name", "") in DISTRIBUTIONS for node in c.walk(e)):
+        if not is_kink:
             return e
         if any(_is_curved(self._slope(operand, in_query=True)) for operand in e.operands):
             return e
@@ -227,6 +246,9 @@ class Timing:
         return c.Choice(e.span, REAL, _calculated("<=" if e.name == "fmin" else ">=", a, b), a, b)
 
     def look(self, trial: Trial) -> Look:
+        for e in (*trial.predicates, *trial.values, *filter(None, [trial.clock])):
+            if self.moves(e) and _draws(e):
+                raise UnsupportedError("a query that reads clocks cannot also be random", e.span, hint=_DRAW_ONCE)
         zero, predicates = real(trial.span, 0.0), {1 << bit: e for bit, e in enumerate(trial.predicates)}
         if trial.clock:
             bound = trial.bound or 0.0

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate
 from typing import Any
@@ -11,16 +11,9 @@ from tacheck.network import code as c
 from tacheck.network.model import Move, Network
 from tacheck.network.types import REAL_CLOCK, is_real
 from tacheck.reference import semantics
+from tacheck.statistical.runs.kernel.run import Run
 from tacheck.statistical.runs.subject import Player
 from tacheck.trace import named
-
-
-@dataclass(frozen=True)
-class Tail(named.Trace):
-    """The end of a long run. It starts at the time `start`, after `skipped` transitions."""
-
-    skipped: int = 0
-    start: float = 0.0
 
 
 class _State(named.State):
@@ -54,35 +47,36 @@ class Tracer:
         source, target = template.locations[edge.source].name, semantics.location(process, cells).name
         return named.Move(process.name, source, target, edge.span.line, template.edges.index(edge), move.selection)
 
-    def _clocks_set(self, action: tuple[Move, ...]) -> tuple[str, ...]:
-        """Those that an update names outright."""
+    def _clocks_set(self, action: tuple[Move, ...], run: Run) -> tuple[str, ...]:
+        """Those that an update names outright, and any others that have changed."""
+        changed = (slot for clock, slot in enumerate(self._clocks) if run.reals[slot] != run.origins[clock])
         slots = (
             move.process.address_of(update.target.variable)
             for move in action
             for update in move.edge.updates
             if isinstance(update, c.Assign) and isinstance(update.target, c.Read) and update.type == REAL_CLOCK
         )
-        return tuple(dict.fromkeys(self._network.slots[slot].name for slot in slots))
+        return tuple(dict.fromkeys(self._network.slots[slot].name for slot in (*slots, *changed)))
 
     def trace(self, player: Player, skipped: int, rounds: int) -> named.Trace:
         """Of a run that has been started, up to the end of that round."""
         run, steps = player.run, list[named.Step]()
         player.play(rounds, skipped)
-        start: Any = run.now
-        before, initial = start, self._state(player.cells())
+        before: Any = run.now
+        run.is_traced = True
+        initial = self._state(player.cells())
         while player.play(rounds, (count := run.steps) + 1) and run.steps > count:
             cells, (action, channel), now = player.cells(), player.taken(), run.now
             moves = tuple(self._move(move, cells) for move in action)
             name = None if channel is None else self._network.channels[channel].name
-            steps.append(named.Step(now, now - before, name, moves, self._state(cells), self._clocks_set(action)))  # type: ignore[arg-type]
+            clocks = self._clocks_set(action, run)
+            steps.append(named.Step(now, now - before, name, moves, self._state(cells), clocks))  # type: ignore[arg-type]
             before = now
-        if skipped:
-            return Tail(initial, tuple(steps), skipped=skipped, start=start)
         return named.Trace(initial, tuple(steps))
 
     def closed(self, trace: named.Trace, now: Any, cells: list[Any]) -> named.Trace:
         """With the delay that ends it, if there is one."""
-        before = trace.steps[-1].time if trace.steps else getattr(trace, "start", 0.0)
+        before = trace.steps[-1].time if trace.steps else 0.0
         if now <= before:
             return trace
         return replace(trace, steps=(*trace.steps, named.Step(now, now - before, None, (), self._state(cells))))

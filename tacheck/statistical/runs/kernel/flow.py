@@ -10,8 +10,8 @@ from tacheck.engines.signal import check_stop
 from tacheck.jit.memory import Halt
 from tacheck.statistical.runs.kernel.hooks import CLOSE
 from tacheck.statistical.runs.kernel.mitl import decide
-from tacheck.statistical.runs.kernel.monitor import count_work, look, observe
-from tacheck.statistical.runs.kernel.run import CLOCK, ENDLESS, MITL, RUNAWAY, Run, evaluate, fail
+from tacheck.statistical.runs.kernel.monitor import FIRST_STRIDE, count_work, look, observe
+from tacheck.statistical.runs.kernel.run import CLOCK, ENDLESS, MITL, RUNAWAY, Run, evaluate, fail, keep_clocks
 
 ARRIVED, INTERRUPTED, BLOCKED = 0, 1, 2
 
@@ -31,6 +31,7 @@ _RELATIVE, _ABSOLUTE = 1e-9, 1e-12  # the error that one step may make
 _WIDEST_BAND = 1e-9
 _MOST_STOPS = 256  # in one delay. Then all draw again, which changes no probability, and a round is soon over
 _NEVER = 1e200
+_CAUTION = 256.0
 _AT_ONCE, _MOST_HURRIES = 1e-9, 50  # a share of the time so far
 _LAPSE, _MOST_LAPSES = 1e-5, 4
 
@@ -73,6 +74,13 @@ def _shortest(run: Run) -> float:
     return CLOSE * (run.began + run.elapsed) + 1e-30
 
 
+def _has_overflowed(run: Run) -> bool:
+    finite = 0
+    for index in range(run.ode_count):
+        finite += abs(run.reals[run.clocks[run.odes[index]]]) < inf
+    return finite < run.ode_count
+
+
 def _place(run: Run, elapsed: float) -> float:
     """Make the state that after this much of the delay. Gives the error, as a share of what it may be."""
     step, error = elapsed - run.elapsed, 0.0
@@ -91,6 +99,8 @@ def _place(run: Run, elapsed: float) -> float:
     except Halt:  # a long step can overshoot to where a rate has no value
         check_stop(run.signal)
         if step <= _shortest(run):
+            if _has_overflowed(run):
+                run.fault = RUNAWAY
             raise Halt  # noqa: B904
         run.fault = 0
         return inf
@@ -116,7 +126,7 @@ def _bend(run: Run) -> float:
             allowed = run.precision * max(run.items[gap.item].peak, abs(a), abs(c)) + _ABSOLUTE
         else:
             allowed = 0.05 * min(abs(a), abs(b), abs(c)) + 0.01 * abs(c - a) + run.band + _ABSOLUTE
-        worst = max(worst, abs(b - 0.5 * (a + c)) / allowed)
+        worst = max(worst, abs(b - 0.5 * a - 0.5 * c) / allowed)
     return worst
 
 
@@ -133,6 +143,10 @@ def _locate(run: Run, low: float, high: float, signature: int, zeros: int) -> fl
         else:
             high = middle
     run.work += 30
+    if run.item_count:  # which may jump here
+        _place(run, low)
+        look(run)
+        observe(run)
     _place(run, high)
     look(run)
     if run.zeros == zeros and run.band < run.nearest < _WIDEST_BAND:  # a gap has jumped over 0, which `==` must see
@@ -152,6 +166,9 @@ def _stride(run: Run, target: float) -> float:
     start, signature, zeros, count = run.elapsed, run.signature, run.zeros, run.gap_count
     for index in range(run.gap_count):
         run.gaps[index].at_start = run.gaps[index].value
+    if count > run.gaps_before:  # a new one may swing too fast for three points to show it
+        run.stride = min(run.stride, max(run.stride / _CAUTION, FIRST_STRIDE))
+    run.gaps_before = count
     while True:
         check_stop(run.signal)
         step = max(run.stride, 0.5 * _shortest(run))
@@ -181,8 +198,8 @@ def _stride(run: Run, target: float) -> float:
 
 def _follow(run: Run, delay: float) -> int:
     run.began, run.ode_count = run.now, 0
+    keep_clocks(run)
     for clock in range(run.clock_count):
-        run.origins[clock] = run.reals[run.clocks[clock]]
         slope = run.reals[run.width + run.clocks[clock]]
         if slope != slope:
             run.odes[run.ode_count] = clock

@@ -9,7 +9,9 @@ from tacheck.statistical.runs.kernel.run import MOST_GAPS, Run
 
 CLOSE = 2.0**-42
 BELOW, EQUAL, ABOVE = 1, 2, 4
+LARGER, SMALLER, EXCESS = 0, 1, 2
 _TINY = 1e-290
+_ALL_WHOLE = 2.0**52
 _WORD = (1 << 64) - 1
 
 
@@ -52,7 +54,9 @@ def compare(run: Run, signs: int, a: float, b: float, slope: float) -> bool:
     if slope != 0.0 and sign == EQUAL:
         run.turns_at = min(run.turns_at, _nudge(run, a, b, slope, 0.0))
     elif slope != 0.0 and (sign == BELOW) == (slope > 0.0):
-        run.turns_at = min(run.turns_at, -gap / slope)
+        delay = -gap / slope
+        nudge = _nudge(run, a, b, slope, delay) if run.item_count else delay  # an item may jump, so is seen just before
+        run.turns_at = min(run.turns_at, delay - nudge if delay > 2.0 * nudge else delay)
     return signs & sign != 0
 
 
@@ -73,11 +77,27 @@ def constrain(run: Run, signs: int, a: float, b: float, slope: float) -> bool:
     return holds
 
 
-def track(run: Run, _: int, whole: float, _b: float, _c: float) -> int:
-    """An integer that is computed from clocks, as by `fint`."""
+def track(run: Run, _: int, whole: float, gap: float, _c: float) -> int:
+    """An integer that is computed from clocks, as by `signbit`, and may change where the gap is 0."""
     run.signature, run.is_loose = hashed(run.signature, int(whole)), True
-    _add_gap(run, 0.0, -1)
+    _add_gap(run, gap, -1)
     return int(whole)
+
+
+def rounding(run: Run, halves: int, value: float, _b: float, _c: float) -> float:
+    """A value that is about to be rounded: the result jumps where it passes a whole number plus that many halves."""
+    moved = value + 0.5 * halves
+    if abs(moved) < _ALL_WHOLE:
+        whole = int(moved) - (moved < int(moved))
+        run.signature, run.is_loose = hashed(run.signature, whole), True
+        _add_gap(run, (moved - whole) * (whole + 1 - moved), -1)
+    return value
+
+
+def clipped(run: Run, how: int, a: float, b: float, _: float) -> float:
+    """fmax, fmin or fdim. The result can be flat for long, so it is the operands that show what is coming."""
+    _add_gap(run, a - b, -1)
+    return max(a, b) if how == LARGER else min(a, b) if how == SMALLER else a - b if a > b else 0.0
 
 
 def report(run: Run, item: int, value: float, _: float, slope: float) -> int:

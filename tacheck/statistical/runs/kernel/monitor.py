@@ -16,6 +16,7 @@ from tacheck.statistical.runs.kernel.run import (
     LEAST,
     MITL,
     NEAR,
+    RUNAWAY,
     STEPS,
     TIME,
     UNSEEN,
@@ -28,8 +29,8 @@ from tacheck.statistical.runs.kernel.run import (
 
 SPELL = 1_000_000  # transitions and steps of the integrator, in which a run must get somewhere
 MOST_IDLE_SPELLS = 10
-_PROGRESS = 1e-9
-_FIRST_STRIDE = 1e-6
+_PROGRESS, _FLOW = 1e-9, 1e-3  # shares of how far it has come: in any spell, and in one without a transition
+FIRST_STRIDE = 1e-6
 
 
 def begin(run: Run, key: int, number: int) -> None:
@@ -41,8 +42,8 @@ def begin(run: Run, key: int, number: int) -> None:
         run.horizon += 8.0 * CLOSE * run.bound + 1e-290
     run.value = inf if run.aim == LEAST else -inf if run.aim == GREATEST else float(run.is_always)
     run.work, run.idle_spells, run.highest, run.highest_before, run.now_before = 0, 0, -inf, -inf, 0.0
-    run.points.count, run.moments.count, run.band, run.stride = 0, 0, 0.0, _FIRST_STRIDE
-    run.approach, run.alarmed_at, run.hurries, run.lapses = UNSEEN, 0.0, 0, 0
+    run.points.count, run.moments.count, run.band, run.stride, run.gaps_before = 0, 0, 0.0, FIRST_STRIDE, 0
+    run.approach, run.alarmed_at, run.hurries, run.lapses, run.steps_before = UNSEEN, 0.0, 0, 0, 0
     for index in range(run.item_count + 1):  # as many as the query has
         item = run.items[index]
         item.peak, item.last, item.before = 0.0, 0, 0
@@ -53,7 +54,9 @@ def count_work(run: Run) -> None:
     run.work += 1
     if run.work < SPELL:
         return
-    if run.highest - run.highest_before > _PROGRESS * abs(run.highest):
+    if run.steps == run.steps_before and run.now - run.now_before <= _FLOW * run.now:
+        fail(run, RUNAWAY)
+    elif run.highest - run.highest_before > _PROGRESS * abs(run.highest):
         run.idle_spells = 0
     elif run.now - run.now_before <= _PROGRESS * run.now:
         fail(run, ZENO)
@@ -61,7 +64,7 @@ def count_work(run: Run) -> None:
         run.idle_spells += 1
         if run.idle_spells == MOST_IDLE_SPELLS:
             fail(run, ENDLESS)
-    run.work, run.highest_before, run.now_before = 0, run.highest, run.now
+    run.work, run.highest_before, run.now_before, run.steps_before = 0, run.highest, run.now, run.steps
 
 
 def look(run: Run) -> None:

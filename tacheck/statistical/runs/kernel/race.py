@@ -8,7 +8,7 @@ from tacheck.statistical.runs.kernel.chance import exponential, pick, uniform
 from tacheck.statistical.runs.kernel.flow import BLOCKED, INTERRUPTED, pass_time, set_rates
 from tacheck.statistical.runs.kernel.hooks import CLOSE
 from tacheck.statistical.runs.kernel.monitor import arrive, begin, count_work
-from tacheck.statistical.runs.kernel.run import INVALID, Run, add_code, evaluate, fail
+from tacheck.statistical.runs.kernel.run import INVALID, Run, add_code, evaluate, fail, keep_clocks
 
 NORMAL, URGENT, COMMITTED, BRANCHPOINT = 0, 1, 2, 3
 INTERNAL, BROADCAST, BINARY = 0, 1, 2
@@ -36,6 +36,8 @@ class Location(Struct):
     output_count: int
     inputs: Array[Edge]
     input_count: int
+    lowest: int  # the channels that those can be on
+    highest: int
 
 
 class Process(Struct):
@@ -78,7 +80,8 @@ class Runner(Struct):
     sums: Array[float]
     offers: Buffer[Offer]
     action: Buffer[Offer]  # the last one
-    has_chosen_input: int  # 1 plus a process that had several ways to receive; or 0
+    channel: int  # of that; or -1
+    has_chosen_input: int  # 1 plus the last process that had several ways to receive; or 0
 
     number: int  # the run in hand is this one, and those up to `end` are to follow
     end: int
@@ -303,8 +306,22 @@ def _choose_among(runner: Runner, committed: bool) -> bool:
     return count > 0
 
 
+def _broadcast(runner: Runner, sender: int, channel: int) -> None:
+    runner.channel = channel
+    for index in range(runner.process_count):
+        location = runner.processes[index].location
+        if location.lowest <= channel <= location.highest and index != sender:
+            runner.offers.count = 0
+            _add_inputs(runner, index, channel)
+            if runner.offers.count > 1:
+                runner.has_chosen_input = max(runner.has_chosen_input, index + 1)
+            if runner.offers.count:
+                _take_one(runner, 0, runner.offers.count)
+
+
 def _choose_receivers(runner: Runner) -> None:
     sender, kind, channel = runner.action[0].process, runner.action[0].edge.kind, runner.action[0].channel
+    runner.channel = -1 if kind == INTERNAL else channel
     if kind == BINARY:
         runner.offers.count = 0
         _add_receivers(runner, sender, channel, _needs_committed(runner, sender))
@@ -312,14 +329,7 @@ def _choose_receivers(runner: Runner) -> None:
             fail(runner.run, INVALID)
         _take_one(runner, 0, runner.offers.count)
     elif kind == BROADCAST:
-        for index in range(runner.process_count):
-            if index != sender and runner.processes[index].location.input_count:
-                runner.offers.count = 0
-                _add_inputs(runner, index, channel)
-                if runner.offers.count > 1 and not runner.has_chosen_input:
-                    runner.has_chosen_input = index + 1
-                if runner.offers.count:
-                    _take_one(runner, 0, runner.offers.count)
+        _broadcast(runner, sender, channel)
 
 
 def _follow(run: Run, process: Process, edge: Edge, choice: int) -> None:
@@ -328,8 +338,8 @@ def _follow(run: Run, process: Process, edge: Edge, choice: int) -> None:
     run.cells[process.slot], process.location = edge.target, process.locations[edge.target]
 
 
-def _branch(runner: Runner, process: Process) -> None:
-    run, offers = runner.run, runner.offers
+def _branch(runner: Runner, index: int) -> None:
+    run, offers, process = runner.run, runner.offers, runner.processes[index]
     while process.location.kind == BRANCHPOINT:  # count_work looks at the signal
         count_work(run)
         total, offers.count = 0.0, 0
@@ -337,7 +347,8 @@ def _branch(runner: Runner, process: Process) -> None:
             edge = process.location.outputs[number]
             for choice in range(edge.choices):
                 check_stop(run.signal)
-                if _ask(run, edge.guard, process.member, choice) < 0 or run.first > 0.0:
+                channel = _ask(run, edge.guard, process.member, choice)
+                if channel < 0 or run.first > 0.0:
                     continue
                 run.result = 1.0
                 _ask(run, edge.weight, process.member, choice)
@@ -345,14 +356,17 @@ def _branch(runner: Runner, process: Process) -> None:
                     fail(run, INVALID)
                 if run.result > 0.0:
                     total += run.result
-                    _offer(offers, 0, edge, choice, 0)
+                    _offer(offers, index, edge, choice, channel)
                     offers[offers.count - 1].share = total
         if not offers.count:
             fail(run, INVALID)
         mark, chosen = uniform(run) * total, 0
         while chosen < offers.count - 1 and offers[chosen].share <= mark:  # less work than weighing them was
             chosen += 1
-        _follow(run, process, offers[chosen].edge, offers[chosen].choice)
+        edge, choice = offers[chosen].edge, offers[chosen].choice
+        if edge.kind == BROADCAST:
+            _broadcast(runner, index, offers[chosen].channel)
+        _follow(run, process, edge, choice)
 
 
 def _round(runner: Runner) -> None:
@@ -360,7 +374,7 @@ def _round(runner: Runner) -> None:
     runner.action.count = 0
     if not run.rounds:
         for index in range(runner.process_count):
-            _branch(runner, runner.processes[index])
+            _branch(runner, index)
     count_work(run)
     _survey(runner)
     if not run.is_seen:
@@ -385,13 +399,15 @@ def _round(runner: Runner) -> None:
             if not (_choose_of(runner, runner.blocker) or _choose_among(runner, False)):
                 fail(run, INVALID)
     _choose_receivers(runner)
+    if run.is_traced:
+        keep_clocks(run)
     if runner.before_update:
         evaluate(run, runner.before_update, 0, 0)
-    for offer in runner.action:  # one for each process at most
+    for offer in runner.action:  # one for each process at most; a branch can add some
         process = runner.processes[offer.process]
         _follow(run, process, offer.edge, offer.choice)
         if process.location.kind == BRANCHPOINT:
-            _branch(runner, process)
+            _branch(runner, offer.process)
     if runner.after_update:
         evaluate(run, runner.after_update, 0, 0)
     run.steps += 1

@@ -77,6 +77,8 @@ class Run(Struct):
     constrain: int  # the addresses of hooks.py, down to `report`
     compare: int
     track: int
+    rounding: int
+    clipped: int
     draw: int
     report: int
     result: float  # of a rate or a weight
@@ -102,6 +104,7 @@ class Run(Struct):
     item_count: int
     precision: float  # of items between the points at which they are seen, as a share of their peaks
     is_recording: bool
+    is_traced: bool  # after a transition, `origins` has the clocks as they were before it
 
     # How far it has come
     random0: int
@@ -126,6 +129,7 @@ class Run(Struct):
     highest: float  # of the measure
     highest_before: float
     now_before: float
+    steps_before: int
     idle_spells: int
     approach: int
     alarmed_at: float  # when a watched guard last changed
@@ -158,6 +162,7 @@ class Run(Struct):
     stages: Array[float]
     tableau: Array[float]
     stride: float  # the next step to try
+    gaps_before: int  # how many the last step had
 
 
 def fail(run: Run, fault: int) -> None:
@@ -170,6 +175,11 @@ def evaluate(run: Run, address: int, member: int, choice: int) -> int:
     if result == HALTED:
         fail(run, INVALID)
     return result
+
+
+def keep_clocks(run: Run) -> None:
+    for clock in range(run.clock_count):
+        run.origins[clock] = run.reals[run.clocks[clock]]
 
 
 def add_code(codes: Buffer[Code], address: int, member: int, choice: int, process: int) -> None:

@@ -1,0 +1,38 @@
+"""A run depends on its seed and its number alone: not on what makes it, nor on how many threads there are."""
+
+from collections import Counter
+
+import pytest
+
+import tacheck
+from support.chances import Generator, against_interpreter, sampler
+
+SEEDS = range(16)
+
+
+def test_the_machine_code_makes_the_interpreters_runs():
+    counts = sum((against_interpreter(seed, runs=2) for seed in SEEDS), Counter())
+    assert counts["runs"] > 100 and counts["failed runs"] and counts["transitions"] > 300 and not counts["timeouts"]
+
+
+@pytest.mark.parametrize("seed", [0, 3, 5])
+def test_a_run_leaves_nothing_behind_for_the_next(seed):
+    generator = Generator(seed)
+    model = generator.model()
+    for query in generator.queries():
+        together, apart = sampler(model, query, threads=3).sample(7, 0, 600), sampler(model, query)
+        backwards = [apart.sample(7, run, 1) for run in reversed(range(len(together.values)))]
+        assert list(zip(*together[:2], strict=True)) == [(*own.values, *own.ends) for own in reversed(backwards)]
+
+
+def test_a_seed_gives_one_answer_on_any_number_of_threads():
+    model = tacheck.load("dawdlers")
+    for query in ("Pr[<=20; 9000](<> Party.across)", "E[<=20; 9000](max: crossing)"):
+        first, *others = (model.check(query, threads=threads, seed=5).estimate for threads in (1, 2, 7))
+        assert others == [first, first] and model.check(query, seed=6).estimate.value != first.value
+
+
+def test_the_first_run_to_fail_is_the_same_on_any_number_of_threads():
+    model = """int[0,26] n; process P() { state s { ; 1 }; init s; trans s -> s { assign n++; }; } system P;"""
+    first, *others = (sampler(model, "Pr[<=12](<> false)", threads=n).sample(0, 0, 10**6) for n in (1, 2, 7))
+    assert first.failed > 1000 and all((own.failed, own.values) == (first.failed, first.values) for own in others)
