@@ -133,6 +133,23 @@ def test_a_failing_model_gives_its_line_and_its_run(cli, tmp_path):
     assert result["trace"]["steps"][-1]["state"]["variables"] == {"n": 3}
 
 
+@pytest.mark.parametrize(
+    "query", ["Pr[<=9](<> false) >= 0.5", "simulate [<=9] {d}", "E[<=9; 5](max: d)", "E[<=9; 5](max: big)"]
+)
+def test_json_stays_json_when_a_double_overflows(cli, tmp_path, query):
+    text = FRAIL.replace("int[0,3] n", "double d = 1e308, big").replace("n++", "d = d * 10, big = random(1.7e308)")
+    (tmp_path / "huge.xta").write_text(text)
+    outcome = cli("check", "huge.xta", "-q", query, "--json", "--plot", "p.png")
+    assert json.loads(outcome.out, parse_constant=pytest.fail)["results"] and outcome.code == (
+        1 if ">=" in query else 3
+    )
+
+
+def test_the_end_of_a_long_run_says_that_it_is_one(cli, tmp_path):
+    (tmp_path / "busy.xta").write_text(FRAIL.replace("n++", "n = 1"))
+    assert "only the end of a long run" in cli("check", "busy.xta", "-q", "Pr[<=12000](<> n == 2) >= 0.9").out
+
+
 XML = """<nta><template><name>P</name><location id="a"/><init ref="a"/></template><system>system P;</system>
 <queries><option key="--alpha" value="{}"/><option key="--epsilon" value="0.01"/>
 <query><formula>Pr[&lt;=1](&lt;&gt; false)</formula></query>

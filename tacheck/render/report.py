@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from math import isfinite
 from typing import TYPE_CHECKING, Any
 
 from tacheck.errors import Error, Located, Remark
@@ -75,20 +76,24 @@ def _edge(edge: Move | Blocked) -> Json:
     return {"process": edge.process, "from": edge.from_, "to": edge.to, "line": edge.line}
 
 
-def _time(time: Time | float) -> float | str:
-    return time if isinstance(time, int | float) else str(time)
+def _number(number: Time | float) -> float | str:
+    """JSON has no fractions, infinities or NaN, so those are strings."""
+    return number if isinstance(number, int) or (isinstance(number, float) and isfinite(number)) else str(number)
 
 
 def _state(state: State) -> Json:
-    clocks = {name: _time(value) for name, value in state.clocks.items()}
-    return {"locations": state.locations, "variables": state.variables, "clocks": clocks}
+    clocks = {name: _number(value) for name, value in state.clocks.items()}
+    variables: Json = state.variables
+    if not isfinite(sum(variables.values())):
+        variables = {name: _number(value) for name, value in variables.items()}
+    return {"locations": state.locations, "variables": variables, "clocks": clocks}
 
 
 def trace_json(trace: Trace) -> Json:
     steps = [
         {
-            "time": _time(step.time),
-            "delay": _time(step.delay),
+            "time": _number(step.time),
+            "delay": _number(step.delay),
             "channel": step.channel,
             "moves": list(map(_edge, step.moves)),
             "state": _state(step.state),

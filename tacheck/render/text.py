@@ -136,12 +136,8 @@ def _value(value: Value) -> str:
         return f"{value.expression} has no value: no state meets the predicate"
     if value.value == "unbounded":
         return f"{value.expression} is unbounded"
-    if isinstance(value.value, tuple) and isinstance(value.attained, tuple):
-        intervals = (
-            f"{'[' if has_low else '('}{low}, {'∞' if high == 'unbounded' else high}{']' if has_high else ')'}"
-            for (low, high), (has_low, has_high) in zip(value.value, value.attained, strict=True)
-        )
-        return f"{value.expression}: {' '.join(intervals)}"
+    if value._intervals:
+        return f"{value.expression}: {' '.join(value._intervals).replace(',', ', ')}"
     return f"{value.expression}: {value.value} ({'attained' if value.attained else 'approached but not attained'})"
 
 
@@ -180,6 +176,8 @@ def _moves(step: Step) -> list[str]:
 
 
 def trace_lines(trace: Trace) -> Iterator[Line]:
+    if trace._start:
+        yield plain(f"... only the end of a long run, from time {spell(trace._start)} on ...", "dim")
     yield from state_lines("start: ", trace.initial)
     if not trace.steps:
         yield plain("(no step is needed)", "dim")

@@ -166,14 +166,9 @@ class _Explorer:
         except _Spent:
             for unfinished in (task, *self.tasks):
                 self.nodes[self.numbers[self._key(unfinished.state)]].cut = True
-            caveats += (
-                []
-                if self.is_full
-                else [
-                    f"Cut short after {len(self.successors):,} states with their clock values, as it took too long: "
-                    "states and edges may be missing."
-                ]
-            )
+            if not self.is_full:
+                explored = f"{len(self.successors):,} states with their clock values"
+                caveats.append(f"Cut short after {explored}, as it took too long: states and edges may be missing.")
         if self.is_full:
             caveats.insert(0, f"Cut at {self.max_states:,} states: the model has more.")
         return StateSpace(self.network, self.ticks, self.nodes, self.links, self._run(initial, fastest), caveats)

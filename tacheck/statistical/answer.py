@@ -25,6 +25,7 @@ from tacheck.syntax.queries import formula_text
 
 MOST_KEPT = 100_000  # runs whose values go into histograms
 MOST_POINTS = 2_000_000  # of all the trajectories of a query
+LARGEST = 1e140  # of a value to average or to draw: a sum of squares must not overflow
 _RUNS_FOR_A_MEAN = 1_000
 _RARE = 0.05
 _SECONDS_BETWEEN_NOTES = 0.1
@@ -81,6 +82,11 @@ def _rule_for(experiment: Experiment, settings: Sampling) -> Rule:
     return Test(alpha, beta, high, threshold - min(below, threshold / 2), runs, negated=not experiment.at_least)
 
 
+def _require_moderate(size: float, what: str) -> None:
+    if not size <= LARGEST:
+        raise LimitReached(f"a run takes {what} to a size of {size:g}; the limit is {LARGEST:g}")
+
+
 class _Study:
     def __init__(self, experiment: Experiment, settings: Sampling, options: Options, budget: Budget):
         self._experiment, self._settings, self._options, self._budget = experiment, settings, options, budget
@@ -105,6 +111,7 @@ class _Study:
                     if not self.rule.is_over:
                         self._simulate(first + index, outcomes[0][index : index + 1])
             else:
+                _require_moderate(float(np.abs(outcomes[0]).max()), self._trial.text)
                 used = self.rule.take(*outcomes)
                 self._keep(first, [own[:used] for own in outcomes], np.frombuffer(drawn[0].ends)[:used])
             self._tell_progress()
@@ -120,6 +127,9 @@ class _Study:
             self._points += sum(map(len, lines))
             if self._points > MOST_POINTS:
                 raise LimitReached(f"the trajectories have more than {MOST_POINTS:,} points")
+            _require_moderate(
+                max((abs(n) for own in lines for point in own for n in point), default=0), self._trial.text
+            )
             self._trajectories += [
                 Trajectory(item, run, tuple(own)) for item, own in zip(self._trial.items, lines, strict=True)
             ]
