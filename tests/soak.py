@@ -8,7 +8,7 @@ import traceback
 from collections import Counter, defaultdict
 from itertools import count
 
-from support.audits import against_audit, against_audit_of_locks
+from support.audits import against_audit, against_audit_of_locks, against_audit_with_stopwatches
 from support.chances import against_interpreter
 from support.differential import (
     against_company,
@@ -39,6 +39,7 @@ CHECKS = {
         against_itself,
         against_audit,
         against_audit_of_locks,
+        against_audit_with_stopwatches,
         against_intervals,
         against_interpreter,
         against_damage,

@@ -91,7 +91,7 @@ def hold_to_contract(network, predicates, symmetry, rng, steps):
 
 def found(text, *formulas, steps=25, seed=0, without=(), **constants):
     """The symmetries that suit all the formulas, each held to the contract."""
-    system = load_text(text, constants).system
+    system = load_text(text, constants, allow_libraries=True).system
     network, predicates = system.network, []
     for formula in formulas:
         query, remembering, _ = check_formula(formula_of(formula), system)

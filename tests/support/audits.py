@@ -4,6 +4,7 @@ import random
 import re
 from collections import Counter
 from contextlib import nullcontext
+from itertools import product
 from unittest.mock import patch
 
 from support.corners import THEMES, Corner
@@ -146,20 +147,57 @@ def _judged(seed, text, top, premises=(), **settings):
     return trial.counts
 
 
-def _with_stopwatches(seed, network):
-    """There is only the graph of whole ticks to compare with."""
-    subject = Subject(spell(network.xta()))
+def _with_stopwatches(seed, text, top):
+    """No region graph has them. What is proven must at least stand with whole delays, and with halves."""
+    subject, counts = Subject(spell(text)), Counter(stopwatches=1)
+    networks = {scale: Subject(spell(text, scale)).system.network for scale in (1, 2)}
     try:
-        oracle = Oracle(subject.system.network, top_of(network), dense=False, most=1500)
+        oracles = {scale: Oracle(networks[scale], top * scale, dense=False, most=1500) for scale in networks}
     except TooLarge:
         return Counter(skipped=1)
-    taken = {(process.name, process.template.edges.index(edge)) for process, edge in oracle.edges_taken()}
-    for engine in () if oracle.fails else ("states", "sets"):
-        audit = subject.audit(engine=engine, time="integer")
+    if oracles[2].fails:
+        return Counter(failures=1)
+    for engine, time in product(("states", "sets"), ("integer", "auto")):
+        audit = subject.audit(engine=engine, time=time)
+        about = f"seed {seed}\n{subject.text}\n{engine} {time}\n{audit.findings} {audit.reasons}"
+        if audit.error:  # between the halves
+            assert isinstance(audit.error, RunError), about
+            continue
         edges = [(number, edge) for template in audit.coverage for number, edge in enumerate(template.edges)]
-        never = {(name, number) for number, edge in edges for name in edge.never}
-        assert not never & taken and (audit.error or not any(edge.unknown for _, edge in edges)), f"seed {seed}"
-    return Counter(stopwatches=1)
+        assert not any(edge.unknown for _, edge in edges), about
+        for scale, oracle in oracles.items():
+            taken = {(process.name, process.template.edges.index(edge)) for process, edge in oracle.edges_taken()}
+            never = {(name, number) for number, edge in edges for name in edge.never if edge.dense or scale == 1}
+            assert not never & taken, about
+            counts += _judge_stops(audit, oracle, scale, about)
+    return counts
+
+
+def _judge_stops(audit, oracle, scale, about):
+    """Against a graph of ticks, of which there are `scale` to the time unit."""
+    counts, kinds = Counter(), {finding.kind for finding in audit.findings}
+    for finding in (finding for finding in audit.findings if finding.kind in ("timelock", "deadlock")):
+        end = finding.trace.steps[-1].state if finding.trace.steps else finding.trace.initial
+        if all(step.time * scale % 1 == 0 for step in finding.trace.steps):
+            node = oracle._node(State(end._state.cells, tuple(int(x * scale) for x in end.clocks.values())))
+            assert node in oracle.time_locked() if finding.kind == "timelock" else oracle.is_stuck(node), about
+            counts[f"{finding.kind} with stopwatches"] += 1
+    if audit.complete:
+        assert "deadlock" in kinds or not any(map(oracle.is_stuck, oracle.graph)), about
+        assert "timelock" in kinds or not oracle.time_locked(), about
+    return counts
+
+
+def against_audit_with_stopwatches(seed):
+    """With an odd seed, the clock that stops is one that nothing compares."""
+    network, rng = Locks(seed // 2), random.Random(seed)
+    if network.differences:
+        return Counter(skipped=1)
+    for template in network.templates:
+        for index, invariant in enumerate(template.invariants):
+            rate = f"{'w' if seed % 2 else rng.choice('xy')}' == {rng.choice(['0', '0', 'n'])}"
+            template.invariants[index] = " && ".join(filter(None, [invariant, rate * (rng.random() < 0.4)]))
+    return _with_stopwatches(seed, "clock w;" * (seed % 2) + network.xta(), network.top)
 
 
 def against_audit_of_locks(seed):
@@ -173,7 +211,7 @@ def against_audit(seed):
     if kind < 3:
         network = Network(3 * seed + kind)
         if "stopwatches" in network.features:
-            return _with_stopwatches(seed, network)
+            return _with_stopwatches(seed, network.xta(), top_of(network))
         premises = [network.predicate(1), network.predicate(), network.place()]
         return _judged(seed, network.xta(), top_of(network), premises, differences="differences" in network.features)
     if kind < 5:

@@ -6,7 +6,7 @@ stop time, keep a run busy for ever, hold the others back while it is committed,
 
 import random
 
-from support.networks import Edge, Template, xta
+from support.networks import LIBRARY, Edge, Template, xta
 
 TRAITS = (
     "plain",
@@ -20,6 +20,9 @@ TRAITS = (
     "listens while committed",
     "reads",
     "reads in a roundabout way",
+    "reads through a hook",
+    "reads a clock in a struct",
+    "listens through a library",
 )
 
 # Ways to make m[1].f true, and to read it. An analysis of who affects whom must see through each.
@@ -41,6 +44,12 @@ _READS = [
     "copy = exists (i : int[0,1]) m[i].f", "parcel = m[1].f, copy = parcel", "copy = (m[1].f |= false)",
 ]  # fmt: skip
 
+# Ways to set job[1].age, which does not start at 0.
+_JOBS = """typedef struct { bool runs; clock age; } job_t; job_t job[2] = {{false, 0}, {false, @1@}};
+void restart(clock &c) { c = 0; } void renew(job_t &j) { restart(j.age); }
+"""
+_RENEWALS = ["job[1].age = 0", "restart(job[one].age)", "renew(job[1])", "renew(job[one = 1])"]
+
 
 class Groups:
     """Group g has the process Pg, perhaps a partner Qg, the clock x[g], the variable n[g] and channels ag, bg, ug."""
@@ -53,7 +62,7 @@ class Groups:
         self.arrays = rng.random() < 0.5  # then queries can quantify over groups, but cells are harder to tell apart
         self.traits = [rng.choice(["plain", rng.choice(TRAITS[:7])]), TRAITS[seed % len(TRAITS)], rng.choice(TRAITS)]
         self.traits = self.traits[: self.count]
-        self.groups = []
+        self.groups, self.declarations = [], {}
         for group, trait in enumerate(self.traits):
             self.groups.append(self._group(group, paired=trait == "urgent channel" or rng.random() < 0.2))
             self._give(group, trait)
@@ -66,7 +75,7 @@ class Groups:
         own += [f"clock x{g}; int[0,1] n{g};" for g in groups if not self.arrays]
         own += [f"chan a{g}; broadcast chan b{g}; urgent chan u{g};" for g in groups]
         system = ", ".join(template.name for template in self.templates)
-        return xta(" ".join([*own, "int[0,2] count;", ROUNDABOUT]), self.templates, system)
+        return xta(" ".join([*own, "int[0,2] count;", ROUNDABOUT, *self.declarations.values()]), self.templates, system)
 
     def _own(self, name, group):
         return f"{name}[{group}]" if self.arrays else f"{name}{group}"
@@ -128,6 +137,19 @@ class Groups:
             case "reads in a roundabout way":
                 rng.choice(self.groups[other][0].edges).updates.append(rng.choice(_WRITES))
                 edge.updates += [rng.choice(_READS), f"{n} = copy"]
+            case "reads through a hook":
+                effect = rng.choice([f"{n} = {self._own('n', other)}", f"{x} = 0", "count++", "m[1].f = false"])
+                self.declarations["hook"] = f"{rng.choice(['before', 'after'])}_update {{ {effect} }}"
+            case "reads a clock in a struct":
+                self.declarations["jobs"] = _JOBS
+                rng.choice(self.groups[other][0].edges).updates.append(rng.choice(_RENEWALS))
+                edge.guard.append(f"job[{rng.choice(['1', 'one'])}].age {rng.choice(['<= @0@', '== @1@'])}")
+                edge.updates.append(f"{n} = 1")
+            case "listens through a library":
+                self.declarations["library"] = LIBRARY
+                own.edges.append(Edge(at, at, sync=f"b{other}?", updates=[f"{n} = draw() % 2"]))
+                sends = Edge(0, 0, sync=f"b{other}!", updates=[f"reseed({self._own('n', other)} + 1)"])
+                self.groups[other][0].edges.append(sends)
             case "reads":
                 edge.guard.append(rng.choice([f"{self._own('n', other)} == 1", self._atom(other, self.strict)]))
 
@@ -154,7 +176,7 @@ class Groups:
         g, h = (rng.choice([0, *range(self.count)]) for _ in range(2))
         extreme = rng.choice(["sup", "inf"])
         return [
-            *(f"E<> {self._own('n', group)} == 1" for group, trait in enumerate(self.traits) if "roundabout" in trait),
+            *(f"E<> {self._own('n', group)} == 1" for group, trait in enumerate(self.traits) if trait in TRAITS[10:]),
             f"E<> {self._place(g)} && {self._about(g)}",
             f"A[] !({self._about(h)})",
             f"E<> {self._across()}",

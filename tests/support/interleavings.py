@@ -25,6 +25,7 @@ _UNTIMED = (
     "becomes a listener",
     "fails",
     "tangled",
+    "seen by a hook",
 )
 _TIMED = (
     "enters urgent",
@@ -35,6 +36,7 @@ _TIMED = (
     "seen clock",
     "shares a clock",
     "shares a clock through an invariant",
+    "shares a clock in a struct",
 )
 _CROWDED = ("priorities", "waits for a third")  # these may need a third process
 TRAITS = (*_UNTIMED, *_TIMED, *_CROWDED)
@@ -110,7 +112,7 @@ class Interleavings:
             self.traits.append(rng.choice(_UNTIMED))
         self.top = rng.choice([1, 1, 2]) if len(self.traits) == 1 else 1
         self.frozen = rng.choice([0, 0.3, 0.8])  # the share of urgent and committed locations among the private ones
-        self.processes, self.goals, self.channel_priorities, self.outranks = [], [], "", False
+        self.processes, self.goals, self.extras, self.outranks = [], [], "", False
         for pair, trait in enumerate(self.traits):
             self._plant(pair, trait)
         for name in "RS":
@@ -133,7 +135,7 @@ class Interleavings:
         declarations = [f"clock {clock};" for clock in self._clocks()]
         declarations += [f"int[0,1] {process.variable};" for process in self.processes]
         declarations += [_DECLARATIONS.replace("#", str(pair)) for pair in range(len(self.traits))]
-        return " ".join(declarations) + _FUNCTIONS + self.channel_priorities + body
+        return " ".join(declarations) + _FUNCTIONS + self.extras + body
 
     def _clocks(self):
         return sorted(set(re.findall(r"\b[xyz]\b", repr([self.goals, [p.template for p in self.processes]]))))
@@ -194,6 +196,12 @@ class Interleavings:
                 p.step(update=rng.choice(["s# = 1", "raise#()", "lift(s#)"]))
                 q.step(update=rng.choice(["v#[1] = 1", "v#[one#] = 1"]))
                 return [f"{rng.choice(['s# == 0', 'is_low#()'])} && v#[1] == 1", "s# == 1 && v#[one#] == 0"]
+            case "seen by a hook":
+                p.step(update="s# = 1")
+                q.step(update="v#[1] = 1").step()
+                pair = p.name[1]
+                self.extras += f"after_update {{ go{pair} |= v{pair}[1] && !s{pair} }}" * ("update" not in self.extras)
+                return ["go# == 1"]
             case "enters committed":
                 self._spoil(p.step(kind="commit"))
                 q.step("s# == 0")
@@ -241,7 +249,7 @@ class Interleavings:
                 self._tangle(q)
             case "priorities":
                 if rng.random() < 0.5:
-                    self.channel_priorities = "chan priority default < high0;"
+                    self.extras += "chan priority default < high0;"
                     p.step().step(update="s# = 1", sync="high#!")
                 else:
                     self.outranks = True
@@ -292,6 +300,9 @@ class Interleavings:
             p.fork()
             p.step(invariant="x <= @0@").step()
             return [f"{p.place} && {q.step('go# == 1', reset).place}"]
+        if trait == "shares a clock in a struct":
+            self.extras += "typedef struct { clock age; } job_t; job_t job; void renew(job_t &j) { restart(j.age); }"
+            reset, unchanged = "renew(job)", unchanged.replace("x", "job.age")
         p.step(update=reset)
         if trait == "seen clock":
             return [f"{q.step('go# == 1').place} && {unchanged}"]

@@ -2,6 +2,7 @@
 
 import random
 import re
+from ctypes.util import find_library
 from dataclasses import dataclass, field
 from xml.sax.saxutils import escape
 
@@ -40,6 +41,12 @@ void bump(int[0,2] &v) { v = (v + 1) % 3; }
 int total(const pair_t s) { int t = s.f; for (i : int[0,1]) if (s.g[i]) t++; return t; }
 pair_t flipped(pair_t s) { s.g[0] = !s.g[0]; return s; }
 void restart(clock &c) { c = 0; }
+"""
+
+# What `reseed` is given decides what `draw` gives, so the two carry a value from one update to a later one.
+LIBRARY = f"""import "{find_library("c")}" {{
+  magnitude = int abs(int n); reseed = void srand(int seed); draw = int32_t rand();
+}};
 """
 
 

@@ -23,7 +23,7 @@ from tacheck.typecheck.queries import check_formula
 class Subject:
     def __init__(self, text):
         self.text = text
-        self.verifier = Verifier(load_text(text, {}))
+        self.verifier = Verifier(load_text(text, {}, allow_libraries=True))
         self.system = self.verifier.system
 
     def query(self, formula):

@@ -88,9 +88,11 @@ class Trial:
                 off_grid = self.counts["off the grid"]
                 for time in times if dense else ["integer"]:
                     self._judge(formula, query, whole, dense, own | {"time": time})
-                # A cycle that is on no grid takes as many steps to rule out as its constants are large.
+                # A cycle that is on no grid takes as many steps to rule out as its constants are large. A slice
+                # may have one where the network has none, and eager slices leave the other searches no turn.
                 if dense and off_grid == self.counts["off the grid"]:
-                    scale = self.random.choice(_SCALES[engine.get("engine", "auto")])
+                    name = "auto" if query.stay and is_eager() else engine.get("engine", "auto")
+                    scale = self.random.choice(_SCALES[name])
                     self._judge(formula, query, None, dense, own | {"time": "dense"}, scale)
             self.counts["divergent" if divergent else query.kind.value] += 1
 

@@ -8,7 +8,7 @@ import random
 import re
 from typing import NamedTuple
 
-from support.networks import Edge, Template, xta
+from support.networks import LIBRARY, Edge, Template, xta
 
 
 class Piece(NamedTuple):
@@ -31,6 +31,8 @@ _MARKS = "bool a[id_t];"
 _MARK = ";;; a[ME] = true"
 _LAST = "IDS0 last = NONE;"
 _CALL = "broadcast chan all;"
+_JOBS = """typedef struct { bool runs; clock age; } job_t; job_t job[id_t];
+void renew(job_t &j) { j.age = 0; j.runs = !j.runs; }"""
 
 
 def _loop(function, use, edge=_MARK, guard="", ask=""):
@@ -80,6 +82,18 @@ FEATURES = {
     ),
     "copies": Piece("int[0,2] n[id_t];", "; n[ME] < 2 ;; n[ME]++", ask="forall (j : id_t) n[j] == 2"),
     "stopwatch": Piece(invariant="X' == 0"),
+    "hooks": Piece(
+        f"{_CALL} {_MARKS} void clear() {{ for (j : id_t) a[j] = false; }} before_update {{ clear() }}"
+        "after_update { hit = forall (j : id_t) a[j] }",
+        ";; all? ; a[ME] = true",
+        ";; all! ;",
+    ),
+    "clocks in structs": Piece(_JOBS, "; job[ME].age >= @1@ ;; renew(job[ME])", ask="forall (j : id_t) job[j].runs"),
+    "one starts late": Piece("clock z[id_t] = {LATE};", "; z[ME] <= @0@ ;; hit = true"),
+    "one is constructed": Piece(
+        f"{_MARKS} void __ON_CONSTRUCT__() {{ a[HI] = true; }}", "; a[ME] ;; a[ME] = false, hit = true"
+    ),
+    "library": Piece(f"{LIBRARY} int[-1,1] n = 1;", ";;; n = -n, hit = magnitude(n) != n"),
 }
 
 TRAPS = {
@@ -132,6 +146,17 @@ TRAPS = {
     "process priority": Piece(),
     "other parameter": Piece("", "; extra ;; hit = true"),
     "reference": Piece("bool spare;", ";;; mine = true"),
+    "hook names one": Piece(f"{_MARKS} before_update {{ hit = a[HI] }}", _MARK),
+    "hook after a broadcast": Piece(f"{_CALL} {_MARKS} after_update {{ hit = a[HI] }}", ";; all? ; a[ME] = true",
+        ";; all! ;"),
+    "clock in one struct": Piece(_JOBS, ";;; renew(job[ME])",
+        "; job[HI].age <= @0@ && job[LO].age >= @1@ ;; hit = true"),
+    "constructed table": Piece(f"{_MARKS} void __ON_CONSTRUCT__() {{ a[HI] = true; }}", "; a[ME] ;; hit = true"),
+    "wraps for one": Piece("", ";;; hit = AT + (INT32_MAX - COUNT + 2) < 0"),
+    "identity in a library": Piece(LIBRARY, ";;; hit = magnitude(AT) == 1"),
+    "receivers share a library": Piece(f"{LIBRARY} {_CALL} int32_t first;",
+        ";; all? ; won = draw() == first | ; won ;; hit = true", ";; all! ; reseed(1), first = draw(), reseed(1)",
+        own="bool won;"),
 }  # fmt: skip
 
 TRAITS = (*FEATURES, *TRAPS)
@@ -189,6 +214,7 @@ class Twins:
             "IDS": f"int[{low},{high}]",
             "ONES": ", ".join("1" * count),
             "STEP": ", ".join("0" * (count - 1) + "1"),
+            "LATE": ", ".join(["0"] * (count - 1) + ["@1@"]),
             "CHAIN": ", ".join(str(min(value + 1, high)) for value in range(low, high + 1)),
             "NONE": none,
             "COUNT": count,
