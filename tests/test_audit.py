@@ -7,9 +7,9 @@ from unittest.mock import patch
 import pytest
 
 import tacheck
-from support.audits import against_audit, against_audit_of_locks
+from support.audits import against_audit, against_audit_of_locks, against_audit_with_stopwatches
 from support.subject import Subject, eager_help
-from tacheck.audit import auditor
+from tacheck.audit import auditor, gaps
 from tacheck.audit.causes import first_causes
 from tacheck.audit.gaps import Gaps
 from test_reductions import one, two
@@ -40,6 +40,11 @@ def test_agrees_with_the_regions_on_time_locks():
 def test_agrees_with_the_regions_on_other_networks():
     counts = sum(map(against_audit, range(16)), Counter())
     assert all(counts[what] for what in ("timelock", "unreached", "unfired", "vacuous")), counts
+
+
+def test_agrees_with_whole_and_half_delays_where_clocks_stop():
+    counts = sum(map(against_audit_with_stopwatches, range(6)), Counter())
+    assert counts["timelock with stopwatches"] and counts["deadlock with stopwatches"], counts
 
 
 # Time-locks
@@ -177,6 +182,34 @@ def test_only_the_first_cause_stands_by_itself(text, expected, words):
     assert words in next(finding for finding in audit.findings if finding.follows_from is None).message
 
 
+def test_a_guard_that_its_own_invariant_rules_out_is_not_blamed_on_another_process():
+    text = two("clock x, y;", ("a { x < 8 }, b", "", "a -> b { guard x >= 8; }"), ("a { y <= 3 }", "", "a -> a { }"))
+    (unfired,) = of_kind(Subject(text).audit(), "unfired")
+    assert unfired.follows_from is None and "P.a has the invariant x < 8" in unfired.message
+
+
+@pytest.mark.parametrize(
+    ("guard", "words"),
+    [("on", "the guard on is false."), ("!(n == 0 && !on)", "the guard is false, as n == 0 && !on is true (n = 0")],
+)
+def test_the_example_says_what_is_false(guard, words):
+    audit = Subject(one("bool on; int n;", "a", f"a -> a {{ }}, a -> a {{ guard {guard}; }}")).audit()
+    assert words in audit.findings[0].message
+
+
+def test_an_edge_that_was_not_looked_into_says_what_it_needs():
+    text = two("chan c; int n;", ("a", "", "a -> a { guard n > 0; sync c!; }"), ("a", "", "a -> a { sync c?; }"))
+    text = text.replace("system", "process R() { state a; init a; trans a -> a { sync c!; }; } system R,")
+    with patch.object(gaps, "_MOST_PROBES", 0):
+        (unfired,) = Subject(text).audit().findings
+    assert unfired.message == "No run takes it. It needs the guard n > 0 and a process that receives on c."
+
+
+def test_the_doubt_names_a_stopwatch_that_is_compared():
+    text = one("clock w, x;", "a { w' == 0 }, b { x' == 0 }, c", "a -> b { }, b -> a { }, a -> c { guard x < 0; }")
+    assert of_kind(Subject(text).audit(), "unfired")[0].reason.startswith("x' == 0")
+
+
 def test_one_of_those_that_only_follow_from_each_other_is_a_cause():
     follows = {"late": ["a"], "a": ["b"], "b": ["a"], "root": [], "leaf": ["root"]}
     first = first_causes(list(follows), follows, lambda _: 0)
@@ -228,6 +261,13 @@ EARNEST = ["P.a --> P.a", "A[] P.a imply x <= 5", "A[] !P.b", "A[] deadlock impl
 def test_vacuous_queries(engine):
     audit = Subject(VALVE).audit([*VACUOUS, *EARNEST], engine=engine)
     assert [finding.subject for finding in of_kind(audit, "vacuous")] == VACUOUS and audit.complete
+
+
+def test_statistical_queries_are_passed_over(cli, tmp_path):
+    (tmp_path / "m.xta").write_text(one("clock x;", "a { x <= 1 }", "a -> a { assign x = 0; }"))
+    (tmp_path / "m.q").write_text("Pr[<=5](<> x > 9 imply false)\nsimulate [<=5] { x }\nE[<=5; 10](max: x)\n")
+    outcome = cli("audit", "m.xta")
+    assert (outcome.code, outcome.err) == (0, "") and outcome.out.startswith("no findings;")
 
 
 @ENGINES

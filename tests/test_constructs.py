@@ -310,6 +310,7 @@ def test_forms(text, query):
         ("typedef struct { int a[2]; } t; t f(t v) { return v; }" + IDLE, "returns a struct with an array"),
         (edge("double d;", "assign d += 1;"), "other than ="),
         ("process P(const int[1,2] n) { int a[n]; state s; init s; } system P;", "free parameter"),
+        (edge("chan c;", "assign c;"), "a channel stands"),
         ("int round;" + IDLE, "reserved"),
         ("const int INT8_MAX = 1;" + IDLE, "built in"),
         ("void f() { } process P { state s; init s; } system P;", "3.x"),
@@ -366,7 +367,7 @@ def test_what_uppaal_takes_gets_none(text):
 )
 def test_advice_applies(text, says, avoids):
     with pytest.raises(tacheck.Error) as raised:
-        tacheck.loads(text)
+        tacheck.loads(text).state_graph()  # some load, for the sake of statistical queries
     assert says in raised.value.message
     assert avoids not in raised.value.message
 

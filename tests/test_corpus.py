@@ -14,20 +14,19 @@ pytestmark = pytest.mark.skipif(not CORPUS.is_dir(), reason="there is no corpus 
 
 # The kind and line of the error, for the only models that do not load.
 REFUSED = {
-    "ball.xml": ("unsupported", 11),
+    "ball.xml": ("unsupported", 119),
     "clock_rate2.xml": ("unsupported", 10),
     "double_compare.xml": ("unsupported", 18),
     "dynamic.xml": ("unsupported", 6),
     "external_fn.xml": ("unsupported", 4),
     "plc_pump_system.xml": ("invalid", 42),
-    "update_hybrid_and_normal_clock.xml": ("unsupported", 19),
 }
-# How many queries a model has that name something it lacks, or do not parse.
+# How many different errors its queries have, which name something that the model lacks or do not parse.
 BAD_QUERIES = {
     "HerschelEvents2.xml": 1,
     "LICS_final21assignmentB.xml": 1,
     "channel_priorities.xml": 1,
-    "tcp-backoff-linear-2.xml": 2,
+    "tcp-backoff-linear-2.xml": 1,
 }
 # By model and index of the query: answers read off the model, where the one saved in it is from an earlier version.
 CORRECTED = {

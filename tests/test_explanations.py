@@ -154,7 +154,7 @@ def test_a_trigger_that_fails_later_on_does_not_spoil_the_run():
 @pytest.mark.parametrize(
     ("guard", "reason"),
     [
-        ("x == 6 && stocked", "the guard stocked is false (stocked = false)"),
+        ("x == 6 && stocked", "the guard stocked is false"),
         ("x >= 2 && (x <= 9 && n > LOW) && x >= 3", "the guard n > LOW is false (n = 0, LOW = 2)"),
         ("forall (i : int[0,1]) (x >= i + 1 && v[i].i == 0)", "the guard v[1].i == 0 is false (v[1].i = 4)"),
         ("!stocked imply (x >= 1 && n == 1)", "the guard n == 1 is false (n = 0)"),

@@ -26,7 +26,7 @@ class Facts:
 
     @property
     def stopwatch(self) -> Span | None:
-        return next((rate.span for rate in self.usage.rates), None)
+        return next((rate.span for rate in self.usage.stopwatches.values()), None)
 
     @cached_property
     def strict(self) -> tuple[str, Span] | None:

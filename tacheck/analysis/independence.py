@@ -7,12 +7,10 @@ and Peled, "On commutativity based edge lean search", 2007).
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
 from tacheck.network import code as c
-from tacheck.network.code import Space
 from tacheck.network.model import Edge, Network, Process, cells_of
 
 _BITS = 62
@@ -24,14 +22,6 @@ class Footprint(NamedTuple):
 
     uses: int
     writes: int
-
-
-def _written(node: c.Expr | c.Statement) -> Iterator[c.Variable]:
-    if isinstance(node, c.Assign):
-        yield from c.roots(node.target)
-    elif isinstance(node, c.Call):
-        for parameter, argument in zip(node.function.parameters, node.arguments, strict=True):
-            yield from c.roots(argument) if parameter.space is Space.REFERENCE and parameter.writable else ()
 
 
 def footprints(network: Network) -> dict[Process, list[Footprint]]:
@@ -53,9 +43,7 @@ def footprints(network: Network) -> dict[Process, list[Footprint]]:
 
     @cache
     def touched(edge: Edge) -> tuple[set[c.Variable], set[c.Variable]]:
-        return reads(edge.guard, *edge.updates), {
-            variable for node in c.walk(*edge.updates) for variable in _written(node)
-        }
+        return reads(edge.guard, *edge.updates), set(c.variables_written(*edge.updates))
 
     in_invariants = 0  # every step checks them all
     for template, members in network.templates.items():

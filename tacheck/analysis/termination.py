@@ -14,7 +14,7 @@ def may_not_end(*expressions: c.Expr | None) -> bool:
 
 def _counts(loop: c.Loop) -> bool:
     """Each round moves a local variable the same way, and nothing else touches it. At worst it leaves its range."""
-    written = [root for place in _places_written(loop) for root in c.roots(place)]
+    written = list(c.variables_written(loop))
     written += [node.variable for node in c.walk(loop) if isinstance(node, c.Declare)]
     for step in _always_evaluated(loop.body):
         match step:
@@ -32,12 +32,3 @@ def _always_evaluated(statement: c.Statement) -> Iterator[c.Expr]:
     elif isinstance(statement, c.Block):
         for inner in statement.statements:
             yield from _always_evaluated(inner)
-
-
-def _places_written(loop: c.Loop) -> Iterator[c.Expr]:
-    for node in c.walk(loop):
-        if isinstance(node, c.Assign):
-            yield node.target
-        elif isinstance(node, c.Call):
-            pairs = zip(node.function.parameters, node.arguments, strict=True)
-            yield from (argument for parameter, argument in pairs if parameter.space is c.Space.REFERENCE)

@@ -47,12 +47,9 @@ class Usage:
         self.network = network
         self.processes: dict[Process, ProcessUsage] = {}
         self.assignments: list[Assignment] = []
-        self.rates: list[c.Rate] = []
-        self.stopwatches: set[int] = set()
+        self.stopwatches: dict[int, c.Rate] = {}  # with the first rate that can stop each
         for template, members in network.templates.items():
             nodes = list(c.walk(*template.expressions()))
-            rates = [node for node in nodes if isinstance(node, c.Rate) and not _is_one(node.value)]
-            self.rates += rates
             for process in members:
                 folder = Folder(network, process.addresses)
                 self.processes[process] = ProcessUsage(
@@ -63,7 +60,9 @@ class Usage:
                 for node in nodes:
                     if isinstance(node, c.SetClock):
                         self.assignments.append(Assignment(node, folder.clocks(node.target), folder.value(node.value)))
-                self.stopwatches.update(clock for rate in rates for clock in folder.clocks(rate.clock))
+                    elif isinstance(node, c.Rate) and not _is_one(node.value):
+                        for clock in folder.clocks(node.clock):
+                            self.stopwatches.setdefault(clock, node)
         self.atoms = [
             atom
             for use in self.processes.values()
@@ -74,7 +73,7 @@ class Usage:
 
     def refuse_stopped_differences(self, atoms: Sequence[Atom]) -> None:
         for atom in atoms:
-            if atom.is_diagonal and self.stopwatches.intersection([*atom.left, *atom.right]):
+            if atom.is_diagonal and self.stopwatches.keys() & {*atom.left, *atom.right}:
                 raise UnsupportedError("differences of stopwatches are not supported", atom.node.span)
 
 

@@ -190,7 +190,9 @@ class Gaps:
             return f": the guard {edge.guard.span.text} never holds while {process.name} is in {source}.{example}"
         if partners and all(partner in gaps for partner in partners):
             return f", nor any edge that {role} on {channel}.{example}"
-        return f".{example}"
+        needs = [f"the guard {edge.guard.span.text}"] if edge.guard else []
+        needs += [f"a process that {role} on {channel}"] if partners else []
+        return f".{example or f' It needs {listed(needs)}.' * bool(needs)}"
 
     # Coverage
 

@@ -7,11 +7,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
-from tacheck.audit.stops import Hold, holds
 from tacheck.audit.survey import Survey, at, joined
 from tacheck.engines.budget import LimitReached
 from tacheck.errors import Error
 from tacheck.explain.blocked import blocked_edges
+from tacheck.explain.holds import Hold, holds_against
 from tacheck.network import code as c
 from tacheck.network.model import Edge, Process
 from tacheck.proof.terms import Conclusion
@@ -97,5 +97,7 @@ class Prober:
 
 
 def _waits_for(end: Moment, process: Process, edge: Edge) -> tuple[Hold, ...]:
-    windows = (end.window(offer.bounds) for offer in end.offers if offer.move[:2] == (process, edge))
-    return tuple(holds(end)) if any(not own.is_empty and own.first > end.delays.last for own in windows) else ()
+    for offer in (offer for offer in end.offers if offer.move[:2] == (process, edge)):
+        if not (window := end.window(offer.bounds)).is_empty and window.first > end.delays.last:
+            return tuple(holds_against(end, offer))
+    return ()

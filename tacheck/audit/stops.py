@@ -2,60 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from random import Random
-from typing import NamedTuple
 
 from tacheck.audit.findings import Finding, FindingKind, finding
-from tacheck.audit.survey import Survey, at, joined, negated
+from tacheck.audit.survey import Survey, at, joined
 from tacheck.audit.words import listed
 from tacheck.engines.protocol import Outcome
 from tacheck.explain.blocked import blocked_edges
 from tacheck.explain.endings import deadlock
+from tacheck.explain.holds import Hold, holds, when_time_stops
 from tacheck.network import code as c
 from tacheck.network.model import Process
 from tacheck.proof.by_the_way import DEADLOCK
 from tacheck.proof.terms import Conclusion
 from tacheck.query.question import Question
-from tacheck.reference.evaluate import Bound
-from tacheck.reference.semantics import Moment, Semantics, location
+from tacheck.reference.semantics import Moment, Semantics
 from tacheck.result import Blocked
 from tacheck.search.effort import Account, Task
 from tacheck.trace.named import named
 from tacheck.trace.run import Run, Taken
+from tacheck.typecheck.conditions import negate
 
 _LONGEST_LOOP, _FINEST = 60, 10**6  # steps; and the denominator of a delay, which may be squared in each
-
-
-class Hold(NamedTuple):
-    """A location that keeps time from passing, and how."""
-
-    process: Process
-    number: int
-    how: str
-
-    @property
-    def subject(self) -> str:
-        return f"{self.process.template.name}.{self.process.template.locations[self.number].name}"
-
-    def __str__(self) -> str:
-        return f"{self.process.name}.{self.process.template.locations[self.number].name} {self.how}"
-
-
-def holds(moment: Moment) -> Iterator[Hold]:
-    """All that keeps time from passing beyond the moment's delays, the most binding first."""
-    cells, processes = moment.state.cells, moment.network.processes
-    yield from (Hold(process, cells[process.slot], "is committed") for process in moment.committed)
-    yield from (Hold(p, cells[p.slot], "is urgent") for p in processes if location(p, cells).urgent)
-    for offer in moment.urgent_offers():
-        process, channel = offer.move.process, moment.network.channels[offer.channel or 0].name
-        yield Hold(process, cells[process.slot], f"can send on the urgent channel {channel}")
-    for process in () if moment.delays.is_endless else processes:
-        evaluator, bounds = moment.evaluator(), list[Bound]()
-        evaluator.addresses = process.addresses
-        evaluator.require(location(process, cells).invariant, bounds)
-        for bound in [bound for bound in bounds if moment.window([bound]).last == moment.delays.last][:1]:
-            yield Hold(process, cells[process.slot], f"has the invariant {bound.node.span.text}")
 
 
 def _onward(semantics: Semantics, run: Run) -> tuple[Run, list[Moment]]:
@@ -78,11 +46,6 @@ def _onward(semantics: Semantics, run: Run) -> tuple[Run, list[Moment]]:
     return run, moments
 
 
-def _until(moment: Moment, run: Run) -> str:
-    last = moment.delays.last
-    return f"{'before' if last.side else 'at'} {run.duration + last.at}"
-
-
 class Stops:
     """Each location that stops time is reported once, and then left out of the search; so is a model's end."""
 
@@ -94,7 +57,7 @@ class Stops:
 
     def _elsewhere(self, hold: Hold) -> list[c.Expr]:
         name = hold.process.template.name
-        return [negated(at(each, hold.number)) for each in self._network.processes if each.template.name == name]
+        return [negate(at(each, hold.number)) for each in self._network.processes if each.template.name == name]
 
     def _finding(
         self, kind: FindingKind, places: list[Hold], message: str, found: Conclusion, blocked: tuple[Blocked, ...]
@@ -124,8 +87,9 @@ class Stops:
 
     def _time_lock(self, run: Run, moments: list[Moment], hold: Hold, *, is_lasting: bool) -> str:
         if run.ending is Outcome.STOPS:
-            return f"Time stops {_until(moments[0], run)}: {hold}, and no edge can be taken."
-        cause = f"{hold}, and no edge that can still be taken lifts that" if is_lasting else f"{hold}, and so on"
+            return f"Time stops {when_time_stops(moments[0], run.duration)}: {hold}, and no edge can be taken."
+        cause = f"{hold}, and no edge that can still be taken lifts that"
+        cause = cause if is_lasting else f"{hold}, and wherever the edges lead, something holds time back"
         if all(moment.delays.last.at == 0 for moment in moments):
             return f"Time stops at {run.duration}: {cause}. Edges go on firing for ever, in no time (a Zeno loop)."
         return f"Time cannot grow without bound: {cause}. Edges go on firing, with ever less time left (a Zeno loop)."
@@ -155,7 +119,7 @@ class Stops:
             else:
                 message = "Every process has finished, in a location that no edge leaves. That may well be meant."
                 kind, blocked = "finished", ()
-                parts.append(negated(self._finished()))
+                parts.append(negate(self._finished()))
             found = self._finding("deadlock", stopping or waiting or places, message, conclusion, blocked)
             self.deadlocks.setdefault(kind, found)
             if kind == "stuck":

@@ -9,10 +9,11 @@ from functools import partial
 from tacheck.engines.budget import Budget
 from tacheck.engines.protocol import Evidence, Fired, Outcome
 from tacheck.network import code as c
+from tacheck.network.code import NOWHERE
 from tacheck.network.model import Edge, Network, Process
-from tacheck.network.types import BOOL, Other
+from tacheck.network.types import BOOL
 from tacheck.proof import by_the_way
-from tacheck.proof.by_the_way import NOTHING, NOWHERE
+from tacheck.proof.by_the_way import NOTHING
 from tacheck.proof.terms import Conclusion, Proof, together
 from tacheck.query.options import Options
 from tacheck.query.question import Question
@@ -21,6 +22,7 @@ from tacheck.search.effort import Account, Runner, Task, race
 from tacheck.search.inquiry import Inquiry, Prepared
 from tacheck.search.scheduler import decide
 from tacheck.trace.named import named
+from tacheck.typecheck.conditions import logical
 
 _WALKS_SHARE = 1 / 4
 
@@ -33,14 +35,10 @@ def at(process: Process, location: int) -> c.Expr:
     return c.At(NOWHERE, BOOL, c.Owner((process,)), location)
 
 
-def negated(e: c.Expr) -> c.Expr:
-    return c.Unary(NOWHERE, BOOL, "!", e)
-
-
 def joined(op: str, parts: list[c.Expr]) -> c.Expr:
     if len(parts) < 2:
         return parts[0] if parts else c.Literal(NOWHERE, BOOL, int(op == "&&"))
-    return c.Logical(NOWHERE, Other.TIMED if any(e.type is Other.TIMED for e in parts) else BOOL, op, tuple(parts))
+    return logical(NOWHERE, op, parts)
 
 
 class Survey:

@@ -17,6 +17,7 @@ from tacheck.result import Explanation
 from tacheck.search.effort import finish
 from tacheck.search.inquiry import Inquiry
 from tacheck.search.scheduler import decide
+from tacheck.typecheck.conditions import logical
 
 _CHEAP = 600_000  # effort
 
@@ -68,9 +69,9 @@ def _missed_deadline(inquiry: Inquiry, target: c.Expr) -> Iterator[Explanation]:
     deadlines = [e for e in conjuncts if isinstance(e, c.Constraint) and e.left and not e.right]
     if len(deadlines) != 1 or any(e.span == deadlines[0].span for e in conjuncts if e is not deadlines[0]):
         return
-    rest, clock = tuple(e for e in conjuncts if e is not deadlines[0]), deadlines[0].left
+    rest, clock = [e for e in conjuncts if e is not deadlines[0]], deadlines[0].left
     assert clock
-    goal = c.Logical(target.span, Other.TIMED if any(e.type is Other.TIMED for e in rest) else BOOL, "&&", rest)
+    goal = logical(target.span, "&&", rest)
     conclusion = _on_the_side(inquiry, Question(goal, aim=Aim.LEAST, item=clock), _CHEAP)
     if conclusion and conclusion.best:
         when = f"{clock.span.text} {'=' if conclusion.best.attained else '>'} {conclusion.best.value}"
@@ -86,8 +87,8 @@ def _flattened(e: c.Expr) -> Iterator[c.Expr]:
     elif isinstance(e, c.Quantified) and e.op != "sum" and e.type is Other.TIMED:
         parts = list(_flattened(e.body))
         bound = [p for p in parts if any(isinstance(n, c.Read) and n.variable is e.variable for n in c.walk(p))]
-        type_ = Other.TIMED if any(part.type is Other.TIMED for part in bound) else BOOL
-        yield e.but(type=type_, body=c.Logical(e.span, type_, "&&", tuple(bound)))
+        body = logical(e.span, "&&", bound)
+        yield e.but(type=body.type, body=body)
         yield from (part for part in parts if part not in bound)
     else:
         yield e
@@ -108,7 +109,7 @@ def _time_lock(inquiry: Inquiry, anywhere: c.Expr) -> str | None:
     conclusion = _on_the_side(inquiry, Question(anywhere, aim=Aim.LATEST), _CHEAP // 20)
     if not (conclusion and conclusion.run and conclusion.best) or conclusion.doubt:
         return None
-    from tacheck.explain.blocked import time_limit
+    from tacheck.explain.holds import time_limit
 
     end = inquiry.semantics.at(conclusion.run.final)
     because = "" if end.delays.is_endless else f" ({time_limit(end)})"

@@ -23,8 +23,9 @@ class Blame(NamedTuple):
     truth: bool = False
 
     def __str__(self) -> str:
-        values = f" ({', '.join(self.values)})" if self.values else ""
-        return f"{self.part} is {'true' if self.truth else 'false'}{values}"
+        truth = "true" if self.truth else "false"
+        values = ", ".join(value for value in self.values if value != f"{self.part} = {truth}")
+        return f"{self.part} is {truth}{f' ({values})' if values else ''}"
 
     @property
     def for_indices(self) -> str:

@@ -7,6 +7,7 @@ from itertools import islice
 
 from tacheck.errors import RunError
 from tacheck.explain.blame import blame, values_in, with_indices
+from tacheck.explain.holds import holds_against, invariant_bounds
 from tacheck.network.model import Edge, Move, Process
 from tacheck.reference.evaluate import Bound
 from tacheck.reference.semantics import Moment, Offer, location
@@ -27,28 +28,6 @@ def blocked_edges(moment: Moment, processes: Iterable[Process]) -> Iterator[Bloc
             if (process, edge) not in possible:
                 there = template.locations[edge.target].name
                 yield Blocked(process.name, here, there, edge.span.line, _why(moment, process, edge))
-
-
-def time_limit(moment: Moment) -> str:
-    """What keeps time from passing beyond the moment's delays."""
-    for process in moment.network.processes:
-        place = location(process, moment.state.cells)
-        if place.committed or place.urgent:
-            return f"{process.name}.{place.name} is {'committed' if place.committed else 'urgent'}"
-    for offer in moment.urgent_offers():
-        return f"the urgent channel {moment.network.channels[offer.channel or 0].name} is ready"
-    for process in moment.network.processes:
-        for bound in _invariant(moment, process, moment.state.cells) or ():
-            if moment.window([bound]).last == moment.delays.last:
-                place = location(process, moment.state.cells)
-                return f"{process.name}.{place.name} has the invariant {bound.node.span.text}"
-    raise AssertionError("time can pass for ever")
-
-
-def _invariant(moment: Moment, process: Process, cells: tuple[int, ...]) -> list[Bound] | None:
-    evaluator, bounds = moment.semantics.evaluator(cells), list[Bound]()
-    evaluator.addresses = process.addresses
-    return bounds if evaluator.require(location(process, cells).invariant, bounds) else None
 
 
 def _why(moment: Moment, process: Process, edge: Edge) -> str:
@@ -72,7 +51,8 @@ def _false_guard(moment: Moment, move: Move) -> str:
     evaluator = moment.semantics.evaluator(moment.state.cells, move)
     try:
         if move.edge.guard and not evaluator.require(move.edge.guard, []):
-            return f"the guard {blame(move.edge.guard, moment, evaluator, _indices(move), may_wait=True)}"
+            false = blame(move.edge.guard, moment, evaluator, _indices(move), may_wait=True)
+            return f"the guard is false, as {false}" if false.truth else f"the guard {false}"
         if move.edge.channel:
             evaluator.value(move.edge.channel)
     except RunError as error:
@@ -94,7 +74,7 @@ def _clock_guard(moment: Moment, offer: Offer) -> str:
     latest = max(offer.bounds, key=lambda bound: moment.window([bound]).first)
     if moment.window(offer.bounds).is_empty:
         return f"by the time that {shown(latest)} holds, the rest of the guard no longer does"
-    return f"the guard {shown(latest)} needs more time, but {time_limit(moment)}"
+    return f"the guard {shown(latest)} needs more time, but {holds_against(moment, offer)[0]}"
 
 
 def _after_guard(moment: Moment, offer: Offer) -> tuple[int, str]:
@@ -128,7 +108,7 @@ def _broken_invariant(moment: Moment, offers: tuple[Offer, ...], window: Window)
     try:
         cells, clocks_set = moment.semantics.update(moment.state.cells, tuple(offer.move for offer in offers))
         for process in moment.network.processes:
-            bounds, place = _invariant(moment, process, cells), location(process, cells)
+            bounds, place = invariant_bounds(moment, process, cells), location(process, cells)
             earliest = window.earliest()
             window = window.meet(moment.window(bounds or [], clocks_set))
             if place.invariant and (bounds is None or window.is_empty):

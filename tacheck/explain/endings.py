@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tacheck.engines.protocol import Outcome
-from tacheck.explain.blocked import blocked_edges, time_limit
+from tacheck.explain.blocked import blocked_edges
+from tacheck.explain.holds import time_limit, when_time_stops
 from tacheck.network.model import Kind, Query
 from tacheck.reference.semantics import Moment, location
 from tacheck.reference.window import Time
@@ -19,8 +20,7 @@ def deadlock(end: Moment, now: Time) -> Explanation:
     processes, cells = end.network.processes, end.state.cells
     blocked = tuple(blocked_edges(end, processes))
     if not end.delays.is_endless:
-        last = end.delays.last
-        when = f"{'before' if last.side else 'at'} {now + last.at}"
+        when = when_time_stops(end, now)
         return Explanation("time stopped", f"No edge can be taken, and time stops {when}: {time_limit(end)}.", blocked)
     if all(edge.to is None for edge in blocked):
         done = " && ".join(f"{process.name}.{location(process, cells).name}" for process in processes[:6])

@@ -10,9 +10,11 @@ from collections.abc import Iterator, Mapping
 from enum import Enum, auto
 from typing import cast
 
-from tacheck.errors import Span
+from tacheck.errors import Source, Span
 from tacheck.network.types import Int, Type
 from tacheck.record import Record
+
+NOWHERE = Span(Source("", ""), 0, 0)  # of what a search needs, and the user did not write
 
 
 class Space(Enum):
@@ -308,3 +310,14 @@ def roots(place: Expr) -> list[Variable]:
         then, otherwise = roots(place.then), roots(place.otherwise)
         return then + otherwise if then and otherwise else []
     return [place.variable] if isinstance(place, Read | Temporary) else []
+
+
+def variables_written(*parts: Expr | Statement | None) -> Iterator[Variable]:
+    """Once for each Assign, and for each argument that a function may assign to."""
+    for node in walk(*parts):
+        if isinstance(node, Assign):
+            yield from roots(node.target)
+        elif isinstance(node, Call):
+            for parameter, argument in zip(node.function.parameters, node.arguments, strict=True):
+                if parameter.space is Space.REFERENCE and parameter.writable:
+                    yield from roots(argument)

@@ -10,15 +10,14 @@ from __future__ import annotations
 
 from tacheck.analysis.facts import Facts
 from tacheck.engines.protocol import Evidence, Outcome
-from tacheck.errors import Source, Span
 from tacheck.network import code as c
+from tacheck.network.code import NOWHERE
 from tacheck.network.types import BOOL, Other
 from tacheck.proof.conclude import conclude
 from tacheck.proof.terms import Conclusion, Proof
 from tacheck.query.question import Question
 from tacheck.trace.run import Run
 
-NOWHERE = Span(Source("", ""), 0, 0)
 NOTHING = Question(c.Literal(NOWHERE, BOOL, 0), notes_edges=True)
 DEADLOCK = Question(c.Deadlock(NOWHERE, Other.TIMED), notes_edges=True)
 NO_WAY_IN = Conclusion(None, Proof(("by the automaton itself, in which no edge leads there",)))

@@ -16,7 +16,7 @@ It does not keep a state stuck: exits.py and convexity.py deal with that.
 from tacheck.analysis.facts import Facts
 from tacheck.analysis.usage import Folder
 from tacheck.network import code as c
-from tacheck.proof.terms import Premise, about, no_guarded_receiver, no_list_of_clock_values, no_stopwatch
+from tacheck.proof.terms import STOPWATCH, Premise, about, no_guarded_receiver, no_list_of_clock_values, no_stopwatch
 from tacheck.query.spec import Spec
 from tacheck.query.strictness import first_strict, is_one_way
 
@@ -60,7 +60,8 @@ def no_compared_stopwatch(facts: Facts, spec: Spec) -> str | None:
         return None
     asked = (atom for e in spec.predicates for atom in Folder(facts.network).atoms(e))
     compared = {clock for atom in (*facts.usage.atoms, *asked) for clock in (*atom.left, *atom.right)}
-    return no_stopwatch(facts, spec) if compared & facts.usage.stopwatches else None
+    rates = (rate.span for clock, rate in facts.usage.stopwatches.items() if clock in compared)
+    return about(next(rates, None), STOPWATCH)
 
 
 _CLOSED_CONSTRAINTS: list[Premise] = [no_strict_bound, no_guarded_receiver, no_timed_blocker]

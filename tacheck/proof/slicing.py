@@ -24,21 +24,21 @@ from typing import NamedTuple
 
 from tacheck.analysis.facts import Facts
 from tacheck.analysis.influence import Processes
-from tacheck.errors import Source, Span
 from tacheck.network import code as c
+from tacheck.network.code import NOWHERE
 from tacheck.network.model import Edge, Location, Network, Process, Slot, Template
 from tacheck.network.types import BOOL, WIDE, Other
 from tacheck.proof.terms import Conclusion, Proof, together
-from tacheck.query.disjuncts import any_of, disjuncts, implies_deadlock
+from tacheck.query.disjuncts import disjuncts, implies_deadlock
 from tacheck.query.question import Aim, Question
 from tacheck.trace.run import Run
+from tacheck.typecheck.conditions import logical
 
 CLAUSE = "by slicing, as the processes left out of each search cannot change its answer"
 
-_NOWHERE = Span(Source("", ""), 0, 0)
-_FAILS = Question(c.Literal(_NOWHERE, BOOL, 0))
-_IS_STUCK = Question(c.Deadlock(_NOWHERE, Other.TIMED))
-LETS_TIME_PASS = Question(None, c.Literal(_NOWHERE, BOOL, 1), divergent=True)
+_FAILS = Question(c.Literal(NOWHERE, BOOL, 0))
+_IS_STUCK = Question(c.Deadlock(NOWHERE, Other.TIMED))
+LETS_TIME_PASS = Question(None, c.Literal(NOWHERE, BOOL, 1), divergent=True)
 
 
 class Part(NamedTuple):
@@ -68,7 +68,7 @@ def parts(facts: Facts, question: Question) -> list[Part]:
         cones: dict[Processes, list[c.Expr]] = {}
         for disjunct in disjuncts(target):
             cones.setdefault(influence.cone(disjunct), []).append(disjunct)
-        found = [Part(cone, question.but(target=any_of(own))) for cone, own in cones.items()]
+        found = [Part(cone, question.but(target=logical(own[0].span, "||", own))) for cone, own in cones.items()]
     else:
         cone = influence.cone(target, question.stay, question.item)
         found = [Part(whole_groups(facts, cone) if question.seeks_dead_ends else cone, question)]
@@ -88,7 +88,7 @@ def others_let_time_pass(facts: Facts, question: Question, sliced: list[Part]) -
     """A run that stops time, or converges, stays within a window of time from some moment on."""
     if question.stay and not question.divergent:
         window = gcd(*(atom.bound or 0 for atom in facts.usage.atoms)) or 1
-        inside = c.Constraint(_NOWHERE, Other.TIMED, _observer_clock(facts.network), None, _number(window), False)
+        inside = c.Constraint(NOWHERE, Other.TIMED, _observer_clock(facts.network), None, _number(window), False)
         stays = Question(inside, inside)
         yield from (Part(group, stays, window) for group in facts.influence.groups if not group & sliced[0].processes)
 
@@ -101,12 +101,12 @@ OBLIGATIONS: list[Callable[[Facts, Question, list[Part]], Iterator[Part]]] = [
 
 
 def _number(value: int) -> c.Expr:
-    return c.Literal(_NOWHERE, WIDE, value)
+    return c.Literal(NOWHERE, WIDE, value)
 
 
 def _observer_clock(network: Network) -> c.Expr:
     clock = c.Variable(None, "observer", Other.CLOCK, c.Space.CLOCK, len(network.clocks))
-    return c.Read(_NOWHERE, Other.CLOCK, clock)
+    return c.Read(NOWHERE, Other.CLOCK, clock)
 
 
 def network_of(network: Network, part: Part) -> Network:
@@ -114,9 +114,9 @@ def network_of(network: Network, part: Part) -> Network:
     kept = tuple(process for process in network.processes if process in part.processes)
     if not part.window:
         return network.but(processes=kept)
-    reset = c.SetClock(_NOWHERE, WIDE, _observer_clock(network), _number(0))
-    places = tuple(Location(_NOWHERE, name, None, False, False) for name in ("before", "after"))
-    template = Template("observer", places, 0, (Edge(_NOWHERE, 0, 1, (), None, None, False, (reset,)),))
+    reset = c.SetClock(NOWHERE, WIDE, _observer_clock(network), _number(0))
+    places = tuple(Location(NOWHERE, name, None, False, False) for name in ("before", "after"))
+    template = Template("observer", places, 0, (Edge(NOWHERE, 0, 1, (), None, None, False, (reset,)),))
     return network.but(
         processes=(*kept, Process("observer", len(network.slots), {}, template, 0)),
         slots=(*network.slots, Slot("observer", BOOL, 0, is_location=True)),

@@ -64,9 +64,11 @@ def about(span: Span | None, doubt: str) -> str | None:
 
 # Premises of more than one argument
 
+STOPWATCH = "{text} on line {line} makes a stopwatch"
+
 
 def no_stopwatch(facts: Facts, spec: Spec) -> str | None:
-    return about(facts.stopwatch, "{text} on line {line} makes a stopwatch")
+    return about(facts.stopwatch, STOPWATCH)
 
 
 def no_guarded_receiver(facts: Facts, spec: Spec) -> str | None:

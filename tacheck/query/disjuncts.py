@@ -32,11 +32,6 @@ def disjuncts(e: c.Expr, *, positive: bool = True) -> Iterator[c.Expr]:
         yield e if positive else c.Unary(e.span, BOOL, "!", e)
 
 
-def any_of(parts: list[c.Expr]) -> c.Expr:
-    type_ = Other.TIMED if any(part.type is Other.TIMED for part in parts) else BOOL
-    return c.Logical(parts[0].span, type_, "||", tuple(parts))
-
-
 def implies_deadlock(e: c.Expr) -> bool:
     if isinstance(e, c.Logical):
         return (any if e.op == "&&" else all)(map(implies_deadlock, e.operands))

@@ -14,7 +14,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tacheck.errors import InvalidError, Source, Span
-from tacheck.explain.blocked import blocked_edges, time_limit
+from tacheck.explain.blocked import blocked_edges
+from tacheck.explain.holds import time_limit
 from tacheck.network.model import Action, Network
 from tacheck.reference import semantics
 from tacheck.reference.semantics import Moment, Semantics, Transition

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from random import Random
 
 from tacheck.errors import InvalidError, RunError, suggestion
-from tacheck.explain.blocked import blocked_edges, time_limit
+from tacheck.explain.blocked import blocked_edges
 from tacheck.explain.endings import deadlock
+from tacheck.explain.holds import time_limit
 from tacheck.network.model import Network
 from tacheck.reference.semantics import Fault, Semantics, Transition
 from tacheck.reference.window import Time, Window, tidy

@@ -355,6 +355,8 @@ class Checker(CallChecker):
             hint = "to assign, write =" if isinstance(e, n.Binary) and e.op == "==" else None
             if checked.type in (Other.TIMED, Other.CLOCK_SUM):
                 raise InvalidError("a clock constraint belongs in a guard or an invariant", e.span, hint=hint)
+            if isinstance(innermost(checked.type), Channel):
+                self.context.tolerate("a channel stands where an update should", e.span)
             if hint:
                 self.context.warn("this comparison has no effect", e.span, hint)
             written = [variable for variable, _ in self.context.writes[writes:]]

@@ -23,7 +23,7 @@ from tacheck.network.types import (
 from tacheck.syntax import nodes as n
 from tacheck.typecheck.compatibility import NeedsDouble, as_number, has_double
 from tacheck.typecheck.expressions import Checker
-from tacheck.typecheck.places import copied_clock, has_clocks
+from tacheck.typecheck.places import has_clocks
 
 _START = Int(0, INT32_MAX)
 
@@ -110,7 +110,7 @@ def _starts(checker: Checker, given: n.Initialiser, type_: Type) -> c.Expr | Non
         return _filled_up(given.span, clocks_as(clocks, _START), typed)
     value = checker.whole(given, checker.pure(given, "an initial value"))
     if has_clocks(value.type):
-        raise copied_clock(given.span)
+        raise InvalidError("copying one clock to another is not possible in an initial value", given.span)
     if value.type is Other.IGNORED:
         raise NeedsDouble("a clock must start at a whole number, and not at any other double", given.span)
     if clocks is not Other.CLOCK:

@@ -16,7 +16,7 @@ def has_clocks(type_: Type) -> bool:
 
 
 def copied_clock(span: Span) -> NeedsDouble:
-    hint = "a clock can only be set to an integer; set both at the same moment, or compare their difference"
+    hint = "set both to an integer at the same moment, or compare their difference"
     return NeedsDouble("copying one clock to another is not supported", span, hint=hint)
 
 

@@ -6,7 +6,7 @@ A variable that nothing writes counts as a constant. Models often leave out the 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from tacheck.network import code as c
 from tacheck.network.code import Space
@@ -14,19 +14,10 @@ from tacheck.network.model import Network
 from tacheck.network.types import Int
 
 
-def _written(network: Network) -> Iterator[c.Variable]:
-    for node in c.walk(*(e for template in network.templates for edge in template.edges for e in edge.effects)):
-        if isinstance(node, c.Assign):
-            yield from c.roots(node.target)
-        elif isinstance(node, c.Call):
-            for parameter, argument in zip(node.function.parameters, node.arguments, strict=True):
-                if parameter.space is Space.REFERENCE and parameter.writable:
-                    yield from c.roots(argument)
-
-
 class Constants:
     def __init__(self, network: Network, processes: Iterable[c.Instance]):
-        self._memory, self.written = network.constants, set(_written(network))
+        effects = (e for template in network.templates for edge in template.edges for e in edge.effects)
+        self._memory, self.written = network.constants, set(c.variables_written(*effects))
         self.values: defaultdict[c.Variable, dict[c.Instance, int]] = defaultdict(dict)
         for process in processes:
             for variable, address in process.addresses.items():
