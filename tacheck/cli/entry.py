@@ -20,7 +20,7 @@ from tacheck.render.report import report
 _JOBS = {
     "Ask": ["check", "audit", "sweep"],
     "Look": ["simulate", "graph", "draw"],
-    "Write": ["lint"],
+    "Write": ["lint", "lsp"],
     "Work with UPPAAL": ["export", "verifyta"],
     "Learn": ["examples", "solve"],
 }

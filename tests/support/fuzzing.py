@@ -25,7 +25,7 @@ _FAMILIES = [
 _TOKEN = re.compile(r"\s+|\w+|</?[a-z][^<>]*>|[=!<>]=|&&|\|\||->|.", re.DOTALL)
 
 
-def _damaged(text, rng):
+def damaged(text, rng):
     tokens = _TOKEN.findall(re.sub(r"//[^\n]*", "", text))
     for _ in range(rng.choice([1, 1, 1, 2, 4])):
         at = rng.randrange(len(tokens))
@@ -52,10 +52,10 @@ def against_damage(seed):
     }
     for reader, (text, queries) in subjects.items():
         queries = [query for query in queries if query.strip() and not query.startswith("//")]
-        attempts = [(reader, _damaged(text, rng), [rng.choice(queries)]) for _ in range(6)]
+        attempts = [(reader, damaged(text, rng), [rng.choice(queries)]) for _ in range(6)]
         for what, model_text, formulas in [
             *attempts,
-            ("query", text, [_damaged(rng.choice(queries), rng) for _ in range(6)]),
+            ("query", text, [damaged(rng.choice(queries), rng) for _ in range(6)]),
         ]:
             for formula in formulas:
                 try:
