@@ -22,7 +22,7 @@ from support.differential import (
     against_twins,
 )
 from support.fuzzing import against_damage
-from support.intervals import against_intervals
+from support.intervals import against_intervals, against_intervals_with_reductions
 from support.peer import against_tchecker
 
 CHECKS = {
@@ -41,6 +41,7 @@ CHECKS = {
         against_audit_of_locks,
         against_audit_with_stopwatches,
         against_intervals,
+        against_intervals_with_reductions,
         against_interpreter,
         against_damage,
         against_tchecker,

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 import tacheck
-from support.intervals import against_intervals
+from support.intervals import against_intervals, against_intervals_with_reductions
 from test_reductions import one
 
 ENGINES = pytest.mark.parametrize("engine", ["states", "sets"])
@@ -71,3 +71,8 @@ def test_integers_that_follow_each_other_make_one_interval(engine):
     assert [ends for ends, _ in bounds(text, "bounds: n", engine=engine)] == [(-3, -1), (1, 2), (4, 4), (9, 9)]
     whole = tacheck.loads(text).check("bounds: n", engine=engine, time="integer")
     assert not whole.dense and whole.values[0].value[-1] == (4, 4)
+
+
+def test_agrees_with_the_regions_under_symmetry_and_partial_order():
+    counts = sum(map(against_intervals_with_reductions, range(4)), Counter())
+    assert counts["symmetry"] and counts["partial order"], counts

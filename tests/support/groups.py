@@ -48,7 +48,7 @@ _READS = [
 _JOBS = """typedef struct { bool runs; clock age; } job_t; job_t job[2] = {{false, 0}, {false, @1@}};
 void restart(clock &c) { c = 0; } void renew(job_t &j) { restart(j.age); }
 """
-_RENEWALS = ["job[1].age = 0", "restart(job[one].age)", "renew(job[1])", "renew(job[one = 1])"]
+_RENEWALS = ["job[1].age = 0", "restart(job[one].age)", "renew(job[1])", "renew(job[one])"]
 
 
 class Groups:

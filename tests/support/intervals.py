@@ -2,15 +2,18 @@
 
 import math
 import random
+import re
 from collections import Counter
 from contextlib import nullcontext
 
 from support.corners import THEMES, Corner
 from support.differential import top_of
+from support.interleavings import Interleavings
 from support.locks import Locks
 from support.networks import Network, spell
 from support.oracle import Oracle, TooLarge
 from support.subject import Subject, eager_help
+from support.twins import Twins
 from tacheck.errors import RunError
 from tacheck.network.model import Kind
 from tacheck.network.types import Other
@@ -28,7 +31,7 @@ def halves_of(value, top, *, scale=1, step=1):
     return halves, is_beyond
 
 
-def _judge(text, formula, oracle, scale, options):
+def _judge(text, formula, oracle, scale, options, counts):
     subject = Subject(spell(text, scale))
     query, result = Subject(spell(text)).query(spell(formula)), subject.check(spell(formula, scale), **options)
     values, fails = oracle.all_values(query)
@@ -36,6 +39,7 @@ def _judge(text, formula, oracle, scale, options):
     if fails or result.error:
         assert fails and isinstance(result.error, RunError), about
         return "failures"
+    counts.update(name for name in ("symmetry", "partial order") if f"by {name}," in (result.proof or ""))
     is_clock = query.items[0].type is Other.CLOCK
     top = oracle.top if is_clock else 10
     grows = is_clock and oracle.expect(query.but(kind=Kind.SUP)).answer[0] == "unbounded"
@@ -55,7 +59,7 @@ def _judge(text, formula, oracle, scale, options):
 
 
 def against_intervals(seed):
-    rng, counts = random.Random(seed), Counter()
+    rng = random.Random(seed)
     if seed % 3 == 2:  # nothing sets z, so it shows at which times something happens
         network = Locks(seed // 3)
         differences, top = network.differences, 3 if network.differences else 7
@@ -75,15 +79,31 @@ def against_intervals(seed):
         differences, top = "differences" in network.features, top_of(network)
         formulas = [f"bounds{{{network.predicate(1)}}}: {item}" for item in ("n", rng.choice(network.clocks))]
     text = "clock z;" * isinstance(network, Locks) + network.xta()
+    return _judged(rng, text, formulas, top, differences=differences, eagerness=0.3)
+
+
+def against_intervals_with_reductions(seed):
+    """On the networks that are aimed at symmetry and at partial order. Nothing sets `now`."""
+    network = Twins(seed // 2 * 2) if seed % 2 else Interleavings(seed // 2)
+    extremes = (re.match(r"(?:sup|inf)(\{.*\}): (.*)", formula) for formula in network.queries())
+    formulas = [f"bounds{found[1]}: {item}" for found in extremes if found for item in (found[2], "now")]
+    if re.search("' ==|meta ", network.xta()):
+        return Counter(skipped=1)
+    return _judged(random.Random(seed), "clock now;" + network.xta(), formulas, network.top + 1, eagerness=1)
+
+
+def _judged(rng, text, formulas, top, *, differences=False, eagerness):
+    counts = Counter()
     try:
         model = Subject(spell(text)).system.network
         dense, whole = (Oracle(model, top, dense=dense, differences=differences, most=3000) for dense in (True, False))
         for formula in formulas:
             for engine in ("states", "sets"):
-                with eager_help() if rng.random() < 0.3 else nullcontext():
+                with eager_help() if rng.random() < eagerness else nullcontext():
                     options = {"engine": engine, "threads": 1, "reduced": rng.random() < 0.85}
-                    counts[_judge(text, formula, dense, rng.choice([1, 1, 3]), options | {"time": "dense"})] += 1
-                    _judge(text, formula, whole, 1, options | {"time": "integer"})
+                    kind = _judge(text, formula, dense, rng.choice([1, 1, 3]), options | {"time": "dense"}, counts)
+                    counts[kind] += 1
+                    _judge(text, formula, whole, 1, options | {"time": "integer"}, counts)
     except TooLarge:
         counts["skipped"] += 1
     return counts
