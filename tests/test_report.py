@@ -260,8 +260,9 @@ def test_a_random_run_has_floats_and_takes_branches(check, visit):
 def test_the_audit_marks_what_is_never_reached(cli, visit, tmp_path):
     text = KETTLE.replace("hot { x <= 6 };", "hot { x <= 6 }, boiling;").replace("hot -> cold", "hot -> boiling")
     (tmp_path / "m.xta").write_text(text)
-    assert cli("audit", "m.xta", "--html", "r.html").code == 1
-    page = visit()
+    done, page = cli("audit", "m.xta", "--html", "r.html"), visit()
+    assert done.code == 1 and "2 findings;" in done.out and "2 findings" in texts(page, ".verdict")
+    assert texts(page, ".findings td:first-child") == ["1", "2"]
     assert texts(page, ".coverage .location.never text") == ["boiling"]
     assert texts(page, ".coverage .label.never text") == ["x >= 8"] and "Time-lock" in texts(page, "td .verdict")
     page.keyboard.press("End")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -55,6 +55,15 @@ def finding(
     proof = None if conclusion.proof is None else str(conclusion.proof)
     about = (kind, subject, span.source.file, span.line, message, tuple(instances))
     return Finding(*about, proof is not None, proof, conclusion.doubt, None, trace, blocked, span)
+
+
+def with_consequences(findings: Sequence[Finding]) -> list[tuple[Finding, list[Finding]]]:
+    """Each that follows from no other."""
+    causes = {index: (each, list[Finding]()) for index, each in enumerate(findings) if each.follows_from is None}
+    for each in findings:
+        if each.follows_from is not None:
+            causes[each.follows_from][1].append(each)
+    return list(causes.values())
 
 
 @dataclass(frozen=True)

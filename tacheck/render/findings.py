@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from tacheck.audit.findings import Audit, Coverage, Finding
+from tacheck.audit.findings import Audit, Coverage, Finding, with_consequences
 from tacheck.audit.words import listed
 from tacheck.errors import Remark
 from tacheck.render.report import Json, explanation_json, report, trace_json
@@ -43,10 +43,9 @@ def _finding_json(finding: Finding) -> Json:
 
 def audit_lines(audit: Audit) -> Iterator[Line]:
     """A finding that follows from another is only named, under that one."""
-    causes = [index for index, finding in enumerate(audit.findings) if finding.follows_from is None]
-    for index in causes:
-        consequences = [finding for finding in audit.findings if finding.follows_from == index]
-        yield from _finding_lines(audit.findings[index], _consequences(consequences, audit.coverage))
+    causes = with_consequences(audit.findings)
+    for cause, consequences in causes:
+        yield from _finding_lines(cause, _consequences(consequences, audit.coverage))
         yield []
     if trace := getattr(audit.error, "trace", None):
         yield plain("The model fails at the end of this run:", "bold red")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from tacheck.audit.findings import Audit, Coverage, Covered
+from tacheck.audit.findings import Audit, Coverage, Covered, with_consequences
 from tacheck.loading import Loaded
 from tacheck.render.lettering import at_most
 from tacheck.render.pages.figures import figure, written_edges
@@ -39,20 +39,22 @@ class _Template(NamedTuple):
 
 
 def audit_page(loaded: Loaded, audit: Audit) -> Page:
+    causes = with_consequences(audit.findings)
     shown = [
         Shown(number, found.trace, _KINDS[found.kind][1], found.subject or "", [ending])
-        for number, found in enumerate(audit.findings, 1)
+        for number, (found, _) in enumerate(causes, 1)
         for ending in [Explanation(found.kind, found.message[:1].upper() + found.message[1:], found.blocked)]
         if found.trace
     ]
     if audit.error and (trace := getattr(audit.error, "trace", None)):
-        shown.append(Shown(len(audit.findings) + 1, trace, "The model fails", "", error=audit.error))
+        shown.append(Shown(len(causes) + 1, trace, "The model fails", "", error=audit.error))
     viewer = Viewer(loaded, shown)
     return page(
         "audit.html",
         f"Audit of {loaded.label}",
         viewer,
         audit=audit,
+        causes=causes,
         kinds=_KINDS,
         templates=[_template(loaded, viewer, coverage) for coverage in audit.coverage],
         warnings=[*loaded.system.warnings, *audit.warnings],
