@@ -11,9 +11,9 @@ from typing import Any, TypeVar
 import click
 
 from tacheck.cli.terminal import complain
-from tacheck.errors import InvalidError, Remark, Span
+from tacheck.errors import Errors, InvalidError, Remark, Span
 from tacheck.loading import Loaded, formula_of, load_file, read_formulas
-from tacheck.syntax.queries import is_formula
+from tacheck.syntax.queries import is_formula, is_statistical
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -90,3 +90,12 @@ def chosen_formulas(loaded: Loaded, formulas: Sequence[str], queries: str | None
     if queries and re.search(r"<>|\[\]|-->|^(sup|inf|bounds)\b.*:", queries) and not os.path.exists(queries):
         raise InvalidError("there is no such file", hint="a formula goes after -q", file=queries)
     return read_formulas(Path(queries), queries) if queries else loaded.own_formulas()
+
+
+def required_formulas(loaded: Loaded, formulas: Sequence[str], queries: str | None) -> list[Span]:
+    if asked := chosen_formulas(loaded, formulas, queries):
+        if loaded.system.refusals and not any(map(is_statistical, asked)):
+            raise Errors(loaded.system.refusals)
+        return asked
+    hint = f"give one with -q 'A[] not deadlock', or put some in {Path(loaded.name).with_suffix('.q')}"
+    raise InvalidError("there are no queries", hint=hint, file=queries or loaded.name)

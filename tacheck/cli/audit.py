@@ -12,11 +12,12 @@ import click
 from tacheck.api import Model
 from tacheck.audit.findings import Audit
 from tacheck.cli.arguments import OUTPUT, chosen_formulas, load_model, model_argument, query_arguments
+from tacheck.cli.options import options_of
 from tacheck.cli.pictures import TracePictures
 from tacheck.cli.status import Status
 from tacheck.cli.terminal import complain, progress_line, show, show_json
 from tacheck.errors import Error, RunError
-from tacheck.query.options import EngineName, Options, TimeMode, parse_size
+from tacheck.query.options import EngineName, TimeMode
 from tacheck.render.findings import audit_json, audit_lines
 
 
@@ -44,7 +45,6 @@ def audit(
     formulas: Sequence[str],
     html: Path | None,
     as_json: bool,
-    max_memory: str | None,
     **settings: Any,
 ) -> Status:
     """Find the usual modelling mistakes, with no query needed.
@@ -52,7 +52,7 @@ def audit(
     These are states from which time cannot go on, deadlocks, locations that no run enters, edges that none takes, and
     queries that pass only because their premise never holds. The queries, if any, are chosen as for `check`.
     """
-    options = Options(max_memory=None if max_memory is None else parse_size(max_memory), **settings)
+    options = options_of(settings)
     loaded = load_model(model, defines)
     asked = chosen_formulas(loaded, formulas, queries)
     pictures = TracePictures(None, None, loaded.inputs + ([Path(queries)] if queries else []), html=html)

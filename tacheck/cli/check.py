@@ -2,89 +2,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from itertools import repeat
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from tacheck.api import Model
-from tacheck.cli.arguments import OUTPUT, F, chosen_formulas, load_model, model_argument, query_arguments
+from tacheck.cli.arguments import (
+    OUTPUT,
+    load_model,
+    model_argument,
+    query_arguments,
+    required_formulas,
+)
+from tacheck.cli.options import options_of, search_options
 from tacheck.cli.pictures import TracePictures, output_options
 from tacheck.cli.resultfiles import ResultFiles
 from tacheck.cli.status import Status, status_of, worst
 from tacheck.cli.terminal import complain, progress_line, show, show_json, tell
 from tacheck.engines.budget import Progress
 from tacheck.engines.states.compiled import kernel
-from tacheck.errors import Error, Errors, InvalidError, Span
+from tacheck.errors import Error, InvalidError, Span
 from tacheck.loading import Loaded
-from tacheck.query.options import EngineName, Options, Order, TimeMode, TraceKind, parse_size
-from tacheck.query.sampling import PARAMETERS
+from tacheck.query.options import Options
 from tacheck.render.changes import Titled, trace_title
 from tacheck.render.report import report
 from tacheck.render.text import result_lines, summary_lines
 from tacheck.result import Result, Verdict
-from tacheck.syntax.queries import formula_text, is_statistical
+from tacheck.syntax.queries import formula_text
 
 if TYPE_CHECKING:
     from tacheck.expected import Expectation
-
-
-def _choice(name: str, choices: object, help_: str) -> Callable[[F], F]:
-    return click.option(
-        name, type=click.Choice(get_args(choices)), default=get_args(choices)[0], show_default=True, help=help_
-    )
-
-
-def _share(name: str, help_: str) -> Callable[[F], F]:
-    return click.option(f"--{name}", type=float, metavar="P", help=f"{help_}  [default: {PARAMETERS[name][2]}]")
-
-
-def search_options(command: F) -> F:
-    """Their values are the settings for `options_of`."""
-    options = (
-        _choice("--trace", TraceKind, "Any run, the fewest steps, the least time, or no run."),
-        _choice("--order", Order, "Breadth first, depth first, or random walks."),
-        click.option("--seed", type=int, default=0, help="For random walks and statistical queries."),
-        _choice(
-            "--time",
-            TimeMode,
-            "Whole delays and then, within a budget, real ones; whole delays only; or real ones always.",
-        ),
-        click.option(
-            "--divergent", is_flag=True, help="For E[], A<> and -->: only runs in which time grows without bound."
-        ),
-        click.option("--timeout", type=click.FloatRange(0, min_open=True), metavar="SECONDS", help="For each query."),
-        click.option("--max-states", type=click.IntRange(1), metavar="N", help="For each query."),
-        click.option(
-            "--max-memory", metavar="SIZE", help="For each query, as in 500M or 2G.  [default: 3/4 of what is free]"
-        ),
-        click.option("--threads", type=click.IntRange(1), metavar="N", help="[default: the cores available]"),
-        _choice("--engine", EngineName, "For tests and measurements."),
-        _share("alpha", "Statistical queries: the chance that an interval misses, or that a true hypothesis fails."),
-        _share("beta", "The chance that a false hypothesis passes."),
-        _share("epsilon", "How far the ends of a probability's interval may lie from the estimate."),
-        _share("delta", "How near to its threshold a probability may get either answer."),
-        click.option("--runs", type=click.IntRange(1), metavar="N", help="Where a query does not say how many."),
-    )
-    for option in reversed(options):
-        command = option(command)
-    return command
-
-
-def options_of(settings: Mapping[str, Any]) -> Options:
-    size = settings["max_memory"]
-    return Options(**{**settings, "max_memory": None if size is None else parse_size(size)})
-
-
-def required_formulas(loaded: Loaded, formulas: Sequence[str], queries: str | None) -> list[Span]:
-    if asked := chosen_formulas(loaded, formulas, queries):
-        if loaded.system.refusals and not any(map(is_statistical, asked)):
-            raise Errors(loaded.system.refusals)
-        return asked
-    hint = f"give one with -q 'A[] not deadlock', or put some in {Path(loaded.name).with_suffix('.q')}"
-    raise InvalidError("there are no queries", hint=hint, file=queries or loaded.name)
 
 
 @click.command()

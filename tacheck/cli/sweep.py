@@ -8,8 +8,15 @@ from typing import Any
 
 import click
 
-from tacheck.cli.arguments import OUTPUT, allows_libraries, model_argument, query_arguments, split_defines
-from tacheck.cli.check import options_of, required_formulas, search_options
+from tacheck.cli.arguments import (
+    OUTPUT,
+    allows_libraries,
+    model_argument,
+    query_arguments,
+    required_formulas,
+    split_defines,
+)
+from tacheck.cli.options import options_of, search_options
 from tacheck.cli.pictures import TracePictures, output_options, write_picture
 from tacheck.cli.rows import Rows
 from tacheck.cli.status import Status, status_of, worst
