@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from itertools import count
 
 from support.audits import against_audit, against_audit_of_locks, against_audit_with_stopwatches
-from support.chances import against_interpreter
+from support.chances import against_interpreter, against_search
 from support.differential import (
     against_company,
     against_corners,
@@ -43,6 +43,7 @@ CHECKS = {
         against_intervals,
         against_intervals_with_reductions,
         against_interpreter,
+        against_search,
         against_damage,
         against_tchecker,
     )

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 import tacheck
-from support.chances import Generator, against_interpreter, sampler
+from support.chances import Generator, against_interpreter, against_search, sampler
 
 SEEDS = range(16)
 
@@ -13,6 +13,10 @@ SEEDS = range(16)
 def test_the_machine_code_makes_the_interpreters_runs():
     counts = sum((against_interpreter(seed, runs=2) for seed in SEEDS), Counter())
     assert counts["runs"] > 100 and counts["failed runs"] and counts["transitions"] > 300 and not counts["timeouts"]
+
+
+def test_a_run_stays_among_the_reachable_states():
+    assert sum(map(against_search, range(10)), Counter())["reached"] > 15
 
 
 @pytest.mark.parametrize("seed", [0, 3, 5])

@@ -1,9 +1,12 @@
-"""Random stochastic networks and queries, from a seed; and the check that both simulators make the same runs."""
+"""Random stochastic networks and queries, from a seed; and what their random runs are held against."""
 
+import math
 import random
 from collections import Counter
 from functools import lru_cache
 
+import tacheck
+from support.networks import Network, spell
 from tacheck.engines.budget import Budget, LimitReached
 from tacheck.loading import formula_of, load_text
 from tacheck.network.reals import IN_C
@@ -246,4 +249,31 @@ def against_interpreter(seed, runs=3):
         except Exception as error:
             error.add_note(f"{model}\n{query}")
             raise
+    return counts
+
+
+def _about(state):
+    """A predicate for that state, with each clock between two whole numbers. `meta` variables are not kept."""
+    places = [f"{process}.{place}" for process, place in state.locations.items()]
+    values = [f"{name} == {value:d}" for name, value in state.variables.items() if name not in ("parcel", "count")]
+    clocks = [f"{x} >= {math.floor(v - 1e-6)} && {x} <= {math.ceil(v + 1e-6)}" for x, v in state.clocks.items()]
+    return " && ".join(places + values + clocks)
+
+
+def against_search(seed):
+    """A random run of a network of plain timed automata gets nowhere that an exhaustive search does not."""
+    network = Network(seed, Network(seed).features - {"priorities"})
+    for template in network.templates:
+        template.invariants = [f"{invariant or 'true'}; 1" for invariant in template.invariants]
+    text, query = spell(network.xta()), "simulate [#<=8] { n }"
+    counts, model, native = _compare(text, query, seed, 2), tacheck.loads(text), sampler(text, query)
+    for run in range(3):
+        trace, error = native.replay(seed, run)
+        steps = trace.steps[:-1] if error and "breaks the invariant" in error.message else trace.steps
+        if steps and steps[-1].time < 20:
+            formula = f"E<> {_about(steps[-1].state)}"
+            (result,) = model.check_all([formula], max_states=20_000, threads=1, trace="none")
+            assert not (result.verdict is tacheck.Verdict.NOT_SATISFIED and result.dense), f"{text}\n{formula}"
+            counts["reached"] += result.verdict is tacheck.Verdict.SATISFIED
+            counts["not settled"] += result.verdict is not tacheck.Verdict.SATISFIED
     return counts
