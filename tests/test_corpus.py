@@ -3,6 +3,7 @@
 import json
 from functools import lru_cache
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
@@ -103,3 +104,14 @@ def test_uppaals_own_bridge():
     everyone = "E<> Viking1.safe && Viking2.safe && Viking3.safe && Viking4.safe"
     assert model.check(everyone, trace="fastest").trace.steps[-1].time == 60
     assert model.check(f"{everyone} && time <= 59").verdict is Verdict.NOT_SATISFIED
+
+
+def test_random_runs_give_the_estimates_that_uppaal_saved():
+    file = "moh-cazador+HEDA-HF-UPPAAL/models/HEDA_HF_model.xml"
+    queries = ElementTree.parse(CORPUS / file).iterfind("queries/query/result[@type='quantity']/..")
+    saved = {query.findtext("formula"): query.find("result").get("value") for query in queries}
+    for formula, value in list(saved.items())[:8]:
+        middle, _, half, *_ = value.split()
+        estimate = load(file).check(formula, runs=5000).estimate
+        assert abs(estimate.value - float(middle)) < float(half) + (estimate.high - estimate.low) / 2, formula
+    assert len(saved) >= 8

@@ -27,6 +27,7 @@ void swap(int *a, int *b) { int t = *a; *a = *b; *b = t; }
 void shift(bool *flags, int *by) { flags[2] = flags[1]; flags[1] = flags[0]; flags[0] = false; by[0] = 9; }
 void put(int n) { kept = n; }
 int get(void) { return kept; }
+int tick(void) { return ++kept; }
 void say(const char *text) { printf("%s\n", text); }
 """
 IMPORT = """import "libsmall" {
@@ -152,3 +153,17 @@ def test_special_functions_open_and_close_a_library(folder):
     (folder / "m.xta").write_text(IMPORT + edge(functions, ""))
     script = "from tacheck.loading import load_file; load_file('m.xta', {}, allow_libraries=True)"
     assert subprocess.check_output([sys.executable, "-c", script], cwd=folder, text=True).split() == names
+
+
+def test_a_random_run_passes_doubles(folder):
+    text = """double d, e[2] = {0, 1.5}; int n; process P() { state s { ; 1 }, t; init s;
+        trans s -> t { assign d = half(e[1]), n = mixed(1, d, true, "ab", e); }; } system P;"""
+    assert model_in(folder, text).check("E[#<=1; 3](max: n + d)").estimate.value == 111.75
+
+
+def test_a_random_run_that_cannot_be_repeated(folder):
+    text = "int[0,1] n; process P() { state s { ; 1 }; init s; trans s -> s { assign n = 2 * (tick() == 3); }; }"
+    starts = "void __ON_BEGIN__() { put(0); }"
+    model = model_in(folder, f"{starts} {text} system P;", 'import "libsmall" { int tick(); void put(int n); };')
+    with pytest.raises(tacheck.RunError, match="not when it was repeated"):
+        model.check("Pr[#<=5](<> false)")

@@ -83,6 +83,17 @@ def test_a_trace_shows_each_clock_that_is_set():
     assert [set(step._clocks_set) for step in trace.steps] == [set(), {"x", "y[0]"}]
 
 
+def ball(share):
+    """Its bounces die down at the time (1 + share) / (1 - share)."""
+    return f"""clock h = 5, v; urgent broadcast chan soon; process P() {{ state a {{ h' == v && v' == -10 }}; init a;
+        trans a -> a {{ guard h == 0 && v < 0; sync soon!; assign v = -{share} * v; }}; }} system P;"""
+
+
+def test_zeno_behaviour_is_not_hidden_by_rounding():
+    error = failure(ball(0.5))
+    assert "Zeno behaviour at time 3:" in error.message and error.line == 2
+
+
 def test_zeno_behaviour_comes_with_the_end_of_its_run(cli, tmp_path):
     (tmp_path / "zeno.xta").write_text(model("x <= 2", "b { }"))
     outcome = cli("check", "zeno.xta", "-q", NEVER, "--json")
@@ -98,6 +109,13 @@ def test_a_bound_that_is_never_reached(location, edge, cause):
     error = failure(model(location, edge), "Pr[x<=5](<> false)")
     assert "the bound of 5 is never reached: x has come to 1" in error.message and cause in error.message
     assert error.trace.steps
+
+
+def test_an_integrated_clock_that_touches_its_bound_has_reached_it():
+    text = "clock s, c = 1; process P() { state l { s' == c && c' == -s; 100 }; init l; trans l -> l { }; } system P;"
+    (line,) = tacheck.loads(text).check("simulate [c<=1] { s }").trajectories
+    heights = [value for _, value in line.points]
+    assert (min(heights), max(heights), *line.points[-1]) == pytest.approx((-1, 1, 1, 0), abs=0.03)
 
 
 def test_a_query_that_fails_is_named():
@@ -178,6 +196,7 @@ HEARS_TWICE = "process Q() { state s; init s; trans s -> s { select i : int[0,1]
         (model("; 1", "c { probability 2; }"), NEVER, "this weight is ignored"),
         (model("; 1", "c { sync all!; }").replace("system P", HEARS_TWICE), NEVER, "in several ways"),
         (model(), "Pr (<>[0,5] x > 3)", "MITL reads a clock only"),
+        (ball(0.8), "Pr[<=10; 1](<> false)", "again and again in no time"),
     ],
 )
 def test_what_may_be_a_mistake_draws_one_warning(text, query, words):

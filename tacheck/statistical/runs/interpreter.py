@@ -341,7 +341,8 @@ class Interpreter:
         for process, first in lacking.items():
             if first < min(shortest, limit, run.horizon - run.now):
                 message = f"{self._name(process)} can be left after any delay, but has no rate to draw one with"
-                raise RunError(message, self._at(process).span, hint="give it an exponential rate, or an invariant")
+                hint = "give it an exponential rate or an invariant, or put its edges on an urgent channel"
+                raise RunError(message, self._at(process).span, hint=hint)
         return None if self._is_after(shortest, limit) else winner, min(shortest, limit)
 
     def _earliest(self, process: Process, limit: float) -> tuple[float, float, bool]:

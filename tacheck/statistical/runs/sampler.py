@@ -46,6 +46,7 @@ class Sampler:
         self._subject, self._budget, self._interpreted = Subject(experiment, trial_index), budget, interpreted
         self._compiled = None if interpreted else Compiled(self._subject)
         self._natives: list[NativePlayer] = []
+        self._failed: tuple[int, int | None] | None = None  # the last batch's seed, and its run that failed
 
     @cached_property
     def _interpreter(self) -> Interpreter:
@@ -94,7 +95,7 @@ class Sampler:
             self._share(job, players)
         self._budget.check()
         failed = min((player.runner.number for player in players if player.run.fault), default=None)
-        done = count if failed is None else failed - first
+        done, self._failed = count if failed is None else failed - first, (seed, failed)
         return Batch(values[:done], ends[:done], sum(player.runner.steps for player in players), failed)
 
     def _share(self, job: Job, players: list[NativePlayer]) -> None:
@@ -162,9 +163,12 @@ class Sampler:
         elif has_failed and not error:
             if player is not self._interpreter:
                 self._interpreter.take_over(player.run, player.cells())
-            assert not self._interpreter.play(rounds + 1), "the interpreter does not fail where the machine code does"
+            self._interpreter.play(rounds + 1)
             error, cells = self._interpreter.error, self._interpreter.cells()
-            assert error
+        if not error and (has_failed or self._failed == (seed, run)):
+            assert self._subject.network.imports, "a run fails once, and then does not"
+            hint = "an external function must give the same result for the same arguments"
+            error = RunError("a run failed, but not when it was repeated", self._subject.trial.span, hint=hint)
         trace = tracer.closed(trace, now, cells)
         if error:
             error.trace = trace

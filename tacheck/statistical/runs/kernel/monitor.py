@@ -29,7 +29,9 @@ from tacheck.statistical.runs.kernel.run import (
 
 SPELL = 1_000_000  # transitions and steps of the integrator, in which a run must get somewhere
 MOST_IDLE_SPELLS = 10
-_PROGRESS, _FLOW = 1e-9, 1e-3  # shares of how far it has come: in any spell, and in one without a transition
+# What a spell must add, as shares of how far the run has come: to time, if it has no transition; to time or the bound's
+# measure, which is well above what a million open ends of windows add; and to that measure, if it is not to be idle.
+_FLOW, _PACE, _GROWTH = 1e-3, 1e-4, 1e-9
 FIRST_STRIDE = 1e-6
 
 
@@ -54,12 +56,13 @@ def count_work(run: Run) -> None:
     run.work += 1
     if run.work < SPELL:
         return
-    if run.steps == run.steps_before and run.now - run.now_before <= _FLOW * run.now:
+    passed, grown = run.now - run.now_before, run.highest - run.highest_before
+    if run.steps == run.steps_before and passed <= _FLOW * run.now:
         fail(run, RUNAWAY)
-    elif run.highest - run.highest_before > _PROGRESS * abs(run.highest):
-        run.idle_spells = 0
-    elif run.now - run.now_before <= _PROGRESS * run.now:
+    elif passed <= _PACE * run.now and grown <= _PACE * abs(run.highest):
         fail(run, ZENO)
+    elif grown > _GROWTH * abs(run.highest):
+        run.idle_spells = 0
     else:
         run.idle_spells += 1
         if run.idle_spells == MOST_IDLE_SPELLS:
