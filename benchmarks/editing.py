@@ -17,6 +17,7 @@ from compare import row
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 
 from support.editor import Editor
+from tacheck.loading import load_text
 
 LINES, TARGET = 2000, 0.3
 URI = "untitled:large.xta"
@@ -24,14 +25,8 @@ URI = "untitled:large.xta"
 
 def many_templates():
     """Copies of the warehouse, each with names of its own."""
-    body, listed = (Path(__file__).parent / "models" / "warehouse.xta").read_text().rsplit("system ", 1)
-    code = re.sub(r"//.*", "", body)
-    heads = re.findall(
-        r"(?m)^(?:const|typedef|process|int|bool|void|clock|chan|urgent|broadcast|meta|\})\b.*|^\}.*", code
-    )
-    reserved = "const typedef process int bool void clock chan urgent broadcast meta struct true false return"
-    reserved += " for if else while forall exists sum state init trans guard sync assign select commit not and or imply"
-    names = set(re.findall(r"\b[A-Za-z_]\w*", " ".join([*heads, listed]))) - set(reserved.split())
+    text = (Path(__file__).parent / "models" / "warehouse.xta").read_text()
+    names, (body, listed) = load_text(text, {}).system.scope.parent.symbols, text.rsplit("system ", 1)
     copies = range(LINES // body.count("\n") + 1)
 
     def renamed(text, copy):

@@ -76,6 +76,11 @@ def test_a_mistake_that_changes_the_structure_brings_no_others(old, new, line):
     assert [error.line for error in errors_of(MODEL.replace(old, new))] == [line]
 
 
+def test_a_keyword_is_suggested_only_where_it_would_fit(cli):
+    assert "did you mean" not in errors_of(MODEL.replace("state a, b", "state a, Gate b"))[0].message
+    assert "did you mean" not in cli("lint", "train-gate", "-q", "E<> Gate.").err
+
+
 def test_what_comes_before_an_unsupported_word_is_still_reported():
     first, second = errors_of(MODEL.replace("N = 2", "N =").replace("chan go;", "dynamic Child();"))
     assert (first.line, second.line, type(second)) == (1, 3, UnsupportedError)

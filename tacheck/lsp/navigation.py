@@ -77,7 +77,7 @@ def _renamable(project: Project, uri: str, position: Json) -> tuple[Span, Defini
     if found.name.text.startswith("__ON_"):
         raise InvalidError("this function is called because of its name")
     if home is project.model and project.draft.errors:
-        raise InvalidError(f"mend the syntax error on line {project.draft.errors[0].line} of the model first")
+        raise InvalidError(f"fix the syntax error on line {project.draft.errors[0].line} of the model first")
     for text, start, end in _unread(project) if home is project.model else ():
         for word in WORDS.finditer(text.text, start, end):
             if word["name"] == found.name.text:

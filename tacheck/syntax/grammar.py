@@ -79,14 +79,16 @@ def derive(text: str, rule: str, dialect: Dialect) -> Derived:
     tokens, last_faults = _tokens(parser, text, rule, stopped + _WORTH_MENDING)
     mender = Mender(parser, rule, tokens)
     mended, faults = mender.mend(), list[Fault]()
-    for at, accepted, lacking, meant in mender.mistakes[:_MOST_FAULTS]:
-        if meant:
-            message = f"what follows '{tokens[at]}' does not fit; did you mean '{_words(parser)[meant]}'?"
-            faults.append((message, tokens[at].start_pos or 0, tokens[at].end_pos or 0, False))
+    for at, accepted, lacking, misspelt in mender.mistakes[:_MOST_FAULTS]:
+        hint = f"did you mean '{_words(parser)[misspelt[1]]}'?" if misspelt else None
+        if misspelt and (word := tokens[misspelt[0]]).line != tokens[at].line:
+            faults.append(
+                (f"what follows '{word}' does not fit; {hint}", word.start_pos or 0, word.end_pos or 0, False)
+            )
         elif lacking:
             faults.append(_unfinished(tokens[at - 1], lacking[0], accepted, parser))
         elif tokens[at].type != END or tokens[at].start_pos == len(text):
-            faults.append(_unexpected(tokens[at], tokens[max(at - 2, 0) : at], accepted, text, parser))
+            faults.append(_unexpected(tokens[at], tokens[max(at - 1, 0) : at], accepted, text, parser, hint))
     patched = [*mender.patched, *([(tokens[-1].start_pos or 0, len(text))] if last_faults else [])]
     if mended is None:
         return [], faults + last_faults, [(0, len(text))]
@@ -164,7 +166,9 @@ def _unfinished(last: Token, lacking: str, accepted: set[str], parser: Lark) -> 
     return f"expected {wanted}, found the end of the line", end, end, False
 
 
-def _unexpected(token: Token, previous: list[Token], accepted: set[str], text: str, parser: Lark) -> Fault:
+def _unexpected(
+    token: Token, previous: list[Token], accepted: set[str], text: str, parser: Lark, respelling: str | None
+) -> Fault:
     at_end = token.type == END
     start, end = ((shown := previous[-1] if at_end and previous else token).start_pos or 0), shown.end_pos or 0
     if token == "\ufffd":
@@ -176,12 +180,9 @@ def _unexpected(token: Token, previous: list[Token], accepted: set[str], text: s
     found = "the end of the text" if at_end else f"'{token[:40]}'"
     line = text[text.rfind("\n", 0, start) + 1 : end]
     hint = next((advice for habit, advice in _HABITS if re.search(habit, line)), None)
-    hint = hint or _misplaced(token, expected, text[end:])
+    hint = hint or _misplaced(token, expected, text[end:]) or respelling
     if not hint and token.type == "NAME":
         hint = suggestion(token, (word for word in expected if word.isalpha()))
-    for word in [*(before for before in previous[::-1] if before.type == "NAME"), *re.findall(r"\w+", line)[:1]]:
-        if not hint and len(word) > 3 and word not in words.values():
-            hint = suggestion(word, ("process", "state", "init", "trans", "system", "commit", "typedef", "const"))
     if not hint and "NAME" in accepted and token.type != "NAME" and token.isalpha() and ";" not in expected:
         hint = f"'{token}' is a reserved word"
     if previous and (at_end or (";" in expected and previous[-1].end_line != token.line and not hint)):

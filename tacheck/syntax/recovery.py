@@ -37,13 +37,13 @@ class Mistake(NamedTuple):
     """The parser stopped at the token numbered `at`, where it would have taken one of the types `accepted`.
 
     If the real trouble is that the line before was left unfinished, `lacking` are the types that would finish it.
-    If it is a misspelt keyword, `meant` is that keyword's type.
+    If it is a `misspelt` keyword, that has the token's number and the keyword's type.
     """
 
     at: int
     accepted: set[str]
     lacking: tuple[str, ...] = ()
-    meant: str = ""
+    misspelt: tuple[int, str] | None = None
 
 
 class _Patch(NamedTuple):
@@ -83,8 +83,8 @@ class Mender:
                 patch = self._best(at)
                 if is_new and self._finishes_line(patch, at):
                     self.mistakes[-1] = Mistake(patch.start, self._accepted(patch.start), patch.put)
-                elif is_new and patch.is_respelt and self._line(patch.start) < self._line(at):
-                    self.mistakes[-1] = Mistake(patch.start, set(), meant=patch.put[0])
+                elif is_new and patch.is_respelt:
+                    self.mistakes[-1] = self.mistakes[-1]._replace(misspelt=(patch.start, patch.put[0]))
                 self._apply(patch, at)
                 changed = {*patch.put, *(token.type for token in self._tokens[patch.start : patch.end])}
                 if changed & {"LBRACE", "RBRACE"} or self._doubt(self._stacks[patch.end], patch.end, at) > _UNLIKELY:
