@@ -115,6 +115,8 @@ def test_errors_come_and_go_as_one_types(editor, model):
     ]
     editor.write(model, MODEL.replace("int n;", "int n, spare;"))
     assert said(editor, model) == [(10, 2, "spare", "'spare' is never used")]
+    editor.write(model, editor.texts[model])
+    assert len(said(editor, model)) == 1
     editor.close(model)
     assert editor.diagnostics(model, lambda found: not found) == []
 

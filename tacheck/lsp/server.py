@@ -197,12 +197,16 @@ def _place(params: Any) -> tuple[str, Json]:
 def _add_housekeeping(server: _Server) -> None:
     for change in (
         t.TEXT_DOCUMENT_DID_OPEN,
-        t.TEXT_DOCUMENT_DID_CHANGE,
         t.TEXT_DOCUMENT_DID_SAVE,
         t.TEXT_DOCUMENT_DID_CLOSE,
         t.WORKSPACE_DID_CHANGE_WATCHED_FILES,
     ):
         server.feature(change)(lambda _: server.look_again())
+
+    @server.feature(t.TEXT_DOCUMENT_DID_CHANGE)
+    def change_text(params: t.DidChangeTextDocumentParams) -> None:
+        server.look_again()
+        server.publish(params.text_document.uri)  # if it is back to a checked text: editors go by the version
 
     @server.feature(t.INITIALIZED)
     def watch_files(_: t.InitializedParams) -> None:
