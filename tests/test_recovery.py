@@ -69,6 +69,7 @@ def test_each_mistake_is_reported_once(lines):
         ("process P", "proces P", 8),
         ("sync go?; };\n}", "sync go?; };", 17),
         ("  state a", "  /* state a", 10),
+        ("  state a", "  a", 10),
         ("system P;", "system P; int late;", 18),
     ],
 )

@@ -86,7 +86,7 @@ def derive(text: str, rule: str, dialect: Dialect) -> Derived:
                 (f"what follows '{word}' does not fit; {hint}", word.start_pos or 0, word.end_pos or 0, False)
             )
         elif lacking:
-            faults.append(_unfinished(tokens[at - 1], lacking[0], accepted, parser))
+            faults.append(_unfinished(tokens[at - 1], tokens[at], lacking[0], accepted, parser))
         elif tokens[at].type != END or tokens[at].start_pos == len(text):
             faults.append(_unexpected(tokens[at], tokens[max(at - 1, 0) : at], accepted, text, parser, hint))
     patched = [*mender.patched, *([(tokens[-1].start_pos or 0, len(text))] if last_faults else [])]
@@ -159,10 +159,12 @@ def _in_postfix(tree: Tree[Token]) -> Derivation:
     return backwards[::-1]
 
 
-def _unfinished(last: Token, lacking: str, accepted: set[str], parser: Lark) -> Fault:
+def _unfinished(last: Token, following: Token, lacking: str, accepted: set[str], parser: Lark) -> Fault:
     words, end = _words(parser), last.end_pos or 0
     expected = {words[name] for name in accepted if name in words}
     wanted = f"'{words[lacking]}'" if lacking in words else _describe(expected, accepted)
+    if words.get(lacking, "").isalpha():  # a keyword begins a line
+        return f"expected {wanted} before '{following[:40]}'", following.start_pos or 0, following.end_pos or 0, False
     return f"expected {wanted}, found the end of the line", end, end, False
 
 
