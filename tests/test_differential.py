@@ -46,7 +46,7 @@ def test_each_feature_against_the_interpreter(feature):
 
 
 def test_stopwatches_that_are_only_measured():
-    assert total(against_finer_delays, range(4))["by digitization"]
+    assert total(against_finer_delays, range(4))["digitization"]
 
 
 def test_models_and_queries_that_fail():

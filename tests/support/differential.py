@@ -23,6 +23,7 @@ from tacheck.result import Verdict
 _DRAWS = 12  # networks for one seed of `against_corners`
 _TRIES = 4  # questions of each kind about one of them
 _KEEPERS = 2  # of each kind, for one seed
+_CLOCK = re.compile(r"(\S+\.)?([wxyz]\d?(\[\d\]|_renamed)?|age)")  # as the generators name them
 
 
 def answer_of(result):
@@ -167,24 +168,45 @@ def against_company(seed):
     return trial.counts
 
 
-def against_finer_delays(seed):
-    """No region graph has stopwatches. What whole delays prove about one must at least stand with quarters."""
-    rng, counts = random.Random(seed), Counter()
-    corner = Corner(seed, rng.choice(["closed", "closed", "variable bounds", "strict"]))
-    corner.clocks.append("w")
-    template = corner.templates[0]
+def _with_a_stopwatch(seed, rng):
+    """The text of a network in which w stops in some locations, and questions about it."""
+    if seed % 4 == 1:
+        network = rng.choice([Groups, Twins, Interleavings])(seed // 4 * 2)
+        templates = getattr(network, "templates", None) or [process.template for process in network.processes]
+        rates, declared, questions = ["w' == 0"], "clock w;", network.queries()
+        measures = [re.sub(r": .*$", ": w", each, count=1) for each in questions if re.match(r"(sup|inf){[^:]*}", each)]
+    else:
+        network = Corner(seed, rng.choice(["closed", "closed", "variable bounds", "strict"]))
+        network.clocks.append("w")
+        templates, rates, declared = network.templates[:1], ["w' == 0", "w' == 0", "w' == (n > 0)"], ""
+        rng.choice(templates[0].edges).guard += ["w == @1@"] * (rng.random() < 0.2)
+        places = range(1, len(templates[0].kinds))
+        measures = [f"{kind}{{P.l{index}}}: w" for kind in ("sup", "inf") for index in places]
+        questions = list(map(network.question, KINDS))
+    template = rng.choice(templates)
     for index, invariant in enumerate(template.invariants):
-        template.invariants[index] = " && ".join(filter(None, [invariant, "w' == 0" * (rng.random() < 0.5)]))
-    rng.choice(template.edges).guard += ["w == @1@"] * (rng.random() < 0.2)
-    rng.choice(template.edges).updates += ["w = 0"] * (rng.random() < 0.2)
-    whole, quarters = (Subject(spell(corner.xta(), scale)) for scale in (1, 4))
-    measures = [f"{kind}{{P.l{index}}}: w" for kind in ("sup", "inf") for index in range(1, len(template.kinds))]
-    for formula in [*measures, *map(corner.question, KINDS)]:
-        result = whole.check(spell(formula), time="integer", max_states=20_000, **rng.choice(each_engine()))
-        finer = quarters.check(spell(formula, 4), time="integer", max_states=20_000, reduced=False)
-        if result.dense and finer.verdict is not Verdict.UNKNOWN:
-            assert answer_of(result) == answer_of(_divided(finer, 4)), f"seed {seed}\n{whole.text}\n{formula}"
-            counts["by digitization" if "digitization" in result.proof else "otherwise"] += 1
+        template.invariants[index] = " && ".join(filter(None, [invariant, rng.choice(rates) * (rng.random() < 0.5)]))
+    rng.choice(rng.choice(templates).edges or template.edges).updates += ["w = 0"] * (rng.random() < 0.2)
+    return declared + network.xta(), [*measures, *questions]
+
+
+def against_finer_delays(seed):
+    """No region graph has stopwatches. What is proven about one must at least stand with quarters of a time unit."""
+    rng, counts = random.Random(seed), Counter()
+    (text, formulas), scale = _with_a_stopwatch(seed, rng), rng.choice([1, 3])
+    whole, quarters = Subject(spell(text, scale)), Subject(spell(text, 4))
+    for formula in formulas:
+        with eager_help() if seed % 2 else nullcontext():
+            options = {"time": "integer", "max_states": 20_000, "threads": 1}
+            result = whole.check(spell(formula, scale), **options, **rng.choice(each_engine()))
+        if not result.dense or (finer := quarters.check(spell(formula, 4), reduced=False, **options)).error:
+            continue
+        if finer.verdict is not Verdict.UNKNOWN:
+            about = f"seed {seed}\n{whole.text}\n{formula}"
+            assert answer_of(_divided(result, scale)) == answer_of(_divided(finer, 4)), about
+            counts.update(
+                name for name in ("digitization", "symmetry", "partial order", "slicing") if name in result.proof
+            )
     return counts
 
 
@@ -222,6 +244,6 @@ def against_itself(seed, features=None, largest=None):
 
 
 def _divided(result, scale):
-    if result.values and result.values[0].expression != "n" and isinstance(result.values[0].value, int):
+    if result.values and _CLOCK.fullmatch(result.values[0].expression) and isinstance(result.values[0].value, int):
         return replace(result, values=[replace(result.values[0], value=result.values[0].value / scale)])
     return result

@@ -10,8 +10,7 @@ from tacheck.engines.states.kernel.packing import PARENT
 from tacheck.engines.states.kernel.shards import INDEX_BITS, NO_NODE, Goal
 from tacheck.engines.states.kernel.worker import Worker
 
-LANES = 30
-ANY_LANE = (1 << LANES) - 1  # the triggers are above these
+LANES = 30  # bits; their triggers have as many, above those
 ENDS_HERE, LACKS_EXIT = 1 << 2 * LANES, 2 << 2 * LANES
 
 
