@@ -448,6 +448,11 @@ def test_the_spellings_of_next(text):
     assert list(sample(model, f"Pr {text.replace('P.b', 'P.w')}", 1)[0]) == [1]
 
 
+def test_a_template_may_be_named_x():
+    model = "process X(const int[0,1] i) { state s; init s; } system X;"
+    assert list(sample(model, "Pr[<=1](<> (X(0).s) && (X (1).s))", 1)[0]) == [1]
+
+
 # A symbolic query on a model that has chances
 
 

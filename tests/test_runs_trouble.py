@@ -185,6 +185,20 @@ def test_what_is_not_supported_is_named(text, query, words):
         tacheck.loads(text).check(query)
 
 
+@pytest.mark.parametrize(
+    ("query", "words"),
+    [
+        ("Pr (<>[3,2] P.b)", "end must be at least 3"),
+        ("Pr (!(<>[0,2] P.b))", "a temporal operator cannot stand here"),
+        ("Pr[<=n](<> P.b)", "a constant is needed"),
+        ("Pr[<=2](<> n++ > 0)", "may not change anything"),
+    ],
+)
+def test_a_bad_query_is_explained(query, words):
+    with pytest.raises(tacheck.InvalidError, match=words):
+        tacheck.loads(model()).check(query)
+
+
 HEARS_TWICE = "process Q() { state s; init s; trans s -> s { select i : int[0,1]; sync all?; }; } system P, Q"
 
 

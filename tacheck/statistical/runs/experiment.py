@@ -90,7 +90,7 @@ class _Checker(QueryChecker, RealChecker):
         checked = self.plain(e)
         value = float(self.constant(as_number(checked) if is_whole else as_value_of(REAL, checked), REAL)[0])
         if not least <= value < float("inf"):
-            raise InvalidError(f"{what} must be {'finite' if value > 0 else f'at least {least:g}'}", e.span)
+            raise InvalidError(f"{what} must be {'finite' if value >= least else f'at least {least:g}'}", e.span)
         return value
 
 
