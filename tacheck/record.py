@@ -17,7 +17,10 @@ class Record:
         cls.__match_args__ = (*cls.__match_args__, *cls.__annotations__)  # type: ignore[misc]
 
     def __init__(self, *values: object, **named: object):
-        self.__dict__.update(zip(self.__match_args__, values, strict=False), **named)
+        fields = self.__dict__
+        fields.update(zip(self.__match_args__, values))  # noqa: B905, since passing keywords doubles the time
+        if named:
+            fields.update(named)
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"{type(self).__name__} is immutable")

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from tacheck.errors import Error, Located, Remark, Span
 from tacheck.linting import lint
-from tacheck.lsp.files import WORDS, Json, Text
+from tacheck.lsp.files import Json, Text
 from tacheck.lsp.project import Project
 from tacheck.syntax import nodes as n
 from tacheck.syntax.grammar import keywords
@@ -17,6 +19,7 @@ from tacheck.syntax.queries import formula_text, is_statistical, parse_experimen
 
 ERROR, WARNING, INFORMATION = 1, 2, 3
 _UNNECESSARY = 1
+_NAMES = re.compile(r"//[^\n]*|/\*.*?\*/|([A-Za-z_][\w$#]*)", re.DOTALL)
 _MOST = 200  # in one file
 
 
@@ -73,31 +76,36 @@ def _trusted(project: Project, found: Sequence[Located]) -> Sequence[Located]:
         return found
     if not model or not draft.document.declarations:
         return []
-    declared = project.names.declared
-    heads = [*(own.syntax for own in declared), *(name for name, _ in draft.document.system[:1])]
-    starts = sorted({0, *(project.start(_first_span(head)) for head in heads)})
-    ends = [*starts[1:], len(model.text)]
-    defined: list[set[str]] = [set() for _ in starts]
-    for own in declared:
-        defined[bisect_right(starts, project.start(own.name.span)) - 1].add(own.name.text)
-    known, doubted, is_sound = set[str](), set[str](), list[bool]()
+    parts: defaultdict[int, set[str]] = defaultdict(set, {0: set()})  # by its start, the names that each declares
+    for head in (*draft.document.declarations, *(name for name, _ in draft.document.system[:1])):
+        parts[project.start(_first_span(head))].update(_declared_by(head))
+    starts = sorted(parts)
+    extents = list(pairwise([*starts, len(model.text)]))
     patched = [*draft.patched, *((at := model.at(e.line or 1, e.column or 1), at) for e in draft.errors)]
-    for start, end, own_names in zip(starts, ends, defined, strict=True):
-        words = {word["name"] for word in WORDS.finditer(model.text, start, end) if word["name"]}
-        is_mended = any(first <= end and start <= last for first, last in patched)
-        is_sound.append(not is_mended and doubted.isdisjoint(words))
+    is_mended = [any(first <= end and start <= last for first, last in patched) for start, end in extents]
+    homes = {own: bisect_right(starts, model.at(own.line, own.column or 1)) - 1 for own in found if own.line}
+    homes = {message: home for message, home in homes.items() if not is_mended[home]}
+    known, doubted, is_sound = set[str](), set[str](), list[bool]()
+    for number, (start, end) in enumerate(extents[: max(homes.values(), default=-1) + 1]):
+        words = set(_NAMES.findall(model.text, start, end)) - {""}
+        is_sound.append(not is_mended[number] and doubted.isdisjoint(words))
         if not is_sound[-1]:  # any new word in mended text may be a name that it was meant to declare
-            doubted |= own_names | (words - known - keywords() if is_mended else set())
-        known |= own_names
-    return [
-        message
-        for message in found
-        if message.line and is_sound[bisect_right(starts, model.at(message.line, message.column or 1)) - 1]
-    ]
+            doubted |= parts[start] | (words - known - keywords() if is_mended[number] else set())
+        known |= parts[start]
+    return [message for message, home in homes.items() if is_sound[home]]
 
 
 def _first_span(syntax: object) -> Span:
-    return next(node.span for node in n.walk(syntax) if isinstance(node, n.Name | n.Type))
+    return next(span for node in n.walk(syntax) if isinstance(span := vars(node).get("span"), Span))
+
+
+def _declared_by(head: object) -> list[str]:
+    match head:
+        case n.Typedef(declared=n.Declared(name=name)) | n.Declared(name=name) | n.Function(name=name):
+            return [name.text]
+        case n.Template(name=name) | n.Instantiation(name=name):
+            return [name.text]
+    return [function.name.text for function in head.functions] if isinstance(head, n.Import) else []
 
 
 def _diagnostic(message: Located, text: Text) -> Json:
