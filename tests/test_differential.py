@@ -76,7 +76,7 @@ def test_certificates_on_every_kind_of_question(theme):
 
 
 def test_groups_of_processes_that_share_little_but_time():
-    counts = total(against_groups, [2, 3, 6, *range(8, len(TRAITS))])  # between them they have every trait
+    counts = total(against_groups, [2, 3, 8, 10, 11, 12, 55, 121, 132])  # between them they have every trait
     assert all(counts[what] for what in (*TRAITS, "failures", "E<>", "A[]", "E[]", "A<>", "-->", "sup", "inf")), counts
 
 
