@@ -48,6 +48,8 @@ def test_the_json_document(cli):
         "proof": "By a witness, which the interpreter has replayed with exact clock values.",
         "reason": None,
         "values": None,
+        "estimate": None,
+        "trajectories": None,
         "error": None,
         "explanations": [],
         "trace": {
@@ -84,7 +86,7 @@ def test_a_long_run_is_folded(cli, tmp_path):
     [
         (["E<> Lamp.on"], 0),
         (["E<> Lamp.on", "A[] Lamp.off"], 1),
-        (["A[] Lamp.off", "Pr[<=10](<> Lamp.on)"], 3),
+        (["A[] Lamp.off", "control: A<> Lamp.on"], 3),
         (["control: A<> Lamp.on", "E<> 1 / uses"], 4),
         (["E<> 1 / uses", "E<> Lamp.of", "E<> true"], 2),
     ],
@@ -102,7 +104,7 @@ def test_exit_codes_and_that_every_query_is_tried(cli, queries, code):
         ("Lamp.on", "error", "this is not a query"),
         ("A<> deadlock", "error", "only be used under E<> and A[]"),
         ("E<> uses++", "error", "may not change anything"),
-        ("simulate [<=5] { uses }", "unknown", "statistical queries are not supported"),
+        ("simulate [<=5] { uses } under Plan", "unknown", "under a strategy are not supported"),
         ("strategy s = control: A[] true", "unknown", "game queries are not supported"),
     ],
 )

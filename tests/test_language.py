@@ -235,7 +235,7 @@ def test_invalid_models(text, marked, message):
         (edge("typedef struct { int a; double d; } t; t u, v;", "guard u == v;"), "double"),
         (edge("clock x, y;", "guard x + y <= 1;"), "sum of clocks"),
         (edge("clock x;", "guard 2 * x <= 1;"), "not a timed-automata constraint"),
-        (edge("clock x, y;", "assign x = y;"), "only be set to an integer"),
+        (edge("clock x, y;", "assign x = y;"), "copying one clock to another"),
         (edge("chan c;", "sync c;"), "without ! or ?"),
         ("clock x; process P() { state s { x' == 2 }; init s; } system P;", "rates other than 0 and 1"),
     ],
