@@ -207,6 +207,7 @@ HEARS_TWICE = "process Q() { state s; init s; trans s -> s { select i : int[0,1]
     [
         (model("; 1", "c { sync one!; }"), NEVER, "'one' is not a broadcast channel"),
         (model("; 1 / 2", "c { }"), NEVER, "this rate is 0"),
+        (model("; 1", "f { }", rest="f -> c { }, f -> c { probability 1 / 4; }"), NEVER, "this weight is 0"),
         (model("; 1", "c { probability 2; }"), NEVER, "this weight is ignored"),
         (model("; 1", "c { sync all!; }").replace("system P", HEARS_TWICE), NEVER, "in several ways"),
         (model(), "Pr (<>[0,5] x > 3)", "MITL reads a clock only"),

@@ -154,9 +154,10 @@ def _check_network(network: Network, formula: Span, context: Context) -> None:
                 raise UnsupportedError(message, edge.channel.span, hint="lead the branch to a committed location first")
             if edge.weight and not is_branch:
                 context.warn("this weight is ignored, as the edge does not leave a branchpoint", edge.weight.span)
-        for rate in filter(None, (location.rate for location in template.locations)):
-            if isinstance(rate, c.Literal) and rate.value == 0 and "/" in rate.span.text:
-                context.warn("this rate is 0, as it divides integers", rate.span, "write 1:2 or 0.5 for a half")
+        rates = (("rate", location.rate) for location in template.locations)
+        for what, e in (*rates, *(("weight", edge.weight) for edge in template.edges)):
+            if isinstance(e, c.Literal) and e.value == 0 and "/" in e.span.text:
+                context.warn(f"this {what} is 0, as it divides integers", e.span, "write 1.0 / 2 or 0.5 for a half")
     channels = (edge.channel for template in network.templates for edge in template.edges if is_binary(edge))
     if binary := next(channels, None):
         message = f"'{binary.span.text}' is not a broadcast channel, so a sender waits until it has a receiver"
