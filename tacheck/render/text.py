@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 from typing import TYPE_CHECKING, NamedTuple
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from tacheck.errors import Error, Located
 from tacheck.render.changes import assignments, changes, folded, spell
 from tacheck.render.lettering import packed
-from tacheck.result import Blocked, Explanation, Result, Value, Verdict
+from tacheck.result import Blocked, Explanation, Result, Value
 from tacheck.statistical.wording import interval_text
 from tacheck.trace.named import State, Step, Trace
 
@@ -17,10 +18,12 @@ if TYPE_CHECKING:
     from tacheck.expected import Expectation
 
 _STYLES = {
-    Verdict.SATISFIED: "bold green",
-    Verdict.NOT_SATISFIED: "bold red",
-    Verdict.UNKNOWN: "bold yellow",
-    Verdict.ERROR: "bold red",
+    "satisfied": "bold green",
+    "not satisfied": "bold red",
+    "estimated": "bold",
+    "simulated": "bold",
+    "unknown": "bold yellow",
+    "error": "bold red",
 }
 _SOURCE_WIDTH = 100
 _CELL_WIDTH = 60
@@ -71,9 +74,21 @@ def _columns(text: str) -> int:
     return cell_len(text)
 
 
+def outcome_word(result: Result) -> str:
+    """The verdict, unless random runs only measured something: a probability of 0 is not "satisfied"."""
+    if result._sample and result._is_answered and result._sample.kind not in ("test", "comparison"):
+        return "estimated" if result.estimate else "simulated"
+    return result.verdict.value
+
+
+def outcome_counts(results: Iterable[Result]) -> dict[str, int]:
+    counts = Counter(map(outcome_word, results))
+    return {word: counts[word] for word in _STYLES if counts[word]}
+
+
 def answer_text(result: Result) -> str:
     """The verdict, or the values that stand for it."""
-    if result._sample and result._is_answered and result._sample.kind not in ("test", "comparison"):
+    if outcome_word(result) != result.verdict.value:
         return interval_text(result.estimate) if result.estimate else "simulated"
     return ", ".join(map(_value, result.values)) if result.values else result.verdict.value
 
@@ -87,7 +102,7 @@ def effort_text(result: Result) -> str:
 def result_lines(result: Result, number: int | None = None, expected: Expectation | None = None) -> Iterator[Line]:
     yield [Piece(f"{number}. " if number else "", "dim"), Piece(result.query, "bold")]
     figures = f"  ({effort}, {result.seconds:.2f} s)" if (effort := effort_text(result)) else ""
-    yield [Piece("   "), Piece(answer_text(result), _STYLES[result.verdict]), Piece(figures, "dim")]
+    yield [Piece("   "), Piece(answer_text(result), _STYLES[outcome_word(result)]), Piece(figures, "dim")]
     if expected and result._is_answered:
         by = ", as UPPAAL saved it in the file" * expected.is_saved
         is_met = expected.is_met_by(result)
@@ -113,8 +128,8 @@ def result_lines(result: Result, number: int | None = None, expected: Expectatio
 
 def summary_lines(results: Sequence[Result], expected: Sequence[Expectation] | None) -> Iterator[Line]:
     if len(results) > 1:
-        counts = {verdict.value: sum(result.verdict is verdict for result in results) for verdict in Verdict}
-        summary = f"{len(results)} queries: " + ", ".join(f"{count} {word}" for word, count in counts.items() if count)
+        counts = outcome_counts(results)
+        summary = f"{len(results)} queries: " + ", ".join(f"{count} {word}" for word, count in counts.items())
         if expected:
             met = [
                 each.is_met_by(result) for each, result in zip(expected, results, strict=True) if result._is_answered

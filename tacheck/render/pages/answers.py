@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from base64 import b64encode
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
 from tacheck.loading import Loaded
 from tacheck.render.changes import Titled
 from tacheck.render.pages.frame import Page, page
 from tacheck.render.pages.viewer import Shown, Viewer
-from tacheck.render.text import Line, answer_text, as_text, effort_text
-from tacheck.result import Result, Verdict
+from tacheck.render.text import Line, answer_text, as_text, effort_text, outcome_counts, outcome_word
+from tacheck.result import Result
 from tacheck.statistical.wording import interval_text
 
 
@@ -24,13 +23,13 @@ def answers_page(
         for number, result in enumerate(results, 1)
         if number in traces
     ]
-    counts = Counter(result.verdict for result in results)
     return page(
         "answers.html",
         loaded.label,
         Viewer(loaded, shown, rows),
         answers=[(result, answer_text(result), effort_text(result), _plot(result, loaded.label)) for result in results],
-        counts={verdict.value: counts[verdict] for verdict in Verdict if counts[verdict]},
+        counts=outcome_counts(results),
+        outcome=outcome_word,
         interval=interval_text,
         titles={number: titled.title for number, titled in traces.items()},
         warnings=[*loaded.system.warnings, *(warning for result in results for warning in result.warnings)],
