@@ -73,6 +73,8 @@ def find_model(name: str) -> tuple[Path, str]:
         return bundled[name], bundled[name].name
     if os.path.isdir(name):
         raise InvalidError("this is a folder, not a model", file=name)
+    if re.search(r"\bsystem\s[^;]*;", name):
+        raise InvalidError("this is a model's text, not the name of a file", hint="in Python, `loads` reads text")
     beside = [name + suffix for suffix in (".xta", ".xml", ".ta") if os.path.isfile(name + suffix)]
     hint = f"did you mean '{beside[0]}'?" if beside else suggestion(name, bundled)
     raise InvalidError("there is no such file", hint=hint or "`tacheck examples` lists the bundled models", file=name)
@@ -109,6 +111,8 @@ def load_text(
     source = text_source(text, "<text>")
     try:
         Limit.FILE_SIZE.enforce(len(text), None, source.file)
+        if re.fullmatch(r"[^;<\n]*\.(xta|ta|xml)", text):
+            raise InvalidError(f"{text} is the name of a file, not a model's text", hint="`load` reads a file")
         if source.text.lstrip().startswith("<"):
             # A string has no encoding to declare, and may start with blank lines, which a declaration may not follow.
             document = _read_xml(

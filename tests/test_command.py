@@ -223,6 +223,12 @@ def test_lint_finds_locations_that_cannot_be_entered(cli, tmp_path):
         (["lamp"], "did you mean 'lamp.xta'?"),
         (["fischer.xta"], "no such file; did you mean 'fischer'?"),
         (["lamp.xta", "E<> Lamp.on"], "a formula goes after -q"),
+        (["lamp.xta", "E[<=10](max: uses)"], "a formula goes after -q"),
+        (["bridge", "-D", "PACE=1", "PACE=2", "PACE=5", "PACE=8"], "a list needs quotes"),
+        (["bridge", "-q", "E<> true", "-D", "CAPACITY=3", "LIMIT=9"], "needs a -D of its own"),
+        (["bridge", "-D", "LIMIT=12..18"], "use `tacheck sweep`"),
+        (["bridge", "-D", "PACE=1,2,5,8"], "-D 'PACE={1,2,5}'"),
+        (["bridge", "-D", "PACE=[1,2,5,8]"], "-D 'PACE={1,2,5}'"),
         (["bridge", "--svg", "out.jpg"], "this picture is SVG"),
         (["bridge", "--svg", "out.svg", "--trace", "none"], "nothing to draw"),
         (["bridge", "-D", "N=5"], "must be changed together"),
@@ -231,6 +237,14 @@ def test_lint_finds_locations_that_cannot_be_entered(cli, tmp_path):
 def test_slips_on_the_command_line(cli, arguments, message):
     outcome = cli("check", *arguments)
     assert outcome.code == 2 and message in outcome.err
+
+
+def test_an_estimate_is_not_counted_as_satisfied(cli, tmp_path):
+    queries = ["Pr[<=1](<> Party.across)", "simulate [<=1] { now }", "Pr[<=1](<> Party.across) <= 0.5"]
+    outcome = ask(cli, *queries, options=["--html", "page.html"], model="dawdlers")
+    assert outcome.code == 0 and "3 queries: 1 satisfied, 1 estimated, 1 simulated" in outcome.out
+    marks = re.findall(r'class="verdict ([\w-]+)"', (tmp_path / "page.html").read_text())
+    assert marks == ["satisfied", "estimated", "simulated", "estimated", "simulated", "satisfied"]
 
 
 def test_check_shows_the_two_traps(cli):

@@ -49,3 +49,10 @@ def test_a_bad_path_is_an_error(tmp_path, monkeypatch, path):
         with pytest.raises(tacheck.InvalidError):
             thing.save(path)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_file_and_a_text_are_told_apart():
+    with pytest.raises(tacheck.InvalidError, match="`loads` reads text"):
+        tacheck.load(FAILING)
+    with pytest.raises(tacheck.InvalidError, match="`load` reads a file"):
+        tacheck.loads("my models/lamp.xta")

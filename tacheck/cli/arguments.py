@@ -51,9 +51,18 @@ def model_to_read(command: F) -> F:
     return click.argument("model", callback=_remember_model, is_eager=True)(defines(command))
 
 
+def _refuse_stray_define(_: click.Context, __: click.Parameter, queries: str | None) -> str | None:
+    """A shell makes two words of an unquoted PACE={1,2}, and the second would be taken for the query file."""
+    if queries and re.match(r"\w+=[^=]*$", queries) and not os.path.exists(queries):
+        hint = "each constant needs a -D of its own, and a list needs quotes, as in -D 'PACE={1,2,5}'"
+        raise InvalidError(f"{queries} is not a query file", hint=hint)
+    return queries
+
+
 def query_arguments(command: F) -> F:
     formulas = click.option("-q", "--query", "formulas", multiple=True, metavar="FORMULA", help="A query; repeatable.")
-    return click.argument("queries", required=False, metavar="[QUERIES.q]")(formulas(command))
+    file = click.argument("queries", required=False, metavar="[QUERIES.q]", callback=_refuse_stray_define)
+    return file(formulas(command))
 
 
 def split_defines(defines: Sequence[str]) -> tuple[dict[str, str], list[Remark]]:
@@ -70,6 +79,10 @@ def split_defines(defines: Sequence[str]) -> tuple[dict[str, str], list[Remark]]
 
 def load_model(model: str, defines: Sequence[str], *, to_run: bool = True) -> Loaded:
     constants, repeated = split_defines(defines)
+    for name, value in constants.items():
+        if re.match(r"[-\w\s.]*(\.\.|,)|\s*\[", value):
+            hint = f"write an array as in -D '{name}={{1,2,5}}'; to try several values in turn, use `tacheck sweep`"
+            raise InvalidError(f"-D {name}={value} is not one value", hint=hint)
     loaded = load_file(model, constants, allow_libraries=allows_libraries(), to_run=to_run)
     return loaded._replace(system=loaded.system.but(warnings=(*repeated, *loaded.system.warnings)))
 
@@ -87,7 +100,7 @@ def chosen_formulas(loaded: Loaded, formulas: Sequence[str], queries: str | None
         if queries:
             complain(Remark("not read, since -q is given", file=queries))
         return list(filter(is_formula, (formula_of(formula, "-q") for formula in formulas)))
-    if queries and re.search(r"<>|\[\]|-->|^(sup|inf|bounds)\b.*:", queries) and not os.path.exists(queries):
+    if queries and re.search(r"<>|\[\]|<=|-->|^(sup|inf|bounds)\b.*:", queries) and not os.path.exists(queries):
         raise InvalidError("there is no such file", hint="a formula goes after -q", file=queries)
     return read_formulas(Path(queries), queries) if queries else loaded.own_formulas()
 
