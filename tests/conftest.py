@@ -1,4 +1,5 @@
 import json
+import signal
 from collections import Counter
 from contextlib import chdir
 from typing import NamedTuple
@@ -7,6 +8,9 @@ import pytest
 from hypothesis import settings
 
 from tacheck.cli.entry import run
+
+# A shell starts a background job with Ctrl-C ignored, and the commands that the tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -142,7 +142,7 @@ def test_nothing_is_loaded_unasked(tmp_path):
 )
 def test_errors(folder, imports, labels, words):
     with pytest.raises(tacheck.Error) as raised:
-        model_in(folder, edge("", labels), imports)
+        model_in(folder, edge("", labels), imports).check("E<> true")
     assert words in raised.value.message
     assert raised.value.line == 1
 
