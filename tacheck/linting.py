@@ -27,8 +27,7 @@ def lint(system: System, formulas: Sequence[Span]) -> tuple[list[Error], list[Re
     elif len(sampled) < len(formulas):
         errors += system.refusals
     elif not sampled:
-        refusal = system.refusals[0]
-        warnings.append(Remark.of(refusal, "only statistical queries can be asked of this model"))
+        warnings.append(Remark.of(system.explained_refusal()))
     for formula in sampled if system.refusals else formulas:
         try:
             warnings += _warnings(formula, system)

@@ -211,6 +211,30 @@ def test_lint_warnings(cli, tmp_path):
         assert expected in outcome.err
 
 
+@pytest.mark.parametrize(
+    ("declarations", "options", "warning"),
+    [
+        ("const double R = 1/2;", [], "1/2 is 0, as it divides integers"),
+        ("const double R = 0.5;", ["-D", "R=3/2"], "3/2 is 1,"),
+        ("const int K = 4; double r[2] = { 0.5, -(1 / K) * 2.0 };", [], "1 / K is 0,"),
+        ("const double R = 1.0 * 1/2 + 4/2 + 1/2.0; const int K = 1/2; double z = 1/0;", [], None),
+        ("int n; bool f() { return 0 <= n < 3; }", [], "write 0 <= n && n < 3"),
+        ("int n; bool f() { return (0 <= n) < 3 && n + 1 < 3 && 0 < n == true; }", [], None),
+    ],
+)
+def test_arithmetic_that_seldom_means_what_it_says(cli, tmp_path, declarations, options, warning):
+    (tmp_path / "m.xta").write_text(declarations + " process P() { state s; init s; } system P;")
+    warnings = ask(cli, "E<> true", options=[*options, "--json"], model="m.xta").json["warnings"]
+    assert [warning in each["message"] for each in warnings] == [True] if warning else not warnings
+
+
+def test_a_model_for_random_runs_says_so_when_it_is_searched(cli, tmp_path):
+    (tmp_path / "m.xta").write_text("clock y = 9; process P() { state s { y' == -y }; init s; } system P;")
+    asked = (ask(cli, *others, "E<> P.s", model="m.xta") for others in ([], ["Pr[<=1](<> y < 5)"]))
+    for outcome in (*asked, cli("audit", "m.xta"), cli("lint", "m.xta")):
+        assert "only statistical queries can be asked of this model" in outcome.err
+
+
 def test_lint_finds_locations_that_cannot_be_entered(cli, tmp_path):
     (tmp_path / "m.xta").write_text(LAMP.replace("x <= STEPS[1] }", "x >= STEPS[1] }, spare"))
     err = cli("lint", "m.xta").err

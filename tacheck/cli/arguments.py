@@ -108,7 +108,7 @@ def chosen_formulas(loaded: Loaded, formulas: Sequence[str], queries: str | None
 def required_formulas(loaded: Loaded, formulas: Sequence[str], queries: str | None) -> list[Span]:
     if asked := chosen_formulas(loaded, formulas, queries):
         if loaded.system.refusals and not any(map(is_statistical, asked)):
-            raise Errors(loaded.system.refusals)
+            raise Errors([loaded.system.explained_refusal(), *loaded.system.refusals[1:]])
         return asked
     hint = f"give one with -q 'A[] not deadlock', or put some in {Path(loaded.name).with_suffix('.q')}"
     raise InvalidError("there are no queries", hint=hint, file=queries or loaded.name)

@@ -199,15 +199,19 @@ class Checker(CallChecker):
             rest = f"{e.op} {e.right.span.text}"
             hint = f"for the other reading write not ({e.left.operand.span.text} {rest})"
             self.context.warn(f"this means ({e.left.span.text}) {rest}", e.span, hint)
-        return self.combined(e, self.check(e.left), self.check(e.right))
+        left, right = self.check(e.left), self.check(e.right)
+        if e.op in _COMPARISONS[:4] and isinstance(e.left, n.Binary):
+            hint = f"write {e.left.span.text} && {e.left.right.span.text} {e.op} {e.right.span.text}"
+            if is_timed(left):
+                raise InvalidError("comparisons do not chain", left.span, hint=hint)
+            if e.left.op in _COMPARISONS[:4]:
+                self.context.warn(f"comparisons do not chain, so {e.left.span.text} counts as 0 or 1", e.span, hint)
+        return self.combined(e, left, right)
 
     def combined(self, e: n.Binary, left: c.Expr, right: c.Expr) -> c.Expr:
         if left.type in _CLOCK_VALUES or right.type in _CLOCK_VALUES:
             left, right = self.whole(e.left, left), self.whole(e.right, right)
         types = (left.type, right.type)
-        if e.op in _COMPARISONS[:4] and is_timed(left) and isinstance(e.left, n.Binary):
-            hint = f"write {e.left.span.text} && {e.left.right.span.text} {e.op} {e.right.span.text}"
-            raise InvalidError("comparisons do not chain", left.span, hint=hint)
         if e.op == "imply":
             return logical(e.span, "||", [self.negated(as_condition(left)), as_condition(right)]).but(form="imply")
         if e.op == "xor" or (e.op in ("==", "!=") and Other.TIMED in types):

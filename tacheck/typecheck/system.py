@@ -56,8 +56,13 @@ class System(Record):
     @property
     def network(self) -> Network:
         if self.refusals:
-            raise copy(self.refusals[0])
+            raise self.explained_refusal()
         return self.checked
+
+    def explained_refusal(self) -> Error:
+        refusal = copy(self.refusals[0])
+        refusal.message += "; only statistical queries can be asked of this model"
+        return refusal
 
     def value_of(self, constant: str) -> Data:
         """Of a global constant. None for what cannot be known."""
