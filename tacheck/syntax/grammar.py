@@ -26,6 +26,9 @@ _HABITS = (
     (r"\bfor\s*\(\s*int$", "declare the counter at the top of the block, or write for (i : int[0,N])"),
     (r"\bcommitted$", "the keyword is 'commit'"),
     (r"[{;]\s*update$|^\s*update$", "the keyword is 'assign'"),
+    (r"[{;]\s*weight$|^\s*weight$", "the keyword is 'probability'"),
+    (r"(^|,|\bstate)\s*\w+\s*\{(?!\s*(select|guard|sync|assign)\b)[^{};]*<[^{};]*;\s*\}$", "an invariant has no ';'"),
+    (r"^\s*[AE](<>|\[\]).*;$", "a query has no ';'"),
     (r"\bbroadcast\s+urgent$", "write 'urgent broadcast'"),
     (r"\bsystem\b.*\($", "name the process first: 'P1 = P(1); system P1;'"),
     (r"\b0x\w*$", "numbers are decimal"),
@@ -176,7 +179,8 @@ def _unexpected(
     if token == "\ufffd":
         return "this is not UTF-8 text; save the file as UTF-8", start, end, False
     if token.type == _STRAY:
-        return f"unexpected character {str(token)!r}", start, end, False
+        advice = "; a comment starts with //, and a constant is declared as in const int N = 3;" * (token == "#")
+        return f"unexpected character {str(token)!r}{advice}", start, end, False
     words = _words(parser)
     expected = {words[name] for name in accepted if name in words}
     found = "the end of the text" if at_end else f"'{token[:40]}'"

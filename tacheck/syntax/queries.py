@@ -13,6 +13,11 @@ _LINE = re.compile(rf"(?:{_COMMENT}|\\[ \t]*\n|[^\n])+", re.DOTALL)
 _HEADING = re.compile(r"([=*#~-])\1.*|__(?!.*-->).*")  # a name can begin with underscores, and so can a leads-to
 _QUANTIFIER = re.compile(r"(?<![\w.])[AE](<>|\[\])")
 _STATISTICAL = r"(?!.*-->)((Pr|simulate)\b|E\s*\[\s*[^\]\s])"  # a leads-to can begin with a variable of such a name
+_EXAMPLES = {  # of statistical queries, by their first letter
+    "P": "Pr[<=10](<> p), Pr[<=10](<> p) >= 0.9 or Pr (<>[0,10] p)",
+    "E": "E[<=10; 100](max: e)",
+    "s": "simulate [<=10; 3] { a, b }",
+}
 _OTHER_ENGINES = (
     (r"^Pmax\b", "Pmax queries"),
     (r"^(strategy|control|control_t|(min|max)(E|Pr)|(save|load)Strategy)\b|\bcontrol\s*:", "game queries"),
@@ -68,9 +73,10 @@ def _piece(formula: Span) -> Source:
 def parse_experiment(formula: Span) -> Experiment:
     try:
         experiment: Experiment = parse(_piece(formula), "query", "statistical")
-    except SyntaxFault:
-        if re.search(r"\bunder\s+\w+", formula_text(formula)):
+    except SyntaxFault as fault:
+        if re.search(r"\bunder\s+\w+", text := formula_text(formula)):
             raise UnsupportedError("queries under a strategy are not supported", formula) from None
+        fault.message += f"; such a query is written as in {_EXAMPLES[text[0]]}"
         raise
     return experiment
 
@@ -92,7 +98,7 @@ def parse_query(formula: Span) -> Query:
             hint = "for `A[] (p imply A<> q)` write p --> q; otherwise ask the parts as queries of their own"
             raise InvalidError(f"{inner.text} can only begin a query, and cannot be nested", inner, hint=hint) from None
         if isinstance(error, SyntaxFault) and not re.match(r"[AE](<>|\[\])|(sup|inf|bounds)\s*[:{]|.*-->", text):
-            hint = "write E<> p, A[] p, E[] p, A<> p, p --> q, sup: e, inf: e or bounds: e"
+            hint = "write E<> p, A[] p, E[] p, A<> p, p --> q, sup: e, inf: e, bounds: e or Pr[<=10](<> p)"
             raise InvalidError("this is not a query", start, hint=hint) from None
         raise
     return query
