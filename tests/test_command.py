@@ -253,7 +253,7 @@ def test_lint_finds_locations_that_cannot_be_entered(cli, tmp_path):
         (["lamp.xta", "E<> Lamp.on"], "a formula goes after -q"),
         (["lamp.xta", "E[<=10](max: uses)"], "a formula goes after -q"),
         (["bridge", "-D", "PACE=1", "PACE=2", "PACE=5", "PACE=8"], "a list needs quotes"),
-        (["bridge", "-q", "E<> true", "-D", "CAPACITY=3", "LIMIT=9"], "needs a -D of its own"),
+        (["bridge", "-D", "CAPACITY=3", "LIMIT=9"], "needs a -D of its own"),
         (["bridge", "-D", "LIMIT=12..18"], "use `tacheck sweep`"),
         (["bridge", "-D", "PACE=1,2,5,8"], "-D 'PACE={1,2,5}'"),
         (["bridge", "-D", "PACE=[1,2,5,8]"], "-D 'PACE={1,2,5}'"),
@@ -265,6 +265,11 @@ def test_lint_finds_locations_that_cannot_be_entered(cli, tmp_path):
 def test_slips_on_the_command_line(cli, arguments, message):
     outcome = cli("check", *arguments)
     assert outcome.code == 2 and message in outcome.err
+
+
+def test_a_stray_constant_beside_a_query_is_only_a_warning(cli):
+    outcome = cli("check", "bridge", "-D", "CAPACITY=3", "LIMIT=9", "-q", "E<> true")
+    assert outcome.code == 0 and "warning: LIMIT=9 is not a query file; each constant needs a -D" in outcome.err
 
 
 def test_an_estimate_is_not_counted_as_satisfied(cli, tmp_path):

@@ -114,7 +114,8 @@ def _panels(outcome: Outcome) -> list[_Panel]:
             _Panel(query, number, f"{cut(heading, 70)}  [{printable(item)}]" if len(items) > 1 else heading)
             for number, item in enumerate(items)
         ] or [_Panel(query, None, heading)]
-    return panels
+    # A `simulate` has nothing to show at any point.
+    return [each for each in panels if any(each.shows(point) != "no value" for point in outcome.points)] or panels
 
 
 def _draw(outcome: Outcome, figure: Figure) -> None:
