@@ -18,13 +18,15 @@ except ImportError:
 MOST_BYTES, MOST_ENTRIES = 128 << 20, 1000
 _SLACK = 1 / 8  # of either limit: what a process may add before it goes through the folder again
 _room = 0.0  # what is left of that
-_passing: tuple[str, ...] = ()
+_OF_ONE_MODEL = ("module-", "text-")
+_GRACE = 7 * 86_400 * 10**9  # nanoseconds, for the kernels and parse tables, which take seconds to make and serve all
+_keeps_models = True
 
 
-def keep_no_more(*kinds: str) -> None:
-    """For a process that makes thousands of such entries, each to be used once. They would push out all the rest."""
-    global _passing
-    _passing = tuple(f"{kind}-" for kind in kinds)
+def keep_no_more_models() -> None:
+    """For a process that makes thousands, each to be used once. They would push out those that the user works on."""
+    global _keeps_models
+    _keeps_models = False
 
 
 def fingerprint(*parts: str | bytes | Path) -> str:
@@ -66,7 +68,7 @@ def write_cached(name: str, data: bytes) -> None:
     """Keeps nothing where it cannot write, as in a read-only home: then every run rebuilds the entry."""
     global _room
     share = max((32 + len(data)) / MOST_BYTES, 1 / MOST_ENTRIES)
-    if share > _SLACK or name.startswith(_passing):
+    if share > _SLACK or (name.startswith(_OF_ONE_MODEL) and not _keeps_models):
         return
     folder = _folder()
     try:
@@ -87,7 +89,8 @@ def _evict(folder: Path) -> None:
     for entry in os.scandir(folder):
         with suppress(OSError):  # another run has just evicted it
             status = entry.stat()
-            entries.append((max(status.st_atime_ns, status.st_mtime_ns), status.st_size, entry.path))
+            grace = 0 if entry.name.startswith(_OF_ONE_MODEL) else _GRACE
+            entries.append((max(status.st_atime_ns, status.st_mtime_ns) + grace, status.st_size, entry.path))
     total = 0
     for count, (_, size, path) in enumerate(sorted(entries, reverse=True), 1):
         total += size

@@ -1,3 +1,4 @@
+import gc
 import json
 import signal
 from collections import Counter
@@ -11,6 +12,7 @@ from tacheck.cli.entry import run
 
 # A shell starts a background job with Ctrl-C ignored, and the commands that the tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+gc.set_threshold(100_000)  # as in the command
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -61,6 +61,15 @@ def test_the_entry_that_was_used_longest_ago_goes_first(folder, monkeypatch):
     assert set(os.listdir(folder)) == {"new", "old0", *(f"old{number}" for number in range(3, 16))}
 
 
+def test_many_models_do_not_push_out_a_kernel(folder, monkeypatch):
+    monkeypatch.setattr(cache, "MOST_ENTRIES", 16)
+    for name in ("states-old-O2", "states-new-O2", *(f"module-{number}-O0" for number in range(40))):
+        cache.write_cached(name, b"x")
+        if name == "states-old-O2":
+            os.utime(folder / name, (0, 0))
+    assert [name for name in os.listdir(folder) if name.startswith("states")] == ["states-new-O2"]
+
+
 @pytest.mark.parametrize("size", [1, 900])
 def test_it_never_outgrows_its_limits(folder, monkeypatch, size):
     monkeypatch.setattr(cache, "MOST_ENTRIES", 40)

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from tacheck.cache import keep_no_more
+from tacheck.cache import keep_no_more_models
 from tacheck.errors import InvalidError
 from tacheck.limits import allow_deep_nesting
 from tacheck.lsp.files import Files
@@ -37,7 +37,7 @@ def _serve(files: Files, feature: Callable[..., object], *arguments: object) -> 
     """In the child."""
     allow_deep_nesting()
     gc.set_threshold(200_000, 2, 2)  # checking a model makes many objects, and its garbage all at once
-    keep_no_more("text")
+    keep_no_more_models()
     key = next(file.uri for file in files[:2] if file)
     last = _projects.pop(key, None)
     _projects[key] = last if last and last.files == files else Project(files, last.reader if last else None)

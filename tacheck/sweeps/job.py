@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tacheck.api import Model
-from tacheck.cache import keep_no_more
+from tacheck.cache import keep_no_more_models
 from tacheck.cluster import memory_share, stop_if_unwanted
 from tacheck.engines.machine import default_memory, spare_address_space
 from tacheck.errors import Error, Errors, RunError, Span
@@ -91,7 +91,7 @@ def run(job: Job) -> Point:
     started = time.monotonic()
     gc.set_threshold(100_000)  # as in the command
     spare_address_space()
-    keep_no_more("module", "text")
+    keep_no_more_models()
     try:
         return _answered(job)
     except Errors as found:
