@@ -6,7 +6,9 @@ python benchmarks/statistical.py [SECONDS FOR EACH FIGURE]
 import resource
 import sys
 import time
+from statistics import median
 
+from compare import row
 from tacheck.engines.budget import Budget
 from tacheck.loading import formula_of, load_text
 from tacheck.statistical.runs.experiment import check_experiment
@@ -47,35 +49,33 @@ process Gate() {
 system Train, Gate;
 """
 QUERY = "Pr[<=1000](<> Train(0).crossing && Train(1).crossing)"
-BATCH = 5_000
+BATCH, SPELLS = 5_000, 15
 
 
 def speed(sampler, seconds, batch):
-    """The best of five spells: by the clock on the wall, and for each second of processor time."""
-    best = 0.0, 0.0
-    for _ in range(5):
-        began, used, steps, runs = time.perf_counter(), time.process_time(), 0, 0
-        while time.perf_counter() - began < seconds / 5:
-            steps += sampler.sample(1, runs, batch).steps
-            runs += batch
-        best = max(best[0], steps / (time.perf_counter() - began)), max(best[1], steps / (time.process_time() - used))
-    return best
+    began, steps, runs = time.perf_counter(), 0, 0
+    while time.perf_counter() - began < seconds:
+        steps += sampler.sample(1, runs, batch).steps
+        runs += batch
+    return steps / (time.perf_counter() - began)
 
 
-def main(seconds=5.0):
+def main(seconds=15.0):
     experiment = check_experiment(formula_of(QUERY), load_text(MODEL, {}).system)
     one, two = (Sampler(experiment, 0, Budget(threads=threads)) for threads in (1, 2))
-    speed(one, 1, BATCH)  # until its code is optimised
-    rows = {
-        "interpreter": speed(Sampler(experiment, 0, Budget(), interpreted=True), seconds, 1),
-        "one thread": speed(one, seconds, BATCH),
-        "two threads": speed(two, seconds, BATCH),
+    speed(one, 3, BATCH)  # until its code is optimised
+    ways = {
+        "The interpreter": (Sampler(experiment, 0, Budget(), interpreted=True), 1),
+        "One thread": (one, BATCH),
+        "Two threads": (two, BATCH),
     }
-    before = None
-    for name, (wall, processor) in rows.items():
-        gain = f", {wall / before:,.2f} times the line before" if before else ""
-        print(f"{name:12} {wall:12,.0f} transitions a second ({processor:,.0f} for one of processor time){gain}")
-        before = wall
+    # They take turns, so that a machine whose speed drifts treats them alike.
+    spells = [[speed(sampler, seconds / SPELLS, batch) for sampler, batch in ways.values()] for _ in range(SPELLS)]
+    row("Runs by", "Transitions a second, median", "Least", "Most", "Times the row before")
+    row(*["---"] * 5)
+    for index, name in enumerate(ways):
+        own, gains = [spell[index] for spell in spells], [spell[index] / spell[index - 1] for spell in spells]
+        row(name, *(f"{pick(own):,.0f}" for pick in (median, min, max)), f"{median(gains):,.2f}" if index else "")
     done = 0
     for runs in (BATCH, 10 * BATCH, 100 * BATCH)[: 2 + (seconds >= 5)]:
         while done < runs:
