@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 MINUTES ?= 30
 
-.PHONY: demo test lint soak benchmark readme
+.PHONY: demo test test-all lint soak benchmark readme
 
 demo: .venv/installed
 	$(BIN)/tacheck solve bridge --limit 17 --svg bridge.svg
 
 test: .venv/installed
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist worksteal
+
+test-all: .venv/installed
+	$(BIN)/pytest -n auto --dist worksteal --slow
 
 lint: .venv/installed
 	$(BIN)/ruff check .

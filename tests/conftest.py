@@ -18,6 +18,15 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also run the tests of large inputs and long searches")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and not item.config.getoption("slow"):
+        pytest.skip("it is slow; `make test-all` runs it")
+
+
 def pytest_terminal_summary(terminalreporter):
     """A green run must not hide what it left out, such as the comparison with TChecker."""
     skipped = Counter(

@@ -14,15 +14,18 @@ CASES = {
 }
 
 
+SLOW = {"tasks", "heartbeat"}
 ON_NO_GRID = ("sets", "zeno_open", "A<> P.b")  # its cycle needs ever smaller delays
 
 
 def cases(failing, wide=True):
     chosen = [(path, case) for path, case in CASES.items() if ("error" if failing else "dense") in case]
     chosen = [(path, case) for path, case in chosen if wide or path.parent.name != "wide"]
-    return pytest.mark.parametrize(
-        ("model", "case"), chosen, ids=[f"{path.parent.name}/{path.stem}" for path, _ in chosen]
-    )
+    rows = [
+        pytest.param(path, case, id=f"{path.parent.name}/{path.stem}", marks=[pytest.mark.slow] * (path.stem in SLOW))
+        for path, case in chosen
+    ]
+    return pytest.mark.parametrize(("model", "case"), rows)
 
 
 def answer(result):

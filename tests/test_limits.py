@@ -110,6 +110,7 @@ def test_a_thousand_processes():
     assert model.check("A[] deadlock imply turn == 1000").verdict is Verdict.SATISFIED
 
 
+@pytest.mark.slow
 def test_a_trace_of_100000_steps(cli, tmp_path):
     (tmp_path / "m.xta").write_text("""int32_t n; clock x;
         process P() { state s { x <= 1 }; init s; trans s -> s { guard x == 1; assign n++, x = 0; }; } system P;""")

@@ -23,7 +23,10 @@ print(counts["-->"] > 0, took, model.check("sup{{P(0).hungry}}: P(0).x", engine=
 
 @pytest.mark.parametrize(
     ("seed", "settings"),
-    [(40, {"TACHECK_OPTIMISE": "1"}), (50, {"TACHECK_OPTIMISE": "0", "TACHECK_CHECK_BOUNDS": "1"})],
+    [
+        (40, {"TACHECK_OPTIMISE": "1"}),
+        pytest.param(50, {"TACHECK_OPTIMISE": "0", "TACHECK_CHECK_BOUNDS": "1"}, marks=pytest.mark.slow),
+    ],
     ids=["optimised", "checked"],
 )
 def test_the_differential_checks_pass(seed, settings):

@@ -95,6 +95,7 @@ def test_no_kind_of_query_has_a_verdict_at_a_limit(query, options):
     assert (result.verdict, result.values, result.dense) == (Verdict.UNKNOWN, None, False)
 
 
+@pytest.mark.slow
 def test_a_failed_allocation(tmp_path):
     """The stated limit is above what the system gives, so it is malloc that says no."""
     (tmp_path / "wide.xta").write_text(ROOMY)
@@ -115,7 +116,11 @@ def test_too_little_address_space_to_start(kilobytes):
 @on_linux
 @pytest.mark.parametrize(
     ("kilobytes", "options"),
-    [(330_000, ["--threads=1"]), (350_000, ["--threads=2", "--max-memory=1T"]), (520_000, ["--threads=16"])],
+    [
+        (330_000, ["--threads=1"]),
+        pytest.param(350_000, ["--threads=2", "--max-memory=1T"], marks=pytest.mark.slow),
+        pytest.param(520_000, ["--threads=16"], marks=pytest.mark.slow),
+    ],
 )
 def test_little_address_space_ends_only_the_large_query(tmp_path, own_cache, kilobytes, options):
     (tmp_path / "wide.xta").write_text(ROOMY)
@@ -320,6 +325,7 @@ print(*ThreadPoolExecutor(4).map(lambda _: tacheck.load("bridge").check("E<> tru
     assert settled and all(re.fullmatch(r"\w+-[0-9a-f]+(\.lalr|\.parsed|-O\d)", name) for name in settled), settled
 
 
+@pytest.mark.slow
 def test_a_thousand_models_do_not_grow_the_process():
     def memory_after(models):
         for n in models:
