@@ -37,6 +37,7 @@ def test_agrees_with_the_regions_on_time_locks():
     assert all(counts[what] for what in ("Zeno loops", "between ticks", "free of time-locks", "deadlock")), counts
 
 
+@pytest.mark.slow
 def test_agrees_with_the_regions_on_other_networks():
     counts = sum(map(against_audit, range(16)), Counter())
     assert all(counts[what] for what in ("timelock", "unreached", "unfired", "vacuous")), counts

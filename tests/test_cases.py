@@ -14,7 +14,7 @@ CASES = {
 }
 
 
-SLOW = {"tasks", "heartbeat"}
+SLOW = {"tasks", "heartbeat", "pacemaker", "retransmit"}
 ON_NO_GRID = ("sets", "zeno_open", "A<> P.b")  # its cycle needs ever smaller delays
 
 

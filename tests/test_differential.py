@@ -27,11 +27,16 @@ from support.subject import Subject
 from support.trial import agrees, lets_time_grow
 
 
+def half_slow(values):
+    """Every other one is left to `make test-all`."""
+    return [pytest.param(value, marks=[pytest.mark.slow] * (number % 2)) for number, value in enumerate(values)]
+
+
 def total(check, seeds, *arguments):
     return sum((check(seed, *arguments) for seed in seeds), Counter())
 
 
-@pytest.mark.parametrize("first", range(0, 16, 8))
+@pytest.mark.parametrize("first", half_slow(range(0, 16, 8)))
 def test_every_kind_of_query_against_a_plain_region_graph(first):
     counts = total(against_oracle, range(first, first + 8))
     assert counts["-->"] >= 6
@@ -62,19 +67,25 @@ def test_a_relaxed_path_that_is_faster_with_fractions():
     assert against_oracle_with_help(200429)["best runs"]
 
 
-@pytest.mark.parametrize("theme", THEMES)
+@pytest.mark.parametrize("theme", half_slow(THEMES))
 def test_questions_that_whole_delays_get_wrong(theme):
     counts = against_corners(THEMES.index(theme))
     assert sum(counts[f"{kind} keepers"] for kind in KINDS) >= 5
 
 
-@pytest.mark.parametrize("theme", ["closed", "idle priorities"])
+@pytest.mark.parametrize("theme", half_slow(["closed", "idle priorities"]))
 def test_certificates_on_every_kind_of_question(theme):
     """In closed models, only a certificate or the form of the query keeps a wrong answer from being proven."""
     counts = total(against_corners, [THEMES.index(theme) + turn * len(THEMES) for turn in (1, 2, 3)])
     assert all(counts[f"{kind} keepers"] for kind in KINDS), counts
 
 
+def test_a_few_networks_of_groups():
+    counts = total(against_groups, [2, 3, 10])
+    assert all(counts[what] for what in ("zeno", "fails", "starts committed", "urgent channel", "listens")), counts
+
+
+@pytest.mark.slow
 def test_groups_of_processes_that_share_little_but_time():
     counts = total(against_groups, [2, 3, 8, 10, 11, 12, 55, 121, 132])  # between them they have every trait
     assert all(counts[what] for what in (*TRAITS, "failures", "E<>", "A[]", "E[]", "A<>", "-->", "sup", "inf")), counts
