@@ -81,9 +81,9 @@ class Remark(Located):
     """A warning: legal, but probably not what was meant."""
 
     @staticmethod
-    def of(error: Error, hint: str | None = None) -> Remark:
+    def of(error: Error) -> Remark:
         remark = Remark(error.message)
-        vars(remark).update(vars(error), message=Remark(error.message, hint=hint).message)
+        vars(remark).update(vars(error))
         return remark
 
 
