@@ -1,13 +1,9 @@
 """Random runs that go wrong or never end, and what is refused or warned of."""
 
-import signal
-import subprocess
-import time
-
 import pytest
 
 import tacheck
-from support.processes import COMMAND
+from support.processes import interrupted
 from tacheck import Verdict
 
 NEVER = "Pr[<=10](<> false)"
@@ -147,16 +143,8 @@ def test_a_time_limit_stops_a_run(name):
 
 def test_ctrl_c_stops_a_run(tmp_path):
     (tmp_path / "endless.xta").write_text(ENDLESS["transitions"])
-    command = [*COMMAND, "check", tmp_path / "endless.xta", "-q", "Pr[<=1](<> true)", "-q", "Pr[<=1e15](<> false)"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
-        assert "true" in process.stdout.readline()
-        time.sleep(0.3)
-        process.send_signal(signal.SIGINT)
-        try:
-            _, err = process.communicate(timeout=10)
-        finally:
-            process.kill()
-    assert process.returncode == 130 and "interrupted" in err and "Traceback" not in err
+    line, _ = interrupted("check", tmp_path / "endless.xta", "-q", "Pr[<=1](<> true)", "-q", "Pr[<=1e15](<> false)")
+    assert "true" in line
 
 
 @pytest.mark.parametrize("query", ["simulate [<=2e6] { n }", "Pr (<>[0,1000000000] n > 1)"])

@@ -9,7 +9,10 @@ from fractions import Fraction
 from xml.etree import ElementTree
 
 import pexpect
+import psutil
 import pytest
+
+from support.processes import until
 
 MODELS = {
     "door.xta": """
@@ -58,9 +61,9 @@ def typed(cli, monkeypatch):
 def terminal(tmp_path):
     children = []
 
-    def start(*arguments):
+    def start(*arguments, program=("-m", "tacheck")):
         environment = {**os.environ, "TERM": "xterm", "NO_COLOR": "1", "PYTHONUTF8": "1"}
-        command = ["-m", "tacheck", "simulate", *arguments]
+        command = [*program, "simulate", *arguments]
         child = pexpect.spawn(sys.executable, command, cwd=tmp_path, env=environment, encoding="utf-8", timeout=20)
         children.append(child)
         prompt(child)
@@ -106,7 +109,9 @@ def test_a_dialogue_on_a_terminal(terminal):
 
 
 def test_end_of_input_on_a_terminal(terminal):
-    child = terminal("door.xta", "--json")
+    """As on a busy machine, the key comes before `input` has begun, if the prompt does."""
+    slow = "import builtins as b, time, tacheck.cli; b.input = lambda *a, ask=input: time.sleep(0.2) or ask(*a)"
+    child = terminal("door.xta", "--json", program=("-c", f"{slow}; tacheck.cli.main()"))
     answer(child, "1 4")
     child.sendeof()
     assert exit_code(child) == 0 and '"delay": 4' in child.before
@@ -114,6 +119,8 @@ def test_end_of_input_on_a_terminal(terminal):
 
 def test_interrupt_on_a_terminal(terminal):
     child = terminal("door.xta")
+    # Python's line editing only notices a signal that comes while it waits.
+    until(lambda: psutil.Process(child.pid).status() == psutil.STATUS_SLEEPING)
     child.sendintr()
     assert exit_code(child) == 130 and "Traceback" not in child.before
 

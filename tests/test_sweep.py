@@ -26,7 +26,7 @@ import pytest
 
 import tacheck
 from support.leak import FAILS, FIRST_IS_LOW, LEAK
-from support.processes import COMMAND
+from support.processes import COMMAND, until
 from tacheck import Verdict, cluster
 from tacheck.processes import Died, LocalProcesses, Raised
 from tacheck.render.spreadsheet import csv_bytes
@@ -65,14 +65,6 @@ def timer(tmp_path):
 
 def rows(text):
     return [" ".join(line.split()) for line in text.splitlines() if line.strip()[:2].strip().lstrip("-").isdigit()]
-
-
-def until(condition):
-    deadline = time.monotonic() + 60
-    while not (value := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return value
 
 
 def have_ended(processes):

@@ -6,10 +6,8 @@ import json
 import os
 import re
 import resource
-import signal
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -18,7 +16,7 @@ import psutil
 import pytest
 
 import tacheck
-from support.processes import COMMAND
+from support.processes import COMMAND, interrupted
 from support.processes import tacheck as run_tacheck
 from tacheck import Verdict
 from tacheck.engines.machine import _container_limits
@@ -160,16 +158,8 @@ def test_an_endless_function_obeys_the_timeout(order):
 )
 def test_ctrl_c_keeps_the_verdicts_so_far(tmp_path, model, query, threads):
     first = "E<> true" if model == "huge" else "E<> nonsense"
-    command = [*COMMAND, "check", tmp_path / f"{model}.xta", "-q", first, "-q", query, "--threads", str(threads)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
-        assert first in process.stdout.readline()
-        time.sleep(0.5)
-        process.send_signal(signal.SIGINT)
-        try:
-            out, err = process.communicate(timeout=10)
-        finally:
-            process.kill()
-    assert process.returncode == 130 and "interrupted" in err and "Traceback" not in err and query not in out
+    line, rest = interrupted("check", tmp_path / f"{model}.xta", "-q", first, "-q", query, "--threads", threads)
+    assert first in line and query not in rest
 
 
 @pytest.mark.parametrize(("scale", "threads"), [(1, 2), (100, 1)])

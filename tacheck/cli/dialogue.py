@@ -81,7 +81,8 @@ class Dialogue:
             self._show([[]])
 
     def _ask(self) -> str:
-        if self._stream is sys.stdout:
+        # Line editing must print the prompt itself: a Ctrl-D that comes before it has taken the terminal is lost.
+        if self._stream is sys.stdout or sys.stdout.isatty():
             return input(_PROMPT)
         self._stream.write(_PROMPT)
         self._stream.flush()

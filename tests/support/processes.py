@@ -1,7 +1,9 @@
 """Runs tacheck as a process of its own."""
 
+import signal
 import subprocess
 import sys
+import time
 
 COMMAND = [sys.executable, "-m", "tacheck"]
 _CAPPED = (
@@ -16,3 +18,26 @@ def tacheck(*arguments, memory=3 << 30, seconds=60, **options):
     done = subprocess.run(command, stderr=subprocess.PIPE, text=True, timeout=seconds, check=False, **options)
     assert 0 <= done.returncode <= 4 and "Traceback" not in done.stderr, done.stderr[-2000:]
     return done
+
+
+def until(condition):
+    deadline = time.monotonic() + 60
+    while not (value := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return value
+
+
+def interrupted(*arguments):
+    """Presses Ctrl-C a little after the first line of output. Gives that line and the rest."""
+    command = [*COMMAND, *map(str, arguments)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        first = process.stdout.readline()
+        time.sleep(0.4)
+        process.send_signal(signal.SIGINT)
+        try:
+            rest, err = process.communicate(timeout=30)
+        finally:
+            process.kill()
+    assert process.returncode == 130 and "interrupted" in err and "Traceback" not in err
+    return first, rest
