@@ -7,12 +7,42 @@ import pytest
 import tacheck
 from support.chances import Generator, against_interpreter, against_search, sampler
 
-SEEDS = range(16)
+SEEDS = range(20, 36)
 
 
 def test_the_machine_code_makes_the_interpreters_runs():
     counts = sum((against_interpreter(seed, runs=2) for seed in SEEDS), Counter())
     assert counts["runs"] > 100 and counts["failed runs"] and counts["transitions"] > 300 and not counts["timeouts"]
+
+
+@pytest.mark.parametrize(
+    ("rate", "edge"),
+    [
+        ("1 + me", "sync all[me]!;"),
+        ("1 + n", ""),
+        ("1 + peek()", ""),
+        ("1 + shared", ""),
+        ("random(4)", ""),
+        ("2", "guard n == 0;"),
+        ("2", "guard x >= 0.3;"),
+        ("2", "sync one!;"),
+        ("2", "sync all[steps / 4]!;"),
+    ],
+)
+def test_a_rate_is_remembered_only_where_nothing_can_change_it(rate, edge):
+    text = f"""
+        int[0,1] n; int steps; broadcast chan all[2]; chan one;
+        int peek() {{ return n; }}
+        process P(const int[0,1] me, int[0,1] &shared) {{
+          clock x; state a {{ ; {rate} }}; init a; trans a -> a {{ {edge} assign x = 0, steps++; }};
+        }}
+        process Flip() {{
+          state a {{ ; 2 }}; init a; trans a -> a {{ assign n = 1 - n; }}, a -> a {{ guard n == 1; sync one?; }};
+        }}
+        A = P(0, n); B = P(1, n);
+        system A, B, Flip;"""
+    native, plain = (sampler(text, "E[<=5](max: steps)", interpreted=own).sample(1, 0, 4) for own in (False, True))
+    assert native[:2] == plain[:2] and native.failed == plain.failed and (native.steps or native.failed == 0)
 
 
 def test_a_run_stays_among_the_reachable_states():

@@ -1,4 +1,7 @@
-"""Floats in LLVM. They are kept and passed as the i64 of their bits, which the optimiser sees through."""
+"""Floats in LLVM. They are passed round as the i64 of their bits, which the optimiser sees through.
+
+It does not see through a variable or a choice of such bits, so those are of doubles.
+"""
 
 from tacheck.jit.emit import Emitter
 
@@ -10,8 +13,16 @@ def double(out: Emitter, bits: str) -> str:
     return out.value(f"bitcast i64 {bits} to double")
 
 
+def bits(out: Emitter, number: str) -> str:
+    return out.value(f"bitcast double {number} to i64")
+
+
 def result(out: Emitter, instruction: str) -> str:
-    return out.value(f"bitcast double {out.value(instruction)} to i64")
+    return bits(out, out.value(instruction))
+
+
+def choose(out: Emitter, condition: str, a: str, b: str) -> str:
+    return result(out, f"select i1 {condition}, double {double(out, a)}, double {double(out, b)}")
 
 
 def of_integer(out: Emitter, number: str) -> str:

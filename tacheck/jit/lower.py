@@ -217,7 +217,8 @@ class _Compiler:
 
     def bind(self, name: str, value: _Value) -> None:
         if name not in self.locals:
-            self.locals[name] = _Place(self.out.slot(_type(value.kind)), value.kind)
+            type_ = "double" if value.kind == FLOAT else _type(value.kind)
+            self.locals[name] = _Place(self.out.slot(type_), value.kind)
         self.store(self.locals[name], value)
 
     def access(self, place: _Place) -> tuple[str, str, str]:
@@ -225,6 +226,8 @@ class _Compiler:
         kind, tag = place.kind, self.module.alias_tag(place.family)
         if isinstance(kind, Pointer):
             return "", "ptr", tag
+        if kind == FLOAT:
+            return "", "double", tag
         if kind.name == "shared":
             return "atomic ", "i64", " seq_cst, align 8"
         return "", f"i{8 * kind.bytes}", (", align 4" if kind.name == "u64" else "") + tag
@@ -234,8 +237,10 @@ class _Compiler:
             return _Value(place.pointer, place.kind)
         before, type_, after = self.access(place)
         text = self.out.value(f"load {before}{type_}, ptr {place.pointer}{after}")
-        if isinstance(place.kind, Pointer) or place.kind == FLOAT:
+        if isinstance(place.kind, Pointer):
             return _Value(text, place.kind)
+        if place.kind == FLOAT:
+            return _Value(floats.bits(self.out, text), FLOAT)
         if type_ != "i64":
             text = self.out.value(f"{'sext' if place.kind.name == 'i32' else 'zext'} {type_} {text} to i64")
         return _Value(text)
@@ -245,7 +250,8 @@ class _Compiler:
             raise self.error(f"this {_name(place.kind)} cannot be replaced")
         self.expect(value, place.kind)
         before, type_, after = self.access(place)
-        text = value.text if type_ in ("i64", "ptr") else self.out.value(f"trunc {value} to {type_}")
+        cast = "bitcast" if place.kind == FLOAT else "trunc"
+        text = value.text if type_ in ("i64", "ptr") else self.out.value(f"{cast} {value} to {type_}")
         self.out.do(f"store {before}{type_} {text}, ptr {place.pointer}{after}")
 
     def field(self, base: _Value, name: str) -> _Place:
@@ -533,7 +539,8 @@ class _Compiler:
                 best, *others = map(self.scalar, arguments)
                 for other in others:
                     wins = self.compare(ast.Lt() if function is min else ast.Gt(), self.expect(other, best.kind), best)
-                    best = _Value(out.choose(wins, other.text, best.text), best.kind)
+                    choose = floats.choose if best.kind == FLOAT else Emitter.choose
+                    best = _Value(choose(out, wins, other.text, best.text), best.kind)
                 return best
             case [e] if function is int or function is float:
                 value = self.scalar(e)

@@ -241,7 +241,7 @@ class Arena:
         assert isinstance(kind, Scalar)
         return Array(self._keep(array(kind.code, values)), kind)
 
-    def zeros(self, count: int, annotation: Any = int) -> Array[int]:
+    def zeros(self, count: int, annotation: Any = int) -> Array[Any]:
         return self.numbers(bytes(count * item_bytes(kind_of(annotation))), annotation)
 
     def table(self, struct: type[S], rows: Iterable[Sequence[int]]) -> Array[S]:

@@ -15,7 +15,7 @@ from tacheck.statistical.runs.sampler import Sampler
 
 FEATURES = (
     "weights", "select", "binary", "urgent channels", "committed", "doubles", "functions", "random", "rates", "odes",
-    "hooks", "loose", "parameters", "errors",
+    "hooks", "loose", "parameters", "errors", "steady",
 )  # fmt: skip
 PRELUDE = """
 int[0,3] n; bool b; int[0,7] calls;
@@ -137,12 +137,32 @@ class Generator:
         parts += [f"assign {', '.join(updates)};"] * bool(updates)
         return f"{source} -> {target} {{ {' '.join(parts)} }}"
 
+    def steady(self, source, targets, me):
+        """A location with a rate alone, and its edges. Half of the time, one of their parts can change after all."""
+        fixed = self.any("2", f"1 + {me}", f"K[{me}]", me), self.any("true", f"{me} == 1", "past(2)"), f"all[{me}]"
+        flawed = (
+            self.any("n", "1 + b", "random(2)", "fabs(mixed(2, K[0]))"),
+            self.any("b", "x >= 1", "random(2) > 1", "t < 3"),
+            self.any("all[b]", "one[0]", "one[0]", "soon"),
+        )
+        flaw = self.random.randrange(6)
+        rate, guard, channel = (flawed[part] if part == flaw else fixed[part] for part in range(3))
+        edges = f"guard {guard}; sync {channel}!;", self.any("sync all[b]?;", "guard b; sync one[0]?;")
+        return f"{source} {{ ; {rate} }}", [
+            f"{source} -> {self.any(*targets)} {{ {edge} assign x = 0, {self.update()}; }}" for edge in edges
+        ]
+
     def template(self, name):
         names = [f"l{number}" for number in range(self.any(1, 2, 3))]
         is_family, brief, forks = self.has("parameters", 0.4), self.has("committed"), self.has("weights")
         self.places += [f"{name}{'(1)' * is_family}.{place}" for place in names]
         targets, locations, edges = names + ["brief"] * brief + ["fork"] * forks, [], []
         for source in names:
+            if self.has("steady", 0.6):
+                text, own = self.steady(source, targets, "me" if is_family else "1")
+                locations.append(text)
+                edges += own
+                continue
             text, guard = self.location(source)
             locations.append(text)
             edges += [self.edge(source, self.any(*targets)) for _ in range(self.any(1, 2, 3))]

@@ -24,7 +24,7 @@ from tacheck.statistical.runs.codegen import RealModule, give_double
 from tacheck.statistical.runs.experiment import is_binary
 from tacheck.statistical.runs.kernel import chance, hooks, race
 from tacheck.statistical.runs.subject import Subject, Taken
-from tacheck.statistical.runs.timing import Timing, channels_of
+from tacheck.statistical.runs.timing import Timing, channels_of, is_steady
 
 _HOOKS: list[Any] = [
     integer_hooks.power, hooks.constrain, hooks.compare, hooks.track, hooks.rounding, hooks.clipped, hooks.report,
@@ -64,6 +64,8 @@ class _Program:
             row.outputs, row.output_count = self._edges(outputs, numbers, members), len(outputs)
             row.lowest = min((channels_of(edge)[0] for edge in inputs), default=0)
             row.highest = max((channels_of(edge)[-1] for edge in inputs), default=-1)
+            row.is_steady = is_steady(location, outputs)
+            row.is_passive = row.kind == race.NORMAL and not (location.invariant or outputs)
             conditions = {
                 "invariant": self._timing.guard(location.invariant),
                 "rates": self._timing.rates(location.invariant),
@@ -146,18 +148,21 @@ class NativePlayer:
         self.run.imports = arena.numbers(function.address for function in network.imports)
         for hook in _HOOKS:
             setattr(self.run, hook.__name__, kernel.address(hook.__name__))
-        rows = [
-            (p.slot, program.members[p.slot], program.locations[p.template].address, 0, 0, 0) for p in network.processes
-        ]
+        processes = arena.structs(race.Process, len(network.processes))
+        for index, process in enumerate(network.processes):
+            row, template = processes[index], process.template
+            row.slot, row.member = process.slot, program.members[process.slot]
+            row.locations, row.rates = program.locations[template], arena.zeros(len(template.locations), float)
         self.runner = arena.new(
             race.Runner,
             run=self.run,
             initial=arena.numbers(bits_of(cell) if isinstance(cell, float) else cell for cell in subject.initial),
-            processes=arena.table(race.Process, rows),
-            process_count=len(rows),
+            processes=processes,
+            process_count=len(network.processes),
             has_rates=subject.timing.has_rates,
-            racers=arena.zeros(len(rows) + 1),
-            sums=arena.zeros(len(rows), float),
+            busy=arena.zeros(len(network.processes)),
+            picked=arena.zeros(len(network.processes) + 1),
+            sums=arena.zeros(len(network.processes), float),
         )
         self._reals = [slot for slot, cell in enumerate(subject.initial) if isinstance(cell, float)]
         self._start, self._play = kernel.bare(race.start), kernel.bare(race.play)

@@ -7,17 +7,17 @@ window of delays. Any other is *loose*: it can only be asked whether it holds no
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
 from tacheck.errors import UnsupportedError
 from tacheck.network import code as c
-from tacheck.network.model import Edge, Network
+from tacheck.network.model import Edge, Location, Network
 from tacheck.network.reals import COMPARISONS, DISTRIBUTIONS, Operation
 from tacheck.network.types import BOOL, REAL, REAL_CLOCK, WIDE, is_real, size
 from tacheck.record import Record
-from tacheck.statistical.runs.experiment import Trial
+from tacheck.statistical.runs.experiment import Trial, is_binary
 from tacheck.statistical.runs.kernel.hooks import ABOVE, BELOW, EQUAL, EXCESS, LARGER, SMALLER
 from tacheck.statistical.runs.kernel.run import BEYOND, NEAR
 from tacheck.typecheck.reals import real
@@ -91,6 +91,20 @@ def channels_of(edge: Edge) -> range:
     if len(roots) != 1 or roots[0].address is None:
         return range(1 << 62)
     return range(roots[0].address, roots[0].address + size(roots[0].type))
+
+
+def _is_fixed(e: c.Expr | None) -> bool:
+    """Whether it has one value in each process, whatever the state."""
+    nodes = list(c.walk(e))
+    reads = any(isinstance(n, c.Read) and n.variable.space in (c.Space.STATE, c.Space.CLOCK) for n in nodes)
+    return not (reads or any(isinstance(n, c.At | c.Foreign) for n in nodes) or (e and _draws(e)))
+
+
+def is_steady(location: Location, outputs: Sequence[Edge]) -> bool:
+    """Whether the delay with which a process leaves it has the same distribution in every state."""
+    if location.invariant or any(edge.is_urgent or is_binary(edge) for edge in outputs):
+        return False
+    return all(map(_is_fixed, [location.rate, *(e for edge in outputs for e in (edge.guard, edge.channel))]))
 
 
 class Timing:

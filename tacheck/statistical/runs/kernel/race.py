@@ -38,6 +38,8 @@ class Location(Struct):
     input_count: int
     lowest: int  # the channels that those can be on
     highest: int
+    is_steady: bool  # nothing that a run can change bears on when a process leaves it
+    is_passive: bool  # it has no invariant, lets time pass, and can only be left by receiving
 
 
 class Process(Struct):
@@ -47,6 +49,9 @@ class Process(Struct):
     location: Location
     limit: float  # the longest delay that it allows
     is_held: bool  # by a loose invariant
+    rate: float  # in this round, if its exponential starts now; else 0
+    is_busy: bool  # it has to be asked in each round
+    rates: Array[float]  # by location: that rate, if the location is steady and the process has been asked there
 
 
 class Offer(Struct):
@@ -76,8 +81,10 @@ class Runner(Struct):
     delay: float
     winner: int
     ties: int
-    racers: Array[int]  # processes, with the running sum of their rates in `sums`
-    sums: Array[float]
+    busy: Array[int]  # those processes
+    busy_count: int
+    sums: Array[float]  # by process: of the rates up to its own
+    picked: Array[int]  # room for a list with an item for each process, and one more
     offers: Buffer[Offer]
     action: Buffer[Offer]  # the last one
     channel: int  # of that; or -1
@@ -121,8 +128,14 @@ def _survey(runner: Runner) -> None:
             if process.location.rates:
                 add_code(run.rates, process.location.rates, process.member, 0, index)
         set_rates(run)
-    shortest, blocker, is_committed = inf, -1, False
+    # Here and below, a list is made without a branch, which the processor could not predict.
+    shortest, blocker, is_committed, count = inf, -1, False, 0
     for index in range(runner.process_count):
+        runner.busy[count] = index
+        count += runner.processes[index].is_busy
+    runner.busy_count = count
+    for position in range(count):
+        index = runner.busy[position]
         process = runner.processes[index]
         location, limit = process.location, inf
         process.is_held = False
@@ -173,13 +186,32 @@ def _enter(runner: Runner, process: int, delay: float) -> None:
         runner.winner = process
 
 
-def _race(runner: Runner) -> None:
-    """Each process draws a delay. Those whose exponential starts now draw one together."""
-    run, racers, total, lacking = runner.run, 0, 0.0, inf
-    runner.delay, runner.winner, runner.ties = inf, -1, 0
+def _race_together(runner: Runner) -> None:
+    """The processes whose exponential starts now draw one delay."""
+    run, racers, last, total = runner.run, 0, 0, 0.0
     for index in range(runner.process_count):
+        rate = runner.processes[index].rate
+        total += rate
+        runner.sums[index], racers, last = total, racers + (rate > 0.0), index if rate > 0.0 else last
+    if not racers:
+        return
+    delay = exponential(run) / total
+    if delay < runner.delay:
+        mark, winner = uniform(run) * total if racers > 1 else 0.0, 0
+        for index in range(runner.process_count):
+            winner += runner.sums[index] <= mark
+        runner.delay, runner.winner = delay, min(winner, last)
+
+
+def _race(runner: Runner) -> None:
+    """Each process draws a delay."""
+    run, lacking = runner.run, inf
+    runner.delay, runner.winner, runner.ties = inf, -1, 0
+    for position in range(runner.busy_count):
+        index = runner.busy[position]
         process = runner.processes[index]
         location, limit, first, delay, is_firm = process.location, process.limit, inf, inf, False
+        process.rate = 0.0
         for number in range(location.output_count):
             edge = location.outputs[number]
             for choice in range(edge.choices):
@@ -209,20 +241,15 @@ def _race(runner: Runner) -> None:
                 if run.result > 0.0 and first > 0.0:
                     delay = min(delay, first + exponential(run) / run.result)
                 elif run.result > 0.0:
-                    total += run.result
-                    runner.racers[racers], runner.sums[racers] = index, total
-                    racers += 1
+                    process.rate = run.result
+                    if location.is_steady:
+                        process.rates[run.cells[process.slot]] = run.result
             elif is_firm or not process.is_held:
                 lacking = min(lacking, first)
         if delay < inf:
             _enter(runner, index, delay)
-    if racers and runner.delay > 0.0 and runner.limit > 0.0:
-        delay = exponential(run) / total
-        if delay < runner.delay:
-            mark, chosen = uniform(run) * total if racers > 1 else 0.0, 0
-            while chosen < racers - 1 and runner.sums[chosen] <= mark:  # one for each process
-                chosen += 1
-            runner.delay, runner.winner = delay, runner.racers[chosen]
+    if runner.delay > 0.0 and runner.limit > 0.0:
+        _race_together(runner)
     if _is_after(run, runner.delay, runner.limit):
         runner.winner = -1
     runner.delay = min(runner.delay, runner.limit)
@@ -297,26 +324,28 @@ def _choose_among(runner: Runner, committed: bool) -> bool:
     for index in range(runner.process_count):
         start = runner.offers.count
         if (runner.processes[index].location.kind == COMMITTED) == committed and _add_outputs(runner, index):
-            runner.racers[count] = start
+            runner.picked[count] = start
             count += 1
     if count:
-        runner.racers[count] = runner.offers.count
+        runner.picked[count] = runner.offers.count
         chosen = pick(runner.run, count)
-        _take_one(runner, runner.racers[chosen], runner.racers[chosen + 1])
+        _take_one(runner, runner.picked[chosen], runner.picked[chosen + 1])
     return count > 0
 
 
 def _broadcast(runner: Runner, sender: int, channel: int) -> None:
-    runner.channel = channel
+    runner.channel, count = channel, 0
     for index in range(runner.process_count):
         location = runner.processes[index].location
-        if location.lowest <= channel <= location.highest and index != sender:
-            runner.offers.count = 0
-            _add_inputs(runner, index, channel)
-            if runner.offers.count > 1:
-                runner.has_chosen_input = max(runner.has_chosen_input, index + 1)
-            if runner.offers.count:
-                _take_one(runner, 0, runner.offers.count)
+        runner.picked[count] = index
+        count += (location.lowest <= channel) & (channel <= location.highest) & (index != sender)
+    for position in range(count):  # one for each process at most
+        index, runner.offers.count = runner.picked[position], 0
+        _add_inputs(runner, index, channel)
+        if runner.offers.count > 1:
+            runner.has_chosen_input = max(runner.has_chosen_input, index + 1)
+        if runner.offers.count:
+            _take_one(runner, 0, runner.offers.count)
 
 
 def _choose_receivers(runner: Runner) -> None:
@@ -332,10 +361,15 @@ def _choose_receivers(runner: Runner) -> None:
         _broadcast(runner, sender, channel)
 
 
+def _put(run: Run, process: Process, place: int) -> None:
+    run.cells[process.slot], process.location, process.rate = place, process.locations[place], process.rates[place]
+    process.is_busy = (process.rate == 0.0) & (not process.location.is_passive)
+
+
 def _follow(run: Run, process: Process, edge: Edge, choice: int) -> None:
     if edge.update:
         evaluate(run, edge.update, process.member, choice)
-    run.cells[process.slot], process.location = edge.target, process.locations[edge.target]
+    _put(run, process, edge.target)
 
 
 def _branch(runner: Runner, index: int) -> None:
@@ -421,7 +455,7 @@ def start(runner: Runner, key: int, number: int) -> None:
         run.cells[slot] = runner.initial[slot]
     for index in range(runner.process_count):
         process = runner.processes[index]
-        process.location = process.locations[run.cells[process.slot]]
+        _put(run, process, run.cells[process.slot])
 
 
 def play(runner: Runner, rounds: int, steps: int) -> None:
