@@ -15,6 +15,7 @@ from tacheck.network.types import Int, Type
 from tacheck.record import Record
 
 NOWHERE = Span(Source("", ""), 0, 0)  # of what a search needs, and the user did not write
+OPPOSITES = {"<": ">=", "<=": ">", ">=": "<", ">": "<=", "==": "!=", "!=": "=="}
 
 
 class Space(Enum):

@@ -17,7 +17,6 @@ from tacheck.network.model import Template
 from tacheck.network.types import Int, Other
 
 _OUT_OF_REACH = 1 << 16
-_OPPOSITE = {"<": ">=", "<=": ">", ">=": "<", ">": "<=", "==": "!=", "!=": "=="}
 
 
 def define_guide(code: Code, target: c.Expr) -> str:
@@ -53,8 +52,8 @@ class _Guide:
                 return self._combined(e, wanted)
             case c.At() if wanted and (template := self._template(e.owner)):
                 return code.look_up(_steps_to(template, e.location), self._location(e.owner))
-            case c.Binary() if e.op in _OPPOSITE and isinstance(e.left.type, Int):
-                return self._gap(e.op if wanted else _OPPOSITE[e.op], code.value(e.left), code.value(e.right))
+            case c.Binary() if e.op in c.OPPOSITES and isinstance(e.left.type, Int):
+                return self._gap(e.op if wanted else c.OPPOSITES[e.op], code.value(e.left), code.value(e.right))
         return code.as_truth(self.out.compare("eq" if wanted else "ne", code.value(e).text, 0))
 
     def _template(self, owner: c.Owner) -> Template | None:

@@ -141,7 +141,7 @@ class Valuations:
         values &= time.invariant
         if time.is_stopped:
             return values if stay is None else values & stay
-        before = self._undelayed(values & time.invariant, time.running)
+        before = self._undelayed(values, time.running)
         return before.forget(DELAY, self._delays(time, stay, anywhere)) & time.invariant
 
     def endless(self, time: Time, stay: Set) -> Set:

@@ -54,9 +54,8 @@ class ClockValues:
             return {node: own.forget(slot, diagrams.equal(slot, value)) for node, own in self._reached.items()}
 
         first = at(start << shift)
-        later = (diagrams.ending_in(slot, 0, shift) & diagrams.above(slot, start << shift)) - diagrams.above(
-            slot, self._top
-        )
+        between = diagrams.above(slot, start << shift) - diagrams.above(slot, self._top)
+        later = diagrams.ending_in(slot, 0, shift) & between
         for node, values in first.items():
             later -= self._alone(node, values - self._reached[node])
         if not later:

@@ -143,9 +143,8 @@ class Fold(Base):
         return tuple(frame.cells.first(frame.width)), clocks
 
     def _label(self, number: int) -> Label:
-        index, edge_number, choice, channel, _ = (self._fold.labels.shard.records.data + number * k.LABEL_WORDS).first(
-            5
-        )
+        words = self._fold.labels.shard.records.data + number * k.LABEL_WORDS
+        index, edge_number, choice, channel, _ = words.first(k.LABEL_WORDS)
         process = self.program.network.processes[index]
         edge = process.template.edges[edge_number]
         return Label(Move(process, edge, edge.selection(choice)), channel - 1 if channel else None)

@@ -23,7 +23,6 @@ from tacheck.statistical.runs.kernel.run import BEYOND, NEAR
 from tacheck.typecheck.reals import real
 
 _SIGNS = {"<": BELOW, "<=": BELOW | EQUAL, ">=": ABOVE | EQUAL, ">": ABOVE, "==": EQUAL, "!=": BELOW | ABOVE}
-_OPPOSITES = {"<": ">=", "<=": ">", ">=": "<", ">": "<=", "==": "!=", "!=": "=="}
 _ROUNDINGS = ("fint", "floor", "ceil", "trunc", "round")
 _CLIPPINGS = {"fmax": LARGER, "fmin": SMALLER, "fdim": EXCESS}
 _TOUCHES = 1e-6  # an integrated clock that comes this near its bound, as a share of it, and turns, has reached it
@@ -213,8 +212,8 @@ class Timing:
                 return e.but(body=self.guard(e.body))
             case c.Choice() if not self.moves(e.test):
                 return e.but(then=self.guard(e.then), otherwise=self.guard(e.otherwise))
-            case c.Unary(op="!") if getattr(e.operand, "name", "") in _OPPOSITES:
-                return self.guard(e.operand.but(name=_OPPOSITES[vars(e.operand)["name"]]))
+            case c.Unary(op="!") if getattr(e.operand, "name", "") in c.OPPOSITES:
+                return self.guard(e.operand.but(name=c.OPPOSITES[vars(e.operand)["name"]]))
             case Operation(name="=="):
                 return self.guard(c.Logical(e.span, BOOL, "&&", (e.but(name="<="), e.but(name=">="))))  # type: ignore[arg-type]
             case Operation(name="<" | "<=" | ">=" | ">"):

@@ -114,6 +114,15 @@ def _invariants(frame: Frame, model: Model, of_all: bool) -> int:
     return 0
 
 
+def sender_of(actions: Actions, candidate: Candidate) -> Offer:
+    """Or its only offer."""
+    return actions.offers[actions.members[candidate.start]]
+
+
+def footprint_of(actions: Actions, offer: Offer) -> int:
+    return actions.model.processes[offer.process].first_footprint + offer.edge.number
+
+
 def comes_in_other_order(footprints: Array[Footprint], arrival: int, footprint: int) -> bool:
     """Whether an edge's successor is also reached by taking the edge before the one that led here."""
     last, this = footprints[arrival], footprints[footprint]
@@ -308,7 +317,7 @@ def apply(actions: Actions, candidate: Candidate) -> bool:
         was_frozen = _location(frame, process).kind != NORMAL
         actions.frozen_after += (process.locations[edge.target].kind != NORMAL) - was_frozen
         write(frame, frame.cells + process.slot, edge.target)
-    afterwards = actions.offers[actions.members[candidate.start]].edge.afterwards
+    afterwards = sender_of(actions, candidate).edge.afterwards
     if afterwards and call(afterwards, frame, frame.cells, 0, 0) == FAILED:
         return False
     outcome = _invariants(frame, actions.model, frame.grid.symbolic)
@@ -333,7 +342,7 @@ def undo(actions: Actions) -> None:
 
 def priority_of(actions: Actions, candidate: Candidate) -> int:
     """The channel's priority decides first, then the highest among the processes."""
-    model, sender, highest = actions.model, actions.offers[actions.members[candidate.start]], 0
+    model, sender, highest = actions.model, sender_of(actions, candidate), 0
     for index in range(candidate.start, candidate.end):
         highest = max(highest, model.processes[actions.offers[actions.members[index]].process].priority)
     level = model.default_priority if sender.direction == INTERNAL else model.channel_priorities[sender.channel]

@@ -9,6 +9,7 @@ from tacheck.engines.native.kernel.actions import (
     Candidate,
     apply,
     priority_of,
+    sender_of,
     survey,
     undo,
     write_action,
@@ -44,7 +45,7 @@ def _list_constraints(frame: Frame, first: int, end: int, output: Buffer[int]) -
 
 def _list_refusals(actions: Actions, candidate: Candidate, output: Buffer[int]) -> None:
     """The guards that must be false for a broadcast to have no other receivers."""
-    start, sender = _open_list(output), actions.offers[actions.members[candidate.start]]
+    start, sender = _open_list(output), sender_of(actions, candidate)
     if sender.direction == SENDS and actions.model.channel_kinds[sender.channel] & IS_BROADCAST:
         for offer in actions.offers:
             check_stop(actions.frame.signal)

@@ -8,7 +8,7 @@ a chosen process. A run *arrives* at the first vertex in a node after such an ac
 This code has an entry of its own in the cache, so that no check waits for it to be compiled.
 """
 
-from tacheck.engines.native.kernel.actions import Candidate, enforce_priorities, survey, undo
+from tacheck.engines.native.kernel.actions import Candidate, enforce_priorities, sender_of, survey, undo
 from tacheck.engines.native.kernel.grid import NEVER, round_up
 from tacheck.engines.native.kernel.model import INTERNAL
 from tacheck.engines.signal import check_stop
@@ -124,7 +124,7 @@ def _node_of(w: Worker, fold: Fold) -> int:
 
 def _label_of(w: Worker, fold: Fold, candidate: Candidate) -> int:
     actions, frame, key = w.actions, w.frame, fold.labels.key
-    sender = actions.offers[actions.members[candidate.start]]
+    sender = sender_of(actions, candidate)
     key[0], key[1], key[2] = sender.process, sender.edge.number, sender.choice
     key[3], key[4] = 0 if sender.direction == INTERNAL else sender.channel + 1, 0
     for index in range(frame.changed_count):

@@ -1,6 +1,6 @@
 """Finds processes whose actions can go first, as proof/persistence.py describes."""
 
-from tacheck.engines.native.kernel.actions import Actions, Candidate
+from tacheck.engines.native.kernel.actions import Actions, Candidate, footprint_of, sender_of
 from tacheck.engines.native.kernel.model import COMMITTED, NORMAL
 from tacheck.jit.memory import Array, Struct
 
@@ -62,7 +62,7 @@ def _gather(persistence: Persistence, actions: Actions, leader: int) -> int:
 
 
 def goes_first(persistence: Persistence, actions: Actions, candidate: Candidate) -> bool:
-    return persistence.is_member[actions.offers[actions.members[candidate.start]].process] != 0
+    return persistence.is_member[sender_of(actions, candidate).process] != 0
 
 
 def _is_quiet(persistence: Persistence, actions: Actions, loudest: int) -> bool:
@@ -72,9 +72,7 @@ def _is_quiet(persistence: Persistence, actions: Actions, loudest: int) -> bool:
         if goes_first(persistence, actions, candidate):
             count += 1
             for index in range(candidate.start, candidate.end):
-                offer = actions.offers[actions.members[index]]
-                footprint = actions.model.processes[offer.process].first_footprint + offer.edge.number
-                if persistence.edges[footprint] > loudest:
+                if persistence.edges[footprint_of(actions, actions.offers[actions.members[index]])] > loudest:
                     return False
     return 0 < count < actions.candidates.count
 

@@ -5,6 +5,8 @@ from tacheck.engines.native.kernel.actions import (
     apply,
     comes_in_other_order,
     enforce_priorities,
+    footprint_of,
+    sender_of,
     time_can_pass,
     undo,
     write_action,
@@ -51,8 +53,7 @@ _ALL, _FIRST, _REST = range(3)  # which candidates are fired, where some process
 
 
 def _footprint_number(actions: Actions, candidate: int) -> int:
-    offer = actions.offers[actions.members[actions.candidates[candidate].start]]
-    return actions.model.processes[offer.process].first_footprint + offer.edge.number
+    return footprint_of(actions, sender_of(actions, actions.candidates[candidate]))
 
 
 def send(w: Worker) -> None:
@@ -214,8 +215,7 @@ def try_action(w: Worker, index: int) -> bool:
     fires = valid and actions.first <= actions.last
     if fires and w.goal.notes_edges:
         for member in range(candidate.start, candidate.end):
-            offer = actions.offers[actions.members[member]]
-            footprint = actions.model.processes[offer.process].first_footprint + offer.edge.number
+            footprint = footprint_of(actions, actions.offers[actions.members[member]])
             if not w.goal.fired[footprint]:  # threads that only read keep the table in their caches
                 w.goal.fired[footprint] = True
     return fires

@@ -4,7 +4,7 @@ Any order would be sound. This one tells members apart by their cells, by who re
 so that states which may cover each other line up.
 """
 
-from tacheck.engines.native.kernel.actions import Actions, Candidate
+from tacheck.engines.native.kernel.actions import Actions, Candidate, sender_of
 from tacheck.engines.native.kernel.hooks import write
 from tacheck.engines.states.kernel.packing import Packer
 from tacheck.engines.states.kernel.words import mix
@@ -146,7 +146,7 @@ def find_twins(group: Group, packer: Packer) -> None:
 
 def has_mirror_image(group: Group, actions: Actions, candidate: Candidate) -> bool:
     """Swapping twins leaves the state as it is, and turns this action into one of an earlier process."""
-    member = group.of_process[actions.offers[actions.members[candidate.start]].process]
+    member = group.of_process[sender_of(actions, candidate).process]
     if member < 0 and candidate.end - candidate.start == 2:
         member = group.of_process[actions.offers[actions.members[candidate.start + 1]].process]
     return member >= 0 and group.is_twin[member] != 0
