@@ -1,10 +1,14 @@
 """Runs the models and commands that the manual shows, in an empty folder, and compares what they print."""
 
+import io
 import json
 import os
 import re
+import shlex
+import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -37,9 +41,12 @@ def shell(command, folder):
     "page", [page for page in PAGES if "```console" in page.read_text()], ids=lambda page: page.name
 )
 def test_the_commands_print_what_is_shown(page, tmp_path):
+    if "$ cc " in page.read_text() and not shutil.which("cc"):
+        pytest.skip("it needs a C compiler")
     for language, text in blocks(page):
         if named := re.match(r"(?://|#) (\S+\.\w+)\n", text):
             (tmp_path / named[1]).write_text(text)
+            assert language != "python" or re.search(rf"^\$ .*{named[1]}", page.read_text(), re.MULTILINE), "never run"
         elif language == "json" and "stuck.xta" in text:
             shown = json.loads(text)
             real = json.loads(
@@ -61,12 +68,37 @@ def test_the_pictures_are_current(cli, tmp_path):
         assert fresh and sorted(fresh) == sorted(shown), "run `make readme`"
 
 
+# What stands in for the reader's own files and machines. tests/test_sweep.py runs Dask itself.
+STAND_INS = {
+    "MODEL": "bridge", "[QUERIES.q]": "", "--html FILE": "--html out.html", "FILE": "out.svg",
+    "protocol.xta": "bridge", "1..5000 --scheduler tcp://10.0.0.1:8786": "16..17",
+}  # fmt: skip
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_commands_in_prose_and_in_scripts_have_only_real_options(cli, page):
-    commands = re.findall(r"(?:`|^|run: )tacheck ([a-z]+) ([^`\n]*)", page.read_text(encoding="utf-8"), re.MULTILINE)
-    for command, rest in commands:
-        if options := re.findall(r"(?<!\S)--[a-z][a-z-]*", rest):
-            assert set(options) <= set(re.findall(r"--[a-z-]+", cli(command, "--help").out)), f"{command} {rest}"
+def test_the_commands_in_prose_and_in_scripts_run(cli, page, tmp_path, monkeypatch):
+    """One without arguments is only the name of a command."""
+    commands = re.findall(r"`tacheck ([^`]*)`", prose(page))
+    monkeypatch.setattr(sys, "stdin", io.StringIO())
+    for _, text in blocks(page):
+        commands += re.findall(r"(?:^|run: )tacheck (.*)", text, re.MULTILINE)
+        if named := re.match(r"// (\S+)\n", text):
+            (tmp_path / named[1]).write_text(text)
+    for command in commands:
+        for placeholder, own in STAND_INS.items():
+            command = command.replace(placeholder, own)
+        words = shlex.split(command.partition(" > ")[0])
+        outcome = cli(*words, *["--help"] * (len(words) == 1))
+        assert outcome.code in (0, 1) and outcome.out + outcome.err, f"{command}\n{outcome.err}"
+
+
+def test_the_editors_are_told_to_start_a_command_that_exists(cli):
+    shown = dict(blocks(ROOT / "docs" / "editors.md"))
+    helix = tomllib.loads(shown["toml"])["language-server"]["tacheck"]
+    neovim = re.search(r"cmd = \{(.*)\}", shown["lua"])[1]
+    code = re.search(r"server = \{(.*)\}", shown["js"])[1]
+    assert re.findall(r'"(\w+)"', neovim) == re.findall(r'"(\w+)"', code) == [helix["command"], *helix["args"]]
+    assert helix["command"] == "tacheck" and "language server" in cli(*helix["args"], "--help").out.lower()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
