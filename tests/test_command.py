@@ -222,6 +222,8 @@ def test_lint_warnings(cli, tmp_path):
         ("const double R = 0.5;", ["-D", "R=3/2"], "3/2 is 1,"),
         ("const int K = 4; double r[2] = { 0.5, -(1 / K) * 2.0 };", [], "1 / K is 0,"),
         ("const double R = 1.0 * 1/2 + 4/2 + 1/2.0; const int K = 1/2; double z = 1/0;", [], None),
+        ("double d; void f() { d = 2.5 * d + 1/3; }", [], "1/3 is 0,"),
+        ("double d; int n; clock x; void f() { d = n / 3 + x / 2 + d / 3 + 1.0 * 1/3 + 1/0; }", [], None),
         ("int n; bool f() { return 0 <= n < 3; }", [], "write 0 <= n && n < 3"),
         ("int n; bool f() { return (0 <= n) < 3 && n + 1 < 3 && 0 < n == true; }", [], None),
     ],

@@ -358,6 +358,8 @@ def test_what_uppaal_takes_gets_none(text):
         ("int update; int a = update 1;" + IDLE, "expected", "assign"),
         ("Q = Q(); system Q;", "itself", "further down"),
         ("int counter; countr n;" + IDLE, "unknown type", "counter"),
+        ("float f;" + IDLE, "'double'", "did you mean"),
+        ("char c;" + IDLE, "'int8_t'", "chan"),
         ("int pump; Q = Pump(); system Q;", "unknown template", "'pump'"),
         ("process P(clock &x) { state s; init s; } system P;", "instantiate", "range"),
         ("process P() { } system P;", "no initial location", "expected"),

@@ -42,6 +42,7 @@ from tacheck.typecheck.compatibility import (
 )
 from tacheck.typecheck.conditions import is_timed, logical
 from tacheck.typecheck.places import as_place, clocks_of, copied_clock, has_clocks
+from tacheck.typecheck.remainders import warn_of_lost_fractions
 from tacheck.typecheck.scope import FunctionName, Symbol
 
 _COMPARISONS = ("<", "<=", ">=", ">", "==", "!=")
@@ -351,6 +352,7 @@ class Checker(CallChecker):
             if isinstance(e, n.Assignment) and is_abstract(self.check(e.target).type):
                 self._assign(e.span, self.without_value(e.target), ignored(e.span), e.op[:-1] or None)
                 kept += self.for_effect(e.value)
+                warn_of_lost_fractions(self, e.value)
                 continue
             checked = self.check(e)
             if is_abstract(checked.type) and checked.type is not Other.VOID:

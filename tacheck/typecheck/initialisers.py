@@ -24,6 +24,7 @@ from tacheck.syntax import nodes as n
 from tacheck.typecheck.compatibility import NeedsDouble, as_number, has_double
 from tacheck.typecheck.expressions import Checker
 from tacheck.typecheck.places import has_clocks
+from tacheck.typecheck.remainders import warn_of_lost_fractions
 
 _START = Int(0, INT32_MAX)
 
@@ -96,26 +97,10 @@ def _value(checker: Checker, given: n.Initialiser, type_: Type) -> c.Expr | None
 def _doubles(checker: Checker, given: n.Initialiser, type_: Type) -> None:
     if not isinstance(given, n.Braces):
         checker.pure(given, "an initial value")
-        _warn_of_lost_fractions(checker, given)
+        warn_of_lost_fractions(checker, given)
         return
     for part_type, value in _parts(checker, given, type_):
         _value(checker, value, part_type)
-
-
-def _warn_of_lost_fractions(checker: Checker, e: n.Expr) -> None:
-    """Of a division of whole constants that leaves a remainder, in the arithmetic that makes up a double."""
-    if isinstance(e, n.Parenthesised):
-        _warn_of_lost_fractions(checker, e.inner)
-    elif isinstance(e, n.Prefix):
-        _warn_of_lost_fractions(checker, e.operand)
-    elif isinstance(e, n.Binary) and e.op in ("+", "-", "*", "/"):
-        if e.op == "/" and isinstance(quotient := checker.check(e), c.Literal) and isinstance(quotient.type, Int):
-            a, b = checker.check(e.left), checker.check(e.right)
-            if isinstance(a, c.Literal) and isinstance(b, c.Literal) and a.value % b.value:
-                hint = f"to keep the fraction, write 1.0 * {e.span.text}"
-                checker.context.warn(f"{e.span.text} is {quotient.value}, as it divides integers", e.span, hint)
-        _warn_of_lost_fractions(checker, e.left)
-        _warn_of_lost_fractions(checker, e.right)
 
 
 def _starts(checker: Checker, given: n.Initialiser, type_: Type) -> c.Expr | None:

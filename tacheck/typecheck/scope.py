@@ -71,6 +71,7 @@ _KINDS: dict[str, Any] = {
     "function": FunctionName,
     "name": c.Variable | FunctionName | ProcessName,
 }
+_TYPES_OF_C = {"float": "double", "long": "int32_t", "short": "int16_t", "char": "int8_t", "byte": "uint8_t"}
 
 
 class UnknownName(InvalidError):
@@ -162,10 +163,13 @@ class Scope:
                     if is_itself
                     else "it is declared further down, and must come before its use"
                 )
+        if what == "type" and word in _TYPES_OF_C:
+            return f"the nearest here is '{_TYPES_OF_C[word]}'"
         names = dict.fromkeys(name for scope in self._chain() for name in scope.symbols)
         known = [name for name in names if isinstance(self.find(name), _KINDS[what])]
         listed = f"the templates before here are {', '.join(known[:12])}" if what == "template" and known else None
-        return suggestion(word, [*known, *(("int", "bool", "clock", "chan") if what == "type" else ())]) or listed
+        types = ("int", "bool", "clock", "chan", "double") if what == "type" else ()
+        return suggestion(word, [*known, *types]) or listed
 
 
 _REFUSED = "UPPAAL refuses this"
