@@ -20,6 +20,8 @@ from tacheck.audit import auditor
 from tacheck.errors import RunError
 from tacheck.reference.semantics import State
 
+_STRICT = re.compile(r"\b[cwxyz]\d?(\[\w+\])? [<>] ")  # clocks as the generators name them
+
 
 class AuditTrial:
     """Raises TooLarge. `premises` are predicates, each of which is made the premise of one query."""
@@ -34,7 +36,9 @@ class AuditTrial:
         self.formulas, self.vacuous, self.may_fail = [], set(), oracle.fails
         for number, premise in enumerate(premises):
             holds, undefined = oracle.evaluate(self.subject.query(f"E<> {spell(premise)}").target)
-            self.formulas.append(("A[] ({0}) imply ({0})" if number % 2 else "({0}) --> ({0})").format(premise))
+            # The conclusion is no implication, whose own premise would count too.
+            formula = "A[] ({0}) imply ({0}) || ({0})" if number % 2 else "({0}) --> ({0})"
+            self.formulas.append(formula.format(premise))
             self.vacuous |= set() if holds else {number}
             self.may_fail |= bool(undefined)
 
@@ -147,12 +151,17 @@ def _judged(seed, text, top, premises=(), **settings):
     return trial.counts
 
 
-def _with_stopwatches(seed, text, top):
-    """No region graph has them. What is proven must at least stand with whole delays, and with halves."""
+def _with_stopwatches(seed, text, top, twin=None):
+    """No region graph has them. What is proven must at least stand with whole delays, and with halves.
+
+    `twin` is a text without stopwatches that has the same runs.
+    """
     subject, counts = Subject(spell(text)), Counter(stopwatches=1)
     networks = {scale: Subject(spell(text, scale)).system.network for scale in (1, 2)}
     try:
         oracles = {scale: Oracle(networks[scale], top * scale, dense=False, most=1500) for scale in networks}
+        regions = twin and Oracle(Subject(spell(twin)).system.network, top, dense=True, most=1500)
+        locked = regions and regions.time_locked()
     except TooLarge:
         return Counter(skipped=1)
     if oracles[2].fails:
@@ -170,6 +179,10 @@ def _with_stopwatches(seed, text, top):
             never = {(name, number) for number, edge in edges for name in edge.never if edge.dense or scale == 1}
             assert not never & taken, about
             counts += _judge_stops(audit, oracle, scale, about)
+        # Ticks can be stuck below a strict bound where real time goes on.
+        if audit.complete and (twin or not _STRICT.search(text)):
+            stops = locked if twin else any(oracle.time_locked() for oracle in oracles.values())
+            assert not stops or any(finding.kind == "timelock" for finding in audit.findings), about
     return counts
 
 
@@ -184,7 +197,6 @@ def _judge_stops(audit, oracle, scale, about):
             counts[f"{finding.kind} with stopwatches"] += 1
     if audit.complete:
         assert "deadlock" in kinds or not any(map(oracle.is_stuck, oracle.graph)), about
-        assert "timelock" in kinds or not oracle.time_locked(), about
     return counts
 
 
@@ -193,11 +205,13 @@ def against_audit_with_stopwatches(seed):
     network, rng = Locks(seed // 2), random.Random(seed)
     if network.differences:
         return Counter(skipped=1)
+    plain = network.xta()
     for template in network.templates:
         for index, invariant in enumerate(template.invariants):
             rate = f"{'w' if seed % 2 else rng.choice('xy')}' == {rng.choice(['0', '0', 'n'])}"
             template.invariants[index] = " && ".join(filter(None, [invariant, rate * (rng.random() < 0.4)]))
-    return _with_stopwatches(seed, "clock w;" * (seed % 2) + network.xta(), network.top)
+    text = "clock w;" * (seed % 2) + network.xta()
+    return _with_stopwatches(seed, text, network.top, twin=plain if seed % 2 or text == plain else None)
 
 
 def against_audit_of_locks(seed):
