@@ -48,6 +48,10 @@ def test_agrees_with_whole_and_half_delays_where_clocks_stop():
     assert counts["timelock with stopwatches"] and counts["deadlock with stopwatches"], counts
 
 
+def test_agrees_where_only_the_ticks_are_stuck_below_a_strict_bound():
+    assert against_audit_with_stopwatches(1798544259)["stopwatches"]
+
+
 # Time-locks
 
 
@@ -251,11 +255,13 @@ VALVE = one("clock x; int n;", "a { x <= 5 }, b", "a -> a { guard x >= 2; assign
 VACUOUS = [
     "P.b --> false",
     "A[] P.b imply false",
+    "A[] P.b imply n == 1 || x > 9 or false",
     "A[] forall (i : int[1,2]) n == i imply P.b",
     "A[] (P.b imply false) && (P.a imply (n > 0 imply false))",
     "A[] P.a && x > 5 imply false",
 ]
 EARNEST = ["P.a --> P.a", "A[] P.a imply x <= 5", "A[] !P.b", "A[] deadlock imply P.b", "A[] P.a || P.b", "sup: n"]
+EARNEST += ["A[] P.a imply P.b || x <= 5", "A[] deadlock imply P.b || P.a"]
 
 
 @ENGINES

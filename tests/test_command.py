@@ -213,6 +213,8 @@ def test_lint_warnings(cli, tmp_path):
         "Lamp.on is false",
     ):
         assert expected in outcome.err
+    outcome = cli("lint", "lamp.xta", "-q", "E<> Lamp.on imply uses == 1 or uses == 2")
+    assert "you may mean E<> Lamp.on && (uses == 1 || uses == 2)" in outcome.err
 
 
 @pytest.mark.parametrize(

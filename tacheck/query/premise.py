@@ -36,6 +36,8 @@ def _premise(e: c.Expr) -> Premise | None:
         if inner := _premise(e.operands[1]):
             return Premise(logical(e.span, "&&", [holds, inner.holds]), f"({unless.span.text}) && ({inner.text})")
         return Premise(holds, unless.span.text)
+    if isinstance(e, c.Logical) and e.op == "||":  # `p imply q || r` groups as `(p imply q) || r`
+        return _premise(e.operands[0])
     if isinstance(e, c.Quantified) and e.op == "forall" and (inner := _premise(e.body)):
         return Premise(e.but(op="exists", type=inner.holds.type, body=inner.holds), inner.text)
     if isinstance(e, c.Logical) and e.op == "&&":

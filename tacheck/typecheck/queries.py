@@ -225,6 +225,10 @@ def _clock_and_offset(e: c.Expr) -> tuple[c.Expr, int]:
 def _warn_of_implication(e: n.Expr | None, context: Context) -> None:
     while isinstance(e, n.Parenthesised):
         e = e.inner
+    others: list[n.Expr] = []
+    if isinstance(e, n.Logical) and e.op == "||":  # `p imply q || r` groups as `(p imply q) || r`
+        e, *others = e.operands
     if isinstance(e, n.Binary) and e.op == "imply":
-        hint = f"you may mean E<> {e.left.span.text} && {e.right.span.text}"
+        then = " || ".join(part.span.text for part in (e.right, *others))
+        hint = f"you may mean E<> {e.left.span.text} && {f'({then})' if others else then}"
         context.warn(f"any state in which {e.left.span.text} is false satisfies this query", e.span, hint)

@@ -21,6 +21,8 @@ from tacheck.errors import RunError
 from tacheck.reference.semantics import State
 
 _STRICT = re.compile(r"\b[cwxyz]\d?(\[\w+\])? [<>] ")  # clocks as the generators name them
+# No conclusion is an implication, whose own premise would count too.
+_WITH_PREMISE = ("({0}) --> ({0})", "A[] ({0}) imply false || true", "A[] ({0}) imply true")
 
 
 class AuditTrial:
@@ -36,9 +38,7 @@ class AuditTrial:
         self.formulas, self.vacuous, self.may_fail = [], set(), oracle.fails
         for number, premise in enumerate(premises):
             holds, undefined = oracle.evaluate(self.subject.query(f"E<> {spell(premise)}").target)
-            # The conclusion is no implication, whose own premise would count too.
-            formula = "A[] ({0}) imply ({0}) || ({0})" if number % 2 else "({0}) --> ({0})"
-            self.formulas.append(formula.format(premise))
+            self.formulas.append(_WITH_PREMISE[number % len(_WITH_PREMISE)].format(premise))
             self.vacuous |= set() if holds else {number}
             self.may_fail |= bool(undefined)
 
