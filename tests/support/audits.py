@@ -20,7 +20,6 @@ from tacheck.audit import auditor
 from tacheck.errors import RunError
 from tacheck.reference.semantics import State
 
-_STRICT = re.compile(r"\b[cwxyz]\d?(\[\w+\])? [<>] ")  # clocks as the generators name them
 # No conclusion is an implication, whose own premise would count too.
 _WITH_PREMISE = ("({0}) --> ({0})", "A[] ({0}) imply false || true", "A[] ({0}) imply true")
 
@@ -160,12 +159,14 @@ def _with_stopwatches(seed, text, top, twin=None):
     networks = {scale: Subject(spell(text, scale)).system.network for scale in (1, 2)}
     try:
         oracles = {scale: Oracle(networks[scale], top * scale, dense=False, most=1500) for scale in networks}
-        regions = twin and Oracle(Subject(spell(twin)).system.network, top, dense=True, most=1500)
-        locked = regions and regions.time_locked()
+        locked = twin and Oracle(Subject(spell(twin)).system.network, top, dense=True, most=1500).time_locked()
     except TooLarge:
         return Counter(skipped=1)
     if oracles[2].fails:
         return Counter(failures=1)
+    # Ticks can be stuck below a strict bound where real time goes on.
+    if not twin and not subject.verifier.prepared.facts.strict:
+        locked = any(oracle.time_locked() for oracle in oracles.values())
     for engine, time in product(("states", "sets"), ("integer", "auto")):
         audit = subject.audit(engine=engine, time=time)
         about = f"seed {seed}\n{subject.text}\n{engine} {time}\n{audit.findings} {audit.reasons}"
@@ -179,10 +180,8 @@ def _with_stopwatches(seed, text, top, twin=None):
             never = {(name, number) for number, edge in edges for name in edge.never if edge.dense or scale == 1}
             assert not never & taken, about
             counts += _judge_stops(audit, oracle, scale, about)
-        # Ticks can be stuck below a strict bound where real time goes on.
-        if audit.complete and (twin or not _STRICT.search(text)):
-            stops = locked if twin else any(oracle.time_locked() for oracle in oracles.values())
-            assert not stops or any(finding.kind == "timelock" for finding in audit.findings), about
+        if audit.complete and locked:
+            assert any(finding.kind == "timelock" for finding in audit.findings), about
     return counts
 
 
