@@ -17,7 +17,7 @@ from compare import row
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 
 from support.editor import Editor
-from tacheck.loading import load_text
+from tacheck.language.loading import load_text
 
 LINES, TARGET = 2000, 0.3
 URI = "untitled:large.xta"

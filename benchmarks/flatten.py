@@ -5,10 +5,10 @@ TChecker has no urgent channels, broadcasts of UPPAAL's kind or functions. This 
 
 from contextlib import suppress
 
-from tacheck.errors import RunError
-from tacheck.loading import formula_of, load_text
-from tacheck.reference.semantics import Semantics
-from tacheck.typecheck.queries import check_formula
+from tacheck.base.errors import RunError
+from tacheck.language.loading import formula_of, load_text
+from tacheck.language.typecheck.queries import check_formula
+from tacheck.model.interpreter.semantics import Semantics
 
 
 def _conjunction(bounds):

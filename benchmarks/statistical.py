@@ -9,8 +9,8 @@ import time
 from statistics import median
 
 from compare import row
-from tacheck.engines.budget import Budget
-from tacheck.loading import formula_of, load_text
+from tacheck.language.loading import formula_of, load_text
+from tacheck.native.budget import Budget
 from tacheck.statistical.runs.experiment import check_experiment
 from tacheck.statistical.runs.sampler import Sampler
 

@@ -17,11 +17,11 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from tacheck.api import Model, load, loads
-    from tacheck.errors import Error, InvalidError, RunError, UnsupportedError
-    from tacheck.public import Result, Trace
-    from tacheck.result import Verdict
-    from tacheck.sweeps.api import sweep
+    from tacheck.api.model import Model, load, loads
+    from tacheck.api.results import Result, Trace
+    from tacheck.api.sweep import sweep
+    from tacheck.base.errors import Error, InvalidError, RunError, UnsupportedError
+    from tacheck.verify.result import Verdict
 else:
 
     def __getattr__(name):
@@ -29,10 +29,12 @@ else:
         if name not in __all__:
             raise AttributeError(f"module 'tacheck' has no attribute '{name}'")
         if name == "sweep":
-            from tacheck.sweeps.api import sweep
+            from tacheck.api.sweep import sweep
 
             return sweep
-        from tacheck import api, errors, result
+        from tacheck.api import model as api
+        from tacheck.base import errors
+        from tacheck.verify import result
 
         return (vars(errors) | vars(result) | vars(api))[name]
 

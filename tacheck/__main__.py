@@ -1,3 +1,3 @@
-from tacheck.cli import main
+from tacheck.apps.cli import main
 
 main()

@@ -19,7 +19,7 @@ import click
 import pytest
 
 import tacheck
-from tacheck.cli.entry import _tacheck, run
+from tacheck.apps.cli.entry import _tacheck, run
 
 # Each has one run, so that every engine gives the same trace.
 MODELS = {

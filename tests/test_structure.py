@@ -14,12 +14,10 @@ import tacheck
 
 PACKAGE = Path(tacheck.__file__).parent
 LAYERS = [
-    "record", "cache", "errors", "processes", "cluster", "limits", "syntax", "network", "reference", "typecheck",
-    "query", "analysis", "jit", "engines", "trace", "result", "proof", "search", "explain", "simulate", "answer",
-    "loading", "statistical", "linting", "batch", "audit", "expected", "render", "export", "public", "api",
-    "sweeps", "verifyta", "__init__", "puzzles", "lsp", "cli", "__main__",
+    "base", "model", "language", "native", "verify", "statistical", "tools", "render", "api", "__init__", "apps",
+    "__main__",
 ]  # fmt: skip
-CONFINED = {"lark": {"syntax"}, "lxml": {"syntax", "export"}, "llvmlite": {"jit"}, "click": {"cli"}}
+CONFINED = {"lark": {"language"}, "lxml": {"language", "render"}, "llvmlite": {"native"}, "click": {"apps"}}
 
 
 def imports(file):
@@ -43,10 +41,14 @@ def test_imports_go_one_way(layer):
 
 
 def test_the_engine_shares_no_evaluation_code_with_the_interpreter():
-    used = {module for file in (PACKAGE / "engines").rglob("*.py") for module in imports(file)}
-    assert {name for name in used if name.startswith("tacheck.reference")} == {
-        "tacheck.reference.window.Time",
-        "tacheck.reference.window.tidy",
+    used = {
+        module
+        for file in (*PACKAGE.glob("native/**/*.py"), *PACKAGE.glob("verify/engines/**/*.py"))
+        for module in imports(file)
+    }
+    assert {name for name in used if name.startswith("tacheck.model.interpreter")} == {
+        "tacheck.model.interpreter.window.Time",
+        "tacheck.model.interpreter.window.tidy",
     }
 
 
@@ -55,14 +57,19 @@ def files_with(pattern, folder=PACKAGE):
 
 
 def test_only_the_proof_package_makes_proofs():
-    assert {name.split("/")[0] for name in files_with(r"\bProof\(")} == {"proof"}
-    assert files_with(r"\bdense=") == {"answer.py"}
+    assert {name.rpartition("/")[0] for name in files_with(r"\bProof\(")} == {"verify/proof"}
+    assert files_with(r"\bdense=") == {"verify/answer.py"}
 
 
 def test_nothing_outside_an_engine_knows_its_insides():
-    outside = {name for name in files_with(r"engines\.(states|sets)") if not name.startswith("engines/")}
-    assert outside == {"search/inquiry.py", "simulate/statespace.py", "simulate/folding.py", "cli/check.py"}
-    assert not files_with(r"import (Verifier|Usage|explore)|tacheck\.(search|proof|answer)", PACKAGE / "cli")
+    outside = {name for name in files_with(r"engines\.(states|sets)") if not name.startswith("verify/engines/")}
+    assert outside == {
+        "verify/portfolio/inquiry.py",
+        "tools/simulate/statespace.py",
+        "tools/simulate/folding.py",
+        "apps/cli/check.py",
+    }
+    assert not files_with(r"import (Verifier|Usage|explore)|tacheck\.(search|proof|answer)", PACKAGE / "apps/cli")
 
 
 def test_no_modules_import_each_other():
@@ -85,7 +92,7 @@ def own_statements(loop):
 
 
 @pytest.mark.parametrize(
-    "file", sorted(PACKAGE.glob("engines/*/kernel/*.py")), ids=lambda file: "/".join(file.parts[-3:])
+    "file", sorted(PACKAGE.glob("[nv]*/**/kernel/*.py")), ids=lambda file: "/".join(file.parts[-3:])
 )
 def test_every_loop_of_a_kernel_can_be_stopped(file):
     lines = file.read_text().splitlines()
@@ -96,10 +103,10 @@ def test_every_loop_of_a_kernel_can_be_stopped(file):
 
 
 def test_a_plain_check_loads_no_drawing_library():
-    script = "import sys; from tacheck.cli.entry import run; run(['check', 'bridge']); print(*sys.modules)"
+    script = "import sys; from tacheck.apps.cli.entry import run; run(['check', 'bridge']); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     heavy = {"networkx", "graphviz", "pygraphviz", "rich", "lxml", "numpy", "scipy", "matplotlib", "jinja2", "pygls"}
-    assert "tacheck.engines.states" in loaded and not heavy & set(loaded)
+    assert "tacheck.verify.engines.states" in loaded and not heavy & set(loaded)
 
 
 def test_the_public_names():

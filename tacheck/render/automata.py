@@ -11,13 +11,13 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise, product
 from typing import TYPE_CHECKING
 
-from tacheck.errors import InvalidError, suggestion
+from tacheck.base.errors import InvalidError, suggestion
+from tacheck.language.syntax import nodes as n
+from tacheck.language.syntax.nodes import Point
 from tacheck.render.dot import Row, digraph, label, stacked
 from tacheck.render.lettering import GREY, INK
 from tacheck.render.notation import edge_rows, heading, location_labels, mark
 from tacheck.render.placement import RADIUS, Box, Figure, figure, has_coordinates
-from tacheck.syntax import nodes as n
-from tacheck.syntax.nodes import Point
 
 if TYPE_CHECKING:
     from graphviz import Digraph

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from math import isfinite
 from typing import NamedTuple
 
-from tacheck.network.code import Rate, walk
-from tacheck.network.model import Kind
-from tacheck.reference.semantics import Semantics
-from tacheck.reference.window import Time
-from tacheck.result import Result, Verdict
-from tacheck.trace.named import State, Trace
+from tacheck.model.code import Rate, walk
+from tacheck.model.interpreter.semantics import Semantics
+from tacheck.model.interpreter.window import Time
+from tacheck.model.network import Kind
+from tacheck.model.runs.named import State, Trace
+from tacheck.verify.result import Result, Verdict
 
 _SHOWN_AT_EACH_END = 20
 

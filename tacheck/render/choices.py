@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tacheck.network.model import Move, Network
-from tacheck.reference.semantics import Fault, Transition
+from tacheck.model.interpreter.semantics import Fault, Transition
+from tacheck.model.network import Move, Network
+from tacheck.model.runs.named import Trace
 from tacheck.render.text import Line, Piece, explanation_lines, plain, plural, state_lines, trace_lines
-from tacheck.simulate.simulation import Simulation
-from tacheck.trace.named import Trace
+from tacheck.tools.simulate.simulation import Simulation
 
 _MOST_CHOICES = 30
 _MOST_VALUES = 40  # beyond this, those that are 0 or false are left out

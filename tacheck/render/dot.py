@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 from typing import TYPE_CHECKING, NamedTuple
 
-from tacheck.errors import UnsupportedError
+from tacheck.base.errors import UnsupportedError
 from tacheck.render.lettering import FONT, GREY, INK, printable, wrapped
 
 if TYPE_CHECKING:

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from tacheck.audit.findings import Audit, Coverage, Finding, with_consequences
-from tacheck.audit.words import listed
-from tacheck.errors import Remark
+from tacheck.base.errors import Remark
 from tacheck.render.report import Json, explanation_json, report, trace_json
 from tacheck.render.text import Line, Piece, explanation_lines, indented, plain, plural, trace_lines
-from tacheck.result import Explanation
+from tacheck.tools.audit.findings import Audit, Coverage, Finding, with_consequences
+from tacheck.tools.audit.words import listed
+from tacheck.verify.result import Explanation
 
 _MOST_CONSEQUENCES = 6
 _LONGEST_EXAMPLE = 8  # steps to an edge that is never taken

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from tacheck.expected import Expectation
 from tacheck.render.lettering import printable
 from tacheck.render.text import Line, answer_text, as_text, message_lines, result_lines
-from tacheck.result import Result
+from tacheck.tools.expected import Expectation
+from tacheck.verify.result import Result
 
 
 def junit(label: str, results: Sequence[Result], expected: Sequence[Expectation]) -> bytes:

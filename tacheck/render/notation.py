@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from tacheck.errors import Span
+from tacheck.base.errors import Span
+from tacheck.language.syntax import nodes as n
 from tacheck.render.dot import Row
 from tacheck.render.lettering import BLUE, GREEN, INK, PURPLE, RED, at_most, cut, packed, wrapped
-from tacheck.syntax import nodes as n
 
 _COLUMNS = 40
 SELECT, SYNC = "#7a5c00", "#006b73"

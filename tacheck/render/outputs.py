@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from tacheck.errors import InvalidError
+from tacheck.base.errors import InvalidError
 
 _INPUT_SUFFIXES = (".xta", ".ta", ".xml", ".q")
 

@@ -8,11 +8,11 @@ from collections.abc import Iterator, Sequence
 from itertools import count, pairwise
 from typing import NamedTuple
 
+from tacheck.language.syntax import nodes as n
+from tacheck.language.syntax.nodes import Point
 from tacheck.render.dot import Row
 from tacheck.render.lettering import width
 from tacheck.render.notation import Labels, edge_labels, edge_rows, location_labels
-from tacheck.syntax import nodes as n
-from tacheck.syntax.nodes import Point
 
 RADIUS = 12
 _FARTHEST = 20_000

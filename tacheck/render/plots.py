@@ -11,7 +11,7 @@ import numpy as np
 from tacheck.render.figures import plotted
 from tacheck.render.lettering import BLUE, GREY, cut, printable, wrapped
 from tacheck.render.text import answer_text, effort_text
-from tacheck.result import Result, Sample, Trajectory
+from tacheck.verify.result import Result, Sample, Trajectory
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

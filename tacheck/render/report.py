@@ -7,13 +7,13 @@ from dataclasses import asdict
 from math import isfinite
 from typing import TYPE_CHECKING, Any
 
-from tacheck.errors import Error, Located, Remark
-from tacheck.reference.window import Time
-from tacheck.result import Blocked, Explanation, Result
-from tacheck.trace.named import Move, State, Trace
+from tacheck.base.errors import Error, Located, Remark
+from tacheck.model.interpreter.window import Time
+from tacheck.model.runs.named import Move, State, Trace
+from tacheck.verify.result import Blocked, Explanation, Result
 
 if TYPE_CHECKING:
-    from tacheck.expected import Expectation
+    from tacheck.tools.expected import Expectation
 
 FORMAT = 1
 Json = dict[str, Any]

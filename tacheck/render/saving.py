@@ -6,14 +6,14 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from tacheck.loading import Loaded
+from tacheck.language.loading import Loaded
+from tacheck.model.runs.named import Trace
 from tacheck.render.automata import automata_dot
 from tacheck.render.canvas import converted
 from tacheck.render.dot import rendered
 from tacheck.render.outputs import format_of, write_output
 from tacheck.render.report import FORMAT, Json, trace_json
 from tacheck.render.timeline import timeline_svg
-from tacheck.trace.named import Trace
 
 
 def save_trace(trace: Trace, path: Path, label: str, origin: Json) -> None:

@@ -8,15 +8,15 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from tacheck.engines.ways import Label, Way
-from tacheck.errors import InvalidError, suggestion
-from tacheck.network.model import Action, Network
-from tacheck.reference import semantics
+from tacheck.base.errors import InvalidError, suggestion
+from tacheck.model.interpreter import semantics
+from tacheck.model.network import Action, Network
+from tacheck.model.runs.named import State
 from tacheck.render.changes import spell
 from tacheck.render.lettering import packed, printable
 from tacheck.render.text import plural
-from tacheck.simulate.statespace import Link, StateSpace
-from tacheck.trace.named import State
+from tacheck.tools.simulate.statespace import Link, StateSpace
+from tacheck.verify.engines.ways import Label, Way
 
 if TYPE_CHECKING:
     from networkx import Graph, MultiDiGraph

@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from tacheck.reference.window import NOW, Window
+from tacheck.model.interpreter.window import NOW, Window
 from tacheck.render.diagram import Arrow, Box, diagram_dot, size_of_rows
 from tacheck.render.dot import Row, label
 from tacheck.render.lettering import BLUE, GREEN, GREY, INK, RED, at_most, cut, packed
 from tacheck.render.stategraph import Choice, Labels, size_of
-from tacheck.simulate.statespace import Link, Node, StateSpace
+from tacheck.tools.simulate.statespace import Link, Node, StateSpace
 
 _LONGEST, _MOST_ITEMS = 48, 24
 _FAINT, _NOTHING = "#767676", re.compile(r"\S+ = (0|false)")

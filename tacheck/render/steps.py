@@ -6,11 +6,11 @@ from itertools import pairwise
 from math import ceil, sqrt
 from typing import NamedTuple
 
+from tacheck.model.runs.named import State, Trace
 from tacheck.render.changes import assignments, changes, folded, spell
 from tacheck.render.dot import Row, digraph, label
 from tacheck.render.lettering import BLUE, GREY, PALE, PURPLE, at_most, cut, packed, width
 from tacheck.render.text import plural
-from tacheck.trace.named import State, Trace
 
 _COLUMNS = 34
 _MOST_LINES = 8

@@ -7,15 +7,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 from typing import TYPE_CHECKING, NamedTuple
 
-from tacheck.errors import Error, Located
+from tacheck.base.errors import Error, Located
+from tacheck.model.runs.named import State, Step, Trace
 from tacheck.render.changes import assignments, changes, folded, spell
 from tacheck.render.lettering import packed
-from tacheck.result import Blocked, Explanation, Result, Value
 from tacheck.statistical.wording import interval_text
-from tacheck.trace.named import State, Step, Trace
+from tacheck.verify.result import Blocked, Explanation, Result, Value
 
 if TYPE_CHECKING:
-    from tacheck.expected import Expectation
+    from tacheck.tools.expected import Expectation
 
 _STYLES = {
     "satisfied": "bold green",

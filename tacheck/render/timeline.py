@@ -12,12 +12,12 @@ from itertools import groupby, pairwise
 from math import isclose
 from typing import NamedTuple
 
-from tacheck.reference.window import Time
+from tacheck.model.interpreter.window import Time
+from tacheck.model.runs.named import State, Step, Trace
 from tacheck.render.canvas import Canvas
 from tacheck.render.changes import clocks_before, folded, knows_delays, spell
 from tacheck.render.lettering import BLUE, GREY, INK, PURPLE, cut, width, wrapped
 from tacheck.render.text import plural
-from tacheck.trace.named import State, Step, Trace
 
 _MOST_LANES, _MOST_VARIABLES, _MOST_CHOSEN = 32, 16, 64
 _LONGEST_NAME = 32

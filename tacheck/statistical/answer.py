@@ -8,20 +8,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from tacheck.engines.budget import Budget, LimitReached
-from tacheck.errors import Span
-from tacheck.loading import Loaded
-from tacheck.query.options import Options
-from tacheck.query.sampling import Sampling
-from tacheck.result import Estimate, Explanation, Result, Sample, Trajectory, Verdict
-from tacheck.search.effort import Account, Task
+from tacheck.base.errors import Span
+from tacheck.language.loading import Loaded
+from tacheck.language.syntax.queries import formula_text
+from tacheck.native.budget import Budget, LimitReached
 from tacheck.statistical import supply
 from tacheck.statistical.intervals import Floats
 from tacheck.statistical.rules import Comparison, Count, Enough, Mean, Precise, Rule, Test
 from tacheck.statistical.runs.experiment import Experiment, check_experiment
 from tacheck.statistical.runs.sampler import Batch, Sampler
 from tacheck.statistical.wording import interval_text, percent
-from tacheck.syntax.queries import formula_text
+from tacheck.verify.portfolio.effort import Account, Task
+from tacheck.verify.query.options import Options
+from tacheck.verify.query.sampling import Sampling
+from tacheck.verify.result import Estimate, Explanation, Result, Sample, Trajectory, Verdict
 
 MOST_KEPT = 100_000  # runs whose values go into histograms
 MOST_POINTS = 2_000_000  # of all the trajectories of a query

@@ -11,12 +11,12 @@ from concurrent.futures import Future, wait
 from functools import lru_cache
 from itertools import islice
 
-from tacheck.cluster import Cluster, ClusterError, WorkersDied, stop_if_unwanted
-from tacheck.engines.budget import Budget, LimitReached
-from tacheck.errors import Source, Span
+from tacheck.base.cluster import Cluster, ClusterError, WorkersDied, stop_if_unwanted
+from tacheck.base.errors import Source, Span
+from tacheck.language.typecheck.system import System
+from tacheck.native.budget import Budget, LimitReached
 from tacheck.statistical.runs.experiment import check_experiment
 from tacheck.statistical.runs.sampler import Batch, Sampler
-from tacheck.typecheck.system import System
 
 _FEWEST, _MOST = 8, 32_768  # runs in a batch
 _GROWTH = 16  # a batch has that many times fewer runs than all before it, so that few are drawn in vain

@@ -2,7 +2,7 @@
 
 import math
 
-from tacheck.result import Estimate
+from tacheck.verify.result import Estimate
 
 
 def percent(share: float) -> str:

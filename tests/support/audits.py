@@ -16,9 +16,9 @@ from support.networks import Network, spell
 from support.oracle import Oracle, TooLarge
 from support.subject import Subject, eager_help, eager_sharing
 from support.twins import Twins
-from tacheck.audit import auditor
-from tacheck.errors import RunError
-from tacheck.reference.semantics import State
+from tacheck.base.errors import RunError
+from tacheck.model.interpreter.semantics import State
+from tacheck.tools.audit import auditor
 
 # No conclusion is an implication, whose own premise would count too.
 _WITH_PREMISE = ("({0}) --> ({0})", "A[] ({0}) imply false || true", "A[] ({0}) imply true")

@@ -2,9 +2,9 @@
 
 import pytest
 
-from tacheck.jit import tiers
-from tacheck.jit.memory import I32, U32, Array, Buffer, Shared, Struct
-from tacheck.jit.tiers import Kernel
+from tacheck.native.jit import tiers
+from tacheck.native.jit.memory import I32, U32, Array, Buffer, Shared, Struct
+from tacheck.native.jit.tiers import Kernel
 
 MODES = {
     "unoptimised": {},

@@ -7,9 +7,9 @@ from functools import lru_cache
 
 import tacheck
 from support.networks import Network, spell
-from tacheck.engines.budget import Budget, LimitReached
-from tacheck.loading import formula_of, load_text
-from tacheck.network.reals import IN_C
+from tacheck.language.loading import formula_of, load_text
+from tacheck.model.reals import IN_C
+from tacheck.native.budget import Budget, LimitReached
 from tacheck.statistical.runs.experiment import check_experiment
 from tacheck.statistical.runs.sampler import Sampler
 

@@ -18,7 +18,7 @@ from support.oracle import TooLarge
 from support.subject import Subject, eager_help, eager_sharing
 from support.trial import Trial, each_engine
 from support.twins import Twins
-from tacheck.result import Verdict
+from tacheck.verify.result import Verdict
 
 _DRAWS = 12  # networks for one seed of `against_corners`
 _TRIES = 4  # questions of each kind about one of them

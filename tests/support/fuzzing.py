@@ -3,14 +3,12 @@
 import random
 import re
 from collections import Counter
-from pathlib import Path
 
 import tacheck
 from support.networks import Network, spell
+from support.paths import CASES
 
-_CASES = sorted(
-    model for model in (Path(__file__).parent.parent / "cases").glob("*/*.xta") if model.with_suffix(".q").exists()
-)
+_CASES = sorted(model for model in (CASES).glob("*/*.xta") if model.with_suffix(".q").exists())
 _WORDS = r"""
     ( ) [ ] { } ; , : ? ! & ' . = == -> --> < <= - * / % ** << ++ && || 0 1 -1 2147483648 1.5 "s" \ /*
     int bool clock chan void double const meta urgent broadcast hybrid struct typedef scalar process state init trans

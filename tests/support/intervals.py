@@ -14,10 +14,10 @@ from support.networks import Network, spell
 from support.oracle import Oracle, TooLarge
 from support.subject import Subject, eager_help
 from support.twins import Twins
-from tacheck.errors import RunError
-from tacheck.network.model import Kind
-from tacheck.network.types import Other
-from tacheck.result import Verdict
+from tacheck.base.errors import RunError
+from tacheck.model.network import Kind
+from tacheck.model.types import Other
+from tacheck.verify.result import Verdict
 
 
 def halves_of(value, top, *, scale=1, step=1):

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import networkx as nx
 
 from support.regions import RegionGraph, TooLarge
-from tacheck.errors import RunError
-from tacheck.network.model import Kind
-from tacheck.network.types import Other
+from tacheck.base.errors import RunError
+from tacheck.model.network import Kind
+from tacheck.model.types import Other
 
 __all__ = ["Expected", "Oracle", "TooLarge"]
 

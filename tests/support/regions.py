@@ -9,10 +9,10 @@ from itertools import combinations
 
 import networkx as nx
 
-from tacheck.errors import RunError
-from tacheck.network import code
-from tacheck.network.types import Other
-from tacheck.reference.semantics import Semantics
+from tacheck.base.errors import RunError
+from tacheck.model import code
+from tacheck.model.interpreter.semantics import Semantics
+from tacheck.model.types import Other
 
 # Fractions are multiples of a power of two. Floats hold those exactly, and are much faster than rationals.
 _GRAIN = 1 / 64

@@ -3,21 +3,21 @@
 from contextlib import contextmanager
 from unittest.mock import patch
 
-from tacheck import batch
-from tacheck.analysis.bounds import Learned
-from tacheck.audit.auditor import audit
-from tacheck.batch import Verifier
-from tacheck.engines.budget import Budget
-from tacheck.engines.protocol import Outcome
-from tacheck.engines.sets import engine as sets
-from tacheck.engines.states import ranges, search, shape
-from tacheck.loading import formula_of, load_text
-from tacheck.proof.reductions import most_reduced
-from tacheck.query.options import Options
-from tacheck.query.question import Question
-from tacheck.query.spec import Clocks, Spec
-from tacheck.search import company, effort, scheduler, slices
-from tacheck.typecheck.queries import check_formula
+from tacheck.language.loading import formula_of, load_text
+from tacheck.language.typecheck.queries import check_formula
+from tacheck.model.runs.path import Outcome
+from tacheck.native.budget import Budget
+from tacheck.tools import batch
+from tacheck.tools.audit.auditor import audit
+from tacheck.tools.batch import Verifier
+from tacheck.verify.analysis.bounds import Learned
+from tacheck.verify.engines.sets import engine as sets
+from tacheck.verify.engines.states import ranges, search, shape
+from tacheck.verify.portfolio import company, effort, scheduler, slices
+from tacheck.verify.proof.reductions import most_reduced
+from tacheck.verify.query.options import Options
+from tacheck.verify.query.question import Question
+from tacheck.verify.query.spec import Clocks, Spec
 
 
 class Subject:

@@ -9,9 +9,9 @@ from functools import cached_property
 from support.networks import spell
 from support.oracle import Oracle, TooLarge
 from support.subject import Subject, is_eager
-from tacheck.errors import RunError
-from tacheck.network.types import Other
-from tacheck.result import Verdict
+from tacheck.base.errors import RunError
+from tacheck.model.types import Other
+from tacheck.verify.result import Verdict
 
 _SCALES = {"auto": (2, 3, 10), "states": (2, 3), "sets": (1009, 100003)}
 _TRUTH = {Verdict.SATISFIED: True, Verdict.NOT_SATISFIED: False}

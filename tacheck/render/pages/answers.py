@@ -5,13 +5,13 @@ from __future__ import annotations
 from base64 import b64encode
 from collections.abc import Collection, Mapping, Sequence
 
-from tacheck.loading import Loaded
+from tacheck.language.loading import Loaded
 from tacheck.render.changes import Titled
 from tacheck.render.pages.frame import Page, page
 from tacheck.render.pages.viewer import Shown, Viewer
 from tacheck.render.text import Line, answer_text, as_text, effort_text, outcome_counts, outcome_word
-from tacheck.result import Result
 from tacheck.statistical.wording import interval_text
+from tacheck.verify.result import Result
 
 
 def answers_page(

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from tacheck.audit.findings import Audit, Coverage, Covered, with_consequences
-from tacheck.loading import Loaded
+from tacheck.language.loading import Loaded
 from tacheck.render.lettering import at_most
 from tacheck.render.pages.figures import figure, written_edges
 from tacheck.render.pages.frame import Page, page
 from tacheck.render.pages.viewer import Shown, Viewer
-from tacheck.result import Explanation
+from tacheck.tools.audit.findings import Audit, Coverage, Covered, with_consequences
+from tacheck.verify.result import Explanation
 
 _KINDS = {
     "timelock": ("Time-lock", "A run into the time-lock"),

@@ -12,12 +12,12 @@ from xml.etree.ElementTree import Element
 
 from markupsafe import Markup
 
-from tacheck.network.model import Edge, Template
+from tacheck.language.syntax import nodes as n
+from tacheck.model.network import Edge, Template
 from tacheck.render.automata import template_dot
 from tacheck.render.dot import rendered_each
 from tacheck.render.lettering import BLUE, GREEN, PURPLE, RED, width
 from tacheck.render.notation import SELECT, SYNC, edge_rows
-from tacheck.syntax import nodes as n
 
 _SVG = "{http://www.w3.org/2000/svg}"
 _TEXTS = {GREEN: "guard", BLUE: "update", PURPLE: "invariant", SELECT: "select", SYNC: "sync", RED: "chance"}

@@ -6,9 +6,9 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import accumulate
 
-from tacheck.errors import Source, Span
+from tacheck.base.errors import Source, Span
+from tacheck.language.syntax import nodes as n
 from tacheck.render.lettering import printable
-from tacheck.syntax import nodes as n
 
 
 class Listing:

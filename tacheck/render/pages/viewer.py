@@ -13,18 +13,18 @@ from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
-from tacheck.errors import Error
-from tacheck.loading import Loaded
-from tacheck.network.model import Network, Template
-from tacheck.reference.window import Time
+from tacheck.base.errors import Error
+from tacheck.language.loading import Loaded
+from tacheck.language.syntax import nodes as n
+from tacheck.model.interpreter.window import Time
+from tacheck.model.network import Network, Template
+from tacheck.model.runs.named import Move, State, Trace
 from tacheck.render.changes import assignments, folded, spell
 from tacheck.render.dot import NoGraphviz
 from tacheck.render.pages.figures import drawings, figure, written_edges
 from tacheck.render.pages.listing import Listing
 from tacheck.render.placement import has_coordinates
-from tacheck.result import Explanation
-from tacheck.syntax import nodes as n
-from tacheck.trace.named import Move, State, Trace
+from tacheck.verify.result import Explanation
 
 _TABLE_ROOM = 2_000_000  # characters for all tables; one that needs more than its share shows only its ends
 _AT_EACH_END = 200

@@ -7,15 +7,15 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from tacheck.engines.native.codegen import Code, Module
-from tacheck.engines.native.values import Value, constant, of_type
-from tacheck.errors import Span
-from tacheck.jit import floats
-from tacheck.jit.memory import bits_of, layout
-from tacheck.network import code as c
-from tacheck.network.model import Network
-from tacheck.network.reals import COMPARISONS, DISTRIBUTIONS, IN_C, Operation
-from tacheck.network.types import INT32_MAX, INT32_MIN, REAL, Int, Type, is_real, leaves
+from tacheck.base.errors import Span
+from tacheck.model import code as c
+from tacheck.model.network import Network
+from tacheck.model.reals import COMPARISONS, DISTRIBUTIONS, IN_C, Operation
+from tacheck.model.types import INT32_MAX, INT32_MIN, REAL, Int, Type, is_real, leaves
+from tacheck.native.codegen import Code, Module
+from tacheck.native.jit import floats
+from tacheck.native.jit.memory import bits_of, layout
+from tacheck.native.values import Value, constant, of_type
 from tacheck.statistical.runs.kernel.run import Run
 from tacheck.statistical.runs.timing import Flow, Hook, Slope
 

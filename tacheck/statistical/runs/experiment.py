@@ -7,18 +7,18 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Literal, NamedTuple, cast
 
-from tacheck.errors import Errors, InvalidError, Remark, Span, UnsupportedError
-from tacheck.network import code as c
-from tacheck.network.model import Edge, Network, Template
-from tacheck.network.types import BOOL, REAL, REAL_CLOCK, Channel
-from tacheck.record import Record
-from tacheck.syntax import nodes as n
-from tacheck.syntax.queries import parse_experiment
-from tacheck.typecheck.compatibility import as_condition, as_number, as_value_of
-from tacheck.typecheck.queries import QueryChecker
-from tacheck.typecheck.reals import RealChecker, RealMemory
-from tacheck.typecheck.scope import Context, Scope
-from tacheck.typecheck.system import System
+from tacheck.base.errors import Errors, InvalidError, Remark, Span, UnsupportedError
+from tacheck.base.record import Record
+from tacheck.language.syntax import nodes as n
+from tacheck.language.syntax.queries import parse_experiment
+from tacheck.language.typecheck.compatibility import as_condition, as_number, as_value_of
+from tacheck.language.typecheck.queries import QueryChecker
+from tacheck.language.typecheck.reals import RealChecker, RealMemory
+from tacheck.language.typecheck.scope import Context, Scope
+from tacheck.language.typecheck.system import System
+from tacheck.model import code as c
+from tacheck.model.network import Edge, Network, Template
+from tacheck.model.types import BOOL, REAL, REAL_CLOCK, Channel
 
 Kind = Literal["probability", "test", "comparison", "expectation", "simulation"]
 

@@ -12,15 +12,15 @@ from math import inf, isnan, nan
 from types import SimpleNamespace
 from typing import Any, NamedTuple, TypeVar
 
-from tacheck.engines.budget import Budget
-from tacheck.errors import RunError
-from tacheck.jit.memory import FLOAT, HALTED, Buffer, Halt, Pointer, Scalar, Struct, layout
-from tacheck.network import code as c
-from tacheck.network.model import Location, Move, Process
-from tacheck.network.reals import DISTRIBUTIONS, Operation
-from tacheck.network.types import is_real
-from tacheck.reference.reals import RealEvaluator
-from tacheck.reference.semantics import enter, location, moves
+from tacheck.base.errors import RunError
+from tacheck.model import code as c
+from tacheck.model.interpreter.reals import RealEvaluator
+from tacheck.model.interpreter.semantics import enter, location, moves
+from tacheck.model.network import Location, Move, Process
+from tacheck.model.reals import DISTRIBUTIONS, Operation
+from tacheck.model.types import is_real
+from tacheck.native.budget import Budget
+from tacheck.native.jit.memory import FLOAT, HALTED, Buffer, Halt, Pointer, Scalar, Struct, layout
 from tacheck.statistical.runs.experiment import is_binary
 from tacheck.statistical.runs.kernel import hooks
 from tacheck.statistical.runs.kernel.chance import draw, exponential, pick, uniform

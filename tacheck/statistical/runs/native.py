@@ -10,21 +10,21 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-from tacheck.engines import signal
-from tacheck.engines.budget import Budget
-from tacheck.engines.native.frames import release_with
-from tacheck.engines.native.kernel import hooks as integer_hooks
-from tacheck.engines.native.program import condition_code, effects_code, entry
-from tacheck.jit import buffers
-from tacheck.jit.memory import HALTED, Arena, Array, Struct, bits_of, signed
-from tacheck.jit.tiers import Kernel, Tiered
-from tacheck.network import code as c
-from tacheck.network.model import Edge, Location, Move, Network, Process, Template
+from tacheck.model import code as c
+from tacheck.model.network import Edge, Location, Move, Network, Process, Template
+from tacheck.native import signal
+from tacheck.native.budget import Budget
+from tacheck.native.jit import buffers
+from tacheck.native.jit.memory import HALTED, Arena, Array, Struct, bits_of, signed
+from tacheck.native.jit.tiers import Kernel, Tiered
+from tacheck.native.kernel import hooks as integer_hooks
 from tacheck.statistical.runs.codegen import RealModule, give_double
 from tacheck.statistical.runs.experiment import is_binary
 from tacheck.statistical.runs.kernel import chance, hooks, race
 from tacheck.statistical.runs.subject import Subject, Taken
 from tacheck.statistical.runs.timing import Timing, channels_of, is_steady
+from tacheck.verify.engines.frames import release_with
+from tacheck.verify.engines.program import condition_code, effects_code, entry
 
 _HOOKS: list[Any] = [
     integer_hooks.power, hooks.constrain, hooks.compare, hooks.track, hooks.rounding, hooks.clipped, hooks.report,

@@ -7,10 +7,11 @@ from contextlib import suppress
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
-from tacheck.engines.budget import Budget, start_thread
-from tacheck.errors import Remark, RunError
-from tacheck.jit.memory import FLOAT, INT, Arena, Array, signed
-from tacheck.reference.semantics import location
+from tacheck.base.errors import Remark, RunError
+from tacheck.model.interpreter.semantics import location
+from tacheck.model.runs.named import Trace
+from tacheck.native.budget import Budget, start_thread
+from tacheck.native.jit.memory import FLOAT, INT, Arena, Array, signed
 from tacheck.statistical.runs.experiment import Experiment
 from tacheck.statistical.runs.interpreter import Interpreter
 from tacheck.statistical.runs.kernel.monitor import MOST_IDLE_SPELLS, SPELL
@@ -19,7 +20,6 @@ from tacheck.statistical.runs.kernel.run import ENDLESS, RUNAWAY, ZENO
 from tacheck.statistical.runs.native import Compiled, NativePlayer
 from tacheck.statistical.runs.subject import Player, Subject
 from tacheck.statistical.runs.traces import Tracer
-from tacheck.trace.named import Trace
 
 _ALONE = 5_000  # rounds that are not worth starting a thread for
 _MOST_STEPS, _MOST_CELLS = 10_000, 2_000_000  # of a trace

@@ -6,9 +6,9 @@ from functools import lru_cache
 from itertools import chain
 from typing import Any, NamedTuple, Protocol
 
-from tacheck.engines.budget import Budget
-from tacheck.network.model import Action
-from tacheck.network.types import REAL_CLOCK, is_real
+from tacheck.model.network import Action
+from tacheck.model.types import REAL_CLOCK, is_real
+from tacheck.native.budget import Budget
 from tacheck.statistical.runs.experiment import Experiment
 from tacheck.statistical.runs.kernel import run as k
 from tacheck.statistical.runs.kernel.chance import mixed

@@ -11,16 +11,16 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
-from tacheck.errors import UnsupportedError
-from tacheck.network import code as c
-from tacheck.network.model import Edge, Location, Network
-from tacheck.network.reals import COMPARISONS, DISTRIBUTIONS, Operation
-from tacheck.network.types import BOOL, REAL, REAL_CLOCK, WIDE, is_real, size
-from tacheck.record import Record
+from tacheck.base.errors import UnsupportedError
+from tacheck.base.record import Record
+from tacheck.language.typecheck.reals import real
+from tacheck.model import code as c
+from tacheck.model.network import Edge, Location, Network
+from tacheck.model.reals import COMPARISONS, DISTRIBUTIONS, Operation
+from tacheck.model.types import BOOL, REAL, REAL_CLOCK, WIDE, is_real, size
 from tacheck.statistical.runs.experiment import Trial, is_binary
 from tacheck.statistical.runs.kernel.hooks import ABOVE, BELOW, EQUAL, EXCESS, LARGER, SMALLER
 from tacheck.statistical.runs.kernel.run import BEYOND, NEAR
-from tacheck.typecheck.reals import real
 
 _SIGNS = {"<": BELOW, "<=": BELOW | EQUAL, ">=": ABOVE | EQUAL, ">": ABOVE, "==": EQUAL, "!=": BELOW | ABOVE}
 _ROUNDINGS = ("fint", "floor", "ceil", "trunc", "round")

@@ -7,13 +7,13 @@ from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
-from tacheck.network import code as c
-from tacheck.network.model import Move, Network
-from tacheck.network.types import REAL_CLOCK, is_real
-from tacheck.reference import semantics
+from tacheck.model import code as c
+from tacheck.model.interpreter import semantics
+from tacheck.model.network import Move, Network
+from tacheck.model.runs import named
+from tacheck.model.types import REAL_CLOCK, is_real
 from tacheck.statistical.runs.kernel.run import Run
 from tacheck.statistical.runs.subject import Player
-from tacheck.trace import named
 
 
 class _State(named.State):

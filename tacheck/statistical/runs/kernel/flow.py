@@ -6,8 +6,8 @@ orders 5 and 4. A step is also short enough for each gap to be nearly straight, 
 
 from math import inf, pow, sqrt
 
-from tacheck.engines.signal import check_stop
-from tacheck.jit.memory import Halt
+from tacheck.native.jit.memory import Halt
+from tacheck.native.signal import check_stop
 from tacheck.statistical.runs.kernel.hooks import CLOSE
 from tacheck.statistical.runs.kernel.mitl import decide
 from tacheck.statistical.runs.kernel.monitor import FIRST_STRIDE, count_work, look, observe

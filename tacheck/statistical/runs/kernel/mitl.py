@@ -2,7 +2,7 @@
 
 from math import inf
 
-from tacheck.engines.signal import check_stop
+from tacheck.native.signal import check_stop
 from tacheck.statistical.runs.kernel.hooks import CLOSE
 from tacheck.statistical.runs.kernel.run import BOTH, EITHER, NEXT, PREDICATE, RELEASE, Run
 

@@ -2,7 +2,7 @@
 
 from math import inf
 
-from tacheck.engines.signal import check_stop
+from tacheck.native.signal import check_stop
 from tacheck.statistical.runs.kernel.chance import seed_stream
 from tacheck.statistical.runs.kernel.hooks import CLOSE, hashed
 from tacheck.statistical.runs.kernel.mitl import add_moment

@@ -2,8 +2,8 @@
 
 from math import inf
 
-from tacheck.engines.signal import check_stop
-from tacheck.jit.memory import Array, Buffer, Halt, Shared, Struct, add_atomically
+from tacheck.native.jit.memory import Array, Buffer, Halt, Shared, Struct, add_atomically
+from tacheck.native.signal import check_stop
 from tacheck.statistical.runs.kernel.chance import exponential, pick, uniform
 from tacheck.statistical.runs.kernel.flow import BLOCKED, INTERRUPTED, pass_time, set_rates
 from tacheck.statistical.runs.kernel.hooks import CLOSE

@@ -1,7 +1,7 @@
 """What one run is made of."""
 
-from tacheck.engines.signal import Signal
-from tacheck.jit.memory import HALTED, Array, Buffer, Halt, Struct, call
+from tacheck.native.jit.memory import HALTED, Array, Buffer, Halt, Struct, call
+from tacheck.native.signal import Signal
 
 # Why a run has failed. A run that was only stopped has no fault.
 INVALID, ZENO, ENDLESS, RUNAWAY = 1, 2, 3, 4

@@ -1,0 +1,1 @@
+"""The Python names that the manual shows."""

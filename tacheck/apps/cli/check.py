@@ -1,0 +1,146 @@
+"""tacheck check"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from itertools import repeat
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from tacheck.api.model import Model
+from tacheck.apps.cli.arguments import OUTPUT, load_model, model_argument, query_arguments, required_formulas
+from tacheck.apps.cli.options import options_of, search_options
+from tacheck.apps.cli.pictures import TracePictures, output_options
+from tacheck.apps.cli.resultfiles import ResultFiles
+from tacheck.apps.cli.status import Status, status_of, worst
+from tacheck.apps.cli.terminal import complain, progress_line, show, show_json, tell
+from tacheck.base.errors import Error, InvalidError, Span
+from tacheck.language.loading import Loaded
+from tacheck.language.syntax.queries import formula_text
+from tacheck.native.budget import Progress
+from tacheck.render.changes import Titled, trace_title
+from tacheck.render.report import report
+from tacheck.render.text import result_lines, summary_lines
+from tacheck.verify.engines.states.compiled import kernel
+from tacheck.verify.query.options import Options
+from tacheck.verify.result import Result, Verdict
+
+if TYPE_CHECKING:
+    from tacheck.tools.expected import Expectation
+
+
+@click.command()
+@model_argument
+@query_arguments
+@search_options
+@click.option("--scheduler", metavar="ADDRESS", help="Spread random runs over a Dask cluster.")
+@click.option("--expected", is_flag=True, help="A query passes if it has the answer of its `// expect:` comment.")
+@output_options
+@click.option("--junit", type=OUTPUT, metavar="FILE", help="Write a JUnit test case for each query.")
+@click.option("--plot", type=OUTPUT, metavar="FILE", help="Draw trajectories and distributions: .svg, .png or .pdf")
+@click.option("--csv", type=OUTPUT, metavar="FILE", help="Write the data of --plot.")
+def check(
+    model: str,
+    defines: Sequence[str],
+    queries: str | None,
+    formulas: Sequence[str],
+    svg: Path | None,
+    timeline: Path | None,
+    html: Path | None,
+    show: Sequence[str],
+    as_json: bool,
+    expected: bool,
+    junit: Path | None,
+    plot: Path | None,
+    csv: Path | None,
+    **settings: Any,
+) -> Status:
+    """Answer queries about a model.
+
+    MODEL is an .xta, .ta or .xml file, or the name of a bundled model. The queries are the first of these that there
+    are: -q, QUERIES.q, those inside the XML, those of the .q file beside the model.
+    """
+    options = options_of(settings)
+    kernel.preload()
+    loaded = load_model(model, defines)
+    asked = required_formulas(loaded, formulas, queries)
+    inputs = loaded.inputs + ([Path(queries)] if queries else [])
+    pictures = TracePictures(svg, timeline, inputs, html=html, show=show)
+    pictures.choose_rows(loaded)
+    files = ResultFiles(junit, plot, csv, inputs, [svg, timeline, html])
+    wanted = _expectations(loaded, asked) if expected else None
+    if pictures.wanted and options.trace == "none":
+        raise InvalidError("--trace none leaves nothing to draw")
+    if not as_json:
+        complain(*loaded.system.warnings)
+    results, interrupted = _answer_all(loaded, asked, options, wanted, quietly=as_json)
+    failure = None
+    try:
+        files.write_junit(loaded, results, wanted)
+        if not interrupted:
+            files.write_samples(loaded, results)
+            _draw(pictures, loaded, results, options)
+    except Error as error:
+        failure = error
+    if as_json:
+        warnings = [*loaded.system.warnings, *(warning for result in results for warning in result.warnings)]
+        show_json(report(loaded.name, warnings, results, failure, constants=loaded.constants, expected=wanted))
+    elif failure:
+        complain(failure)
+    if interrupted:
+        raise click.Abort
+    return Status.BAD_INPUT if failure else worst(map(status_of, results, wanted or repeat(None)))
+
+
+def _expectations(loaded: Loaded, asked: Sequence[Span]) -> list[Expectation]:
+    from tacheck.tools.expected import expectations
+
+    return expectations(asked, loaded.document.notes)
+
+
+def _answer_all(
+    loaded: Loaded, asked: Sequence[Span], options: Options, wanted: Sequence[Expectation] | None, *, quietly: bool
+) -> tuple[list[Result], bool]:
+    """Each result is shown as soon as it is there. After Ctrl-C the queries left are unknown."""
+    known: dict[int, Result] = {}
+    listeners: list[Callable[[Progress], None]] = []  # each result has a progress line of its own, which goes before it
+    answers = Model(loaded)._answers(asked, options, lambda progress: listeners[0](progress) if listeners else None)
+    try:
+        for _ in asked:
+            with progress_line() as listener:
+                listeners[:] = [listener] if listener else []
+                index, result = next(answers)
+            known[index] = result
+            if not quietly:
+                show([[]] * (len(known) > 1))
+                complain(*result.warnings)
+                show(result_lines(result, index + 1 if len(asked) > 1 else None, wanted[index] if wanted else None))
+                complain(*filter(None, [result.error]))
+    except KeyboardInterrupt:
+        unknown = [Result(formula_text(formula), Verdict.UNKNOWN, reason="interrupted") for formula in asked]
+        return [known.get(index, result) for index, result in enumerate(unknown)], True
+    results = [known[index] for index in range(len(asked))]
+    if not quietly:
+        show(summary_lines(results, wanted))
+    return results, False
+
+
+def _draw(pictures: TracePictures, loaded: Loaded, results: Sequence[Result], options: Options) -> None:
+    traces = {
+        number: Titled(
+            result.trace,
+            trace_title(result, fastest=options.trace == "fastest"),
+            f"{result.query}    {loaded.label}",
+        )
+        for number, result in enumerate(results, 1)
+        if result.trace
+    }
+    if pictures.wanted and not traces:
+        tell("There is no trace to draw: no answer comes with a run, such as a witness or a counterexample.")
+    pictures.write(traces)
+    if pictures.html:
+        from tacheck.render.pages.answers import answers_page
+
+        pictures.write_page(answers_page(loaded, results, traces, pictures.shown))

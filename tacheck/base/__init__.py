@@ -1,0 +1,1 @@
+"""What knows nothing of automata: errors and their positions, limits, the cache, and other processes."""

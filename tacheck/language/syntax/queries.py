@@ -1,0 +1,111 @@
+"""Splits a .q file into formulas, and parses one formula."""
+
+import re
+from collections.abc import Iterator
+
+from tacheck.base.errors import InvalidError, Source, Span, UnsupportedError
+from tacheck.language.syntax.derivation import SyntaxFault
+from tacheck.language.syntax.nodes import Experiment, Expr, Query
+from tacheck.language.syntax.parser import parse
+
+_COMMENT = r"//[^\n]*|/\*.*?\*/"
+_LINE = re.compile(rf"(?:{_COMMENT}|\\[ \t]*\n|[^\n])+", re.DOTALL)
+_HEADING = re.compile(r"([=*#~-])\1.*|__(?!.*-->).*")  # a name can begin with underscores, and so can a leads-to
+_QUANTIFIER = re.compile(r"(?<![\w.])[AE](<>|\[\])")
+_STATISTICAL = r"(?!.*-->)((Pr|simulate)\b|E\s*\[\s*[^\]\s])"  # a leads-to can begin with a variable of such a name
+_EXAMPLES = {  # of statistical queries, by their first letter
+    "P": "Pr[<=10](<> p), Pr[<=10](<> p) >= 0.9 or Pr (<>[0,10] p)",
+    "E": "E[<=10; 100](max: e)",
+    "s": "simulate [<=10; 3] { a, b }",
+}
+_OTHER_ENGINES = (
+    (r"^Pmax\b", "Pmax queries"),
+    (r"^(strategy|control|control_t|(min|max)(E|Pr)|(save|load)Strategy)\b|\bcontrol\s*:", "game queries"),
+    (r"\bunder\s+\w+$", "queries under a strategy"),
+    (r"^A\s*\[.*\b[UW]\b", "until queries, which belong to games,"),
+    (r"^sat\s*:", "queries about live sequence charts"),
+)
+
+
+def formula_text(span: Span) -> str:
+    """The formula on one line, without its comments."""
+    text = span.source.text[span.start : span.end]
+    return " ".join(re.sub(rf"{_COMMENT}|\\[ \t]*\n", " ", text, flags=re.DOTALL).split())
+
+
+def is_blank(text: str) -> bool:
+    return not re.sub(_COMMENT, "", text, flags=re.DOTALL).strip()
+
+
+def is_formula(span: Span) -> bool:
+    """False for nothing but comments, and for a heading such as `==== Safety ====`."""
+    text = formula_text(span)
+    return bool(text) and not _HEADING.fullmatch(text)
+
+
+def split_formulas(source: Source) -> Iterator[Span]:
+    """One formula a line; a backslash or an open comment carries it on to the next."""
+    return (Span(source, *line.span()) for line in _LINE.finditer(source.text))
+
+
+def parse_predicate(predicate: Span) -> Expr:
+    """It is all of its source."""
+    if found := _QUANTIFIER.search(predicate.source.text):
+        raise InvalidError(
+            "this takes a predicate, not a query", Span(predicate.source, *found.span()), hint=f"leave out {found[0]}"
+        )
+    expression: Expr = parse(predicate.source, "condition")
+    return expression
+
+
+def is_statistical(formula: Span) -> bool:
+    return bool(re.match(_STATISTICAL, formula_text(formula)))
+
+
+def _piece(formula: Span) -> Source:
+    return Source(
+        formula.source.file,
+        formula.source.text[formula.start : formula.end],
+        lambda offset: Span(formula.source, formula.start + offset, formula.end).position,
+    )
+
+
+def parse_experiment(formula: Span) -> Experiment:
+    try:
+        experiment: Experiment = parse(_piece(formula), "query", "statistical")
+    except SyntaxFault as fault:
+        if re.search(r"\bunder\s+\w+", text := formula_text(formula)):
+            raise UnsupportedError("queries under a strategy are not supported", formula) from None
+        fault.message += f"; such a query is written as in {_EXAMPLES[text[0]]}"
+        raise
+    return experiment
+
+
+def parse_query(formula: Span) -> Query:
+    piece, text = _piece(formula), formula_text(formula)
+    if is_statistical(formula):
+        raise UnsupportedError(
+            "statistical queries are not supported here", formula, hint="`tacheck check` answers them"
+        )
+    try:
+        query: Query = parse(piece, "query", "query")
+    except InvalidError as error:
+        start = Span(piece, len(piece.text) - len(piece.text.lstrip()), len(piece.text))
+        for pattern, what in _OTHER_ENGINES:
+            if re.search(pattern, text):
+                raise UnsupportedError(f"{what} are not supported", start) from None
+        if isinstance(error, SyntaxFault) and (inner := _nested(piece)):
+            hint = "for `A[] (p imply A<> q)` write p --> q; otherwise ask the parts as queries of their own"
+            raise InvalidError(f"{inner.text} can only begin a query, and cannot be nested", inner, hint=hint) from None
+        if isinstance(error, SyntaxFault) and not re.match(r"[AE](<>|\[\])|(sup|inf|bounds)\s*[:{]|.*-->", text):
+            hint = "write E<> p, A[] p, E[] p, A<> p, p --> q, sup: e, inf: e, bounds: e or Pr[<=10](<> p)"
+            raise InvalidError("this is not a query", start, hint=hint) from None
+        raise
+    return query
+
+
+def _nested(piece: Source) -> Span | None:
+    """A path quantifier that does not come first."""
+    bare = re.sub(_COMMENT, lambda comment: " " * len(comment[0]), piece.text, flags=re.DOTALL)
+    found = (match for match in _QUANTIFIER.finditer(bare) if bare[: match.start()].strip())
+    return next((Span(piece, *match.span()) for match in found), None)

@@ -1,0 +1,114 @@
+"""A run in the user's names. Text, JSON and pictures are all views of these values."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+
+from tacheck.model.interpreter import semantics
+from tacheck.model.interpreter.window import Time, tidy
+from tacheck.model.network import Edge, Network, Process, Template
+from tacheck.model.runs.history import Snapshot, state_of
+from tacheck.model.runs.path import Outcome
+from tacheck.model.runs.run import Run
+
+
+class State:
+    """`locations`, `variables` and `clocks`, each by name. Clocks hold their true values."""
+
+    def __init__(self, network: Network, state: Snapshot):
+        self._network, self._state = network, state
+
+    @cached_property
+    def locations(self) -> dict[str, str]:
+        return {
+            process.name: semantics.location(process, self._state.cells).name for process in self._network.processes
+        }
+
+    @cached_property
+    def variables(self) -> dict[str, int | bool]:
+        cells = zip(self._network.slots, self._state.cells, strict=True)
+        return {slot.name: bool(value) if slot.type.boolean else value for slot, value in cells if not slot.is_location}
+
+    @cached_property
+    def clocks(self) -> dict[str, Time]:
+        return dict(zip(self._network.clocks, map(tidy, self._state.clocks), strict=True))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, State) and state_of(self._state) == state_of(other._state)
+
+    def __getstate__(self) -> dict[str, object]:
+        """The names and values are pickled, and not the model."""
+        views = {"locations": self.locations, "variables": self.variables, "clocks": self.clocks}
+        return {"_state": state_of(self._state), **views}
+
+    def __hash__(self) -> int:
+        return hash(state_of(self._state))
+
+    def __repr__(self) -> str:
+        return f"State(locations={self.locations}, variables={self.variables}, clocks={self.clocks})"
+
+
+@dataclass(frozen=True)
+class Move:
+    process: str
+    from_: str
+    to: str
+    line: int
+    _edge: int = field(default=0, repr=False, compare=False)  # among those of the process's template
+    _selection: tuple[int, ...] = field(default=(), repr=False, compare=False)
+
+
+@dataclass(frozen=True)
+class Step:
+    """A delay, which ends at `time`, and then an action. A closing delay has no moves. A sender comes first."""
+
+    time: Time
+    delay: Time
+    channel: str | None
+    moves: tuple[Move, ...]
+    state: State
+    _clocks_set: tuple[str, ...] = field(default=(), repr=False)
+
+
+@dataclass(frozen=True)
+class Trace:
+    """If `loop` is not None, the steps from that index on repeat for ever."""
+
+    initial: State
+    steps: tuple[Step, ...]
+    loop: int | None = None
+    _waits_for_ever: bool = field(default=False, repr=False)
+
+    @property
+    def _is_random(self) -> bool:
+        """The run of a statistical query has floats for times, clocks and doubles."""
+        numbers = (self._start, *self.initial.clocks.values(), *self.initial.variables.values())
+        return any(isinstance(number, float) for number in numbers)
+
+    @property
+    def _start(self) -> Time:
+        """Above 0 if this is only the end of a long random run."""
+        return self.steps[0].time - self.steps[0].delay if self.steps else 0
+
+
+def named(network: Network, run: Run) -> Trace:
+    @cache
+    def place_of(template: Template, edge: Edge) -> tuple[int, int]:
+        return edge.span.line, template.edges.index(edge)
+
+    @cache
+    def describe(process: Process, edge: Edge, selection: tuple[int, ...]) -> Move:
+        source, target = (process.template.locations[index].name for index in (edge.source, edge.target))
+        return Move(process.name, source, target, *place_of(process.template, edge), selection)
+
+    steps: list[Step] = []
+    now: Time = 0
+    for delay, transition, state in run.steps:
+        now += delay
+        moves = tuple(describe(*move) for move in (transition.action if transition else ()))
+        channel = network.channels[transition.channel].name if transition and transition.channel is not None else None
+        clocks_set = tuple(network.clocks[clock] for clock in transition.clocks_set) if transition else ()
+        after = State(network, state)
+        steps.append(Step(tidy(now), tidy(delay), channel, moves, after, clocks_set))
+    return Trace(State(network, run.initial), tuple(steps), run.loop, run.ending is Outcome.WAITS)

@@ -1,0 +1,148 @@
+"""The limits on each query, and the thread that enforces them while another does the work."""
+
+from __future__ import annotations
+
+import ctypes
+import sys
+import threading
+import time
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+from tacheck.base.machine import address_space_left, available_cores, default_memory
+from tacheck.native.jit.memory import Arena, Pool
+from tacheck.native.signal import Signal
+
+T = TypeVar("T")
+
+_STACK_BYTES = 32 << 20  # a model's functions keep their arrays on the stack
+_PROVISIONAL_BYTES = 96 << 20
+# The address space that searches leave to Python and to LLVM, which aborts the process where an allocation fails.
+_RESERVED_BYTES = 48 << 20
+_LEAST_BYTES = 2 << 20  # enough for a tiny search, and too little to matter to the reserve
+_starting = threading.Lock()
+
+
+class LimitReached(Exception):
+    """The search was cut short, and has shown nothing."""
+
+
+class Progress(NamedTuple):
+    states: int
+    seconds: float
+    memory: int
+    note: str = ""  # says more than the figures, if it is not empty
+
+
+def start_thread(work: Callable[[], object]) -> threading.Thread:
+    thread = threading.Thread(target=work, name="tacheck-search")
+    with _starting:
+        usual = threading.stack_size(_STACK_BYTES)
+        try:
+            thread.start()
+        except RuntimeError:
+            raise MemoryError("the system would not start a thread") from None
+        finally:
+            threading.stack_size(usual)
+    return thread
+
+
+def _room(*, stacks: int) -> int:
+    """What searches may take under `ulimit -v`, if that many threads are yet to start. The rest is malloc's slack."""
+    return max((address_space_left() - _RESERVED_BYTES - stacks * _STACK_BYTES) * 3 // 4, _LEAST_BYTES)
+
+
+class Budget:
+    def __init__(
+        self,
+        *,
+        timeout: float | None = None,
+        max_states: int | None = None,
+        max_memory: int | None = None,
+        threads: int | None = None,
+        progress: Callable[[Progress], None] | None = None,
+    ):
+        self.timeout, self.max_states = timeout, max_states
+        # Under `ulimit -v`, the stacks of further threads get at most a quarter of the room.
+        self.threads = min(threads or available_cores(), 1 + _room(stacks=1) // 4 // _STACK_BYTES)
+        self._max_memory, self._progress = max_memory, progress
+        self._arena = Arena()
+        advise = ctypes.cast(ctypes.CDLL(None).madvise, ctypes.c_void_p).value if sys.platform == "linux" else 0
+        limit = min(max_memory or _PROVISIONAL_BYTES, _room(stacks=self.threads))
+        self.pool = self._arena.new(Pool, limit=limit, advise=advise)
+        self.signal = self._arena.new(Signal, pool=self.pool)
+        self.states = self.memory_failures = 0
+        self.note = ""
+        self._started = time.monotonic()
+        self._stopped = False
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._started
+
+    @property
+    def is_over(self) -> bool:
+        return self._stopped
+
+    def prepare_to_grow(self) -> bool:
+        """Work out the default memory limit, which a small search need not wait for. False if there is one already."""
+        if self._max_memory is not None:
+            return False
+        self._max_memory = self.pool.limit = min(default_memory(), self.pool.used + _room(stacks=self.threads - 1))
+        self.pool.full = False
+        return True
+
+    def check_time(self) -> None:
+        if self._stopped:
+            raise LimitReached(f"the time limit of {self.timeout or 0:g} s was reached")
+
+    def check(self) -> None:
+        self.check_time()
+        if self.pool.full:
+            raise self.out_of_memory()
+
+    def out_of_memory(self) -> LimitReached:
+        self.memory_failures += 1
+        used, limit = (f"{n >> 20:,} MB" if n >= 1 << 20 else f"{n:,} bytes" for n in (self.pool.used, self.pool.limit))
+        return LimitReached(f"memory ran out at {used}; the limit is {limit}")
+
+    def _stop(self) -> None:
+        self._stopped = True
+        self.signal.stop = True
+
+    def supervise(self, work: Callable[[], T], spent: float = 0) -> T:
+        """One turn of a query that has `spent` some seconds already.
+
+        Python only sees Ctrl-C on its main thread, between calls into machine code. So that thread only waits.
+        """
+        self._started, self._stopped, self.signal.stop, self.pool.full = time.monotonic() - spent, False, False, False
+        results: list[T] = []
+        errors: list[BaseException] = []
+        finished = threading.Event()
+
+        def attempt() -> None:
+            try:
+                results.append(work())
+            except BaseException as error:
+                errors.append(error)
+            finally:
+                finished.set()
+
+        try:
+            try:
+                start_thread(attempt)
+            except MemoryError:
+                finished.set()
+                raise
+            while not finished.wait(0.05):
+                if self.timeout is not None and self.seconds >= self.timeout:
+                    self._stop()
+                if self._progress:
+                    self._progress(Progress(self.states, self.seconds, self.pool.used, self.note))
+        except BaseException:
+            self._stop()
+            finished.wait(0.3)
+            raise
+        if errors:
+            raise errors.pop()
+        return results.pop()

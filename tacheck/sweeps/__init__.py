@@ -1,1 +1,0 @@
-"""Answers queries over ranges of constants, on local processes or on a cluster."""

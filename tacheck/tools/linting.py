@@ -1,0 +1,55 @@
+"""All that can be said against a model and its queries without running them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TypeVar
+
+from tacheck.base.errors import Error, Errors, Remark, Span
+from tacheck.language.syntax.queries import is_statistical
+from tacheck.language.typecheck.lint import advice
+from tacheck.language.typecheck.queries import check_formula
+from tacheck.language.typecheck.system import System
+from tacheck.verify.analysis.usage import Usage
+
+M = TypeVar("M", Error, Remark)
+
+
+def lint(system: System, formulas: Sequence[Span]) -> tuple[list[Error], list[Remark]]:
+    errors, warnings, for_runs = list[Error](), list(system.warnings), None
+    sampled = [formula for formula in formulas if is_statistical(formula)]
+    if not system.refusals:
+        try:
+            Usage(system.network)
+        except Error as error:
+            errors.append(error)
+    elif len(sampled) < len(formulas):
+        errors += system.refusals
+    elif not sampled:
+        warnings.append(Remark.of(system.explained_refusal()))
+    for formula in sampled if system.refusals else formulas:
+        try:
+            warnings += _warnings(formula, system)
+        except Error as error:
+            if error._is_bad_input:
+                errors.append(error)
+            else:
+                warnings.append(Remark.of(error))
+    if sampled and system.for_runs:
+        with suppress(Errors):  # the queries have met them
+            for_runs = system.for_runs()
+    return _distinct(errors), _distinct([*warnings, *advice(system, for_runs)])
+
+
+def _warnings(formula: Span, system: System) -> Sequence[Remark]:
+    if is_statistical(formula):
+        from tacheck.statistical.runs.experiment import check_experiment
+
+        return check_experiment(formula, system).warnings
+    return check_formula(formula, system).warnings
+
+
+def _distinct(messages: Sequence[M]) -> list[M]:
+    """Each statistical query repeats what it has against the model."""
+    return list({(each.file, each.line, each.column, each.message): each for each in messages}.values())

@@ -1,0 +1,1 @@
+"""Queries over ranges of constants."""

@@ -1,0 +1,1 @@
+"""Exhaustive queries: questions, analyses, engines, proofs, the portfolio of searches, and explanations."""

@@ -1,0 +1,13 @@
+"""The entry points of the kernel."""
+
+from tacheck.native.kernels import Loader
+from tacheck.verify.engines.sets.kernel import describe, operations, table
+
+kernel = Loader(
+    "sets",
+    [
+        table.start, table.collect, describe.describe, describe.evaluate,
+        operations.meet, operations.join, operations.minus, operations.within, operations.forget,
+        operations.spread, operations.shift, operations.sum_at_most, operations.ending_in, operations.extreme,
+    ],
+)  # fmt: skip

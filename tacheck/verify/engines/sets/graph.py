@@ -1,0 +1,282 @@
+"""The locations and variables that have been met, and the actions between them, as the model's own code gives them."""
+
+from __future__ import annotations
+
+from array import array
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import groupby
+from typing import NamedTuple
+
+from tacheck.model.network import Action
+from tacheck.native.budget import Budget
+from tacheck.native.jit.memory import Arena, Buffer, Struct
+from tacheck.native.kernel.actions import UNRANKED
+from tacheck.native.kernel.hooks import DEADLOCK
+from tacheck.native.kernel.model import FAILED
+from tacheck.verify.analysis.bounds import ClockBounds, Site
+from tacheck.verify.engines.frames import link_hooks, new_actions, new_grid, read_action
+from tacheck.verify.engines.program import Program
+from tacheck.verify.engines.sets.compiled import kernel
+from tacheck.verify.engines.sets.diagrams import Set
+from tacheck.verify.engines.sets.kernel import describe
+from tacheck.verify.engines.sets.turns import lazy
+from tacheck.verify.engines.sets.valuations import Constraint, Time, Valuations
+from tacheck.verify.query.spec import Spec
+
+Numbers = tuple[int, ...]
+
+# What Python takes for them, in steps on diagrams and in bytes
+_NODE_STEPS, _MOVE_STEPS = 700, 50
+_NODE_BYTES, _MOVE_BYTES = 1_500, 600
+
+
+class Exceeded(Exception):
+    """A bound that varies has outgrown what was assumed of it."""
+
+    def __init__(self, site: Site, value: int):
+        self.site, self.value = site, value
+
+
+class _Output(Struct):
+    numbers: Buffer[int]
+
+
+class Effect(NamedTuple):
+    """What a move does to the slots: those that it frees, and what some of them then hold."""
+
+    freed: Sequence[int]
+    assigned: dict[int, Set]
+
+
+class Move:
+    """An action, or without one the triggering of a leads-to. It is possible at the values in `window`."""
+
+    def __init__(self, source: Node, window: Set, values: Numbers = (), changes: Numbers = (), code: Numbers = ()):
+        self.source, self.window, self._changes, self._code = source, window, changes, code
+        self.values = values  # pairs of a clock of the kernel and what it is set to
+
+    @lazy
+    def target(self) -> Node:
+        cells = array("i", self.source.cells)
+        for slot, value in zip(self._changes[::2], self._changes[1::2], strict=True):
+            cells[slot] = value
+        return self.source.graph.node(cells.tobytes(), self.source.is_staying or not self._code)
+
+    @lazy
+    def _effect(self) -> Effect:
+        return self.source.graph.effect(self.values, self.source.time.active, self.target.time.active)
+
+    @property
+    def action(self) -> Action:
+        return read_action(self.source.graph.network, iter(self._code)) if self._code else ()
+
+    def after(self, values: Set) -> Set:
+        among: Set | None = self.window
+        if values <= ~self.window:
+            return self.source.graph.nothing
+        for slot in self._effect.freed:
+            values, among = values.forget(slot, among), None
+        values = values if among is None else values & among
+        for assigned in self._effect.assigned.values():
+            values &= assigned
+        return values
+
+    def before(self, values: Set) -> Set:
+        for slot, assigned in self._effect.assigned.items():
+            values = values.forget(slot, assigned)
+        return values & self.window
+
+
+class Truth(NamedTuple):
+    """Where a predicate holds, and where its evaluation fails."""
+
+    holds: Set
+    fails: Set
+
+
+class Node:
+    """One assignment of locations and variables. It `is_staying` on the part of a run that a liveness query bounds."""
+
+    def __init__(self, graph: Graph, cells: bytes, is_staying: bool):
+        self.graph, self.cells, self.is_staying, self.number = graph, cells, is_staying, len(graph.nodes)
+        self.time, self.moves, self.fails = graph.describe(self)
+
+    @lazy
+    def target(self) -> Truth:
+        return self.graph.truth(self, "target")
+
+    @lazy
+    def stay(self) -> Truth:
+        return self.graph.truth(self, "stay")
+
+    @lazy
+    def bounded_by(self) -> Set | None:
+        """The values that a delay may not leave, if there are any. It does get to where the predicate fails."""
+        inside = self.stay.holds | self.stay.fails if self.is_staying else self.time.invariant
+        return None if self.time.invariant <= inside else inside
+
+    @lazy
+    def deadlock(self) -> Set:
+        enabled = self.fails
+        for move in self.moves:
+            enabled |= move.window
+        return self.graph.stuck(self.time, enabled)
+
+    @lazy
+    def endless(self) -> Set:
+        """Where a run that is staying can wait for ever."""
+        return self.graph.valuations.endless(self.time, self.stay.holds)
+
+    @lazy
+    def dead_end(self) -> Set:
+        """Where it is stuck, and stays for as long as time can pass."""
+        return self.deadlock and self.deadlock & self.graph.stuck(self.time, ~self.stay.holds)
+
+    @lazy
+    def before_dead_end(self) -> Set:
+        return self.dead_end and self.graph.valuations.earlier(self.dead_end, self.time, self.bounded_by, anywhere=True)
+
+
+def _lists(numbers: Numbers, at: int = 0) -> Iterator[Numbers]:
+    while at < len(numbers):
+        yield numbers[at + 1 : (at := at + 1 + numbers[at])]
+
+
+def _constraints(numbers: Numbers) -> list[Constraint]:
+    return list(zip(numbers[::3], numbers[1::3], numbers[2::3], strict=True))
+
+
+class Graph:
+    def __init__(
+        self,
+        program: Program,
+        spec: Spec,
+        bounds: ClockBounds,
+        forgotten: frozenset[int],
+        valuations: Valuations,
+        arena: Arena,
+        budget: Budget,
+    ):
+        self.network, self.valuations, self.nothing = program.network, valuations, valuations.diagrams.nothing
+        self.nodes: dict[tuple[bytes, bool], Node] = {}
+        self.bytes = 0  # that have been charged to the budget
+        self._program, self._predicates = program, program.predicates(spec.question)
+        # Only the search for cycles follows the clock that shows progress.
+        everywhere = {clock: pair for clock, pair in bounds.everywhere.items() if clock != bounds.progress}
+        self._bounds, self._budget = bounds._replace(everywhere=everywhere), budget
+        grid = new_grid(arena, self.network, self._predicates, spec, bounds)
+        grid.symbolic = True
+        self._actions = new_actions(arena, program, grid, budget)
+        self._frame, self._output = self._actions.frame, arena.new(_Output).numbers
+        self._cells = self._frame.cells.first(len(self.network.slots), writable=True)
+        self._forgotten = arena.numbers(slot in forgotten for slot in range(len(self.network.slots)))
+        self._initial = self._cells.tobytes()
+        self._times: dict[object, Time] = {}
+        self._stuck: dict[object, Set] = {}
+        self._timing, self.effect = cache(self._read_timing), cache(self._effect)
+        link_hooks(self._frame, kernel())
+
+    def initial(self, is_staying: bool) -> Node:
+        return self.node(self._initial, is_staying)
+
+    def node(self, cells: bytes, is_staying: bool) -> Node:
+        if (cells, is_staying) not in self.nodes:
+            node = self.nodes[cells, is_staying] = Node(self, cells, is_staying)
+            size = len(cells) + _NODE_BYTES + _MOVE_BYTES * len(node.moves)
+            self.bytes += size
+            self._budget.pool.used += size
+            if self._budget.pool.used > self._budget.pool.limit:
+                raise self._budget.out_of_memory()
+            self.valuations.diagrams.charge(_NODE_STEPS + _MOVE_STEPS * len(node.moves))
+        return self.nodes[cells, is_staying]
+
+    def _read(self) -> Numbers:
+        self._budget.check()
+        if (site := self._frame.exceeded_site) >= 0:
+            raise Exceeded(list(self._predicates.sites)[site], self._frame.exceeded_value)
+        return tuple(self._output)
+
+    def describe(self, node: Node) -> tuple[Time, list[Move], Set]:
+        """How time passes, the moves, and the values at which an evaluation fails."""
+        self._cells[:] = cells = memoryview(node.cells).cast("i")
+        self._program.link()
+        kernel()[describe.describe](self._actions, self._forgotten, self._output)
+        numbers = self._read()
+        lists = _lists(numbers, 1)
+        stopped, invariants = next(lists), next(lists)
+        key = (invariants, bool(numbers[0]), stopped, tuple(self._bounds.at(cells).items()))
+        if key not in self._times:
+            self._times[key] = self.valuations.time(_constraints(invariants), *key[1:])
+        at, ranked, fails = 3 + len(stopped) + len(invariants), [], self.nothing
+        while at < len(numbers):
+            priority, lists = numbers[at], _lists(numbers, at + 1)
+            timing, changes, code = next(lists), next(lists), next(lists)
+            at += 4 + len(timing) + len(changes) + len(code)
+            window, values = self._timing(timing)
+            if priority == UNRANKED:
+                fails |= window
+            elif window:
+                ranked.append((priority, Move(node, window, values, changes, code)))
+        if self.network.has_priorities:
+            self._enforce_priorities(ranked)
+        return self._times[key], [move for _, move in ranked if move.window], fails
+
+    def _read_timing(self, timing: Numbers) -> tuple[Set, Numbers]:
+        guards, refusals, values, invariants = _lists(timing)
+        all_of = self.valuations.all_of
+        window = all_of(_constraints(guards))
+        for refusal in _lists(refusals):
+            window -= all_of(_constraints(refusal))
+        return window & all_of(_constraints(invariants), dict(zip(values[::2], values[1::2], strict=True))), values
+
+    def _enforce_priorities(self, ranked: list[tuple[int, Move]]) -> None:
+        higher = self.nothing
+        for _, equals in groupby(sorted(ranked, key=lambda pair: -pair[0]), key=lambda pair: pair[0]):
+            blocked = higher
+            for _, move in equals:
+                higher, move.window = higher | move.window, move.window - blocked
+
+    def _effect(self, values: Numbers, before: frozenset[int], after: frozenset[int]) -> Effect:
+        assigned = self.valuations.assignments(dict(zip(values[::2], values[1::2], strict=True)), after)
+        return Effect(sorted(slot for slot in before if slot in assigned or slot not in after), assigned)
+
+    def stuck(self, time: Time, enabled: Set) -> Set:
+        """The values from which no delay leads to those."""
+        key = (id(time), enabled)
+        if key not in self._stuck:
+            self._stuck[key] = time.invariant - self.valuations.earlier(enabled, time, anywhere=True)
+        return self._stuck[key]
+
+    # The query
+
+    def _evaluate(self, node: Node, part: str, answers: Sequence[bool]) -> Numbers:
+        arena, probe = Arena(), self._frame.probe
+        probe.answers, probe.answer_count = arena.numbers(answers), len(answers)
+        self._cells[:] = memoryview(node.cells).cast("i")
+        kernel()[describe.evaluate](self._frame, self._predicates.address(part), self._output)
+        self.valuations.diagrams.charge(_NODE_STEPS // 4)
+        return self._read()
+
+    def item(self, node: Node) -> int | None:
+        """None if its evaluation fails."""
+        value = self._evaluate(node, "item", ())[0]
+        return None if value == FAILED else value
+
+    def truth(self, node: Node, part: str) -> Truth:
+        """Runs the predicate once for each way in which the constraints that it asks about can come out."""
+        holds = fails = self.nothing
+        waiting: list[tuple[list[bool], Set]] = [([], node.time.invariant)]
+        while waiting:
+            answers, values = waiting.pop()
+            outcome = self._evaluate(node, part, answers)
+            for asked in _constraints(outcome[1:])[len(answers) :]:
+                true = node.deadlock if asked[0] == DEADLOCK else self.valuations.constraint(*asked)
+                if values & true:
+                    waiting.append(([*answers, True], values & true))
+                answers, values = [*answers, False], values - true
+            if outcome[0] == FAILED:
+                fails |= values
+            elif outcome[0]:
+                holds |= values
+        return Truth(holds, fails)

@@ -1,0 +1,282 @@
+"""One search over sets: explores forwards, looks at each layer for the goal, and at the end for a cycle."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache, partial
+from itertools import islice, starmap
+
+from tacheck.model.interpreter.window import Time
+from tacheck.model.runs.path import Outcome, Path
+from tacheck.native.budget import Budget, LimitReached
+from tacheck.native.jit.memory import Arena
+from tacheck.verify.analysis.bounds import Learned, clock_bounds
+from tacheck.verify.analysis.facts import Facts
+from tacheck.verify.engines.frames import release_with
+from tacheck.verify.engines.program import Program
+from tacheck.verify.engines.protocol import Best, Evidence, Fired, Interval
+from tacheck.verify.engines.sets.compiled import kernel
+from tacheck.verify.engines.sets.cycles import Cycles
+from tacheck.verify.engines.sets.delays import hops
+from tacheck.verify.engines.sets.diagrams import Set
+from tacheck.verify.engines.sets.graph import Exceeded, Graph, Move, Node
+from tacheck.verify.engines.sets.reach import Layer, Reach
+from tacheck.verify.engines.sets.traps import Traps
+from tacheck.verify.engines.sets.turns import Turns
+from tacheck.verify.engines.sets.valuations import Valuations
+from tacheck.verify.engines.sets.values import ClockValues
+from tacheck.verify.query.question import Aim
+from tacheck.verify.query.spec import Clocks, Spec
+
+_STEPS_PER_EFFORT = 2
+_SET_UP_EFFORT = 2_000
+_LAYER_STEPS = 200
+# A higher cap on a measured clock costs only bits, unless its greatest value is sought and it has none.
+_GREATEST_CAP, _LEAST_CAP = 4, 64  # times the largest constant
+
+
+class Search:
+    def __init__(self, program: Program, facts: Facts, spec: Spec, learned: Learned, budget: Budget):
+        self._program, self._facts, self._learned, self._budget = program, facts, learned, budget
+        self._asked, self._question = spec._replace(seeks_exits=False), spec.question
+        self._earlier_effort = self._until = 0
+        self._turns = Turns(self._work)
+        kernel.wait(budget.check_time)
+        self._set_up()
+
+    def _set_up(self) -> None:
+        spec, budget = self._asked, self._budget
+        bounds = clock_bounds(self._facts, spec, self._learned)
+        if bounds.measured is not None:
+            factor = _LEAST_CAP if self._question.aim in (Aim.LEAST, Aim.TIME) else _GREATEST_CAP
+            spec = spec._replace(cap=max(spec.cap, factor * (bounds.largest + bounds.unit)))
+            bounds = clock_bounds(self._facts, spec, self._learned)
+        self._spec, self._bounds = spec, bounds
+        budget.prepare_to_grow()
+        arena = Arena(budget.pool)
+        self._release = release_with(self, arena, kernel(), budget)
+        self._valuations = valuations = Valuations(arena, budget, spec, bounds, self._pause)
+        self._graph = Graph(self._program, spec, bounds, self._facts.forgotten(spec), valuations, arena, budget)
+        self._reach = Reach(self._graph, cache(self._moves), by_steps=self._question.aim is Aim.STEPS)
+        self._outcome, self.states, self._saw_time_stop = Outcome.PAUSED, 0, False
+        self._depth: int | None = 0
+        self._integers: set[int] = set()  # if all values are sought
+        self._clock_values: ClockValues | None = None
+        self._saw_dead_end, self._item_has_held = False, self._question.item is None or self._question.aim is not None
+        self._edges: Fired = set()
+        self._noted: set[Move] = set()
+        self._best: Best | None = None
+        self._score: int | None = None  # of the best: the lower the better
+        self._path: Callable[[], Path] = partial(Path, [], Outcome.PAUSED, 1)
+        self._allow()
+
+    def release(self) -> None:
+        self._turns.abandon()
+        self._free()
+
+    def _free(self) -> None:
+        self._release()
+        self._budget.pool.used -= self._graph.bytes
+        self._graph.bytes = 0
+
+    # Taking turns
+
+    @property
+    def effort(self) -> int:
+        return self._earlier_effort + self._valuations.diagrams.steps // _STEPS_PER_EFFORT
+
+    def _allow(self) -> None:
+        self._valuations.diagrams.allowed = (self._until - self._earlier_effort) * _STEPS_PER_EFFORT
+
+    def _pause(self) -> None:
+        if self._turns.is_done:  # the rest is the making of a path, which no other search could spare
+            self._valuations.diagrams.allowed = 1 << 62
+        else:
+            self._turns.pause()
+
+    def run(self, until_effort: int) -> Evidence:
+        self._until = until_effort
+        self._allow()
+        if not self._turns.is_done:
+            self._turns.resume()
+        outcome = self._outcome if self._turns.is_done else Outcome.PAUSED
+        evidence = Evidence(self._spec, self._bounds, outcome, self._path, self._best, self._saw_time_stop)
+        evidence = evidence._replace(depth=self._depth, fired=self._fired)
+        evidence = evidence._replace(saw_dead_end=self._saw_dead_end, item_has_held=self._item_has_held)
+        if clock := self._clock_values:
+            return evidence._replace(values=clock.intervals, repeat=clock.repeat)
+        return evidence._replace(values=lambda: [Interval(2 * value, 2 * value) for value in self._integers])
+
+    def _fired(self) -> Fired:
+        if self._question.notes_edges:
+            self._edges.update(taken[:2] for move in self._reach.fired - self._noted for taken in move.action)
+            self._noted = set(self._reach.fired)
+        return self._edges
+
+    def _work(self) -> None:
+        while True:
+            try:
+                self._outcome = self._explore()
+                return
+            except Exceeded as exceeded:
+                self._learned.learn(exceeded.site, exceeded.value)
+            self._earlier_effort = self.effort + _SET_UP_EFFORT
+            self._free()
+            self._set_up()
+
+    # Searching
+
+    def _moves(self, node: Node) -> Sequence[Move]:
+        triggers = self._question.stay and not node.is_staying and node.target.holds
+        return [*node.moves, Move(node, triggers)] if triggers else node.moves
+
+    def _explore(self) -> Outcome:
+        start, valuations = self._graph.initial(is_staying=self._question.target is None), self._valuations
+        first = valuations.point(valuations.starts(), start.time)
+        depth = 0
+        for layer in self._reach.explore(start, first):
+            if self.states == self._budget.max_states:
+                raise LimitReached(f"the limit on states, {self.states:,}, was reached")
+            self._budget.states = self.states = self.states + 1
+            self._depth = depth = max(depth, layer.depth)
+            valuations.diagrams.charge(_LAYER_STEPS)
+            if outcome := self._inspect(layer):
+                return outcome
+        if self._question.stay:
+            return self._seek_cycle(depth)
+        if self._question.time_lock:
+            return self._seek_trap()
+        if self._question.aim is Aim.VALUES and self._bounds.measured is not None:
+            self._clock_values = ClockValues(valuations, self._reach.reached, valuations.slots[self._bounds.measured])
+            return Outcome.BEYOND if self._clock_values.go_beyond else Outcome.EXHAUSTED
+        self._saw_time_stop = self._best is None and any(map(self._may_stop_time, self._reach.reached))
+        self._saw_dead_end = self._saw_time_stop and any(map(self._must_stop_time, self._reach.reached))
+        is_capped = self._best and self._bounds.measured is not None and self._best.value >= self._spec.cap
+        return Outcome.BEYOND if is_capped and not self._question.maximises else Outcome.EXHAUSTED
+
+    def _may_stop_time(self, node: Node) -> bool:
+        """At a glance: no move is possible when time is up."""
+        time, diagrams = node.time, self._valuations.diagrams
+        ends = (diagrams.equal(slot, ceiling) for slot, ceiling in time.ceilings.items())
+        return any(not any(move.window & end for move in node.moves) for end in ends) or (
+            time.is_stopped and not node.moves
+        )
+
+    def _must_stop_time(self, node: Node) -> bool:
+        """Whatever the clocks are: some values only stand here because others dominate them."""
+        facts, time, diagrams = self._facts, node.time, self._valuations.diagrams
+        if facts.strict or facts.negated or facts.stopwatch or node.fails or not time.is_bounded:
+            return False
+        ends = [diagrams.everything] if time.is_stopped else starmap(diagrams.equal, time.ceilings.items())
+        return not any(move.window & end for end in ends for move in node.moves)
+
+    def _ending(self, outcome: Outcome, layer: Layer, values: Set) -> Outcome:
+        def path() -> Path:
+            anywhere, unit = outcome in (Outcome.STOPS, Outcome.TRAPPED), self._bounds.unit
+            legs = self._reach.way_to(layer, values, anywhere=anywhere)
+            ending = Outcome.FOUND if outcome is Outcome.BEYOND else outcome
+            return Path(list(hops(self._valuations, legs, unit, ends_anywhere=anywhere)), ending, unit)
+
+        self._path = path
+        return outcome
+
+    def _inspect(self, layer: Layer) -> Outcome | None:
+        node, values = layer.node, layer.values
+        if not self._item_has_held and node not in self._reach.reached:
+            self._item_has_held = self._graph.item(node) != 0
+        if node.is_staying:
+            fails = node.fails | node.stay.fails
+            if values & fails:
+                return self._ending(Outcome.FAULT, layer, fails)
+            if values & node.endless:
+                return self._ending(Outcome.WAITS, layer, node.endless)
+            if not self._question.divergent and values & node.before_dead_end:
+                return self._ending(Outcome.STOPS, layer, node.dead_end)
+            return None
+        if self._question.time_lock:
+            is_stuck = node.time.is_bounded and node.target.holds and node.deadlock
+            if is_stuck and values & self._valuations.earlier(node.deadlock, node.time, anywhere=True):
+                return self._ending(Outcome.STOPS, layer, node.deadlock)
+        elif not self._question.stay and (found := values & node.target.holds):
+            if self._question.aim in (None, Aim.STEPS):
+                self._best = Best(layer.depth, attained=True) if self._question.aim else None
+                return self._ending(Outcome.FOUND, layer, node.target.holds)
+            measure = self._measure_integer if self._bounds.measured is None else self._measure_clock
+            if outcome := measure(layer, found):
+                return outcome
+        fails = node.fails | node.target.fails
+        return self._ending(Outcome.FAULT, layer, fails) if values & fails else None
+
+    def _is_better(self, value: int) -> bool:
+        score = -value if self._question.maximises else value
+        if self._score is not None and score >= self._score:
+            return False
+        self._score = score
+        return True
+
+    def _measure_integer(self, layer: Layer, found: Set) -> Outcome | None:
+        if (value := self._graph.item(layer.node)) is None:
+            return self._ending(Outcome.FAULT, layer, layer.node.target.holds)
+        if self._question.aim is Aim.VALUES:
+            self._integers.add(value)
+        elif self._is_better(value):
+            self._best = Best(value, attained=True)
+            self._ending(Outcome.FOUND, layer, layer.node.target.holds)
+        return None
+
+    def _measure_clock(self, layer: Layer, found: Set) -> Outcome | None:
+        assert self._bounds.measured is not None
+        if self._question.aim is Aim.VALUES:
+            return None
+        valuations, node, greatest = self._valuations, layer.node, self._question.maximises
+        slot, diagrams, shift = valuations.slots[self._bounds.measured], valuations.diagrams, valuations.shift
+        value, top = found.extreme(slot, greatest=greatest), node.time.limits[slot][not greatest]
+        value = min(value, top + 1)
+        if not self._is_better(value):
+            return None
+        below, above = value >> shift, -(-value >> shift)
+        self._best = Best((above if greatest else below) * self._bounds.unit, attained=below == above)
+        as_good = diagrams.above(slot, value - 1) if greatest else diagrams.at_most({slot: 1}, value)
+        if greatest and value > top:
+            return self._ending(Outcome.BEYOND, layer, node.target.holds & as_good)
+        self._ending(Outcome.FOUND, layer, node.target.holds if value > top else node.target.holds & as_good)
+        if not greatest and self._bounds.measured_only_grows and value <= top:
+            self._reach.wanted = diagrams.at_most({slot: 1}, above << shift)
+        return None
+
+    def _seek_trap(self) -> Outcome:
+        traps = Traps(self._graph, self._reach)
+        for node, values in traps.found():
+            before = self._valuations.earlier(values, node.time, anywhere=True)
+            layer = next(layer for layer in self._reach.layers[node] if layer.values & before)
+            return self._ending(Outcome.TRAPPED, layer, values)
+        if self._spec.clocks is Clocks.GRID and not traps.no_clock_is_caught():
+            self._depth = None
+        return Outcome.EXHAUSTED
+
+    def _seek_cycle(self, depth: int) -> Outcome:
+        progress = None if self._bounds.progress is None else self._valuations.slots[self._bounds.progress]
+        cycles = Cycles(self._graph, self._reach, progress)
+        if progress is None or self._spec.clocks is Clocks.GRID:  # on a grid, for the depth that it may show
+            cycles.rule_out_finite()
+        self._depth = depth + cycles.depth
+        if progress is not None and any(cycles.endless.values()):
+            self._depth = None
+            cycles.rule_out_convergent()
+
+        def path() -> Path:
+            stem, loop = cycles.lasso()
+            unit = self._bounds.unit
+            return Path(list(hops(self._valuations, [*stem, *loop], unit)), Outcome.CYCLE, unit, len(stem))
+
+        self._path = path
+        return Outcome.CYCLE if any(cycles.endless.values()) else Outcome.EXHAUSTED
+
+    # The stored states
+
+    def clock_values_per_state(self) -> float:
+        return float("inf") if self._bounds.clocks else 1
+
+    def sample(self, most: int) -> Iterator[tuple[Sequence[int], Mapping[int, Time]]]:
+        nodes = islice(self._reach.reached, 0, None, max(1, len(self._reach.reached) // most))
+        return ((tuple(memoryview(node.cells).cast("i")), {}) for node in nodes)

@@ -1,0 +1,57 @@
+"""The engine as the scheduler sees it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from tacheck.native.budget import Budget
+from tacheck.verify.analysis.bounds import Learned
+from tacheck.verify.analysis.facts import Facts
+from tacheck.verify.engines.program import Program
+from tacheck.verify.engines.protocol import Declined, Exploration
+from tacheck.verify.engines.states.base import Base
+from tacheck.verify.engines.states.search import Search
+from tacheck.verify.engines.states.walks import Walks
+from tacheck.verify.query.question import Question
+from tacheck.verify.query.spec import Clocks, Spec
+
+if TYPE_CHECKING:
+    from tacheck.verify.engines.states.shared import Shared
+
+
+class StatesEngine:
+    def __init__(self, program: Program, facts: Facts):
+        self._program, self._facts = program, facts
+        self._shared: list[Shared] = []
+
+    def accepts(self, spec: Spec) -> bool:
+        return spec.clocks is not Clocks.GRID
+
+    def share(self, clock_values_per_state: float) -> float:
+        return 1
+
+    def explore(self, spec: Spec, learned: Learned, budget: Budget) -> Exploration:
+        if spec.company:
+            return self._ride(spec, budget)
+        kind = Walks if spec.order == "random" else Search
+        return kind(self._program, self._facts, spec, learned, budget)
+
+    def _ride(self, spec: Spec, budget: Budget) -> Exploration:
+        from tacheck.verify.engines.states.shared import Ride, Shared
+
+        shared = next((shared for shared in self._shared if shared.serves(spec)), None)
+        if shared is None and len(spec.company) > 1:
+            spec = spec._replace(company=(spec.question, *(each for each in spec.company if each is not spec.question)))
+            self._shared.append(shared := Shared(self._program, self._facts, spec, Learned(), budget))
+        if shared is None or not shared.serves(spec) or spec.cap > shared.spec.cap:
+            raise Declined
+        return Ride(shared, spec)
+
+    def close(self, exploration: Exploration) -> None:
+        if isinstance(exploration, Base):
+            exploration.release()
+
+    def forget(self, question: Question) -> None:
+        for shared in self._shared:
+            shared.forget(question)
+        self._shared = [shared for shared in self._shared if shared.waiting]

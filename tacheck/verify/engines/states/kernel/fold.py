@@ -1,0 +1,324 @@
+"""The whole graph of states under whole delays, and the ways between the *nodes* that it is folded into.
+
+A *vertex* is a stored state, and an *arc* a delay or an action between two. A vertex that meets a predicate belongs to
+the node of its chosen cells; the others lie between nodes. An action *shows* if it changes a chosen variable or moves
+a chosen process. A run *arrives* at the first vertex in a node after such an action. So a search for ways goes from
+*spot* to spot: twice a vertex, plus 1 if an arrival is due.
+
+This code has an entry of its own in the cache, so that no check waits for it to be compiled.
+"""
+
+from tacheck.native.jit.memory import U32, Array, Buffer, Struct
+from tacheck.native.kernel.actions import Candidate, enforce_priorities, sender_of, survey, undo
+from tacheck.native.kernel.grid import NEVER, round_up
+from tacheck.native.kernel.model import INTERNAL
+from tacheck.native.signal import check_stop
+from tacheck.verify.engines.states.kernel.goals import evaluate, try_all
+from tacheck.verify.engines.states.kernel.heap import pop, push
+from tacheck.verify.engines.states.kernel.packing import pack_afresh, pack_cells, pack_clocks, unpack
+from tacheck.verify.engines.states.kernel.shards import Shard, record_at
+from tacheck.verify.engines.states.kernel.store import Store, insert, key_hash, locate, make_room
+from tacheck.verify.engines.states.kernel.successors import try_action
+from tacheck.verify.engines.states.kernel.words import LOW_HALF, copy_words
+from tacheck.verify.engines.states.kernel.worker import Worker, has_news
+
+BETWEEN = -1  # the node of a vertex that has none
+STUCK, GOAL, CUT, _IS_ENTRY = 1, 2, 4, 8  # the flags of a vertex
+LABEL_WORDS = 5  # the sender's process, edge and choice, its channel plus 1, and whether the action shows
+WAY_WORDS = 4  # two nodes, the label of an arc that arrives, and whether that is the first action to show
+_ARC_WORDS = 2  # its target; then twice its label plus 1, or twice its delay
+VARIABLE, LOCATION = 1, 2  # the kinds of chosen slot
+_NONE = -1
+
+
+class Numbering(Struct):
+    """Numbers runs of words in the order of their first appearance."""
+
+    store: Store
+    shard: Shard
+    key: Array[U32]  # room to put one together
+
+
+class Vertex(Struct):
+    node: int
+    flags: int
+    first_arc: int
+    next_entry: int  # of the same node: where runs arrive
+
+
+class Spot(Struct):
+    stamp: int  # twice the number of the last spread that reached it, plus 1 once that was done with it
+    cost: int  # in that spread, and how it was reached
+    parent: int
+    arc: int
+
+
+class Best(Struct):
+    """The cheapest arrival at one node."""
+
+    stamp: int
+    cost: int
+    spot: int
+    arc: int
+
+
+class Fold(Struct):
+    at: int  # the code of the predicate that nodes meet, or 0
+    goal: int
+    chosen: Array[int]  # slots
+    chosen_count: int
+    kinds: Array[int]  # by slot: VARIABLE, LOCATION, or 0 if it is not chosen
+    most_vertices: int  # later ones are stored, but not expanded
+    most_nodes: int  # likewise the vertices of later nodes
+    states: Numbering
+    nodes: Numbering
+    labels: Numbering
+    ways: Numbering
+    source: Array[U32]  # a copy, since the stored records move
+    vertices: Buffer[Vertex]
+    arcs: Buffer[U32]
+    examples: Buffer[int]  # by node: its first vertex
+    entries: Buffer[int]  # by node: the first of its entries
+
+    # A spread, which finds the cheapest ways from some vertices
+    spots: Buffer[Spot]
+    waiting: Shard
+    stamp: int
+    cost_of_time: int
+    cost_of_step: int
+    starts: Buffer[int]
+    best: Buffer[Best]  # by node
+    flags: int  # of all the vertices that it passed; GOAL only of those in a node
+    work: int
+
+
+def _number(numbering: Numbering, key: Array[U32]) -> int:
+    store, shard = numbering.store, numbering.shard
+    make_room(store, shard, 1)
+    hashed = key_hash(store.layout, key) & LOW_HALF
+    return insert(store, shard, hashed, locate(store.layout, shard, hashed), key)
+
+
+# Exploring
+
+
+def begin(w: Worker, fold: Fold) -> None:
+    pack_afresh(w.packer, 0)
+    _number(fold.states, w.packer.record)
+
+
+def load(w: Worker, fold: Fold, vertex: int) -> None:
+    layout = w.packer.layout
+    copy_words(fold.source, record_at(layout, fold.states.shard, vertex), layout.record_words)
+    unpack(w.packer, fold.source)
+
+
+def _node_of(w: Worker, fold: Fold) -> int:
+    for index in range(fold.chosen_count):
+        fold.nodes.key[index] = w.frame.cells[fold.chosen[index]]
+    node = _number(fold.nodes, fold.nodes.key)
+    if node == fold.examples.count:
+        fold.examples.append(w.node)
+    return node
+
+
+def _label_of(w: Worker, fold: Fold, candidate: Candidate) -> int:
+    actions, frame, key = w.actions, w.frame, fold.labels.key
+    sender = sender_of(actions, candidate)
+    key[0], key[1], key[2] = sender.process, sender.edge.number, sender.choice
+    key[3], key[4] = 0 if sender.direction == INTERNAL else sender.channel + 1, 0
+    for index in range(frame.changed_count):
+        slot = frame.changed[index]
+        key[4] |= fold.kinds[slot] + (frame.cells[slot] != frame.old_values[index]) > VARIABLE
+    return _number(fold.labels, key)
+
+
+def _add_arc(w: Worker, fold: Fold, delay: int, word: int) -> None:
+    pack_clocks(w.packer, delay, 0)
+    fold.arcs.append(_number(fold.states, w.packer.record))
+    fold.arcs.append(word)
+
+
+def _later_differs(w: Worker) -> bool:
+    """Whether the action that has been applied leads elsewhere after a further delay."""
+    for index in range(w.frame.grid.clock_count):
+        clock, field = w.frame.clocks[index], w.packer.fields[index]
+        top = max(field.lower, field.upper)
+        if clock.rate and top >= 0 and (clock.value <= top or field.in_difference):
+            return True
+    return False
+
+
+def _expand(w: Worker, fold: Fold, pause: int) -> None:
+    """Take each action at once, and wait until something new can happen; at most until `pause`."""
+    actions, grid = w.actions, w.frame.grid
+    if actions.model.has_priorities:
+        enforce_priorities(actions)
+    for index in range(actions.candidates.count):
+        check_stop(w.frame.signal)
+        candidate = actions.candidates[index]
+        first = round_up(grid, candidate.first)
+        if 0 < first <= candidate.last:
+            pause = min(pause, first)
+        elif first <= candidate.last:
+            if try_action(w, index):
+                pack_cells(w.packer)
+                if actions.last > 0 and _later_differs(w):
+                    pause = 2
+                _add_arc(w, fold, 0, 2 * _label_of(w, fold, candidate) + 1)
+            undo(actions)
+    if pause <= actions.max_delay:
+        pack_cells(w.packer)
+        _add_arc(w, fold, pause, pause)
+
+
+def _visit(w: Worker, fold: Fold) -> None:
+    actions, probe, w.node = w.actions, w.frame.probe, fold.vertices.count
+    load(w, fold, w.node)
+    survey(actions)
+    w.keep, probe.max_delay = actions.max_delay, actions.max_delay
+    probe.enabled_until = try_all(actions, w.exits)
+    vertex, probe.changes_at = fold.vertices.extend(1)[0], NEVER
+    vertex.first_arc, vertex.flags = fold.arcs.count, STUCK * (probe.enabled_until < w.keep)
+    vertex.node = _node_of(w, fold) if not fold.at or evaluate(w, fold.at, 0) else BETWEEN
+    pause = probe.changes_at
+    if fold.goal and vertex.node != BETWEEN:
+        vertex.flags |= GOAL * (evaluate(w, fold.goal, 0) != 0)
+        pause = min(pause, probe.changes_at)
+    if fold.states.shard.count > fold.most_vertices or vertex.node >= fold.most_nodes:
+        vertex.flags |= CUT
+    else:
+        _expand(w, fold, round_up(w.frame.grid, pause))
+
+
+def explore(w: Worker, fold: Fold, count: int) -> bool:
+    """Visit that many more vertices, unless the worker has news first. True once all have been visited."""
+    for _ in range(count):
+        check_stop(w.frame.signal)
+        if fold.vertices.count == fold.states.shard.count:
+            return True
+        _visit(w, fold)
+        if has_news(w):
+            break
+    return False
+
+
+# Ways
+
+
+def _arcs_end(fold: Fold, vertex: int) -> int:
+    return fold.vertices[vertex + 1].first_arc if vertex + 1 < fold.vertices.count else fold.arcs.count
+
+
+def _is_due(fold: Fold, spot: int, arc: int) -> bool:
+    word = fold.arcs[arc + 1]
+    return spot & 1 != 0 or (word & 1 != 0 and fold.labels.shard.records[(word >> 1) * LABEL_WORDS + 4] != 0)
+
+
+def _spot_of(fold: Fold, vertex: int, is_due: bool) -> int:
+    return 2 * vertex + (is_due and fold.vertices[vertex].node == BETWEEN)
+
+
+def _arrival(fold: Fold, spot: int, arc: int) -> int:
+    """The node at which the arc arrives, or BETWEEN."""
+    return fold.vertices[fold.arcs[arc]].node if _is_due(fold, spot, arc) else BETWEEN
+
+
+def _enter(fold: Fold, number: int) -> None:
+    vertex = fold.vertices[number]
+    if vertex.node != BETWEEN and not vertex.flags & _IS_ENTRY:
+        vertex.flags |= _IS_ENTRY
+        vertex.next_entry, fold.entries[vertex.node] = fold.entries[vertex.node], number
+
+
+def prepare(w: Worker, fold: Fold) -> None:
+    for _ in range(fold.examples.count):
+        check_stop(w.frame.signal)
+        fold.entries.append(_NONE)
+        fold.best.extend(1)[0].stamp = 0
+    for _ in range(2 * fold.vertices.count):
+        check_stop(w.frame.signal)
+        fold.spots.extend(1)[0].stamp = 0
+    _enter(fold, 0)
+
+
+def start_at_entries(w: Worker, fold: Fold, node: int) -> None:
+    fold.starts.count, entry = 0, fold.entries[node]
+    while entry != _NONE:
+        check_stop(w.frame.signal)
+        fold.starts.append(entry)
+        entry = fold.vertices[entry].next_entry
+
+
+def start_at(w: Worker, fold: Fold, vertices: Array[int], count: int) -> None:
+    fold.starts.count = 0
+    for index in range(count):
+        check_stop(w.frame.signal)
+        fold.starts.append(vertices[index])
+
+
+def _reach(fold: Fold, number: int, cost: int, parent: int, arc: int) -> None:
+    spot = fold.spots[number]
+    if spot.stamp < fold.stamp or cost < spot.cost:
+        spot.stamp, spot.cost, spot.parent, spot.arc = fold.stamp, cost, parent, arc
+        push(fold.waiting, cost, number)
+
+
+def _arrive(w: Worker, fold: Fold, origin: int, spot: int, arc: int, cost: int) -> None:
+    node, key = fold.vertices[fold.arcs[arc]].node, fold.ways.key
+    best = fold.best[node]
+    if best.stamp < fold.stamp or cost < best.cost:
+        best.stamp, best.cost, best.spot, best.arc = fold.stamp, cost, spot, arc
+    key[0], key[1], key[3] = origin, node, not spot & 1
+    key[2] = fold.arcs[arc + 1] if fold.arcs[arc + 1] & 1 else 0
+    _number(fold.ways, key)
+    w.output.append(node)
+    w.output.append(fold.arcs[arc])
+
+
+def spread(w: Worker, fold: Fold, origin: int, goes_on: bool) -> int:
+    """Dijkstra's search from `starts`. Gives the nearest spot of a goal, or -1.
+
+    If it goes on after arrivals, it notes them as entries. Otherwise they go to `best`, to `ways` under the name
+    `origin`, and to the output as a node and a vertex each.
+    """
+    fold.stamp, fold.flags, fold.waiting.heap.count, w.output.count, goal = fold.stamp + 2, 0, 0, 0, _NONE
+    for start in fold.starts:
+        check_stop(w.frame.signal)
+        _reach(fold, _spot_of(fold, start, True), 0, _NONE, _NONE)
+    while fold.waiting.heap.count:
+        check_stop(w.frame.signal)
+        number = pop(fold.waiting)
+        spot, vertex, end = fold.spots[number], fold.vertices[number >> 1], _arcs_end(fold, number >> 1)
+        if spot.stamp > fold.stamp:
+            continue
+        goal = number if goal == _NONE and vertex.flags & GOAL else goal
+        spot.stamp, fold.flags = fold.stamp + 1, fold.flags | vertex.flags
+        fold.work += 1 + end - vertex.first_arc
+        for arc in range(vertex.first_arc, end, _ARC_WORDS):  # of one state
+            word = fold.arcs[arc + 1]
+            cost = spot.cost + (fold.cost_of_step if word & 1 else (word >> 1) * fold.cost_of_time)
+            if _arrival(fold, number, arc) != BETWEEN:
+                if not goes_on:
+                    _arrive(w, fold, origin, number, arc, cost)
+                    continue
+                _enter(fold, fold.arcs[arc])
+            _reach(fold, _spot_of(fold, fold.arcs[arc], _is_due(fold, number, arc)), cost, number, arc)
+    return goal
+
+
+def write_way(w: Worker, fold: Fold, spot: int, arc: int) -> None:
+    """To the output, the last first: how the last spread came to a spot, and then along `arc` if that is one.
+
+    For each arc: whether an arrival was due before it; its label, or -1 for a delay; and where it arrives.
+    """
+    w.output.count = 0
+    if arc == _NONE:
+        arc, spot = fold.spots[spot].arc, fold.spots[spot].parent
+    while arc != _NONE:
+        check_stop(w.frame.signal)
+        word = fold.arcs[arc + 1]
+        w.output.append(spot & 1)
+        w.output.append(word >> 1 if word & 1 else _NONE)
+        w.output.append(_arrival(fold, spot, arc))
+        arc, spot = fold.spots[spot].arc, fold.spots[spot].parent

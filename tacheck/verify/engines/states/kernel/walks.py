@@ -1,0 +1,130 @@
+"""Random walks. They store nothing, so they reach states far beyond any exhaustive search, and prove no absence."""
+
+from tacheck.native.jit.memory import U32, Array, Buffer, Halt, Struct
+from tacheck.native.kernel.actions import enforce_priorities, undo
+from tacheck.native.kernel.grid import NEVER, round_up
+from tacheck.native.signal import check_stop
+from tacheck.verify.engines.states.kernel.goals import inspect
+from tacheck.verify.engines.states.kernel.packing import PROGRESSED, STAYING, pack_cells
+from tacheck.verify.engines.states.kernel.search import gather
+from tacheck.verify.engines.states.kernel.shards import CYCLE, HALT, PAUSED
+from tacheck.verify.engines.states.kernel.successors import NO_ACTION, pack_timed, try_action, write_step
+from tacheck.verify.engines.states.kernel.words import copy_words, mix, same_words
+from tacheck.verify.engines.states.kernel.worker import WALK, Worker, has_news
+
+_SHORTEST_WALK = 64
+_LONGEST_WALK = 1 << 17
+_POSITIVE = (1 << 62) - 1
+
+# Timing faults sit at the ends of windows, and often need the same end many times in a row. So each walk has a style.
+_ALWAYS_FIRST, _ALWAYS_LAST, _MOSTLY_FIRST, _STYLES = 0, 1, 2, 5  # the other two mix both ends with the inside
+
+
+class Walker(Struct):
+    records: Array[U32]  # three: the initial state, the current one, and an earlier one to compare it with
+    order: Buffer[int]  # in which the candidates are tried
+    random: int
+    style: int
+    loop: int  # the step at which the earlier state was met
+    walks: int  # so far
+
+
+def _below(walker: Walker, count: int) -> int:
+    walker.random += 0x632BE59BD9B4E019
+    return (mix(mix(walker.random, 0), 0) & _POSITIVE) % count
+
+
+def _pick_delay(w: Worker, walker: Walker) -> int:
+    first = w.actions.first
+    all_capped = first
+    for index in range(w.frame.grid.clock_count):
+        all_capped = max(all_capped, w.packer.fields[index].source_top + 2 - w.frame.clocks[index].source_value)
+    last = min(w.actions.last, all_capped)
+    if walker.style == _ALWAYS_FIRST or (walker.style == _MOSTLY_FIRST and _below(walker, 8)):
+        return first
+    if walker.style <= _MOSTLY_FIRST:
+        return last
+    if _below(walker, 4):
+        return first if _below(walker, 2) else last
+    return first + 2 * _below(walker, ((last - first) >> 1) + 1)
+
+
+def _move(w: Worker, delay: int, tag: int) -> None:
+    pack_cells(w.packer)
+    pack_timed(w, delay, tag)
+    write_step(w, delay)
+
+
+def _take_any(w: Worker, walker: Walker, within: int) -> bool:
+    """Try the candidates that need no longer delay than `within`, in random order, until one fires or fails."""
+    count, order = w.actions.candidates.count, walker.order
+    order.count = 0
+    for index in range(count):  # less work than proposing them was
+        order.append(index)
+    for tried in range(count):
+        check_stop(w.frame.signal)
+        other = tried + _below(walker, count - tried)
+        order[tried], order[other] = order[other], order[tried]
+        candidate = w.actions.candidates[order[tried]]
+        if round_up(w.frame.grid, candidate.first) <= min(candidate.last, within):
+            fires = try_action(w, order[tried])
+            if fires:
+                _move(w, _pick_delay(w, walker), w.packer.tag & STAYING)
+            undo(w.actions)
+            if fires or w.findings.event:
+                return True
+    return False
+
+
+def _step(w: Worker, walker: Walker, eager: bool) -> bool:
+    """An eager walk lets no time pass while it need not. False if the walk is over."""
+    if w.trigger < NEVER and _below(walker, 2):
+        w.candidate = NO_ACTION
+        _move(w, w.trigger, STAYING)
+        return True
+    if w.actions.model.has_priorities:
+        enforce_priorities(w.actions)
+    return (eager and _take_any(w, walker, min(0, w.keep))) or _take_any(w, walker, w.keep)
+
+
+def _walk(w: Worker, walker: Walker, length: int) -> int:
+    """One walk from the initial state."""
+    layout = w.packer.layout
+    words = layout.record_words
+    current, landmark = walker.records + words, walker.records + 2 * words
+    walker.style, eager = _below(walker, _STYLES), _below(walker, 2) == 0
+    copy_words(current, walker.records, words)
+    copy_words(landmark, walker.records, words)
+    w.output.count, walker.loop, progressed = 0, 0, False
+    for step in range(1, length):
+        check_stop(w.frame.signal)
+        w.trigger = NEVER
+        w.search.effort += 1
+        inspect(w, current)
+        moved = not has_news(w) and _step(w, walker, eager)
+        if has_news(w) or not moved:
+            break
+        copy_words(current, w.packer.record, words)
+        # Brent's method: compare with one earlier state, and move that on at every power of two.
+        if w.packer.tag & STAYING:
+            progressed = progressed or w.goal.progress < 0 or current[layout.key_start] & PROGRESSED != 0
+            if progressed and same_words(current, landmark, layout.key_start, words):
+                return CYCLE
+        if step & (step - 1) == 0:
+            copy_words(landmark, current, words)
+            walker.loop, progressed = step, False
+    return gather(w.search)
+
+
+def wander(w: Worker, walker: Walker) -> int:
+    """Most walks are short; one twice as long comes half as often."""
+    search, outcome = w.search, PAUSED
+    w.shard, w.findings, w.purpose = search.shards[0], w.goal.findings[0], WALK
+    try:
+        while outcome == PAUSED and search.effort < search.pause_at_effort:
+            check_stop(w.frame.signal)
+            walker.walks += 1
+            outcome = _walk(w, walker, min(_SHORTEST_WALK * (walker.walks & -walker.walks), _LONGEST_WALK))
+    except Halt:
+        outcome = HALT
+    return outcome

@@ -1,0 +1,13 @@
+"""No state is stuck, whatever real values its clocks have, if its locations and variables give it *exits*.
+
+That is so if some action is possible whenever the invariants hold. It is also so if, for each clock that an invariant
+bounds, some action is possible when that clock reaches its bound: time can pass until the first one does.
+
+This looks at no clock value. So it holds for the states that dominance dropped, for those between whole time units, and
+for all that a relaxed search stands for. Priorities do no harm, since an action is only blocked by a possible one.
+"""
+
+from tacheck.verify.proof.terms import Premise, no_guarded_receiver, no_stopwatch
+
+CLAUSE = "by exits, as wherever it matters an action is possible before time stops"
+PREMISES: list[Premise] = [no_stopwatch, no_guarded_receiver]

@@ -1,0 +1,139 @@
+"""A question about some processes can be answered on a *slice*: those, and all that can affect them.
+
+analysis/influence.py finds them: a process affects those that read a variable or clock that it changes, and those that
+wait for it on a channel. To count a variable up or down, which nothing else reads, affects nobody.
+
+The processes left out can only hold the slice back, by stopping time or by being committed. So every run of the network
+is, seen from the slice, a run of the slice, and what the slice cannot reach the network cannot either. A run of the
+slice is one of the network if the others can let as much time pass, which a replay of the two together shows.
+
+A maximal run of the network may leave the slice waiting, if the others stop time or take infinitely many actions in a
+finite time. So a liveness question needs every other group to do neither; unless time must diverge anyway.
+
+A network is stuck only if one of its groups is: the one that must move soonest, or one that is committed. If time can
+grow in each group from all its states, it can in the network: they share nothing else.
+
+None of this sees an invalid evaluation outside the slice, or in a counter that several slices share.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from math import gcd
+from typing import NamedTuple
+
+from tacheck.language.typecheck.conditions import logical
+from tacheck.model import code as c
+from tacheck.model.code import NOWHERE
+from tacheck.model.network import Edge, Location, Network, Process, Slot, Template
+from tacheck.model.runs.run import Run
+from tacheck.model.types import BOOL, WIDE, Other
+from tacheck.verify.analysis.facts import Facts
+from tacheck.verify.analysis.influence import Processes
+from tacheck.verify.proof.terms import Conclusion, Proof, together
+from tacheck.verify.query.disjuncts import disjuncts, implies_deadlock
+from tacheck.verify.query.question import Aim, Question
+
+CLAUSE = "by slicing, as the processes left out of each search cannot change its answer"
+
+_FAILS = Question(c.Literal(NOWHERE, BOOL, 0))
+_IS_STUCK = Question(c.Deadlock(NOWHERE, Other.TIMED))
+LETS_TIME_PASS = Question(None, c.Literal(NOWHERE, BOOL, 1), divergent=True)
+
+
+class Part(NamedTuple):
+    """A question about some of the processes. With a `window` it is about an observer too: see `network_of`."""
+
+    processes: Processes
+    question: Question
+    window: int = 0
+
+
+def parts(facts: Facts, question: Question) -> list[Part]:
+    """The network has what the question seeks only if one of these has it. None if slicing is of no help."""
+    network, target = facts.network, question.target
+    question = question if question.aim or not question.item else question.but(item=None)
+    if network.has_priorities:  # any action can block any other
+        return []
+    if not facts.affordable_influence:
+        return []
+    influence = facts.influence
+    if question.time_lock:
+        found = [Part(group, question) for group in influence.groups] if isinstance(target, c.Literal) else []
+    elif question.aim is Aim.VALUES or (question.notes_edges and not question.asks_deadlock):
+        return []
+    elif target and question.asks_deadlock:
+        found = [Part(group, _IS_STUCK) for group in influence.groups] if implies_deadlock(target) else []
+    elif target and question.stay is None and question.aim in (None, Aim.STEPS, Aim.TIME):
+        cones: dict[Processes, list[c.Expr]] = {}
+        for disjunct in disjuncts(target):
+            cones.setdefault(influence.cone(disjunct), []).append(disjunct)
+        found = [Part(cone, question.but(target=logical(own[0].span, "||", own))) for cone, own in cones.items()]
+    else:
+        cone = influence.cone(target, question.stay, question.item)
+        found = [Part(whole_groups(facts, cone) if question.seeks_dead_ends else cone, question)]
+    return found if all(len(part.processes) < len(facts.network.processes) for part in found) else []
+
+
+def whole_groups(facts: Facts, processes: Processes) -> Processes:
+    return processes.union(*(group for group in facts.influence.groups if group & processes))
+
+
+def no_failure_elsewhere(facts: Facts, question: Question, sliced: list[Part]) -> Iterator[Part]:
+    explored = {part.processes for part in sliced}
+    return (Part(processes, _FAILS) for processes in facts.influence.fallible if processes not in explored)
+
+
+def others_let_time_pass(facts: Facts, question: Question, sliced: list[Part]) -> Iterator[Part]:
+    """A run that stops time, or converges, stays within a window of time from some moment on."""
+    if question.stay and not question.divergent:
+        window = gcd(*(atom.bound or 0 for atom in facts.usage.atoms)) or 1
+        inside = c.Constraint(NOWHERE, Other.TIMED, _observer_clock(facts.network), None, _number(window), False)
+        stays = Question(inside, inside)
+        yield from (Part(group, stays, window) for group in facts.influence.groups if not group & sliced[0].processes)
+
+
+# Each gives further parts, in which there must be nothing to find.
+OBLIGATIONS: list[Callable[[Facts, Question, list[Part]], Iterator[Part]]] = [
+    no_failure_elsewhere,
+    others_let_time_pass,
+]
+
+
+def _number(value: int) -> c.Expr:
+    return c.Literal(NOWHERE, WIDE, value)
+
+
+def _observer_clock(network: Network) -> c.Expr:
+    clock = c.Variable(None, "observer", Other.CLOCK, c.Space.CLOCK, len(network.clocks))
+    return c.Read(NOWHERE, Other.CLOCK, clock)
+
+
+def network_of(network: Network, part: Part) -> Network:
+    """The observer sets a clock of its own to 0, once, at any moment."""
+    kept = tuple(process for process in network.processes if process in part.processes)
+    if not part.window:
+        return network.but(processes=kept)
+    reset = c.SetClock(NOWHERE, WIDE, _observer_clock(network), _number(0))
+    places = tuple(Location(NOWHERE, name, None, False, False) for name in ("before", "after"))
+    template = Template("observer", places, 0, (Edge(NOWHERE, 0, 1, (), None, None, False, (reset,)),))
+    return network.but(
+        processes=(*kept, Process("observer", len(network.slots), {}, template, 0)),
+        slots=(*network.slots, Slot("observer", BOOL, 0, is_location=True)),
+        clocks=(*network.clocks, "observer"),
+    )
+
+
+def is_empty(conclusion: Conclusion | None) -> bool:
+    return conclusion is not None and conclusion.proof is not None and conclusion.run is None
+
+
+def nothing_to_find(sliced: Iterable[Conclusion], obliged: Iterable[Conclusion]) -> Conclusion | None:
+    proof = together([Proof((CLAUSE,)), *(conclusion.proof for conclusion in sliced)])
+    return Conclusion(None, proof) if all(map(is_empty, [*sliced, *obliged])) else None
+
+
+def carried_over(best: Conclusion, run: Run, obliged: Iterable[Conclusion]) -> Conclusion | None:
+    """The best value of the one slice, given its run as the network's. The others can let any time pass."""
+    proof = together([Proof((CLAUSE,)), best.proof])
+    return best._replace(run=run, proof=proof) if proof and all(map(is_empty, obliged)) else None

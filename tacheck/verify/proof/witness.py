@@ -1,0 +1,22 @@
+"""A run that the interpreter has replayed, with exact fractions, is a run in dense time.
+
+The replay checks every step and the ending. Of a cycle it can only check that the locations and variables come back:
+that the clocks do too, as far as anything can tell, rests on the search that found it.
+"""
+
+from tacheck.verify.analysis.facts import Facts
+from tacheck.verify.proof.terms import Premise
+from tacheck.verify.query.spec import Spec
+
+CLAUSE = "by a witness, which the interpreter has replayed with exact clock values"
+
+
+def cycle_returns_to_itself(facts: Facts, spec: Spec) -> str | None:
+    return "the cycle may only come back to a state that covers its start" if spec.dominance else None
+
+
+def cycle_obeys_all_constraints(facts: Facts, spec: Spec) -> str | None:
+    return "the cycle may only repeat without the constraints that were relaxed" if spec.is_relaxed else None
+
+
+PREMISES: list[Premise] = [cycle_returns_to_itself, cycle_obeys_all_constraints]  # of a run that ends in a cycle

@@ -1,0 +1,1 @@
+"""From the path that an engine found to a run that the interpreter has replayed."""

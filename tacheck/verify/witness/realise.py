@@ -1,0 +1,121 @@
+"""Gives the path of any search its delays, and replays it."""
+
+from __future__ import annotations
+
+from fractions import Fraction
+from itertools import accumulate, pairwise
+
+from tacheck.model.interpreter.semantics import Semantics
+from tacheck.model.interpreter.window import tidy
+from tacheck.model.runs.path import Hop, Outcome, Path
+from tacheck.model.runs.run import Run
+from tacheck.model.runs.tracker import Tracker
+from tacheck.model.types import Other
+from tacheck.verify.engines.protocol import Best, Evidence
+from tacheck.verify.query.question import Aim, Question
+from tacheck.verify.query.spec import Clocks
+from tacheck.verify.witness.replay import NotARun, replay
+from tacheck.verify.witness.timing import Gap, Impossible, Timing
+
+_CLOSE = 10  # a run to a bound that is not attained ends within a tenth of a time unit of it, where it can
+
+
+def realise(semantics: Semantics, evidence: Evidence) -> Run:
+    """Raises Impossible if the search was relaxed and its path is no real run, or none that attains its best value."""
+    run = _run_of(semantics, evidence)
+    spec, best = evidence.spec, evidence.best
+    is_exact = best and best.attained and evidence.outcome is not Outcome.BEYOND and not run.error
+    if best and is_exact and _value(semantics, run, spec.question) != best.value:
+        assert spec.clocks is Clocks.INTEGER and not run.is_whole, "a run does not attain its value"
+        raise Impossible(())  # fractions do better than the whole delays that were searched
+    return run
+
+
+def _run_of(semantics: Semantics, evidence: Evidence) -> Run:
+    spec, question, best = evidence.spec, evidence.spec.question, evidence.best
+    path = _closed_on_all_cells(_without_ticks(_loop_after_action(evidence.path())), semantics)
+    if not spec.is_relaxed and spec.clocks is Clocks.INTEGER:
+        return replay(semantics, path, question)
+    timing = Timing(semantics, path)
+    finest = _CLOSE if best and not best.attained and question.aim is Aim.TIME else 1
+    if path.ending is Outcome.FOUND and question.target and (spec.is_relaxed or not _needs_its_regions(question)):
+        # The guards alone allow simpler delays than the regions that the search happened to pass.
+        try:
+            goal = _at_best(timing, evidence.bounds.measured, best, question)
+            return replay(semantics, timing.reaching(question.target, goal, finest), question)
+        except NotARun:  # a priority forbids it, or a broadcast has another receiver at those times
+            if spec.is_relaxed:
+                raise Impossible(()) from None
+        except Impossible:
+            if spec.is_relaxed:
+                raise
+    if spec.is_relaxed:
+        timing.solve([])
+        raise Impossible(bound.node for offer in timing.end.offers for bound in offer.bounds)
+    if spec.clocks is Clocks.GRID:
+        return replay(semantics, _squeezed(path) if finest > 1 else path, question)
+    takes_time = [Gap(path.loop, timing.last, -path.unit)] if question.divergent and path.loop is not None else []
+    return replay(semantics, timing.solve([*timing.region_gaps, *takes_time], finest), question)
+
+
+def _squeezed(path: Path) -> Path:
+    """Each event close after the start of its time unit. Their order stays, and so do all the regions."""
+    parts = (divmod(time, path.unit) for time in accumulate((hop.delay for hop in path.hops), initial=0))
+    times = pairwise(units * path.unit + Fraction(rest, path.unit * _CLOSE) for units, rest in parts)
+    return path._replace(hops=[hop._replace(delay=tidy(b - a)) for hop, (a, b) in zip(path.hops, times, strict=True)])
+
+
+def _needs_its_regions(question: Question) -> bool:
+    return question.measures_time and question.aim is not Aim.TIME
+
+
+def _at_best(timing: Timing, clock: int | None, best: Best | None, question: Question) -> list[Gap]:
+    """That the measured clock ends no worse than the search had it."""
+    if clock is None or best is None:
+        return []
+    since, value = timing.last_set(clock)
+    if question.maximises:
+        return [Gap(since, timing.last, value - best.value + (not best.attained), strict=not best.attained)]
+    return [Gap(timing.last, since, best.value - value + (not best.attained), strict=not best.attained)]
+
+
+def _value(semantics: Semantics, run: Run, question: Question) -> object:
+    if question.aim is Aim.STEPS:
+        return sum(step.transition is not None for step in run.steps)
+    if question.item is None:
+        return run.duration
+    value = semantics.evaluator(run.final.cells).value(question.item)
+    return run.final.clocks[value] if question.item.type is Other.CLOCK else value
+
+
+def _loop_after_action(path: Path) -> Path:
+    """A step is a delay and then an action, so turn the cycle until it starts and ends just after an action."""
+    hops, loop = path.hops, path.loop
+    if loop is None or (hops[-1].action and (loop == 0 or hops[loop - 1].action)):
+        return path
+    turn = next(index for index in range(loop, len(hops)) if hops[index].action) + 1
+    return path._replace(hops=[*hops, *hops[loop:turn]], loop=turn)
+
+
+def _without_ticks(path: Path) -> Path:
+    """A delay that a search took in many pieces becomes part of the hop that follows it."""
+    hops, loop = list[Hop](), path.loop
+    for index, hop in enumerate(path.hops):
+        loop = len(hops) if index == path.loop else loop
+        waited = hops.pop().delay if hops and not hops[-1].action and hops[-1].intervals is None else 0
+        hops.append(hop._replace(delay=waited + hop.delay))
+    return path._replace(hops=hops, loop=loop)
+
+
+def _closed_on_all_cells(path: Path, semantics: Semantics) -> Path:
+    """What the search forgot may have other values before a cycle than after it, but not the second time round."""
+    if path.loop is None:
+        return path
+    tracker, cells = Tracker(semantics), []
+    for hops in (path.hops[: path.loop], path.hops[path.loop :]):
+        for hop in hops:
+            tracker.apply(tracker.effect(hop.action))
+        cells.append(list(tracker.cells))
+    if cells[0] == cells[1]:
+        return path
+    return path._replace(hops=[*path.hops, *path.hops[path.loop :]], loop=len(path.hops))

@@ -1,0 +1,128 @@
+"""Replays what the engine found on the interpreter. Nothing is shown to the user that has not passed through here."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from tacheck.base.errors import RunError
+from tacheck.model.interpreter.semantics import Moment, Semantics
+from tacheck.model.interpreter.window import Time
+from tacheck.model.network import Action
+from tacheck.model.runs.cursor import Cursor
+from tacheck.model.runs.path import Hop, Outcome, Path
+from tacheck.model.runs.run import Run, Taken
+from tacheck.verify.query.question import Question
+
+
+class NotARun(AssertionError):
+    """The interpreter rejects a path. Unless the path was only a guess, that is a bug in tacheck."""
+
+
+def _merged(hops: Sequence[Hop]) -> Iterator[tuple[Time, Action]]:
+    delay: Time = 0
+    for hop in hops:
+        delay += hop.delay
+        if hop.action:
+            yield delay, hop.action
+            delay = 0
+    if delay:
+        yield delay, ()
+
+
+def _expect(condition: object, what: str) -> None:
+    if not condition:
+        raise NotARun(f"the interpreter rejects a trace: {what}")
+
+
+def replay(semantics: Semantics, path: Path, question: Question) -> Run:
+    loop = None if path.loop is None else sum(bool(hop.action) for hop in path.hops[: path.loop])
+    cursor, steps, onset = Cursor(semantics), list[Taken](), _Onset(question, loop)
+    for delay, action in _merged(path.hops):
+        semantics.pulse()
+        onset.watch(len(steps), cursor.moment, delay)
+        _expect(cursor.wait(delay), f"step {len(steps)} cannot wait {delay}")
+        taken = cursor.take(action)
+        _expect(taken, f"step {len(steps)} is not possible")
+        assert taken
+        steps.append(Taken(delay, *taken))
+    run = Run(semantics.initial(), steps, path.ending, loop)
+    end = semantics.at(run.final)
+    if path.ending is Outcome.FAULT:
+        return run._replace(error=_failure(end, question))
+    if path.ending is Outcome.FOUND:
+        _expect(question.target and end.holds(question.target), "it does not end in the target")
+        return run if question.aim else _without_needless_wait(semantics, run, question)
+    if loop is not None:
+        _expect((steps[loop - 1].state if loop else run.initial).cells == end.state.cells, "its cycle does not close")
+        _expect(not question.divergent or any(step.delay for step in steps[loop:]), "no time passes in its cycle")
+    elif path.ending is Outcome.TRAPPED:
+        _expect(not end.delays.is_endless, "it can wait for ever")
+    elif path.ending is Outcome.WAITS:
+        _expect(end.delays.is_endless, "it cannot wait for ever")
+    else:
+        _expect(not question.divergent, "time must not stop")
+        _expect(not end.delays.is_endless and end.deadlocked().admits(0), "time does not stop")
+    if question.time_lock:
+        return run
+    onset.watch(len(steps), end, None if path.ending is Outcome.WAITS else 0)
+    return run._replace(onset=onset.found())
+
+
+def _without_needless_wait(semantics: Semantics, run: Run, question: Question) -> Run:
+    """A search that counts in tens finds `x > 5` at 10. Show it at 6."""
+    if not run.steps or run.steps[-1].transition or not question.target:
+        return run
+    *steps, closing = run.steps
+    moment = semantics.at(run._replace(steps=steps).final)
+    points = [*moment.telling_delays(question.target, closing.delay), moment.deadlocked().first.at]
+    for delay in sorted({int(point) + step for point in points if point < closing.delay for step in (0, 1)}):
+        with suppress(RunError):
+            if delay < closing.delay and moment.holds(question.target, delay):
+                return run._replace(steps=[*steps, *[Taken(delay, None, moment.after(delay))] * (delay > 0)])
+    return run
+
+
+def _failure(end: Moment, question: Question) -> RunError:
+    end.transitions()
+    errors = [fault.error for fault in end.faults if fault.window.admits(0)]
+    evaluator = end.evaluator()
+    for predicate in filter(None, (question.target, question.stay)):
+        try:
+            if end.holds(predicate) and question.item and question.aim:
+                evaluator.value(question.item)
+        except RunError as error:
+            errors.append(error)
+    _expect(errors, "nothing fails at its end")
+    return errors[0]
+
+
+class _Onset:
+    """Finds where the predicate of a liveness query holds for good: from the start, or from a leads-to's trigger."""
+
+    def __init__(self, question: Question, loop: int | None):
+        self._stay, self._trigger, self._loop = question.stay, question.target, loop
+        self._step = None if self._trigger else 0
+        self._error: RunError | None = None
+
+    def watch(self, step: int, moment: Moment, until: Time | None) -> None:
+        """The state after that many steps, and its delays up to `until`."""
+        if not self._stay:
+            return
+        predicates = filter(None, (self._stay, self._trigger))
+        for delay in sorted({delay for predicate in predicates for delay in moment.telling_delays(predicate, until)}):
+            try:
+                if not moment.holds(self._stay, delay):
+                    self._step = self._error = None
+                    continue
+            except RunError as error:  # which only matters in the stretch that lasts to the end
+                self._error = error
+            if self._trigger and self._step is None and (self._loop is None or step <= self._loop):
+                with suppress(RunError):  # the search need not have evaluated the trigger here
+                    self._step = step if moment.holds(self._trigger, delay) else None
+
+    def found(self) -> int:
+        if self._error:
+            raise self._error
+        _expect(self._step is not None, "it does not stay in the states that it must, from the start or from a trigger")
+        return self._step or 0

@@ -1,1 +1,0 @@
-"""What UPPAAL's verifyta prints and writes, as its clients read it. docs/uppaal.md lists the formats."""

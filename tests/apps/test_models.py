@@ -1,0 +1,78 @@
+"""The bundled models: what their comments and queries promise."""
+
+import pytest
+
+import tacheck
+from tacheck.language.loading import bundled_models
+
+NAMES = ["bridge", "dawdlers", "fischer", "job-shop", "train-gate", "wolf-goat-cabbage", "zombies"]
+
+
+def test_examples_lists_each_with_its_summary(cli):
+    listed = dict(line.split(maxsplit=1) for line in cli("examples").out.splitlines())
+    assert list(listed) == NAMES
+    for name, file in bundled_models().items():
+        assert file.read_text().startswith(f"// {listed[name]}\n")
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_own_queries_hold_in_dense_time(cli, name):
+    results = cli("check", name, "--json").json["results"]
+    assert all(result["verdict"] == "satisfied" and (result["dense"] or result["estimate"]) for result in results)
+    assert sum(result["trace"] is not None for result in results) == 1, "so that --svg writes the file as it is named"
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_lint_finds_nothing(cli, name):
+    outcome = cli("lint", name)
+    assert (outcome.code, outcome.err) == (0, "") and "0 warnings" in outcome.out
+
+
+@pytest.mark.parametrize(
+    ("name", "constants"),
+    [
+        ("bridge", {"LIMIT": 16}),
+        ("wolf-goat-cabbage", {"LIMIT": 6}),
+        ("zombies", {"LIMIT": 10}),
+        ("job-shop", {"LIMIT": 12}),
+        ("fischer", {"WAIT": 2}),
+        ("train-gate", {"LOWER": 5}),
+    ],
+)
+def test_tighter_timing_fails_the_first_query(name, constants):
+    model = tacheck.load(name, constants)
+    assert model.check(model.queries[0]).verdict is tacheck.Verdict.NOT_SATISFIED
+
+
+@pytest.mark.parametrize(
+    ("name", "defines"),
+    [
+        ("bridge", "N=4 PACE={1,2,5,8} LIMIT=15"),
+        ("bridge", "N=6 PACE={1,3,4,6,8,9} CAPACITY=3 LIMIT=20"),
+        ("wolf-goat-cabbage", "WOLVES=2 BOAT=3"),
+        ("zombies", "HUMANS=5 ZOMBIES=5 BOAT=3"),
+        ("fischer", "N=2 WRITE=5 WAIT=6"),
+        ("train-gate", "N=1 LOWER=4"),
+        ("job-shop", "JOBS=2 TASKS=2 MACHINES=2 MACHINE={{0,1},{0,1}} DURATION={{3,1},{1,3}} LIMIT=5"),
+    ],
+)
+def test_constants_alone_resize_a_model(cli, name, defines):
+    assert cli("check", name, *(f"-D{define}" for define in defines.split())).code == 0
+
+
+def test_the_bridge_run_is_the_well_known_one():
+    model = tacheck.load("bridge")
+    arrivals = [step for step in model.check(model.queries[0]).trace.steps if step.channel == "arrive"]
+    assert [step.time for step in arrivals] in ([2, 3, 13, 15, 17], [2, 4, 14, 15, 17])
+    assert {move.process for move in arrivals[2].moves} == {"Walker(2)", "Walker(3)", "Torch"}
+
+
+def test_the_bridge_costs_the_same_whatever_the_times():
+    def states(pace):
+        return tacheck.load("bridge", {"PACE": pace}).check("A[] group <= CAPACITY").states
+
+    assert states([1009, 2003, 5003, 10007]) == states([11, 23, 53, 101])
+
+
+def test_wolf_goat_cabbage_has_one_state_for_each_situation():
+    assert tacheck.load("wolf-goat-cabbage").check("A[] across.goats <= GOATS").states == 10

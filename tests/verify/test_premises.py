@@ -1,0 +1,326 @@
+"""For each premise of each argument, a model on which a search would prove something false without it."""
+
+import importlib
+import pkgutil
+import re
+from unittest.mock import ANY
+
+import pytest
+
+import tacheck
+from support.subject import Subject, eager_help
+from tacheck.model.interpreter.semantics import Semantics
+from tacheck.model.runs.run import Run
+from tacheck.verify import proof
+from tacheck.verify.proof import conclude as concluding
+from tacheck.verify.proof import depth
+from tacheck.verify.query.question import Aim, Question
+from tacheck.verify.query.spec import Clocks, Spec
+from tacheck.verify.witness.replay import replay
+from verify.test_reductions import STEP, one, two
+
+GAP = one("clock x;", "a, b", "a -> b { guard x > 3 && x < 4; }")
+IDLE = one("clock x;", "a", "a -> a { }")
+# z adds up the same delay twice, so it is 1 only if that delay is 1/2.
+HALF = one(
+    "clock x, y, z;",
+    "a { x <= 1 }, b { x <= 1 && z' == 0 }, c { y <= 1 }, goal",
+    "a -> b { assign y = 0; }, b -> c { guard x == 1; }, c -> goal { guard y == 1 && z == 1; }",
+)
+# Three equal delays add up to 1.
+THIRD = one(
+    "clock x, y, z; int n;",
+    "a { x <= 1 }, b { x <= 1 && z' == 0 }, c { y <= 1 }, goal",
+    """a -> b { assign y = 0; }, b -> c { guard x == 1; assign x = 0; },
+    c -> b { guard y == 1 && n == 0; assign y = 0, n = 1; }, c -> goal { guard y == 1 && z == 1 && n == 1; }""",
+)
+NINE_STEPS = one("clock x, y; int n;", "a", "a -> a { guard n < 9 && y > 0 && x <= 1; assign y = 0, n++; }")
+ON_GRID = {"clocks": Clocks.GRID, "fineness": 2}
+STRICT_TRIGGER = one(
+    "clock x, y;",
+    "a { x <= 1 }, b { x <= 1 }, c",
+    "a -> b { assign y = 0; }, b -> c { guard x == 1 && y == 0; }, c -> c { }",
+)
+THREE_LAPS = one("clock x, y;", "a { y <= 3 }, b", "a -> a { guard x >= 1; assign x = 0; }, a -> b { }")
+URGENT_STEP = ("a, b", "urgent a;", "a -> b { }")
+TWO_MOMENTS = one("clock x;", "a, b", "a -> b { guard x == 1; }, a -> b { guard x == 2; }", "urgent b;")
+SPIN = ("a", "", "a -> a { }")
+TIME_LOCK = "E<> true"  # stands for the question whether there is one
+CHOOSING = {"dominance": True, "seeks_exits": True}
+
+
+def broadcast(*guards):
+    receives = ", ".join(f"a -> b {{ guard {guard}; sync go?; }}" for guard in guards)
+    return two("clock x; broadcast chan go;", ("a, b", "", "a -> b { sync go!; }"), ("a, b", "", receives))
+
+
+def everything(subject):
+    return frozenset(atom.node for atom in subject.verifier.prepared.facts.usage.atoms)
+
+
+# The model, the query, its true answer, and the search.
+CASES = {
+    "digitization.no_compared_stopwatch": (HALF, "E<> P.goal", True, {}),
+    "digitization.no_strict_bound": (GAP, "E<> P.b", True, {}),
+    "digitization.no_guarded_receiver": (broadcast("x <= 1", "x >= 2"), "E<> P.b && Q.a", True, {}),
+    "digitization.no_timed_blocker": (
+        two("clock x;", STEP, ("a, b", "", "a -> b { guard x <= 1; }, a -> b { guard x >= 2; }"), "P < Q"),
+        "E<> P.b && Q.a",
+        True,
+        {},
+    ),
+    "digitization.one_way_target": (IDLE, "A[] x <= 2 || x >= 3", False, {}),
+    "digitization.closed_where_measured": (IDLE, "inf{x > 2}: x", 2, {}),
+    "digitization.closed_trigger": (STRICT_TRIGGER, "P.a && x > 0 --> P.c", False, {"seeks_exits": True}),
+    "digitization.closed_stay": (
+        one("clock x;", "a { x <= 1 }, b, c", "a -> b { }, b -> b { }", "urgent b;"),
+        "E[] P.a || x > 0 && x < 1",
+        True,
+        {"seeks_exits": True},
+    ),
+    "digitization.no_list_of_clock_values": (TWO_MOMENTS, "bounds{P.b}: x", ((1, 1), (2, 2)), {"cap": 9}),
+    "closure.no_list_of_clock_values": (
+        one("clock x;", "a, b", "a -> b { guard x > 1 && x < 2; }", "urgent b;"),
+        "bounds{P.b}: x",
+        ((1, 2),),
+        {"clocks": Clocks.CLOSURE, "cap": 9},
+    ),
+    "closure.no_stopwatch": (HALF, "E<> P.goal", True, {"clocks": Clocks.CLOSURE}),
+    "closure.nothing_negated": (broadcast("x < 1", "x > 1"), "E<> P.b && Q.a", True, {"clocks": Clocks.CLOSURE}),
+    "regions.no_stopwatch": (HALF, "E<> P.goal", True, {"clocks": Clocks.REGIONS}),
+    "untimed.untimed_model": (GAP, "E<> P.b", True, {}),
+    "untimed.untimed_query": (IDLE, "E<> x > 3 && x < 4", True, {}),
+    "exits.no_stopwatch": (
+        one("clock x;", "a { x <= 2 && x' == 0 }", "a -> a { guard x >= 2; }"),
+        "A[] not deadlock",
+        False,
+        {"seeks_exits": True},
+    ),
+    "exits.no_guarded_receiver": (
+        two(
+            "clock x; broadcast chan go; int n;",
+            ("a", "", "a -> a { sync go!; }"),
+            ("a, b { n == 1 }", "", "a -> b { guard x >= 1; sync go?; }"),
+        ),
+        "A[] not deadlock",
+        False,
+        {"seeks_exits": True},
+    ),
+    "witness.cycle_returns_to_itself": (THREE_LAPS, "A<> P.b", True, {"dominance": True}),
+    "witness.cycle_obeys_all_constraints": (
+        one("clock x, y;", "a { x <= 1 }, b", "a -> a { guard x >= 1 && y <= 3; assign x = 0; }, a -> b { }"),
+        "A<> P.b",
+        True,
+        {"ignored": lambda subject: {node for node in everything(subject) if node.span.text == "y <= 3"}},
+    ),
+    "growth.all_constants_are_known": (
+        one("clock x;", "a { x <= 50 }", "a -> a { }"),
+        "sup: x",
+        50,
+        {"ignored": everything, "cap": 10},
+    ),
+    "grid.no_stopwatch": (THIRD, "E<> P.goal", True, ON_GRID),
+    "grid.no_strict_bound": (NINE_STEPS, "E<> n == 9", True, ON_GRID),
+    "grid.no_guarded_receiver": (
+        two(
+            "clock x, y; int n; broadcast chan go;",
+            ("a", "", "a -> a { guard n < 9 && x <= 1; sync go!; assign y = 0, n++; }"),
+            ("a, b", "", "a -> b { guard y <= 0; sync go?; }"),
+        ),
+        "E<> n == 9 && Q.a",
+        True,
+        ON_GRID,
+    ),
+    "grid.no_timed_blocker": (
+        two(
+            "clock x, y; int n;",
+            ("a", "", "a -> a { guard n < 9 && x <= 1; assign y = 0, n++; }"),
+            ("a", "", "a -> a { guard y <= 0; }"),
+            "P < Q",
+        ),
+        "E<> n == 9",
+        True,
+        ON_GRID,
+    ),
+    "grid.closed_stay": (
+        one("clock x, y; int n;", "a, b", "a -> b { guard n < 9; }, b -> a { assign y = 0, n++; }", "urgent b;"),
+        "E[] n == 9 || x < 1 && (P.a || y > 0)",
+        True,
+        ON_GRID,
+    ),
+    "grid.fine_enough": (IDLE, "E<> x > 3 && x < 4", True, {"clocks": Clocks.GRID}),
+    "depth.no_stopwatch": (THIRD, "E<> P.goal", True, {"clocks": Clocks.GRID, "fineness": 6}),
+    "skipping.no_stopwatch": (
+        one("clock x;", "a, b { x' == 0 }, c", "a -> b { }, b -> c { guard x == 2; }"),
+        "E<> P.c",
+        True,
+        {"skipping": True},
+    ),
+    "skipping.untimed_stay": (
+        one("clock x;", "a { x <= 3 }, b", "a -> b { }"),
+        "E[] P.a || x >= 2 || x <= 0",
+        True,
+        {"skipping": True, "seeks_exits": True},
+    ),
+    "commutes.no_priorities": (two("", STEP, STEP, "P < Q"), "E<> P.b", True, {"commutes": True}),
+    "commutes.order_does_not_count": (
+        two("", URGENT_STEP, ("a, b, c", "", "a -> b { }, b -> c { }")),
+        "E[] (P.b imply Q.b) && !Q.c",
+        True,
+        {"commutes": True},
+    ),
+    "persistence.no_priorities": (
+        two(
+            "broadcast chan go; chan priority default < go;",
+            ("a, b", "", "a -> b { }, b -> b { sync go!; }"),
+            STEP,
+        ),
+        "E<> Q.b",
+        True,
+        {"persistence": True},
+    ),
+    "persistence.only_plain_targets": (two("", STEP, STEP), "E<> Q.b && !deadlock", True, {"persistence": True}),
+    "persistence.length_does_not_count": (two("", STEP, STEP), "E<> Q.b", 1, {"persistence": True, "aim": Aim.STEPS}),
+    "ignored.nothing_negated_is_ignored": (broadcast("x >= 1"), "E<> P.b && Q.a", True, {"ignored": everything}),
+    "ends_only.never": (
+        one("clock x, y;", "a { x <= 6 }, b, c", "a -> b { assign y = 0; }, b -> c { guard x == 6 && y == 3; }"),
+        "E<> P.c",
+        True,
+        {"ends_only": True},
+    ),
+    "traps.every_state_is_its_own": (two("", URGENT_STEP, SPIN, "P < Q"), TIME_LOCK, True, CHOOSING),
+    "traps.every_delay_is_tried": (
+        one("clock x;", "a { x <= 3 }, b", "a -> a { }, a -> b { guard x <= 1; }"),
+        TIME_LOCK,
+        True,
+        {"clocks": Clocks.REGIONS, "skipping": True},
+    ),
+    "escapes.chosen_exits_are_not_blocked": (
+        two("clock x;", ("a { x <= 1 }, b", "", "a -> b { }"), SPIN, "P < Q"),
+        TIME_LOCK,
+        True,
+        CHOOSING,
+    ),
+}
+# These models get no proof from whole delays anyway. What the premises protect is the answer for whole delays.
+UNPROVEN = {
+    "exits.no_stopwatch",
+    "exits.no_guarded_receiver",
+    "skipping.no_stopwatch",
+    "ignored.nothing_negated_is_ignored",
+}
+
+
+def premise_lists():
+    lists = {}
+    for module in pkgutil.iter_modules(proof.__path__):
+        premises = getattr(importlib.import_module(f"tacheck.verify.proof.{module.name}"), "PREMISES", {})
+        lists |= premises if isinstance(premises, dict) else {module.name: premises}
+    return lists
+
+
+def claim(text, formula, fields):
+    """The answer that one search is taken to show, and whether as proven; or None."""
+    subject = Subject(text)
+    query = subject.query(formula)
+    aim = {"inf": Aim.LEAST, "sup": Aim.GREATEST, "bounds": Aim.VALUES}.get(query.kind.value)
+    item = query.items[0] if aim else None
+    fields = {name: value(subject) if callable(value) else value for name, value in fields.items()}
+    question = Question(query.target, query.stay, fields.pop("aim", aim), item, time_lock=formula == TIME_LOCK)
+    spec = Spec(question, **fields)
+    with eager_help():
+        _search, evidence = subject.explore(spec, "sets" if spec.clocks is Clocks.GRID else "states")
+    semantics = Semantics(subject.system.network)
+
+    def replayed():
+        """Of a cycle, only that there is one matters here."""
+        return Run(semantics.initial(), []) if question.stay else replay(semantics, evidence.path(), question)
+
+    conclusion = concluding.conclude(subject.verifier.prepared.facts, evidence, replayed)
+    if conclusion is None:
+        return None
+    if question.aim is Aim.VALUES:
+        return tuple((low // 2, -(-high // 2)) for low, high in conclusion.values), conclusion.proof is not None
+    if question.aim:
+        return conclusion.best and conclusion.best.value, conclusion.proof is not None
+    return (conclusion.run is not None) == query.found_means, conclusion.proof is not None
+
+
+def test_every_premise_has_a_case():
+    assert set(CASES) == {f"{name}.{premise.__name__}" for name, own in premise_lists().items() for premise in own}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_premise_is_needed(name):
+    text, formula, truth, fields = CASES[name]
+    assert claim(text, formula, fields) in ([None] if name in UNPROVEN else [None, (ANY, False)])
+    argument, premise = name.split(".")
+    premises = premise_lists()[argument]
+    saved, premises[:] = premises.copy(), [other for other in premises if other.__name__ != premise]
+    try:
+        answer, proven = claim(text, formula, fields)
+    finally:
+        premises[:] = saved
+    assert answer != truth and proven == (name not in UNPROVEN)
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in CASES if CASES[name][0] not in (HALF, THIRD) and CASES[name][1] != TIME_LOCK]
+)
+def test_the_true_answers(name):
+    text, formula, truth, _ = CASES[name]
+    result = tacheck.loads(text).check(formula)
+    assert (result.values[0].value if result.values else result.verdict is tacheck.Verdict.SATISFIED) == truth
+
+
+def test_convexity_is_not_argued_from_states_that_symmetry_has_sorted():
+    text = """clock x, y; process Q(const int[0,1] i) { state a, b; init a; trans b -> a { }; }
+        process P() { state a { x <= 2 }; init a; trans a -> a { guard x == 2 && y == 2; assign x = 0, y = 0; }; }
+        system P, Q;"""
+    assert claim(text, "A[] not deadlock", {"seeks_exits": True}) == (True, True)
+    assert claim(text, "A[] not deadlock", {"seeks_exits": True, "symmetry": True}) == (True, False)
+
+
+@pytest.mark.parametrize("clocks", [Clocks.INTEGER, Clocks.REGIONS])
+def test_dominance_needs_exits(monkeypatch, clocks):
+    text = one("clock x;", "a { x <= 3 }, b", "a -> b { }, b -> a { guard x <= 1; assign x = 0; }", "urgent b;")
+    fields = {"clocks": clocks, "dominance": True, "seeks_exits": True}
+    assert claim(text, "A[] not deadlock", fields) is None
+    monkeypatch.setattr(concluding, "needs_exits", lambda spec: False)
+    assert claim(text, "A[] not deadlock", fields) == (True, True)
+    monkeypatch.undo()
+    assert tacheck.loads(text).check("A[] not deadlock").verdict is tacheck.Verdict.NOT_SATISFIED
+
+
+def test_a_grid_must_be_finer_than_the_search_is_deep(monkeypatch):
+    fields = {"clocks": Clocks.GRID, "fineness": 3}
+    assert claim(NINE_STEPS, "E<> n == 9", fields) is None
+    monkeypatch.setattr(depth, "is_shallow", lambda evidence: True)
+    assert claim(NINE_STEPS, "E<> n == 9", fields) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("text", "formula", "arguments"),
+    [
+        (GAP, "E<> P.b", ["a witness"]),
+        (one("", "a, b", "b -> a { }"), "E<> P.b", ["an exhaustive search of an untimed model"]),
+        (THREE_LAPS, "E<> P.a && y >= 4", ["digitization"]),
+        (THREE_LAPS, "E<> deadlock && P.a", ["digitization", "exits"]),
+        (
+            one("clock x, y;", "a { x <= 2 }", "a -> a { guard x == 2 && y == 2; assign x = 0, y = 0; }"),
+            "A[] not deadlock",
+            ["digitization", "convexity"],
+        ),
+        (GAP, "E<> P.b && x < 2", ["the closure"]),
+        (GAP, "E<> P.b && x <= 3", ["an exhaustive search of the regions"]),
+        (IDLE, "sup: x", ["growth"]),
+    ],
+)
+def test_a_proven_result_names_its_arguments(text, formula, arguments):
+    result = tacheck.loads(text).check(formula)
+    assert result.dense and re.findall(r"(?:^B|; b)y ([^,]*)", result.proof) == arguments
+
+
+def test_an_unproven_result_names_none():
+    result = tacheck.loads(GAP).check("E<> P.b", time="integer")
+    assert (result.dense, result.proof) == (False, None)
