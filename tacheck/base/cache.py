@@ -5,15 +5,12 @@ full disk nor a second writer can make a reader use part of one, and a killed ru
 """
 
 import os
-import sys
 import time
 from contextlib import suppress
+from hashlib import blake2b
 from pathlib import Path
 
-try:
-    from _blake2 import blake2b  # hashlib offers this very class, but loads OpenSSL first
-except ImportError:
-    from hashlib import blake2b
+from platformdirs import user_cache_path
 
 MOST_BYTES, MOST_ENTRIES = 128 << 20, 1000
 _SLACK = 1 / 8  # of either limit: what a process may add before it goes through the folder again
@@ -45,11 +42,6 @@ def _checksum(data: bytes) -> bytes:
 
 
 def _folder() -> Path:
-    base = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    if sys.platform == "linux" and os.path.isabs(base):
-        return Path(base, "tacheck")
-    from platformdirs import user_cache_path  # takes longer to import than the cache does to read
-
     return user_cache_path("tacheck", appauthor=False)
 
 

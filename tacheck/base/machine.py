@@ -1,41 +1,19 @@
 """What this process may use of the machine."""
 
-import ctypes
 import os
-import sys
 from contextlib import suppress
 from pathlib import Path
-
-_M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8  # of mallopt(3)
 
 
 def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def address_space_left() -> int:
-    """Under `ulimit -v`, which only Linux enforces. Without that limit, `sys.maxsize`."""
-    if sys.platform == "linux":
-        import resource
-
-        if (limit := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
-            return limit - int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
-    return sys.maxsize
-
-
-def spare_address_space() -> None:
-    """Under `ulimit -v`, stop malloc from setting 64 MB aside for each thread, and from keeping large freed blocks."""
-    if address_space_left() < sys.maxsize:
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_ARENA_MAX, 1)
-        mallopt(_M_MMAP_THRESHOLD, 128 << 10)
-
-
 def default_memory() -> int:
-    """Three quarters of what is free on the machine, in its container, and under `ulimit -v`."""
+    """Three quarters of what is free on the machine and in its container."""
     import psutil  # slow to import, and only large searches get here
 
-    free = [psutil.virtual_memory().available, address_space_left()]
+    free = [psutil.virtual_memory().available]
     used = psutil.Process().memory_info().rss
     free += [limit - used for limit in _container_limits(Path("/proc/self/cgroup"), Path("/sys/fs/cgroup"))]
     return max(min(free), 0) * 3 // 4

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
-from tacheck.base.machine import address_space_left, available_cores, default_memory
+from tacheck.base.machine import available_cores, default_memory
 from tacheck.native.jit.memory import Arena, Pool
 from tacheck.native.signal import Signal
 
@@ -17,9 +17,6 @@ T = TypeVar("T")
 
 _STACK_BYTES = 32 << 20  # a model's functions keep their arrays on the stack
 _PROVISIONAL_BYTES = 96 << 20
-# The address space that searches leave to Python and to LLVM, which aborts the process where an allocation fails.
-_RESERVED_BYTES = 48 << 20
-_LEAST_BYTES = 2 << 20  # enough for a tiny search, and too little to matter to the reserve
 _starting = threading.Lock()
 
 
@@ -47,11 +44,6 @@ def start_thread(work: Callable[[], object]) -> threading.Thread:
     return thread
 
 
-def _room(*, stacks: int) -> int:
-    """What searches may take under `ulimit -v`, if that many threads are yet to start. The rest is malloc's slack."""
-    return max((address_space_left() - _RESERVED_BYTES - stacks * _STACK_BYTES) * 3 // 4, _LEAST_BYTES)
-
-
 class Budget:
     def __init__(
         self,
@@ -63,13 +55,11 @@ class Budget:
         progress: Callable[[Progress], None] | None = None,
     ):
         self.timeout, self.max_states = timeout, max_states
-        # Under `ulimit -v`, the stacks of further threads get at most a quarter of the room.
-        self.threads = min(threads or available_cores(), 1 + _room(stacks=1) // 4 // _STACK_BYTES)
+        self.threads = threads or available_cores()
         self._max_memory, self._progress = max_memory, progress
         self._arena = Arena()
         advise = ctypes.cast(ctypes.CDLL(None).madvise, ctypes.c_void_p).value if sys.platform == "linux" else 0
-        limit = min(max_memory or _PROVISIONAL_BYTES, _room(stacks=self.threads))
-        self.pool = self._arena.new(Pool, limit=limit, advise=advise)
+        self.pool = self._arena.new(Pool, limit=max_memory or _PROVISIONAL_BYTES, advise=advise)
         self.signal = self._arena.new(Signal, pool=self.pool)
         self.states = self.memory_failures = 0
         self.note = ""
@@ -88,7 +78,7 @@ class Budget:
         """Work out the default memory limit, which a small search need not wait for. False if there is one already."""
         if self._max_memory is not None:
             return False
-        self._max_memory = self.pool.limit = min(default_memory(), self.pool.used + _room(stacks=self.threads - 1))
+        self._max_memory = self.pool.limit = default_memory()
         self.pool.full = False
         return True
 

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from tacheck.base.machine import address_space_left
-from tacheck.native.jit import buffers, llvm
+from tacheck.native.jit import buffers
 from tacheck.native.jit.tiers import Kernel
 from tacheck.native.kernel import hooks
 
@@ -21,9 +19,6 @@ HOOKS: Entries = [
 ]  # fmt: skip
 
 _loaded: dict[str, Kernel] = {}  # searches hold bare addresses in a kernel, so none is ever replaced
-
-if address_space_left() < sys.maxsize:
-    llvm.binding()  # it must have its share of `ulimit -v` before a search takes what is left
 
 
 def sources_of(entries: Entries) -> list[Path]:

@@ -104,31 +104,9 @@ def test_a_failed_allocation(tmp_path):
 
 
 @on_linux
-@pytest.mark.parametrize("kilobytes", [100_000, 190_000, 280_000])
-def test_too_little_address_space_to_start(kilobytes):
-    done = run_tacheck("check", "bridge", memory=kilobytes << 10)
-    advice = re.fullmatch(r"tacheck: out of memory: `ulimit -v` is about (\d+) MB too low to start\n", done.stderr)
-    assert (done.returncode, done.stdout) == (3, "") and advice
-    assert run_tacheck("check", "bridge", memory=(kilobytes << 10) + (int(advice[1]) + 2 << 20)).returncode == 0
-
-
-@on_linux
-@pytest.mark.parametrize(
-    ("kilobytes", "options"),
-    [
-        (330_000, ["--threads=1"]),
-        pytest.param(350_000, ["--threads=2", "--max-memory=1T"], marks=pytest.mark.slow),
-        pytest.param(520_000, ["--threads=16"], marks=pytest.mark.slow),
-    ],
-)
-def test_little_address_space_ends_only_the_large_query(tmp_path, own_cache, kilobytes, options):
-    (tmp_path / "wide.xta").write_text(ROOMY)
-    queries = ["-q", NEVER, "-q", "E<> a == 1", "--json"]
-    for _cache in ("cold", "warm"):
-        done = run_tacheck("check", tmp_path / "wide.xta", *queries, *options, memory=kilobytes << 10)
-        cut, other = json.loads(done.stdout)["results"]
-        assert (done.returncode, done.stderr, other["verdict"]) == (3, "", "satisfied")
-        assert "memory ran out" in cut["reason"]
+def test_no_room_for_the_compiler(own_cache):
+    done = run_tacheck("check", "bridge", memory=150 << 20)
+    assert done.returncode == 3 and "memory" in done.stdout + done.stderr
 
 
 def test_no_thread_to_search_in(cli, monkeypatch):

@@ -14,7 +14,6 @@ import click
 from tacheck.apps.cli.status import Status
 from tacheck.apps.cli.terminal import OutputError, complain, open_streams, show_json, tell
 from tacheck.base.errors import Error, Errors, InvalidError, RunError
-from tacheck.base.machine import address_space_left, spare_address_space
 from tacheck.render.report import report
 
 _JOBS = {
@@ -26,8 +25,6 @@ _JOBS = {
 }
 _COMMANDS = [name for names in _JOBS.values() for name in names]
 _MOST_ERRORS = 10
-# LLVM's library, the other imports, the stacks of three threads, and what LLVM allocates to compile the kernel.
-_ADDRESS_SPACE_TO_START = 290 << 20
 
 
 class _Commands(click.Group):
@@ -112,10 +109,6 @@ def _run(arguments: Sequence[str]) -> int:
 
 
 def _run_as_process() -> int:
-    # Checked first, because the dynamic loader and LLVM abort where an allocation fails.
-    if (missing := _ADDRESS_SPACE_TO_START - address_space_left()) > 0:
-        raise MemoryError(f"`ulimit -v` is about {(missing >> 20) + 1} MB too low to start")
-    spare_address_space()
     from tacheck.native.jit.tiers import finish_caching
 
     status = run(sys.argv[1:])

@@ -31,7 +31,12 @@ class ForbiddenError(UnsupportedError):
 @cache
 def binding() -> Any:
     """LLVM, which is slow to load and takes more memory than all the rest."""
-    import llvmlite.binding as llvm
+    try:
+        import llvmlite.binding as llvm
+    except OSError as error:
+        if "failed to map segment" in str(error.__context__):  # the dynamic loader sets no error number
+            raise MemoryError from None
+        raise
 
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()

@@ -14,7 +14,7 @@ from tacheck.api.model import Model
 from tacheck.base.cache import keep_no_more_models
 from tacheck.base.cluster import memory_share, stop_if_unwanted
 from tacheck.base.errors import Error, Errors, RunError, Span
-from tacheck.base.machine import default_memory, spare_address_space
+from tacheck.base.machine import default_memory
 from tacheck.base.processes import Died, Pool
 from tacheck.language.loading import Constant, Loaded, checked, find_model, read_document
 from tacheck.language.syntax import nodes as n
@@ -90,7 +90,6 @@ def run(job: Job) -> Point:
     """In a process that does nothing else."""
     started = time.monotonic()
     gc.set_threshold(100_000)  # as in the command
-    spare_address_space()
     keep_no_more_models()
     try:
         return _answered(job)
