@@ -32,11 +32,11 @@ else:
             from tacheck.api.sweep import sweep
 
             return sweep
-        from tacheck.api import model as api
+        from tacheck.api import model, results
         from tacheck.base import errors
         from tacheck.verify import result
 
-        return (vars(errors) | vars(result) | vars(api))[name]
+        return (vars(errors) | vars(result) | vars(results) | vars(model))[name]
 
     def __dir__():
         return __all__

@@ -69,7 +69,18 @@ def test_nothing_outside_an_engine_knows_its_insides():
         "tools/simulate/folding.py",
         "apps/cli/check.py",
     }
-    assert not files_with(r"import (Verifier|Usage|explore)|tacheck\.(search|proof|answer)", PACKAGE / "apps/cli")
+    assert not files_with(r"import (Usage|explore)|tacheck\.(search|proof|answer)", PACKAGE / "apps/cli")
+
+
+def test_only_scripts_go_through_the_python_interface():
+    """The commands call the tools, so `Model` needs no private method for them."""
+    users = {
+        file.relative_to(PACKAGE).parts[0]
+        for file in PACKAGE.rglob("*.py")
+        for module in imports(file)
+        if module.startswith("tacheck.api") or module.removeprefix("tacheck.") in tacheck.__all__
+    }
+    assert users == {"api", "__init__.py"} and not files_with(r"(?m)^ *import tacheck$")
 
 
 def test_no_modules_import_each_other():

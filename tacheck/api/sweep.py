@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Unpack
 
-from tacheck.api.results import path_of
-from tacheck.base.errors import Errors, InvalidError, Span
-from tacheck.language.loading import Constant, Loaded, formula_of
+from tacheck.api.arguments import SweepKeywords, expect, formulas_of, options_of, path_of, raising_first_error
+from tacheck.api.results import Origin, Result
+from tacheck.base.errors import InvalidError
+from tacheck.language.loading import Constant
 from tacheck.render.figures import PLOT_FORMATS
 from tacheck.render.outputs import format_of, write_output
 from tacheck.render.sweeps.files import file_bytes
@@ -21,9 +22,6 @@ from tacheck.tools.sweeps.grid import Grid, listed, parse_values
 from tacheck.tools.sweeps.job import ModelText
 from tacheck.tools.sweeps.outcome import Outcome, Point
 from tacheck.tools.sweeps.runner import Listener, Place, Runner
-from tacheck.verify.query.options import Options, parse_size
-
-_OPTIONS = {field.name for field in fields(Options)} - {"reduced", "without", "lower_delta", "upper_delta", "u0", "u1"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -55,12 +53,12 @@ class Sweep(Outcome):
 
 
 class _Caller(Listener):
-    def __init__(self, on_point: Callable[[Point], object] | None):
-        self._on_point = on_point
+    def __init__(self, model: str, on_point: Callable[[Point], object] | None):
+        self._model, self._on_point = model, on_point
 
     def finished(self, place: Place, point: Point) -> None:
         if self._on_point:
-            self._on_point(point)
+            self._on_point(_for_script(point, self._model))
 
     def notice(self, text: str) -> None:
         warnings.warn(text, stacklevel=1)
@@ -77,30 +75,33 @@ def sweep(
     scheduler: str | None = None,
     on_point: Callable[[Point], object] | None = None,
     allow_libraries: bool = False,
-    **options: Any,
+    **options: Unpack[SweepKeywords],
 ) -> Sweep:
     """Answer queries, by default the model's own, for every combination of the values in `over`.
 
     Those are ranges, lists, or text as after -D. `constants` get one value each, and `options` are those of
     `Model.check`. `on_point` is given each point as it finishes. What goes wrong at a point is in that point.
     """
-    if unknown := sorted(options.keys() - _OPTIONS):
-        raise TypeError(f"sweep() got an unexpected keyword argument '{unknown[0]}'")
-    memory = options.get("max_memory")
-    chosen = Options(**{**options, "max_memory": None if memory is None else parse_size(memory)})
-    if not isinstance(model, str | os.PathLike):
-        raise InvalidError(f"the model must be a path or a name, and not of type {type(model).__name__}")
+    chosen = options_of("sweep", options, SweepKeywords)
+    name = os.fsdecode(expect(model, str | os.PathLike, "the model"))
     if not (isinstance(over, Mapping) and isinstance(constants, Mapping | None)):
         raise InvalidError("constants are given by name", hint="write them as in {'T': range(240, 261)}")
     grid = Grid.of({name: _values(name, over[name]) for name in over}, dict(constants or {}), boundary=boundary)
-    text = ModelText.read(os.fsdecode(model), allow_libraries=allow_libraries)
-    try:
-        formulas = _formulas(text.sample(grid), queries)
-    except Errors as found:
-        raise found.errors[0] from None
-    runner = Runner(text, grid, formulas, _Caller(on_point), traces=True)
+    text = ModelText.read(name, allow_libraries=allow_libraries)
+    with raising_first_error():
+        formulas = formulas_of(queries, text.sample(grid))
+    if not formulas:
+        raise InvalidError("there are no queries", file=text.name)
+    runner = Runner(text, grid, formulas, _Caller(text.name, on_point), traces=True)
     runner.run(chosen, jobs, scheduler)
-    return Sweep(**vars(runner.outcome), _text=text, _is_fastest=chosen.trace == "fastest")
+    outcome = runner.outcome
+    outcome = replace(outcome, points=tuple(_for_script(point, text.name) for point in outcome.points))
+    return Sweep(**vars(outcome), _text=text, _is_fastest=chosen.trace == "fastest")
+
+
+def _for_script(point: Point, model: str) -> Point:
+    origin = Origin(model, point.constants, point._label)
+    return replace(point, results=tuple(Result._of(result, origin) for result in point.results))
 
 
 def _values(name: str, given: Iterable[Constant] | str) -> Sequence[Constant]:
@@ -109,16 +110,3 @@ def _values(name: str, given: Iterable[Constant] | str) -> Sequence[Constant]:
     if not isinstance(given, Iterable):
         raise InvalidError(f"the values of {name} must be a range or a list", hint="a single one goes in `constants`")
     return listed(name, given)
-
-
-def _formulas(loaded: Loaded, queries: Iterable[str] | None) -> list[Span]:
-    if queries is None:
-        formulas = loaded.own_formulas()
-    else:
-        texts = list(queries) if isinstance(queries, Iterable) and not isinstance(queries, str) else None
-        if texts is None or not all(isinstance(text, str) for text in texts):
-            raise InvalidError("the queries must be a list of strings")
-        formulas = list(map(formula_of, texts))
-    if not formulas:
-        raise InvalidError("there are no queries", file=loaded.name)
-    return formulas

@@ -9,7 +9,8 @@ from tacheck.model.interpreter.window import NOW, Window
 from tacheck.render.diagram import Arrow, Box, diagram_dot, size_of_rows
 from tacheck.render.dot import Row, label
 from tacheck.render.lettering import BLUE, GREEN, GREY, INK, RED, at_most, cut, packed
-from tacheck.render.stategraph import Choice, Labels, size_of
+from tacheck.render.stategraph import Labels, size_of
+from tacheck.tools.simulate.names import Choice
 from tacheck.tools.simulate.statespace import Link, Node, StateSpace
 
 _LONGEST, _MOST_ITEMS = 48, 24

@@ -1,7 +1,6 @@
 """`tacheck solve`. Plans are judged by the puzzles' rules as written out here, never by the checker."""
 
 from collections import Counter, deque
-from functools import partialmethod
 from itertools import product
 from xml.etree import ElementTree
 
@@ -9,12 +8,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-import tacheck
 from tacheck.apps.puzzles.bridge import Bridge
 from tacheck.apps.puzzles.greedy import greedy_plan
 from tacheck.apps.puzzles.river import humans_and_zombies
 from tacheck.apps.puzzles.search import find_plan, trace_of
 from tacheck.apps.puzzles.story import plan_json
+from tacheck.verify.query.options import Options
 
 OPTIONS = {
     "wolf-goat-cabbage": {"farmer": "--farmers", "wolf": "--wolves", "goat": "--goats", "cabbage": "--cabbages"},
@@ -171,12 +170,12 @@ def test_greedy_rule_agrees_with_the_search(times):
     bridge = Bridge(times, 2)
     greedy = greedy_plan(bridge)
     assert_legal_bridge(plan_json(bridge, greedy, None), times)
-    assert greedy.total == find_plan(bridge, "bfs").total == trace_of(bridge, greedy).steps[-1].time
+    assert greedy.total == find_plan(bridge, Options()).total == trace_of(bridge, greedy).steps[-1].time
 
 
 def test_a_river_plan_is_a_run_of_the_model():
     river = humans_and_zombies(3, 3, 2)
-    plan = find_plan(river, "random")
+    plan = find_plan(river, Options(order="random"))
     trace = trace_of(river, plan)
     assert list(river.crossings(trace)) == plan.crossings
     assert trace.steps[-1].time == plan.total
@@ -213,11 +212,10 @@ def test_nobody_can_bring_the_torch_back(cli):
     assert (outcome.code, outcome.json["solvable"], outcome.json["fits"]) == (1, False, False)
 
 
-def test_a_search_cut_short_is_no_proof(cli, monkeypatch):
-    monkeypatch.setattr(tacheck.Model, "check", partialmethod(tacheck.Model.check, max_states=5))
-    outcome = cli("solve", "bridge", "--json")
-    assert (outcome.code, outcome.json["solvable"]) == (3, None)
-    assert "unknown" in outcome.err and "no plan" not in outcome.err
+@pytest.mark.parametrize(("limit", "cause"), [("--timeout=0.2", "time limit"), ("--max-memory=20k", "memory ran out")])
+def test_a_search_cut_short_is_no_proof(cli, limit, cause):
+    outcome = cli("solve", "bridge", "-t", *range(101, 141), "--limit", 9, "--threads", 1, limit, "--json")
+    assert (outcome.code, outcome.json["solvable"], outcome.json["fits"]) == (3, None, None) and cause in outcome.err
 
 
 def test_story(cli):

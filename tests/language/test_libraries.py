@@ -12,6 +12,7 @@ from tacheck import Verdict
 from tacheck.api.model import Model
 from tacheck.base.errors import Errors
 from tacheck.language.loading import load_file
+from tacheck.tools.linting import lint
 
 SOURCE = r"""
 #include <stdbool.h>
@@ -121,7 +122,7 @@ def test_nothing_is_loaded_unasked(tmp_path):
     text = edge("const int K = square(2); int a[K]; int n = square(3), m;", "assign a[0] = 1, m = square(m);")
     with pytest.raises(tacheck.UnsupportedError, match="--allow-libraries"):
         model_in(compiled(tmp_path), text, allow_libraries=False)
-    errors, warnings = model_in(tmp_path, text, allow_libraries=True, to_run=False)._lint([])
+    errors, warnings = lint(model_in(tmp_path, text, allow_libraries=True, to_run=False)._loaded.system, [])
     assert (errors, ["not loaded" in warning.message for warning in warnings]) == ([], [True])
     with pytest.raises(tacheck.InvalidError, match="unknown name 'oops'"):
         model_in(tmp_path, text.replace("m = square(m)", "m = square(oops)"), to_run=False)

@@ -16,7 +16,10 @@ from support.networks import Network, spell
 from support.oracle import Oracle, TooLarge
 from support.paths import CORPUS
 from tacheck.language.loading import formula_of
+from tacheck.tools.batch import Verifier
 from tacheck.tools.simulate.folding import Folding
+from tacheck.tools.simulate.graphs import folding_of, state_space
+from tacheck.verify.query.options import Options
 
 DEMOS = CORPUS / "DEIS-Tools+uppaal-models/Demos/Symbolic"
 
@@ -74,9 +77,11 @@ def agrees_with_plain_ticks(seed):
     at = " || ".join(f"{who.name}.{who.template.locations[place].name}" for place in places)
     stays = {p.slot for p in network.processes if any(edge.source == edge.target for edge in p.template.edges)}
     slots = sorted(random.sample(free := sorted(set(range(len(network.slots))) - stays), min(2, len(free))))
-    folding = Folding(network, model._folding(formula_of(at), []).at if seed % 3 else None, slots, 10**6)
+    folding = Folding(
+        network, folding_of(model._loaded.system, formula_of(at), []).at if seed % 3 else None, slots, 10**6
+    )
     try:
-        space = model._state_space(1000, folding=folding)
+        space = state_space(Verifier(model._loaded), 1000, Options(), folding=folding)
     except tacheck.RunError:
         assert oracle.fails
         return False

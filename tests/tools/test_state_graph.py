@@ -180,3 +180,9 @@ def test_show_and_hide(cli, tmp_path):
 def test_bad_options(cli, options, message):
     done = cli("graph", "bridge", *options)
     assert done.code == 2 and message in done.err
+
+
+@pytest.mark.parametrize("size", [["--max-states", 10**6], ["--by", "P(1)", "--max-explored", 10**9]])
+def test_a_time_limit_leaves_no_graph(cli, tmp_path, size):
+    outcome = cli("graph", "fischer", "-D", "N=14", *size, "--timeout", 0.3, "--max-memory", "1G", "-o", "g.dot")
+    assert outcome.code == 3 and "time limit of 0.3 s" in outcome.err and not (tmp_path / "g.dot").exists()

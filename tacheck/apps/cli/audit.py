@@ -9,34 +9,27 @@ from typing import Any, get_args
 
 import click
 
-from tacheck.api.model import Model
 from tacheck.apps.cli.arguments import OUTPUT, chosen_formulas, load_model, model_argument, query_arguments
-from tacheck.apps.cli.options import options_of
+from tacheck.apps.cli.options import limit_options, options_of, time_option
 from tacheck.apps.cli.pictures import TracePictures
 from tacheck.apps.cli.status import Status
 from tacheck.apps.cli.terminal import complain, progress_line, show, show_json
 from tacheck.base.errors import Error, RunError
 from tacheck.render.findings import audit_json, audit_lines
+from tacheck.tools.audit import auditor
 from tacheck.tools.audit.findings import Audit
-from tacheck.verify.query.options import EngineName, TimeMode
+from tacheck.tools.batch import Verifier
+from tacheck.verify.query.options import EngineName
 
 
 @click.command()
 @model_argument
 @query_arguments
-@click.option(
-    "--time",
-    type=click.Choice(get_args(TimeMode)),
-    default="auto",
-    show_default=True,
-    help="Whole delays and then, within a budget, real ones; whole delays only; or only what is proven for real ones.",
-)
+@time_option
 @click.option("--html", type=OUTPUT, metavar="FILE", help="Write a page: the findings, their traces, and the coverage.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON document, errors included.")
-@click.option("--timeout", type=click.FloatRange(0, min_open=True), metavar="SECONDS", help="For the whole audit.")
 @click.option("--max-states", type=click.IntRange(1), metavar="N", help="For each search.")
-@click.option("--max-memory", metavar="SIZE", help="As in 500M or 2G.  [default: 3/4 of what is free]")
-@click.option("--threads", type=click.IntRange(1), metavar="N", help="[default: the cores available]")
+@limit_options("the whole audit")
 @click.option("--engine", type=click.Choice(get_args(EngineName)), default="auto", help="For tests and measurements.")
 def audit(
     model: str,
@@ -61,7 +54,7 @@ def audit(
     results: list[Audit] = []
     try:
         with progress_line() as listener:
-            results.append(Model(loaded)._audit(asked, options, listener, results.append))
+            results.append(auditor.audit(Verifier(loaded), asked, options, listener, results.append))
         if html:
             from tacheck.render.pages.audit import audit_page
 

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tacheck.api.model import Model
 from tacheck.apps.cli.arguments import OUTPUT, load_model, model_argument, query_arguments, required_formulas
 from tacheck.apps.cli.options import options_of, search_options
 from tacheck.apps.cli.pictures import TracePictures, output_options
@@ -23,6 +22,7 @@ from tacheck.native.budget import Progress
 from tacheck.render.changes import Titled, trace_title
 from tacheck.render.report import report
 from tacheck.render.text import result_lines, summary_lines
+from tacheck.tools.batch import Verifier
 from tacheck.verify.engines.states.compiled import kernel
 from tacheck.verify.query.options import Options
 from tacheck.verify.result import Result, Verdict
@@ -106,7 +106,9 @@ def _answer_all(
     """Each result is shown as soon as it is there. After Ctrl-C the queries left are unknown."""
     known: dict[int, Result] = {}
     listeners: list[Callable[[Progress], None]] = []  # each result has a progress line of its own, which goes before it
-    answers = Model(loaded)._answers(asked, options, lambda progress: listeners[0](progress) if listeners else None)
+    answers = Verifier(loaded).answer_all(
+        asked, options, lambda progress: listeners[0](progress) if listeners else None
+    )
     try:
         for _ in asked:
             with progress_line() as listener:

@@ -5,27 +5,32 @@ from __future__ import annotations
 import shlex
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 import click
 
-from tacheck.api.model import Model
 from tacheck.apps.cli import terminal
 from tacheck.apps.cli.arguments import GRAPH_FORMATS, OUTPUT, F, load_model, model_argument, require_timed_automata
+from tacheck.apps.cli.options import limit_options, options_of
 from tacheck.apps.cli.pictures import write_drawing, write_picture
 from tacheck.apps.cli.status import Status
 from tacheck.apps.cli.terminal import complain, progress_line, tell
 from tacheck.base.errors import InvalidError, RunError
 from tacheck.language.loading import formula_of
 from tacheck.language.syntax.queries import formula_text
-from tacheck.language.typecheck.queries import Checked
+from tacheck.language.typecheck.queries import Checked, check_formula
+from tacheck.language.typecheck.system import System
 from tacheck.model.network import Kind
+from tacheck.native.budget import LimitReached
 from tacheck.render.outputs import format_of
-from tacheck.render.stategraph import choose_names, false_path, graphml, merging_note, size_of, state_graph
+from tacheck.render.stategraph import false_path, graphml, merging_note, size_of, state_graph
 from tacheck.render.statepicture import state_graph_dot
 from tacheck.render.text import trace_lines
+from tacheck.tools.batch import Verifier
 from tacheck.tools.simulate import DEFAULT_EXPLORED, DEFAULT_STATES
-from tacheck.tools.simulate.advice import READABLE, Advice
+from tacheck.tools.simulate.advice import READABLE, Advice, advise
+from tacheck.tools.simulate.graphs import folding_of, state_space
+from tacheck.tools.simulate.names import choose_names
 from tacheck.verify.query.options import TraceKind
 
 _MARKS = {Kind.POSSIBLY: "goal", Kind.INVARIANTLY: "violation"}
@@ -53,6 +58,7 @@ def _count(name: str, default: int, help_: str) -> Callable[[F], F]:
 )
 @_count("--max-states", DEFAULT_STATES, "Cut the graph at this many nodes.")
 @_count("--max-explored", DEFAULT_EXPLORED, "With --at or --by: explore this many states, clock values and all.")
+@limit_options("finding the graph")
 def graph(
     model: str,
     defines: Sequence[str],
@@ -66,6 +72,7 @@ def graph(
     trace: TraceKind,
     max_states: int,
     max_explored: int,
+    **limits: Any,
 ) -> Status:
     """Draw or export the state graph.
 
@@ -73,18 +80,23 @@ def graph(
     large graph into a small one. NAMES are processes and variables, separated by commas: Train is every train, and
     Train(0) is one.
     """
+    options = options_of({**limits, "trace": trace})
     loaded = load_model(model, defines)
     require_timed_automata(loaded, "state graph")
     format_ = format_of(output, GRAPH_FORMATS, loaded.inputs)
     complain(*loaded.system.warnings)
-    subject = Model(loaded)
-    asked = None if query is None else _checked(query, subject)
+    verifier = Verifier(loaded)
+    asked = None if query is None else _checked(query, loaded.system)
     choice = choose_names(loaded.system.network, show, hide)
-    folding = subject._folding(None if at is None else formula_of(at, "--at"), by, max_explored)
+    folding = folding_of(loaded.system, None if at is None else formula_of(at, "--at"), by, max_explored)
     try:
         with progress_line() as progress:
-            fastest = trace == "fastest"
-            space = subject._state_space(max_states, ticks, asked, fastest=fastest, folding=folding, progress=progress)
+            space = state_space(
+                verifier, max_states, options, ticks=ticks, folding=folding, marked=asked, progress=progress
+            )
+    except LimitReached as reason:
+        tell(f"There is no graph: {reason}. A lower --max-{'explored' if folding else 'states'} cuts it sooner.")
+        return Status.UNKNOWN
     except RunError as error:
         if error.trace:
             terminal.show(trace_lines(error.trace))
@@ -109,13 +121,13 @@ def graph(
         write_picture(output, graphml(state_graph(space, choice)))
         return Status.SATISFIED
     if len(space.nodes) > READABLE:
-        _advise(subject._graph_advice(folding), model, defines, at, output)
+        _advise(advise(verifier.prepared, folding.at if folding else None), model, defines, at, output)
     folded = [*([f"where {' '.join(at.split())}"] if at else []), *([f"merged by {', '.join(by)}"] if by else [])]
     heading = [
         *([f"States {', '.join(folded)}"] if folded else []),
         *([formula_text(formula_of(query))] if query else []),
     ]
-    run = "fastest" if fastest else "shortest"
+    run = "fastest" if trace == "fastest" else "shortest"
     source = state_graph_dot(space, f"The states of {loaded.label}", [*heading, *notes], choice, mark, run)
     return Status.SATISFIED if write_drawing(output, source, format_, loaded.inputs) else Status.BAD_INPUT
 
@@ -131,9 +143,9 @@ def _advise(advice: Sequence[Advice], model: str, defines: Sequence[str], at: st
         tell(f"  {command}    # {'about ' * (not is_exact)}{nodes} nodes")
 
 
-def _checked(text: str, model: Model) -> Checked:
+def _checked(text: str, system: System) -> Checked:
     formula = formula_of(text, "-q")
-    checked = model._checked(formula)
+    checked = check_formula(formula, system)
     if checked.query.kind not in _MARKS:
         raise InvalidError("a graph can only show an E<> or an A[] query", formula, hint="try `tacheck check --svg`")
     complain(*checked.warnings)

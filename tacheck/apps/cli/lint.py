@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 import click
 
-from tacheck.api.model import Model
 from tacheck.apps.cli.arguments import chosen_formulas, load_model, model_to_read, query_arguments
 from tacheck.apps.cli.status import Status
 from tacheck.apps.cli.terminal import complain, show, show_json
@@ -14,6 +13,7 @@ from tacheck.base.errors import Error, Errors, Remark
 from tacheck.language.loading import Loaded
 from tacheck.render.report import message_json, report
 from tacheck.render.text import plain, plural
+from tacheck.tools import linting
 
 
 @click.command(short_help="Report errors and likely mistakes.")
@@ -43,5 +43,5 @@ def _findings(loaded: Loaded, formulas: Sequence[str], queries: str | None) -> t
         asked, unread = chosen_formulas(loaded, formulas, queries), []
     except Error as error:
         asked, unread = [], [error]
-    errors, warnings = Model(loaded)._lint(asked)
+    errors, warnings = linting.lint(loaded.system, asked)
     return [*unread, *errors], warnings

@@ -22,26 +22,33 @@ def _share(name: str, help_: str) -> Callable[[F], F]:
     return click.option(f"--{name}", type=float, metavar="P", help=f"{help_}  [default: {PARAMETERS[name][2]}]")
 
 
+def time_option(command: F) -> F:
+    help_ = "auto and dense answer only what is proven for real delays; integer asks about whole delays."
+    return _choice("--time", TimeMode, help_)(command)
+
+
+def limit_options(scope: str) -> Callable[[F], F]:
+    """The three that every command that searches takes. `scope` says what they limit."""
+    timeout = click.option(
+        "--timeout", type=click.FloatRange(0, min_open=True), metavar="SECONDS", help=f"For {scope}."
+    )
+    memory = click.option("--max-memory", metavar="SIZE", help="As in 500M or 2G.  [default: 3/4 of what is free]")
+    threads = click.option("--threads", type=click.IntRange(1), metavar="N", help="[default: the cores available]")
+    return lambda command: timeout(memory(threads(command)))
+
+
 def search_options(command: F) -> F:
     """Their values are the settings for `options_of`."""
     options = (
         _choice("--trace", TraceKind, "Any run, the fewest steps, the least time, or no run."),
         _choice("--order", Order, "Breadth first, depth first, or random walks."),
         click.option("--seed", type=int, default=0, help="For random walks and statistical queries."),
-        _choice(
-            "--time",
-            TimeMode,
-            "Whole delays and then, within a budget, real ones; whole delays only; or real ones always.",
-        ),
+        time_option,
         click.option(
             "--divergent", is_flag=True, help="For E[], A<> and -->: only runs in which time grows without bound."
         ),
-        click.option("--timeout", type=click.FloatRange(0, min_open=True), metavar="SECONDS", help="For each query."),
         click.option("--max-states", type=click.IntRange(1), metavar="N", help="For each query."),
-        click.option(
-            "--max-memory", metavar="SIZE", help="For each query, as in 500M or 2G.  [default: 3/4 of what is free]"
-        ),
-        click.option("--threads", type=click.IntRange(1), metavar="N", help="[default: the cores available]"),
+        limit_options("each query"),
         _choice("--engine", EngineName, "For tests and measurements."),
         _share("alpha", "Statistical queries: the chance that an interval misses, or that a true hypothesis fails."),
         _share("beta", "The chance that a false hypothesis passes."),

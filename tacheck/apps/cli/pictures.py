@@ -78,7 +78,7 @@ class TracePictures:
         """Finds the names of --show in the model."""
         if not self._show:
             return
-        from tacheck.render.stategraph import choose_names
+        from tacheck.tools.simulate.names import choose_names
 
         system = loaded.system
         if system.for_runs:  # which also has the doubles and hybrid clocks

@@ -11,7 +11,6 @@ from typing import Any
 
 import click
 
-from tacheck.api.model import Model
 from tacheck.apps.cli.arguments import load_model, model_argument, require_timed_automata
 from tacheck.apps.cli.dialogue import Dialogue
 from tacheck.apps.cli.pictures import TracePictures, output_options
@@ -58,7 +57,7 @@ def simulate(
     pictures.choose_rows(loaded)
     if not as_json:
         complain(*loaded.system.warnings)
-    simulation = Model(loaded)._simulation()
+    simulation = Simulation(loaded.system.network)
     remarks = _resume(simulation, loaded, load, result) if load else []
     if not as_json:
         complain(*remarks)

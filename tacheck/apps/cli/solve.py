@@ -10,6 +10,7 @@ from typing import Any, get_args
 import click
 
 from tacheck.apps.cli.arguments import GRAPH_FORMATS, OUTPUT, F
+from tacheck.apps.cli.options import limit_options, options_of
 from tacheck.apps.cli.pictures import TracePictures, output_options, write_drawing, write_picture
 from tacheck.apps.cli.status import Status
 from tacheck.apps.cli.terminal import show, show_json, tell
@@ -17,12 +18,13 @@ from tacheck.apps.puzzles.bridge import Bridge
 from tacheck.apps.puzzles.greedy import greedy_plan
 from tacheck.apps.puzzles.plan import LARGEST, Plan, Puzzle
 from tacheck.apps.puzzles.river import MOST_OF_A_KIND, humans_and_zombies, wolf_goat_cabbage
-from tacheck.apps.puzzles.search import Undecided, find_plan, loaded_model, trace_of
+from tacheck.apps.puzzles.search import find_plan, loaded_model, trace_of
 from tacheck.apps.puzzles.story import plan_json, story_lines, summary, undecided_json
+from tacheck.native.budget import LimitReached
 from tacheck.render.changes import Titled
 from tacheck.render.outputs import format_of
 from tacheck.render.text import plain
-from tacheck.verify.query.options import Order
+from tacheck.verify.query.options import Options, Order
 
 _LARGE_PARTY = 17  # walkers: from here on a search takes more than a few seconds
 
@@ -65,7 +67,7 @@ def _common_options(command: F) -> F:
     order = click.option("--order", type=click.Choice(get_args(Order)), default="bfs", show_default=True, help=help_)
     help_ = "Draw every situation and crossing: .svg, .png, .pdf, .dot or .graphml."
     graph = click.option("--graph", type=OUTPUT, metavar="FILE", help=help_)
-    return order(graph(output_options(command)))
+    return order(limit_options("each search")(graph(output_options(command))))
 
 
 @click.group()
@@ -97,14 +99,14 @@ def solve() -> None:
     help="The model checker, or Rote's rule, which needs a capacity of 2.",
 )
 @_common_options
-def _bridge(times: list[int], limit: int | None, capacity: int, method: str, order: Order, **outputs: Any) -> Status:
+def _bridge(times: list[int], limit: int | None, capacity: int, method: str, **settings: Any) -> Status:
     """A party crosses a narrow bridge with one torch."""
     bridge, limit = Bridge(times, capacity), limit or None
     if method == "greedy":
-        return _answer(bridge, lambda: greedy_plan(bridge), limit, **outputs)
-    if len(times) >= _LARGE_PARTY and capacity == 2 and order == "bfs":
+        return _answer(bridge, limit, greedy_plan(bridge), **settings)
+    if len(times) >= _LARGE_PARTY and capacity == 2 and settings["order"] == "bfs":
         tell("The search doubles with each walker. --method greedy finds the best plan at once.")
-    return _answer(bridge, lambda: find_plan(bridge, order, limit), limit, **outputs)
+    return _answer(bridge, limit, **settings)
 
 
 @solve.command("wolf-goat-cabbage")
@@ -114,12 +116,9 @@ def _bridge(times: list[int], limit: int | None, capacity: int, method: str, ord
 @_number("--cabbages", 1, "They eat nothing.")
 @_number("--boat", 2, "Its places, the farmer's included.", least=1, most=None)
 @_common_options
-def _wolf_goat_cabbage(
-    farmers: int, wolves: int, goats: int, cabbages: int, boat: int, order: Order, **outputs: Any
-) -> Status:
+def _wolf_goat_cabbage(farmers: int, wolves: int, goats: int, cabbages: int, boat: int, **settings: Any) -> Status:
     """A farmer ferries them, and nothing may be eaten."""
-    river = wolf_goat_cabbage(farmers, wolves, goats, cabbages, boat)
-    return _answer(river, lambda: find_plan(river, order), None, **outputs)
+    return _answer(wolf_goat_cabbage(farmers, wolves, goats, cabbages, boat), **settings)
 
 
 @solve.command("zombies", short_help="Humans and zombies cross a river.")
@@ -127,28 +126,28 @@ def _wolf_goat_cabbage(
 @_number("--zombies", 3, "They can row too.")
 @_number("--boat", 2, "Its places.", least=1, most=None)
 @_common_options
-def _zombies(humans: int, zombies: int, boat: int, order: Order, **outputs: Any) -> Status:
+def _zombies(humans: int, zombies: int, boat: int, **settings: Any) -> Status:
     """They share a boat with humans, who may never be outnumbered."""
-    river = humans_and_zombies(humans, zombies, boat)
-    return _answer(river, lambda: find_plan(river, order), None, **outputs)
+    return _answer(humans_and_zombies(humans, zombies, boat), **settings)
 
 
 def _answer(
     puzzle: Puzzle,
-    find: Callable[[], Plan | None],
-    limit: int | None,
+    limit: int | None = None,
+    known: Plan | None = None,
     *,
     graph: Path | None,
     as_json: bool,
     **outputs: Any,
 ) -> Status:
+    options = options_of({name: outputs.pop(name) for name in ("order", "timeout", "max_memory", "threads")})
     pictures = TracePictures(**outputs, others={"--graph": graph})
     if outputs["show"]:
         pictures.choose_rows(loaded_model(puzzle))
     graph_format = format_of(graph, GRAPH_FORMATS, ()) if graph else ""
     try:
-        plan = find()
-    except Undecided as reason:
+        plan = known or find_plan(puzzle, options, limit)
+    except LimitReached as reason:
         if as_json:
             show_json(undecided_json(puzzle))
         tell(f"It is unknown whether there is a plan: {reason}.")
@@ -158,10 +157,11 @@ def _answer(
     tell(summary(plan, limit))
     if pictures.wanted or pictures.html:
         _draw_plan(puzzle, plan, summary(plan, limit), pictures)
-    if graph:
-        _draw_graph(puzzle, plan, graph, graph_format)
+    is_drawn = not graph or _draw_graph(puzzle, plan, graph, graph_format, options)
     if as_json:  # last, so that a picture that fails leaves its error as the only document
         show_json(plan_json(puzzle, plan, limit))
+    if not is_drawn:
+        return Status.UNKNOWN
     return Status.SATISFIED if plan and plan.fits(limit) else Status.NOT_SATISFIED
 
 
@@ -181,13 +181,19 @@ def _draw_plan(puzzle: Puzzle, plan: Plan | None, outcome: str, pictures: TraceP
         pictures.write_page(run_page(loaded_model(puzzle), puzzle.model, shown, pictures.shown, outcome, story))
 
 
-def _draw_graph(puzzle: Puzzle, plan: Plan | None, path: Path, format_: str) -> None:
+def _draw_graph(puzzle: Puzzle, plan: Plan | None, path: Path, format_: str, options: Options) -> bool:
+    """False if a limit was reached."""
     from tacheck.apps.puzzles.graph import PuzzleGraph
     from tacheck.render.stategraph import graphml
 
-    graph = PuzzleGraph(puzzle, plan)
+    try:
+        graph = PuzzleGraph(puzzle, plan, options)
+    except LimitReached as limit:
+        tell(f"There is no graph: {limit}.")
+        return False
     tell(" ".join(graph.notes))
     if format_ == "graphml":
         write_picture(path, graphml(graph.networkx()))
     else:
         write_drawing(path, graph.dot(), format_, ())
+    return True

@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 
 import click
 
-from tacheck.api.model import Model
 from tacheck.apps.cli.arguments import F
 from tacheck.apps.cli.status import Status, status_of, worst
 from tacheck.apps.cli.terminal import show
@@ -26,6 +25,7 @@ from tacheck.base.errors import Error, Errors, InvalidError, Located, Remark, Sp
 from tacheck.language.loading import Loaded, load_file, read_formulas
 from tacheck.render.outputs import check_output, write_output
 from tacheck.render.text import plain
+from tacheck.tools.batch import Verifier
 from tacheck.verify.query.options import Options, TraceKind, parse_size
 from tacheck.verify.result import Result
 
@@ -234,7 +234,7 @@ class _Session:
 
     def _in_order(self, formulas: Sequence[Span]) -> Iterator[Result]:
         known: dict[int, Result] = {}
-        answers = Model(self._loaded)._answers(formulas, self._settings.options)
+        answers = Verifier(self._loaded).answer_all(formulas, self._settings.options)
         for wanted in range(len(formulas)):
             while wanted not in known:
                 known.update([next(answers)])
@@ -245,7 +245,7 @@ class _Session:
         options = self._settings.options
         is_doubted = result._is_answered and not lines.is_settled(result)
         if is_doubted and not result.values and result.trace and options.trace != "some":
-            ((_, again),) = Model(self._loaded)._answers([formula], replace(options, trace="some"))
+            again = Verifier(self._loaded).answer(formula, replace(options, trace="some"))
             if lines.is_settled(again) and again.verdict is result.verdict:
                 doubt = Remark(result.reason or "", formula)
                 return replace(again, trace=result.trace, warnings=(*result.warnings, doubt))

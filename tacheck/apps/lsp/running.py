@@ -27,7 +27,7 @@ class Answer(NamedTuple):
 
 
 def answer(project: Project, uri: str, wanted: str, seconds: float) -> Answer:
-    from tacheck.api.model import Model  # the processes that only check text have no use for the engines
+    from tacheck.tools.batch import Verifier  # the processes that only check text have no use for the engines
 
     draft = project.draft
     if not project.model:
@@ -40,8 +40,8 @@ def answer(project: Project, uri: str, wanted: str, seconds: float) -> Answer:
     try:
         if draft.errors:
             raise Errors(draft.errors)
-        model = Model(checked(project.model.uri, None, draft.document, {}, Libraries()))
-        ((_, result),) = model._answers(formulas, Options(timeout=seconds))
+        verifier = Verifier(checked(project.model.uri, None, draft.document, {}, Libraries()))
+        result = verifier.answer(formulas[0], Options(timeout=seconds))
     except (Error, Errors):
         return Answer("not run: the model has errors")
     is_good = result.verdict is Verdict.SATISFIED and (result.dense or bool(result._sample))

@@ -7,12 +7,17 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from tacheck.apps.puzzles.plan import Plan, Puzzle, far_banks
-from tacheck.apps.puzzles.search import state_space
+from tacheck.apps.puzzles.search import loaded_model
+from tacheck.language.loading import formula_of
 from tacheck.render.diagram import Arrow, Box, diagram_dot, size_of_rows
 from tacheck.render.dot import Row, label
 from tacheck.render.lettering import GREEN, GREY, INK, at_most, wrapped
 from tacheck.render.stategraph import named_states
 from tacheck.render.text import plural
+from tacheck.tools.batch import Verifier
+from tacheck.tools.simulate import DEFAULT_STATES
+from tacheck.tools.simulate.graphs import folding_of, state_space
+from tacheck.verify.query.options import Options
 
 if TYPE_CHECKING:
     from networkx import Graph
@@ -41,8 +46,10 @@ class Line(NamedTuple):
 
 
 class PuzzleGraph:
-    def __init__(self, puzzle: Puzzle, plan: Plan | None):
-        self._puzzle, self._plan, self._space = puzzle, plan, state_space(puzzle)
+    def __init__(self, puzzle: Puzzle, plan: Plan | None, options: Options):
+        self._puzzle, self._plan, verifier = puzzle, plan, Verifier(loaded_model(puzzle))
+        at_rest = folding_of(verifier.system, formula_of(puzzle.at_rest), [])
+        self._space = state_space(verifier, DEFAULT_STATES, options, folding=at_rest)
         banks = map(puzzle.situation, named_states(self._space))
         self._situations = [Situation(frozenset((+far).items()), is_across) for far, is_across in banks]
         self._lines = list(self._find_lines())

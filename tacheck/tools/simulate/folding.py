@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from tacheck.base.errors import RunError, UnsupportedError
+from tacheck.base.errors import RunError
 from tacheck.model import code as c
 from tacheck.model.interpreter.semantics import Semantics, State
 from tacheck.model.interpreter.window import End, Window
 from tacheck.model.network import Network
 from tacheck.model.types import Other
-from tacheck.native.budget import Budget, LimitReached, Progress
+from tacheck.native.budget import Budget
 from tacheck.tools.simulate.statespace import Link, Merging, Node, StateSpace
 from tacheck.verify.engines.states.fold import BETWEEN, Exits, Fold
 from tacheck.verify.portfolio.inquiry import Prepared
@@ -33,21 +33,11 @@ class Folding(NamedTuple):
 
 
 def fold(
-    prepared: Prepared,
-    folding: Folding,
-    max_states: int,
-    *,
-    goal: c.Expr | None = None,
-    fastest: bool = False,
-    progress: Callable[[Progress], None] | None = None,
+    prepared: Prepared, folding: Folding, max_states: int, budget: Budget, *, goal: c.Expr | None, fastest: bool
 ) -> StateSpace:
     """Raises RunError if the model fails in a state reached."""
-    budget = Budget(progress=progress)
     budget.prepare_to_grow()
-    try:
-        return budget.supervise(lambda: _Folder(prepared, folding, max_states, goal, budget).space(fastest))
-    except LimitReached as limit:
-        raise UnsupportedError(f"the graph is too large: {limit}", hint="lower --max-explored") from None
+    return _Folder(prepared, folding, max_states, goal, budget).space(fastest)
 
 
 class _Folder:

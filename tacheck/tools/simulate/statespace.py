@@ -82,6 +82,7 @@ def explore(
     prepared: Prepared,
     network: Network,
     max_states: int,
+    budget: Budget,
     *,
     ticks: bool = False,
     goal: c.Expr | None = None,
@@ -90,9 +91,9 @@ def explore(
     """`network` is the prepared one as the goal sees it. Raises RunError if the model fails in a state reached."""
     spec = Spec(Question(goal))
     doubt = first_doubt(digitization.PREMISES, prepared.facts, spec)
-    budget = Budget(max_memory=_CAPS_MEMORY)
-    caps = Caps(prepared.program, prepared.facts, spec._replace(scaled=not doubt and not ticks), Learned(), budget)
-    effort = _Effort(max(_LEAST_EFFORT, _EFFORT_PER_STATE * max_states))
+    room = Budget(max_memory=_CAPS_MEMORY)
+    caps = Caps(prepared.program, prepared.facts, spec._replace(scaled=not doubt and not ticks), Learned(), room)
+    effort = _Effort(max(_LEAST_EFFORT, _EFFORT_PER_STATE * max_states), budget)
     while True:
         explorer = _Explorer(network, caps, effort, max_states, ticks, goal)
         try:
@@ -113,13 +114,14 @@ class _Spent(Exception):
 
 
 class _Effort:
-    def __init__(self, allowed: int):
-        self._left = allowed
+    def __init__(self, allowed: int, budget: Budget):
+        self._left, self._budget = allowed, budget
 
     def cut_to(self, most: int) -> None:
         self._left = min(self._left, most)
 
     def spend(self, amount: int = 1) -> None:
+        self._budget.check_time()
         self._left -= amount
         if self._left < 0:
             raise _Spent

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import gc
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
-from tacheck.api.model import Model
 from tacheck.base.cache import keep_no_more_models
 from tacheck.base.cluster import memory_share, stop_if_unwanted
 from tacheck.base.errors import Error, Errors, RunError, Span
@@ -22,6 +21,7 @@ from tacheck.language.syntax.files import read_bytes
 from tacheck.language.syntax.queries import formula_text
 from tacheck.language.typecheck.libraries import Libraries, finish_libraries
 from tacheck.native.jit.tiers import finish_caching
+from tacheck.tools.batch import Verifier
 from tacheck.tools.sweeps.grid import Grid, Setting
 from tacheck.tools.sweeps.outcome import Point, shows_failure
 from tacheck.verify.query.options import Options
@@ -105,7 +105,8 @@ def run(job: Job) -> Point:
 
 def _answered(job: Job) -> Point:
     loaded = job.model.load(job.setting | job.fixed)
-    results: Sequence[Result] = Model(loaded)._in_order(list(job.formulas.values()), job.options)
+    answers = dict(Verifier(loaded).answer_all(list(job.formulas.values()), job.options))
+    results = [answers[index] for index in range(len(answers))]
     if all(result.verdict is not Verdict.UNKNOWN for result in results):  # whoever set a limit does not want to wait
         finish_caching()  # the process may be ended at any moment, and then every sweep would optimise the kernels anew
     results = [replace(each, _sample=each._sample and each._sample._replace(values=())) for each in results]
@@ -113,7 +114,7 @@ def _answered(job: Job) -> Point:
         pairs = zip(job.formulas, results, strict=True)
         results = [each if query in job.traced and shows_failure(each) else _bare(each) for query, each in pairs]
     point = job.point(results=tuple(results))
-    return replace(point, constants=dict(loaded.constants), warnings=loaded.system.warnings)
+    return replace(point, constants=dict(loaded.constants), warnings=loaded.system.warnings, _label=loaded.label)
 
 
 def _bare(result: Result) -> Result:

@@ -42,6 +42,7 @@ class Point:
     warnings: tuple[Remark, ...] = ()
     _setting: Setting = field(default_factory=dict, repr=False)  # the swept constants, as they were given
     _asked: tuple[int, ...] = field(default=(), repr=False)  # for each result, the index of its query
+    _label: str = field(default="", repr=False)  # the model with these constants
 
     def _result(self, query: int) -> Result | None:
         return self.results[self._asked.index(query)] if query in self._asked and not self.error else None
