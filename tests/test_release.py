@@ -14,6 +14,7 @@ from collections import defaultdict
 from contextlib import chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import get_args
 
 import click
 import pytest
@@ -131,7 +132,12 @@ def outcome(command):
 
 def signature(name, function):
     for position, parameter in enumerate(inspect.signature(function).parameters.values()):
-        if not parameter.name.startswith("_"):
+        if parameter.kind is parameter.VAR_KEYWORD:  # a TypedDict lists the keywords, and Options has their defaults
+            from tacheck.verify.query.options import Options
+
+            (keywords,) = get_args(eval(parameter.annotation, function.__globals__))
+            yield from ((f"{name}({key})", repr(getattr(Options(), key))) for key in keywords.__annotations__)
+        elif not parameter.name.startswith("_"):
             yield (
                 f"{name}({parameter.name})",
                 "required" if parameter.default is parameter.empty else repr(parameter.default),

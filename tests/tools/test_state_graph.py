@@ -12,6 +12,7 @@ from support.networks import Network, spell
 from support.oracle import Oracle, TooLarge
 from support.paths import CASES
 from tacheck.base.errors import RunError
+from tacheck.native.budget import Budget
 from tacheck.tools.simulate import statespace
 from tacheck.verify.portfolio.inquiry import Prepared
 
@@ -19,7 +20,7 @@ ENDLESS = "void spin() { while (true) {} } process P() { state a; init a; trans 
 
 
 def explore(network, max_states, **options):
-    return statespace.explore(Prepared(network), network, max_states, **options)
+    return statespace.explore(Prepared(network), network, max_states, Budget(), **options)
 
 
 def process(locations, edges, declarations="clock x, y;"):
