@@ -105,8 +105,9 @@ def test_a_failed_allocation(tmp_path):
 
 @on_linux
 def test_no_room_for_the_compiler(own_cache):
+    run_tacheck("lint", "bridge")  # makes the parse tables, so that LLVM is the first to need much
     done = run_tacheck("check", "bridge", memory=150 << 20)
-    assert done.returncode == 3 and "memory" in done.stdout + done.stderr
+    assert done.returncode == 3 and "Memory ran out" in done.stdout
 
 
 def test_no_thread_to_search_in(cli, monkeypatch):
