@@ -12,6 +12,7 @@ from typing import cast
 
 from tacheck.base.errors import Source, Span
 from tacheck.base.record import Record
+from tacheck.base.stopping import count_step
 from tacheck.model.types import Int, Type
 
 NOWHERE = Span(Source("", ""), 0, 0)  # of what a search needs, and the user did not write
@@ -274,6 +275,7 @@ Statement = Block | Declare | Evaluate | If | Loop | Each | Return | Assert
 
 def children(node: Expr | Statement) -> list[Expr | Statement]:
     """In the order of the fields. The body of a called function is not among them."""
+    count_step()
     found: list[Expr | Statement] = []
     waiting: list[object] = list(reversed(vars(node).values()))
     while waiting:

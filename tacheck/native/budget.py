@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import math
 import sys
 import threading
 import time
@@ -10,6 +11,7 @@ from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
 from tacheck.base.machine import available_cores, default_memory
+from tacheck.base.stopping import obey
 from tacheck.native.jit.memory import Arena, Pool
 from tacheck.native.signal import Signal
 
@@ -71,6 +73,10 @@ class Budget:
         return time.monotonic() - self._started
 
     @property
+    def deadline(self) -> float:
+        return math.inf if self.timeout is None else self._started + self.timeout
+
+    @property
     def is_over(self) -> bool:
         return self._stopped
 
@@ -111,6 +117,7 @@ class Budget:
         finished = threading.Event()
 
         def attempt() -> None:
+            obey(self)
             try:
                 results.append(work())
             except BaseException as error:
@@ -125,7 +132,7 @@ class Budget:
                 finished.set()
                 raise
             while not finished.wait(0.05):
-                if self.timeout is not None and self.seconds >= self.timeout:
+                if time.monotonic() >= self.deadline:
                     self._stop()
                 if self._progress:
                     self._progress(Progress(self.states, self.seconds, self.pool.used, self.note))

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import assert_never
 
+from tacheck.base.stopping import count_step
 from tacheck.model import code as c
 from tacheck.model.code import Space
 from tacheck.model.network import Network
@@ -234,6 +235,7 @@ class Code(Arithmetic):
     # Expressions
 
     def value(self, e: c.Expr) -> Value:
+        count_step()
         out = self.out
         match e:
             case c.Literal():
@@ -435,6 +437,7 @@ class Code(Arithmetic):
         self.branch(expressions[-1], yes, no)
 
     def run(self, s: c.Statement) -> None:
+        count_step()
         out = self.out
         match s:
             case c.Block():

@@ -13,7 +13,7 @@ from tacheck.language.loading import Loaded
 from tacheck.language.syntax.queries import formula_text, is_statistical
 from tacheck.language.typecheck.queries import Checked, check_formula
 from tacheck.model.network import Network
-from tacheck.native.budget import Budget, Progress
+from tacheck.native.budget import Budget, LimitReached, Progress
 from tacheck.verify.answer import answer, questions_of
 from tacheck.verify.portfolio.company import Company
 from tacheck.verify.portfolio.effort import UNLIMITED, Account, Task
@@ -170,6 +170,8 @@ class _Batch:
                 self._company = Company(prepared.facts, self._all_questions, self._total)
             inquiry = Inquiry(prepared, options, self._budget, network, None if entry.is_alone else self._company)
             return (yield from answer(inquiry, query, entry.questions, result, entry.account))
+        except LimitReached as limit:  # while the model was being analysed or compiled
+            return replace(result, reason=str(limit))
         except Error as error:
             if not error._is_bad_input:
                 return replace(result, reason=error.message, error=error)

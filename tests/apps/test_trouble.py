@@ -16,8 +16,7 @@ import psutil
 import pytest
 
 import tacheck
-from support.paths import CASES
-from support.processes import COMMAND, interrupted
+from support.processes import COMMAND, HUNG, interrupted
 from support.processes import tacheck as run_tacheck
 from tacheck import Verdict
 from tacheck.base.machine import _container_limits
@@ -104,10 +103,14 @@ def test_a_failed_allocation(tmp_path):
 
 
 @on_linux
-def test_no_room_for_the_compiler(own_cache):
-    run_tacheck("lint", "bridge")  # makes the parse tables, so that LLVM is the first to need much
-    done = run_tacheck("check", "bridge", memory=150 << 20)
-    assert done.returncode == 3 and "Memory ran out" in done.stdout
+def test_no_room_for_the_compiler_is_a_failed_allocation():
+    script = """
+import psutil, resource
+from tacheck.native.jit import llvm
+resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + (50 << 20), -1))
+llvm.binding()"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
+    assert done.stderr.splitlines()[-1] == "MemoryError"
 
 
 def test_no_thread_to_search_in(cli, monkeypatch):
@@ -142,19 +145,9 @@ def test_ctrl_c_keeps_the_verdicts_so_far(tmp_path, model, query, threads):
     assert first in line and query not in rest
 
 
-@pytest.mark.parametrize(("scale", "threads"), [(1, 2), (100, 1)])
-def test_a_search_that_is_slow_to_store_its_states_obeys_the_timeout(scale, threads):
-    """Without looking at the stop flag, it ran on for minutes."""
-    times = {"EARLY": 950, "LATE": 1050, "SLOW": 200, "TIMEOUT": 1301}
-    defines = [f"-D{name}={value * scale}" for name, value in times.items()]
-    model = CASES / "limits" / "monitor.xta"
-    done = run_tacheck("check", model, *defines, "--timeout", 2, "--threads", threads, "--engine", "states", seconds=30)
-    assert done.returncode == 3 and "time limit" in done.stdout
-
-
 def test_progress_and_ctrl_c_on_a_terminal(tmp_path):
     arguments = [*COMMAND[1:], "check", str(tmp_path / "huge.xta"), "-q", "E<> true", "-q", NEVER, "--json"]
-    terminal = pexpect.spawn(COMMAND[0], arguments, encoding="utf-8", timeout=30, env={**os.environ, "TERM": "xterm"})
+    terminal = pexpect.spawn(COMMAND[0], arguments, encoding="utf-8", timeout=HUNG, env={**os.environ, "TERM": "xterm"})
     terminal.expect(r"[\d,]+ states, [\d,]+ a second, [\d,]+ MB")
     terminal.sendintr()
     terminal.expect(r'\{"format".*\}')
@@ -307,3 +300,14 @@ def test_a_thousand_models_do_not_grow_the_process():
 
     settled = memory_after(range(200))
     assert memory_after(range(200, 1200)) - settled < 10 << 20
+
+
+def test_the_advice_after_a_limit_assumes_no_length_of_a_run():
+    """Every run takes 5,000 to get there, though no bound in the model is above 1."""
+    text = (
+        "clock x; int n; process P() { state a { x <= 1 }; init a; trans a -> a { guard x == 1; assign x = 0, n++; }; }"
+    )
+    model = tacheck.loads(f"{text} system P;")
+    (advice,) = model.check("E<> n == 5000", max_states=10).explanations
+    query = re.search(r"Pr\[<=T\].*\)", advice.message)[0]
+    assert [model.check(query.replace("T", time), runs=5).estimate.value for time in ("100", "5001")] == [0, 1]

@@ -5,13 +5,16 @@ import subprocess
 import sys
 import time
 
+import psutil
+
 COMMAND = [sys.executable, "-m", "tacheck"]
+HUNG = 60  # seconds, only so that a failing test ends. How soon a query stops is in tests/base/test_stopping.py
 _CAPPED = (
     "import os, resource, sys; resource.setrlimit(resource.RLIMIT_AS, ({0}, {0})); os.execv(sys.argv[1], sys.argv[1:])"
 )
 
 
-def tacheck(*arguments, memory=3 << 30, seconds=60, **options):
+def tacheck(*arguments, memory=3 << 30, seconds=HUNG, **options):
     """Fails the test on a traceback, a signal or a hang."""
     command = [sys.executable, "-c", _CAPPED.format(memory), *COMMAND, *map(str, arguments)]
     options = {"stdin": None if "input" in options else subprocess.DEVNULL, "stdout": subprocess.PIPE, **options}
@@ -21,7 +24,7 @@ def tacheck(*arguments, memory=3 << 30, seconds=60, **options):
 
 
 def until(condition):
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + HUNG
     while not (value := condition()):
         assert time.monotonic() < deadline
         time.sleep(0.02)
@@ -29,14 +32,16 @@ def until(condition):
 
 
 def interrupted(*arguments):
-    """Presses Ctrl-C a little after the first line of output. Gives that line and the rest."""
+    """Presses Ctrl-C during the endless work that follows the first line of output. Gives that line and the rest."""
     command = [*COMMAND, *map(str, arguments)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         first = process.stdout.readline()
-        time.sleep(0.4)
+        child = psutil.Process(process.pid)
+        before = child.cpu_times().user
+        until(lambda: child.cpu_times().user > before + 0.3)
         process.send_signal(signal.SIGINT)
         try:
-            rest, err = process.communicate(timeout=30)
+            rest, err = process.communicate(timeout=HUNG)
         finally:
             process.kill()
     assert process.returncode == 130 and "interrupted" in err and "Traceback" not in err

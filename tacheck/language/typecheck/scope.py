@@ -9,6 +9,7 @@ from typing import Any
 from tacheck.base.errors import Error, InvalidError, Remark, Span, UnsupportedError, suggestion
 from tacheck.base.limits import Limit
 from tacheck.base.record import Record
+from tacheck.base.stopping import count_step
 from tacheck.language.syntax import nodes as n
 from tacheck.model import code as c
 from tacheck.model.code import Space
@@ -310,6 +311,7 @@ class Context:
                 scope.define(name.text, Broken(cause))
 
     def descend(self, span: Span | None, levels: int = 1) -> None:
+        count_step()
         self.depth += levels
         if self.depth > self.deepest:
             Limit.NESTING.enforce(self.depth, span)

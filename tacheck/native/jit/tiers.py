@@ -15,14 +15,16 @@ from __future__ import annotations
 import ctypes
 import os
 import threading
+import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
-from weakref import WeakSet
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from tacheck.base.cache import fingerprint, read_cached, write_cached
+from tacheck.base.stopping import deadline, waited_for
 from tacheck.native.jit import llvm
 from tacheck.native.jit.emit import symbol
 
@@ -47,13 +49,18 @@ def _dump(name: str, make_ir: Callable[[], str]) -> None:
         Path(folder, f"{name}-{fingerprint(ir)[:12]}.ll").write_bytes(ir)
 
 
-_quick_optimisers = WeakSet[threading.Thread]()
+# Each with the deadline of the query that started it.
+_quick_optimisers = WeakKeyDictionary[threading.Thread, float]()
+_compiling: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()  # by the name of the entry in the cache
 
 
 def finish_caching() -> None:
-    """Wait until what is being optimised is on disk, so that no later run has to start on it. Not for a large model."""
-    for thread in list(_quick_optimisers):
-        thread.join()
+    """Wait until what is being optimised is on disk, so that no later run has to start on it.
+
+    Not for a large model, nor past a query's time limit.
+    """
+    for thread, end in list(_quick_optimisers.items()):
+        thread.join(min(end - time.monotonic(), threading.TIMEOUT_MAX))
 
 
 class Tiered:
@@ -78,11 +85,14 @@ class Tiered:
 
     def _object(self, optimised: bool) -> bytes:
         name = f"{self._stem}-O{2 * optimised}"
-        if code := read_cached(name):
+        return read_cached(name) or waited_for(partial(self._compile, name, optimised))
+
+    def _compile(self, name: str, optimised: bool) -> bytes:
+        with _compiling.setdefault(name, threading.Lock()):  # an earlier query may have given up waiting for it
+            if not (code := read_cached(name)):
+                code = llvm.compile_object(self._make_ir(), optimise=optimised)
+                write_cached(name, code)
             return code
-        code = llvm.compile_object(self._make_ir(), optimise=optimised)
-        write_cached(name, code)
-        return code
 
     @property
     def version(self) -> int:
@@ -103,7 +113,7 @@ class Tiered:
                 thread.start()
                 self.upgrade = thread
                 if self._is_quick:
-                    _quick_optimisers.add(thread)
+                    _quick_optimisers[thread] = deadline()
 
     def _optimise(self) -> None:
         with suppress(Exception):  # the code that is running gives the same answers

@@ -8,7 +8,7 @@ from functools import partial
 
 from tacheck.base.errors import Error, Remark, RunError, Span, UnsupportedError
 from tacheck.language.typecheck.queries import check_formula
-from tacheck.native.budget import LimitReached
+from tacheck.native.budget import Budget, LimitReached
 from tacheck.tools.audit.findings import Audit, Finding
 from tacheck.tools.audit.gaps import Gaps
 from tacheck.tools.audit.stops import Stops
@@ -40,7 +40,12 @@ def audit(
     on_interrupt: Callable[[Audit], None] | None = None,
 ) -> Audit:
     """Ctrl-C is raised on, after `on_interrupt` has been given what was found until then."""
-    auditor = _Auditor(verifier, formulas, options, progress)
+    budget = budget_for(verifier.system.network, options, progress)
+    try:
+        auditor = budget.supervise(partial(_Auditor, verifier, formulas, options, budget))
+    except LimitReached as limit:
+        reasons = (f"anything may have been missed: {limit}",)
+        return Audit((), complete=False, reasons=reasons, coverage=(), states=0, seconds=round(budget.seconds, 3))
     try:
         auditor.run()
     except KeyboardInterrupt:
@@ -55,8 +60,8 @@ def audit(
 
 
 class _Auditor:
-    def __init__(self, verifier: Verifier, formulas: Sequence[Span], options: Options, progress: Listener | None):
-        self._system, self._budget = verifier.system, budget_for(verifier.system.network, options, progress)
+    def __init__(self, verifier: Verifier, formulas: Sequence[Span], options: Options, budget: Budget):
+        self._system, self._budget = verifier.system, budget
         self._survey = survey = Survey(verifier.prepared, options, self._budget)
         self._stops, self._gaps, self._vacuity = Stops(survey), Gaps(survey), Vacuity(survey)
         self._warnings, self._errors = list[Remark](), list[Error]()
@@ -93,7 +98,7 @@ class _Auditor:
         return doubt
 
     def run(self) -> None:
-        self._budget.supervise(self._take_turns)
+        self._budget.supervise(self._take_turns, self._budget.seconds)
 
     def _take_turns(self) -> None:
         accounts = {topic: Account(None, 0) for topic, _ in self._jobs}

@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 from itertools import accumulate
 from weakref import WeakKeyDictionary
 
+from tacheck.base.stopping import count_step
 from tacheck.model import code as c
 from tacheck.model.network import Edge, Network, Process, Template
 from tacheck.model.types import Other, size
@@ -25,6 +26,7 @@ _compiled = lru_cache(16)(Tiered.of)  # one query is often asked again, with oth
 
 def entry(module: Module, members: Sequence[Process], edge: Edge | None = None) -> Code:
     """Every entry point takes a choice, which an edge decodes into the values of its select names."""
+    count_step()
     code = module.code(members, ["i64 %choice"])
     rest = "%choice"
     for variable, values in reversed(edge.selects if edge else ()):

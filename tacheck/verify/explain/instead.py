@@ -16,14 +16,13 @@ _MODALITIES = {Kind.POSSIBLY: "<>", Kind.EVENTUALLY: "<>", Kind.INVARIANTLY: "[]
 def sampling_instead(query: Query, formula: str, usage: Usage) -> Iterator[Explanation]:
     if usage.network.has_priorities or any(isinstance(node, c.Deadlock) for node in c.walk(query.written)):
         return
-    # Time enough for the slowest part of the model to act ten times
-    horizon = min(max(100, 10 * max((abs(atom.bound or 0) for atom in usage.atoms), default=0)), 10**9)
     if query.kind in _MODALITIES:
         predicate = re.sub(r"^.*?[>\]]\s*", "", formula, count=1)
-        instead = f"Pr[<={horizon}]({_MODALITIES[query.kind]} {predicate})"
+        instead = f"Pr[<=T]({_MODALITIES[query.kind]} {predicate})"
     elif len(query.items) == 1 and (plain := re.match(r"(sup|inf)\s*:\s*(.*)", formula)):
-        instead = f"E[<={horizon}]({'max' if plain[1] == 'sup' else 'min'}: {plain[2]})"
+        instead = f"E[<=T]({'max' if plain[1] == 'sup' else 'min'}: {plain[2]})"
     else:
         return
+    # No number stands for T. One that is too small gives a confident estimate of 0, and only a search could tell.
     message = f"Random runs can estimate it, if each location without an invariant has a rate: {instead}"
-    yield Explanation("sampling", message)
+    yield Explanation("sampling", f"{message}, with T the time that a whole run may take")

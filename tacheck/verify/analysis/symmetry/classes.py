@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 
+from tacheck.base.stopping import check_stop, count_step
 from tacheck.verify.analysis.symmetry.layout import Region
 from tacheck.verify.analysis.symmetry.sorts import Term, cells
 
@@ -20,6 +21,7 @@ def facts_of(table: Region, offset_of: Callable[[Term], int | None]) -> Iterator
     if not table.contents:
         return
     for at, term, path in cells(table.shape):
+        count_step()
         values, rest = [], at
         for row, position in path:
             if (offset := offset_of(row.position)) is not None:
@@ -35,15 +37,18 @@ def classes(values: Iterable[int], cuts: Sequence[int], facts: Iterable[Fact]) -
     """Swapping the first of a class with any other keeps the facts, and those swaps generate every permutation."""
     about: dict[int, list[Fact]] = {value: [] for value in sorted(values)}
     for fact in facts:
+        count_step()
         for value in about.keys() & fact[1]:
             about[value].append(fact)
 
     def can_swap(a: int, b: int) -> bool:
+        check_stop()
         swap = {a: b, b: a}
         return Counter((what, tuple(swap.get(v, v) for v in of)) for what, of in about[a]) == Counter(about[b])
 
     alike: defaultdict[Hashable, list[int]] = defaultdict(list)
     for value, own in about.items():
+        check_stop()
         looks = frozenset((what, tuple(v == value for v in of)) for what, of in own)
         alike[bisect_right(cuts, value), looks].append(value)
     for rest in alike.values():

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
+from tacheck.base.stopping import count_step
 from tacheck.model.code import Instance, Space
 from tacheck.model.network import Network, Process
 from tacheck.verify.analysis.symmetry.group import Symmetry
@@ -35,6 +36,7 @@ def with_columns(
         if variable.space not in (Space.STATE, Space.CLOCK) or region.contents:
             continue
         for at, term, path in cells(region.shape, region.start):
+            count_step()
             axes: list[Column | None] = []  # a column is listed at its first cell
             if seat:
                 starts = (process.addresses[variable] for process in seat[1])

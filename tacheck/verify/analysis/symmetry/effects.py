@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from tacheck.base.stopping import count_step
 from tacheck.model import code as c
 from tacheck.model.code import Space
 from tacheck.model.types import Array, Int, Other
@@ -111,6 +112,7 @@ class Effects:
         return self.of(e)
 
     def of(self, e: c.Expr) -> set[Access]:
+        count_step()
         match e:
             case c.Read() | c.Element() | c.Field():
                 return self._touch(e, "read")

@@ -7,6 +7,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from functools import cache, partial
 from heapq import nlargest
 
+from tacheck.base.stopping import count_step
 from tacheck.model import code as c
 from tacheck.model.network import Edge, Network, Process
 from tacheck.model.types import INT32_MAX, INT32_MIN
@@ -64,6 +65,7 @@ class _Finder:
 
     def _described(self, process: c.Instance, origin: Term | None) -> Fact:
         """All about a process, with its attributes of one sort set apart."""
+        count_step()
         same: list[Hashable] = [process]
         if isinstance(process, Process) and process in self._free:
             same = [process.template, process.priority, self._ranks(process.template)[process]]

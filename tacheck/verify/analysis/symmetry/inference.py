@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import assert_never
 
+from tacheck.base.stopping import count_step
 from tacheck.model import code as c
 from tacheck.model.network import Edge, Template
 from tacheck.model.types import Array, Int, Struct, Type, leaves, size
@@ -109,6 +110,7 @@ class Inference:
                 self.sorts.unify(self._term(argument), term)
 
     def _shape(self, e: c.Expr) -> Shape:
+        count_step()
         match e:
             case c.Literal():
                 return self._constant(e.value)

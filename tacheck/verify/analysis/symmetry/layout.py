@@ -11,6 +11,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from itertools import product
 from typing import NamedTuple
 
+from tacheck.base.stopping import count_step
 from tacheck.model import code as c
 from tacheck.model.code import Space
 from tacheck.model.network import Network
@@ -84,6 +85,7 @@ class Layout:
         return None
 
     def _place(self, nest: list[Region]) -> None:
+        count_step()
         whole = nest[0]._replace(owner=nest[0].owner if len(nest) == 1 else None, contents=self._contents(nest))
         for use in nest:
             self.homes[use.variable].add(len(self.regions))
@@ -95,6 +97,7 @@ class Layout:
 
     def _refer(self, use: Region, whole: Region) -> None:
         """The indices in the argument of a reference parameter are attributes."""
+        count_step()
         shape, offset, depth = whole.shape, use.start - whole.start, _depth(use.shape)
         route: list[int | None] = []
         while _depth(shape) > depth:

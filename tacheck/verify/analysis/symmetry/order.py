@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator
 from typing import NamedTuple
 
+from tacheck.base.stopping import count_step
 from tacheck.model import code as c
 from tacheck.model.code import Space
 from tacheck.model.network import Network, Process, Template
@@ -110,6 +111,7 @@ class Order:
         return {p: tuple(bisect_left(rival, self._positions[p]) for rival in rivals) for p in members}
 
     def _matters_between(self, template: Template, other: Template) -> bool:
+        count_step()
         a, b = self._turn(template), self._turn(other)
         # The first invariant that is false hides the failures of those after it.
         if (a.invariant_may_fail and b.invariant_may_be_false) or (b.invariant_may_fail and a.invariant_may_be_false):
@@ -168,6 +170,7 @@ class Order:
         return None
 
     def _overlap(self, a: Place, b: Place, own: _Own) -> bool:
+        count_step()
         if a.variable is not b.variable:
             spaces = (a.variable.space, b.variable.space)
             if Space.LOCAL in spaces:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import assert_never
 
+from tacheck.base.stopping import count_step
 from tacheck.model import code as c
 from tacheck.model.interpreter.arithmetic import calculate
 from tacheck.model.types import INT32_MAX, WIDE, Array, Int, Type, leaves
@@ -91,6 +92,7 @@ class Ranges:
             self._stored(argument, type_, known)
 
     def _value(self, e: c.Expr, known: Known) -> Interval:
+        count_step()
         match e:
             case c.Literal():
                 return e.value, e.value
