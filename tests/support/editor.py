@@ -18,17 +18,23 @@ def _line_starts(text):
 
 
 class Refused(Exception):
-    pass
+    def __init__(self, error):
+        super().__init__(error["message"])
+        self.code = error["code"]
 
 
 class Editor:
-    def __init__(self, *options, encoding="utf-16", capabilities=None, log=None):
+    def __init__(self, *options, encoding="utf-16", capabilities=None, log=None, initialize=True):
         command = [sys.executable, "-m", "tacheck", "lsp", *options]
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log)
         self.encoding, self.texts, self.versions, self.published, self.asked = encoding, {}, {}, {}, []
         self._messages, self._numbers = queue.SimpleQueue(), itertools.count(1)
         threading.Thread(target=self._listen, daemon=True).start()
-        offered = {"general": {"positionEncodings": [encoding]}, **(capabilities or {})}
+        if initialize:
+            self.initialize(capabilities)
+
+    def initialize(self, capabilities=None):
+        offered = {"general": {"positionEncodings": [self.encoding]}, **(capabilities or {})}
         self.capabilities = self.request("initialize", processId=None, capabilities=offered)["capabilities"]
         self.notify("initialized")
 
@@ -68,7 +74,7 @@ class Editor:
         while (reply := self._receive()).get("id") != number or "method" in reply:
             pass
         if "error" in reply:
-            raise Refused(reply["error"]["message"])
+            raise Refused(reply["error"])
         return reply["result"]
 
     def write(self, uri, text, language="uppaal"):

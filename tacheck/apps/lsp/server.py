@@ -34,6 +34,21 @@ _TOP = {"start": {"line": 0, "character": 0}, "end": {"line": 0, "character": 0}
 
 
 class _Protocol(LanguageServerProtocol):
+    _is_initialized = False
+
+    def handle_message(self, message: Any) -> None:
+        """Out of turn, a request gets the error that the protocol prescribes, and a notification is dropped."""
+        method = getattr(message, "method", None)
+        is_early = not self._is_initialized and method != t.INITIALIZE
+        is_late = self._shutdown or (self._is_initialized and method == t.INITIALIZE)
+        if method in (None, t.EXIT) or not (is_early or is_late):
+            self._is_initialized |= method == t.INITIALIZE
+            super().handle_message(message)
+        elif hasattr(message, "id"):
+            code = t.ErrorCodes.ServerNotInitialized if is_early else t.ErrorCodes.InvalidRequest
+            when = "before 'initialize'" if is_early else "after 'shutdown'" if self._shutdown else "twice"
+            self._send_response(message.id, error=t.ResponseError(code, f"'{method}' cannot be sent {when}"))
+
     def structure_message(self, data: dict[str, Any]) -> Any:
         """pygls would leave a malformed request without an answer, and its sender waiting."""
         try:
