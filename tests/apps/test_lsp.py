@@ -611,3 +611,40 @@ def test_fuzzed_edits_of_the_cases(editor, tmp_path):
         for uri in uris:
             editor.close(uri)
     assert count / 4 < with_errors < count
+
+
+def test_messages_out_of_turn_get_the_codes_of_the_protocol(tmp_path):
+    uri = (tmp_path / "m.xta").as_uri()
+
+    def code_for(request):
+        with pytest.raises(Refused) as refusal:
+            request()
+        return refusal.value.code
+
+    with (tmp_path / "log").open("w") as log, Editor(log=log, initialize=False) as editor:
+        editor.write(uri, "int dropped;")
+        assert code_for(lambda: editor.about("documentSymbol", uri)) == -32002
+        assert code_for(lambda: editor.request("shutdown")) == -32002
+        editor.initialize()
+        assert editor.about("documentSymbol", uri) is None
+        assert code_for(editor.initialize) == -32600
+        editor.request("shutdown")
+        assert code_for(lambda: editor.about("documentSymbol", uri)) == -32600
+        editor._send(method="exit")
+        assert editor.process.wait(60) == 0
+    assert (tmp_path / "log").read_text() == ""
+
+
+def test_a_template_imports_and_has_a_long_table(tmp_path):
+    uri = (tmp_path / "m.xta").as_uri()
+    text = f"""process P() {{ import "lib" {{ int twice(int n); }}; const int K = 1;
+    const int T[201] = {{ {"7, " * 200}K }};
+    int v; state a; init a; trans a -> a {{ assign v = twice(T[v]); }}; }} system P;"""
+    with Editor() as editor:
+        editor.write(uri, text)
+        assert editor.diagnostics(uri) == []
+        for use, declaration in (("= ‸twice", "twice"), ("7, ‸K", "K")):
+            found = editor.at("definition", uri, use)
+            assert editor.offset(text, found["range"]["start"]) == text.index(declaration)
+        (template,) = editor.about("documentSymbol", uri)
+        assert [part["name"] for part in template["children"]] == ["twice", "K", "T", "v", "a"]

@@ -168,3 +168,25 @@ def test_a_random_run_that_cannot_be_repeated(folder):
     model = model_in(folder, f"{starts} {text} system P;", 'import "libsmall" { int tick(); void put(int n); };')
     with pytest.raises(tacheck.RunError, match="not when it was repeated"):
         model.check("Pr[#<=5](<> false)")
+
+
+IN_A_TEMPLATE = """process Idle() { state s; init s; }
+process P(const int[2,3] id) {
+  import "libsmall" { int square(int n); mine = bool odd(int n); double half(double x); };
+  int[0, id * id] n; const int SIDE = fint(half(4.0));
+  state s { ; 1 }, t; init s; trans s -> t { guard mine(1); assign n = square(id); };
+} system Idle, P;"""
+
+
+@pytest.mark.parametrize("ending", ["xta", "xml"])
+def test_a_template_imports_for_itself(folder, ending):
+    model_in(folder, IN_A_TEMPLATE, imports="").save(folder / "saved.xml")
+    tacheck.load(folder / "saved.xml", allow_libraries=True).save(folder / "saved.xta")
+    model = tacheck.load(folder / f"saved.{ending}", allow_libraries=True)
+    values = model.check("sup: P(2).n, P(3).n, P(2).square(5), P(3).SIDE").values
+    assert [each.value for each in values] == [4, 9, 25, 2]
+    assert model.check("E[<=100; 5](max: P(3).n)").estimate.value == 9
+    with pytest.raises(tacheck.InvalidError, match="square"):
+        model.check("E<> square(2) == 4")
+    with pytest.raises(tacheck.UnsupportedError, match="--allow-libraries"):
+        tacheck.load(folder / f"saved.{ending}")

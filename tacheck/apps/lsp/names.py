@@ -14,6 +14,7 @@ from typing import Literal, NamedTuple
 from tacheck.base.errors import Span
 from tacheck.base.record import Record
 from tacheck.language.syntax import nodes as n
+from tacheck.language.syntax.tables import elements_of
 
 Kind = Literal[
     "constant", "variable", "clock", "channel", "parameter", "binder", "field", "type", "function", "template",
@@ -103,12 +104,12 @@ class Names:
         self._visit(d.dimensions, scope)
         return shape._replace(rank=shape.rank + len(d.dimensions))
 
-    def _initialiser(self, given: n.Initialiser | None, shape: Shape, scope: Scope) -> None:
+    def _initialiser(self, given: n.Initialiser | n.Numbers | None, shape: Shape, scope: Scope) -> None:
         if not isinstance(given, n.Braces):
             self._visit(given, scope)
             return
         fields, position = list(shape.fields.values()), -1
-        for name, value in given.elements:
+        for name, value in given.elements if shape.rank else elements_of(given):  # in a struct, positions count
             if shape.rank:
                 self._initialiser(value, shape._replace(rank=shape.rank - 1), scope)
                 continue

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from tacheck.apps.lsp.project import Project
 from tacheck.base.errors import Error, Errors
 from tacheck.language.loading import checked
-from tacheck.language.syntax import nodes as n
 from tacheck.language.syntax.queries import formula_text
 from tacheck.language.typecheck.libraries import Libraries
 from tacheck.render.text import answer_text, as_text, effort_text, result_lines
@@ -32,7 +31,7 @@ def answer(project: Project, uri: str, wanted: str, seconds: float) -> Answer:
     draft = project.draft
     if not project.model:
         return Answer("not run: there is no model beside this file")
-    if any(isinstance(declaration, n.Import) for declaration in draft.document.declarations):
+    if draft.document.imports:
         return Answer("not run: the model imports a library; use `tacheck check --allow-libraries` if you trust it")
     formulas = [span for span in project.formulas if (span.source.file, formula_text(span)) == (uri, wanted)][:1]
     if not formulas:

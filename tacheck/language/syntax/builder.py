@@ -149,7 +149,10 @@ class _Builder:
     def element(self, name: Token | None, value: n.Initialiser) -> tuple[n.Name | None, n.Initialiser]:
         return self.name(name) if name else None, value
 
-    def braces(self, brace: Token, *elements: tuple[n.Name | None, n.Initialiser]) -> n.Braces:
+    def numbers(self, token: Token) -> tuple[None, n.Numbers]:
+        return None, n.Numbers(self.span(token))
+
+    def braces(self, brace: Token, *elements: tuple[n.Name | None, n.Initialiser | n.Numbers]) -> n.Braces:
         return n.Braces(self.span(brace), elements)
 
     def typedef(self, type_: n.Type, *declarators: Declarator) -> tuple[n.Typedef, ...]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
+from collections.abc import Iterator
 from functools import cache
 from io import BytesIO
 from pathlib import Path
@@ -16,23 +17,35 @@ from tacheck.base.cache import fingerprint, read_cached, write_cached
 from tacheck.base.errors import suggestion
 from tacheck.language.syntax.derivation import NO_JUMPS, Derivation, Derived, Dialect, Fault, grammar_files
 from tacheck.language.syntax.recovery import END, Mender
+from tacheck.language.syntax.tables import stretch_at
 
 _LABELS = [
     "document", "locals", "parameters", "condition", "binders", "synchronisation", "expressions", "initialiser", "rate"
 ]  # fmt: skip
+_BARE_INVARIANT = "an invariant has no keyword and no ';', as in state a { x <= 5 }"
 # What people type out of habit from C or from the XML format, with the advice for it. Each ends at the fault.
 _HABITS = (
     (r"\bswitch\s*\(.*\)\s*\{$|\b(break|continue)\s*\}$", NO_JUMPS),
     (r"\bfor\s*\(\s*int$", "declare the counter at the top of the block, or write for (i : int[0,N])"),
     (r"\bcommitted$", "the keyword is 'commit'"),
-    (r"[{;]\s*update$|^\s*update$", "the keyword is 'assign'"),
-    (r"[{;]\s*weight$|^\s*weight$", "the keyword is 'probability'"),
+    (r"(^|[{;])\s*(update|reset)$", "the keyword is 'assign'"),
+    (r"(^|[{;])\s*weight$", "the keyword is 'probability'"),
     (r"(^|,|\bstate)\s*\w+\s*\{(?!\s*(select|guard|sync|assign)\b)[^{};]*<[^{};]*;\s*\}$", "an invariant has no ';'"),
     (r"^\s*[AE](<>|\[\]).*;$", "a query has no ';'"),
     (r"\bbroadcast\s+urgent$", "write 'urgent broadcast'"),
     (r"\bsystem\b.*\($", "name the process first: 'P1 = P(1); system P1;'"),
     (r"\b0x\w*$", "numbers are decimal"),
-    (r"=>$", "write 'imply', or '>=' to compare"),
+    (r"(?<!<)=>$", "write 'imply', or '>=' to compare"),
+    (r"=<$", "write '<='"),
+    (r"\w\s*<>$", "write '!='"),
+    (r"<->$|<=>$", "to say that two conditions agree, write (p) == (q)"),
+    (
+        r"^\s*[AE](<>|\[\]).*-->$",
+        "'leads to' is a whole query, p --> q, with nothing before it; inside one, write 'imply'",
+    ),
+    (r"--->$", "write p --> q"),
+    (r"(^|\{)\s*(invariant|inv)\b\s*(\w+|:)$|\bstate\b[^;]*\{\s*guard$", _BARE_INVARIANT),
+    (r"\b(select|guard|sync|assign)\s*:$", "leave out the ':'"),
     (r"->\s*\w+\s*[;,]$", "an edge needs braces, even empty ones: { }"),
 )
 _LABELS_IN_ORDER = ("select", "guard", "sync", "assign")
@@ -71,15 +84,37 @@ def _parser(dialect: Dialect) -> Lark:
     return parser
 
 
+def _parse(parser: Lark, text: str, rule: str, stretches: dict[int, tuple[int, int]]) -> Tree[Token]:
+    """Notes in `stretches` each NUMBERS token that it makes, by the end of the token before."""
+    fed: Any = parser.parse_interactive(text, start=rule)
+    token = Token(END, "", 0)
+    for token in _lexed(fed.lexer_thread, text, stretches):
+        fed.feed_token(token)
+        may_follow = token.type in ("LBRACE", "COMMA") and "NUMBERS" in fed.choices()
+        if may_follow and (stretch := stretch_at(text, end := token.end_pos or 0)):
+            stretches[end] = stretch
+    tree: Tree[Token] = fed.feed_token(Token.new_borrow_pos(END, "", token))
+    return tree
+
+
+def _lexed(lexer: Any, text: str, stretches: dict[int, tuple[int, int]]) -> Iterator[Token]:
+    for token in lexer.lex(None):
+        yield token
+        if token.end_pos in stretches:
+            (start, end), counter = stretches[token.end_pos], lexer.state.line_ctr
+            counter.feed(text[token.end_pos : end])
+            yield Token("NUMBERS", text[start:end], start, token.line, end_line=counter.line, end_pos=end)
+
+
 def derive(text: str, rule: str, dialect: Dialect) -> Derived:
-    parser = _parser(dialect)
+    parser, stretches = _parser(dialect), dict[int, tuple[int, int]]()
     try:
-        return _in_postfix(parser.parse(text, start=rule)), [], []
+        return _in_postfix(_parse(parser, text, rule, stretches)), [], []
     except _Refused as refused:
         stopped = refused.token.start_pos or 0
     except UnexpectedInput as error:
         stopped = error.pos_in_stream or 0
-    tokens, last_faults = _tokens(parser, text, rule, stopped + _WORTH_MENDING)
+    tokens, last_faults = _tokens(parser, text, rule, stopped + _WORTH_MENDING, stretches)
     mender = Mender(parser, rule, tokens)
     mended, faults = mender.mend(), list[Fault]()
     for at, accepted, lacking, misspelt in mender.mistakes[:_MOST_FAULTS]:
@@ -104,7 +139,7 @@ def derive(text: str, rule: str, dialect: Dialect) -> Derived:
 def words_after(text: str, rule: str, dialect: Dialect) -> set[str]:
     """The keywords that can follow a text, and NAME if a name can."""
     parser = _parser(dialect)
-    tokens, _ = _tokens(parser, text, rule, len(text))
+    tokens, _ = _tokens(parser, text, rule, len(text), {})
     accepted = Mender(parser, rule, tokens).accepted_at_end()
     return {word for name, word in _words(parser).items() if name in accepted and word.isidentifier()} | (
         accepted & {"NAME"}
@@ -121,11 +156,13 @@ def _words(parser: Lark) -> dict[str, str]:
     return {terminal.name: terminal.pattern.value for terminal in parser.terminals if terminal.pattern.type == "str"}
 
 
-def _tokens(parser: Lark, text: str, rule: str, limit: int) -> tuple[list[Token], list[Fault]]:
+def _tokens(
+    parser: Lark, text: str, rule: str, limit: int, stretches: dict[int, tuple[int, int]]
+) -> tuple[list[Token], list[Fault]]:
     """Up to the end of the text, the limit, or a fault after which nothing can be read."""
     lexer: Any = parser.parse_interactive(text, start=rule).lexer_thread
     tokens, faults = list[Token](), list[Fault]()
-    stream, end = lexer.lex(None), len(text)
+    stream, end = _lexed(lexer, text, stretches), len(text)
     while True:
         try:
             if (token := next(stream, None)) is None:
@@ -134,7 +171,7 @@ def _tokens(parser: Lark, text: str, rule: str, limit: int) -> tuple[list[Token]
             at = error.pos_in_stream or 0
             token = Token(_STRAY, text[at], at, error.line, end_line=error.line, end_pos=at + 1)
             lexer.state.line_ctr.feed(text[at])
-            stream = lexer.lex(None)
+            stream = _lexed(lexer, text, stretches)
         except _Refused as refused:
             end = refused.token.start_pos or 0
             faults.append(("dynamic templates ('dynamic', 'spawn') are not supported", end, end + len("dynamic"), True))
@@ -186,6 +223,8 @@ def _unexpected(
     found = "the end of the text" if at_end else f"'{token[:40]}'"
     line = text[text.rfind("\n", 0, start) + 1 : end]
     hint = next((advice for habit, advice in _HABITS if re.search(habit, line)), None)
+    if not hint and line.endswith("->") and (token == ">" or "&&" in expected):
+        hint = "for an implication, write 'imply'"
     hint = hint or _misplaced(token, expected, text[end:]) or respelling
     if not hint and token.type == "NAME":
         hint = suggestion(token, (word for word in expected if word.isalpha()))
@@ -201,6 +240,8 @@ def _misplaced(token: Token, expected: set[str], rest: str) -> str | None:
     if "probability" in expected:
         if token in _LABELS_IN_ORDER:
             return f"labels come once each, in the order {', '.join(_LABELS_IN_ORDER)}"
+        if token in ("invariant", "inv"):
+            return "an invariant belongs to a location, as in state a { x <= 5 }"
         return "updates are separated by commas" if "assign" not in expected and token.type == "NAME" else None
     if token in ("urgent", "commit") and "trans" in expected:
         return "it belongs before 'init'"

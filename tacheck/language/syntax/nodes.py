@@ -120,9 +120,15 @@ class Binder(Record):
     type: Type
 
 
+class Numbers(Record):
+    """Many elements of a list that are plain numbers, or lists of them. tables.py reads it."""
+
+    span: Span
+
+
 class Braces(Record):
     span: Span
-    elements: tuple[tuple[Name | None, Initialiser], ...]
+    elements: tuple[tuple[Name | None, Initialiser | Numbers], ...]
 
 
 Initialiser = Expr | Braces
@@ -235,7 +241,7 @@ class Edge(Record):
 class Template(Record):
     name: Name
     parameters: tuple[Declared, ...]
-    declarations: tuple[Local, ...]
+    declarations: tuple[Local | Import, ...]
     locations: tuple[Location, ...]
     initial: Name | None
     edges: tuple[Edge, ...]
@@ -307,6 +313,12 @@ class Document(Record):
     options: Mapping[str, Option] = MappingProxyType({})  # for all its queries, by key, such as "--alpha"
     unread: tuple[Error, ...] = ()
     original: str | bytes = ""  # the text of an .xta, or the bytes of an XML file
+
+    @property
+    def imports(self) -> list[Import]:
+        """Global, or inside a template."""
+        groups = (part.declarations if isinstance(part, Template) else (part,) for part in self.declarations)
+        return [part for group in groups for part in group if isinstance(part, Import)]
 
 
 class Query(Record):

@@ -16,7 +16,7 @@ from tacheck.language.syntax.derivation import Derived, Dialect, SyntaxFault, gr
 
 @cache
 def _version(dialect: Dialect) -> str:
-    code = [Path(__file__).with_name(name) for name in ("grammar.py", "recovery.py", "parser.py")]
+    code = [Path(__file__).with_name(name) for name in ("grammar.py", "recovery.py", "tables.py", "parser.py")]
     return fingerprint(sys.version, *code, *grammar_files(dialect))
 
 

@@ -99,6 +99,8 @@ def parse_query(formula: Span) -> Query:
             raise InvalidError(f"{inner.text} can only begin a query, and cannot be nested", inner, hint=hint) from None
         if isinstance(error, SyntaxFault) and not re.match(r"[AE](<>|\[\])|(sup|inf|bounds)\s*[:{]|.*-->", text):
             hint = "write E<> p, A[] p, E[] p, A<> p, p --> q, sup: e, inf: e, bounds: e or Pr[<=10](<> p)"
+            if re.search(r"[-=~]>|\bleads\b", text):
+                hint = "for 'leads to' write p --> q, with two dashes; for an implication, A[] p imply q"
             raise InvalidError("this is not a query", start, hint=hint) from None
         raise
     return query

@@ -17,6 +17,7 @@ from tacheck.language.typecheck.expressions import Checker
 from tacheck.language.typecheck.initialisers import clock_starts, initial_value, stored_as
 from tacheck.language.typecheck.places import may_write
 from tacheck.language.typecheck.scope import AREAS, Context, FunctionName, NeedsArguments, Symbol, TypeName, UnknownName
+from tacheck.language.typecheck.tables import table_cells
 from tacheck.model import code as c
 from tacheck.model.code import Space
 from tacheck.model.interpreter.evaluate import NotConstant
@@ -26,8 +27,13 @@ from tacheck.model.types import Array, Channel, Int, Other, Struct, Type, clocks
 Blueprint = list[tuple[c.Variable, c.Expr | None]]
 
 
-def declare(checker: Checker, declaration: n.Local, blueprint: Blueprint | None = None) -> None:
+def declare(checker: Checker, declaration: n.Local | n.Import, blueprint: Blueprint | None = None) -> None:
     """A global declaration, or with `blueprint` one inside a template."""
+    if isinstance(declaration, n.Import):
+        for external in declaration.functions:
+            with checker.context.recovering(checker.scope, external.name):
+                register(checker, external.name, checker.context.external(checker.scope, external))
+        return
     name = declaration.declared.name if isinstance(declaration, n.Typedef) else declaration.name
     with checker.context.recovering(checker.scope, name):
         if isinstance(declaration, n.Typedef):
@@ -100,6 +106,9 @@ def _variable(checker: Checker, d: n.Declared, blueprint: Blueprint | None) -> c
             variable = variable.but(
                 clocks=_placed(checker, variable.clocks, clock_starts(checker, d, variable), blueprint)
             )
+        is_shared = variable.space is Space.CONSTANT or (variable.space is Space.STATE and blueprint is None)
+        if is_shared and (cells := table_cells(checker, d.initialiser, variable.type)) is not None:
+            return variable.but(address=context.memory.allocate(variable, variable.name, cells))
         return _placed(checker, variable, initial_value(checker, d, variable), blueprint)
     finally:
         context.is_initialising = outer
@@ -143,7 +152,9 @@ def build(
 def signature(checker: Checker, syntax: n.External) -> FunctionName:
     """As yet without a body."""
     function = n.Function(syntax.result, syntax.name, syntax.parameters, n.Block(syntax.name.span, (), ()))
-    return _FunctionChecker(checker, function).check(has_body=False)
+    symbol = _FunctionChecker(checker, function).check(has_body=False)
+    checker.context.used.update(symbol.parameters)  # by the library
+    return symbol
 
 
 def _has_array(type_: Type) -> bool:

@@ -127,8 +127,10 @@ class Doubles(Context):
             self.errors = outer
         return scope.lookup(syntax.declared.name if isinstance(syntax, n.Typedef) else syntax.name)
 
-    def declare_external(self, checker: Checker, syntax: n.External, number: int, address: int) -> FunctionName:
-        """Only with its doubles is it clear which C types it has."""
+    def declare_external(
+        self, checker: Checker, syntax: n.External, address: int, known: dict[n.External, c.Imported]
+    ) -> FunctionName:
+        """Only with its doubles is it clear which C types it has. It joins `known` when it is first checked."""
         exact = _Checker(self, checker.scope)
         types = [exact.type(parameter.type, parameter.dimensions) for parameter in syntax.parameters]
         parameters = tuple(
@@ -140,7 +142,8 @@ class Doubles(Context):
             raise InvalidError(
                 "an external function cannot return an array or a string, nor take a void", syntax.name.span
             )
-        imported = c.Imported(syntax.symbol.text, number, address, parameters, c_type(result, syntax.result.span))
+        new = c.Imported(syntax.symbol.text, len(known), address, parameters, c_type(result, syntax.result.span))
+        imported = known.setdefault(syntax, new)
         symbol = signature(checker, syntax).but(imported=imported)
         self._twins[symbol] = signature(exact, syntax).but(imported=imported)
         return symbol

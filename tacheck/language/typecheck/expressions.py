@@ -309,6 +309,9 @@ class Checker(CallChecker):
         return self._assign(e.span, target, c.Literal(e.span, WIDE, 1), e.op[0], yields_old, counts=True)
 
     def _assignment(self, e: n.Assignment) -> c.Expr:
+        if e.op == "=" and isinstance(e.target, n.Logical | n.Binary):
+            hint = "to compare, write ==" + "; between two updates, put a comma" * (e.target.op == "&&")
+            raise InvalidError(f"'{e.target.span.text}' cannot be assigned to", e.target.span, hint=hint)
         target, value = as_place(self.check(e.target)), self.check(e.value)
         value = self.whole(e.value, value) if target.type is Other.CLOCK else value
         return self._assign(e.span, target, value, e.op[:-1] or None, counts=e.op == "+=")

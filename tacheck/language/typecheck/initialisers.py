@@ -6,6 +6,7 @@ from itertools import islice
 
 from tacheck.base.errors import InvalidError, Span, suggestion
 from tacheck.language.syntax import nodes as n
+from tacheck.language.syntax.tables import elements_of
 from tacheck.language.typecheck.compatibility import NeedsDouble, as_number, has_double
 from tacheck.language.typecheck.expressions import Checker
 from tacheck.language.typecheck.places import has_clocks
@@ -49,7 +50,7 @@ def initial_value(checker: Checker, d: n.Declared, variable: c.Variable) -> c.Ex
         return _starts(checker, d.initialiser, clocks_as(variable.type, Other.CLOCK_FIELD))
     if _has_scalar(variable.type):
         checker.context.tolerate("what has a scalar set in its type has an initial value", d.name.span)
-    return _value(checker, d.initialiser, variable.type)
+    return checked_value(checker, d.initialiser, variable.type)
 
 
 def clock_starts(checker: Checker, d: n.Declared, variable: c.Variable) -> c.Expr | None:
@@ -81,7 +82,8 @@ def _filled_up(span: Span, type_: Type, parts: list[tuple[Type, c.Expr]]) -> c.E
     )
 
 
-def _value(checker: Checker, given: n.Initialiser, type_: Type) -> c.Expr | None:
+def checked_value(checker: Checker, given: n.Initialiser, type_: Type) -> c.Expr | None:
+    """None for a type without cells."""
     if not size(type_):
         if has_double(type_):  # an initial value may not change anything, so nothing is lost
             with checker.context.advisory():
@@ -89,7 +91,7 @@ def _value(checker: Checker, given: n.Initialiser, type_: Type) -> c.Expr | None
         return None
     if isinstance(given, n.Braces):
         pairs = _parts(checker, given, type_)
-        parts = [(part_type, part) for part_type, value in pairs if (part := _value(checker, value, part_type))]
+        parts = [(part_type, part) for part_type, value in pairs if (part := checked_value(checker, value, part_type))]
         return _filled_up(given.span, type_, parts)
     return checker.copied(type_, checker.pure(given, "an initial value"))
 
@@ -100,7 +102,7 @@ def _doubles(checker: Checker, given: n.Initialiser, type_: Type) -> None:
         warn_of_lost_fractions(checker, given)
         return
     for part_type, value in _parts(checker, given, type_):
-        _value(checker, value, part_type)
+        checked_value(checker, value, part_type)
 
 
 def _starts(checker: Checker, given: n.Initialiser, type_: Type) -> c.Expr | None:
@@ -125,24 +127,25 @@ def _parts(checker: Checker, given: n.Braces, type_: Type) -> list[tuple[Type, n
     if not isinstance(type_, Array | Struct):
         raise InvalidError("a list in braces can only fill an array or a struct", given.span)
     wanted = len(type_.indices.values) if isinstance(type_, Array) else len(type_.fields)
-    if len(given.elements) != wanted:
-        message, context = f"this list has {len(given.elements)} values, but {wanted} are needed", checker.context
-        if context.has_overrides or len(given.elements) > wanted or isinstance(type_, Struct):
+    elements = elements_of(given)
+    if len(elements) != wanted:
+        message, context = f"this list has {len(elements)} values, but {wanted} are needed", checker.context
+        if context.has_overrides or len(elements) > wanted or isinstance(type_, Struct):
             hint = "a size and its list must be changed together" if context.has_overrides else None
             raise InvalidError(message, given.span, hint=hint)
         context.warn(message, given.span, "the rest start as if they had no initial value")
     if isinstance(type_, Array):
-        if named := next((name for name, _ in given.elements if name), None):
+        if named := next((name for name, _ in elements if name), None):
             checker.context.tolerate("an array has no fields, so the names in its list are ignored", named.span)
-        return [(type_.element, value) for _, value in given.elements]
+        return [(type_.element, value) for _, value in elements]
     order, values, position = [name for name, _ in type_.fields], dict[int, n.Initialiser](), -1
-    for name, value in given.elements:  # a value without a name fills the field after the one filled last
+    for name, value in elements:  # a value without a name fills the field after the one filled last
         if name and name.text not in order:
             raise InvalidError(f"this struct has no field '{name.text}'", name.span, hint=suggestion(name.text, order))
         position = order.index(name.text) if name else position + 1
         values[position] = value
     if missing := [field for position, field in enumerate(order) if position not in values]:
-        values = {order.index(name.text) if name else at: value for at, (name, value) in enumerate(given.elements)}
+        values = {order.index(name.text) if name else at: value for at, (name, value) in enumerate(elements)}
         if len(values) < wanted:
             raise InvalidError(f"this list has no value for the field '{missing[0]}'", given.span)
         checker.context.tolerate("the values without a name only fill this struct if they go by position", given.span)

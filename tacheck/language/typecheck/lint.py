@@ -28,9 +28,6 @@ def _odd_locations(template: Template) -> Iterator[Remark]:
     for index, location in enumerate(template.locations):
         if index not in entered and (template.leaving[index] or not location.branchpoint):  # nor bypassed
             yield Remark(f"no edge leads to the location '{location.name}'", location.span)
-        for node in c.walk(location.invariant):
-            if isinstance(node, c.Constraint) and node.left is None:
-                yield Remark("this invariant is a lower bound", node.span, hint="to make a process wait, use a guard")
 
 
 def _edges_too_late(network: Network) -> Iterator[Remark]:

@@ -27,6 +27,13 @@ _SIMPLE_TYPES: dict[str, Type] = {
 }
 
 
+def _refuse_assignment(e: n.Expr, what: str) -> None:
+    for node in n.walk(e):
+        if isinstance(node, n.Assignment) and node.op == "=":
+            message = f"{what} may not change anything, but '{node.span.text}' does"
+            raise InvalidError(message, node.span, hint="to compare, write ==") from None
+
+
 class TypeResolver(ABC):
     simple_types: ClassVar[Mapping[str, Type]] = _SIMPLE_TYPES
 
@@ -50,11 +57,14 @@ class TypeResolver(ABC):
 
     def pure(self, e: n.Expr, what: str) -> c.Expr:
         before = len(self.context.writes)
-        checked = self.check(e)
+        try:
+            checked = self.check(e)
+        except InvalidError:
+            _refuse_assignment(e, what)  # `p && n = 0` assigns to `p && n`, which is not the mistake to tell of
+            raise
         for _, span in self.context.writes[before:]:
-            is_plain = any(isinstance(x, n.Assignment) and (x.span, x.op) == (span, "=") for x in n.walk(e))
-            hint = "to compare, write ==" if is_plain else None
-            raise InvalidError(f"{what} may not change anything, but '{span.text}' does", span, hint=hint)
+            _refuse_assignment(e, what)
+            raise InvalidError(f"{what} may not change anything, but '{span.text}' does", span)
         return checked
 
     def constant(self, e: c.Expr, type_: Type = WIDE, name: str = "") -> list[int]:

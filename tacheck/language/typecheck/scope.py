@@ -166,6 +166,8 @@ class Scope:
                 )
         if what == "type" and word in _TYPES_OF_C:
             return f"the nearest here is '{_TYPES_OF_C[word]}'"
+        if word != word.lower() and word.lower() in ("true", "false", "deadlock", "not"):
+            return f"write '{word.lower()}'"
         names = dict.fromkeys(name for scope in self._chain() for name in scope.symbols)
         known = [name for name in names if isinstance(self.find(name), _KINDS[what])]
         listed = f"the templates before here are {', '.join(known[:12])}" if what == "template" and known else None
@@ -246,6 +248,8 @@ class Memory:
 
 class Context:
     """Messages are keyed by position, since a template may be checked more than once."""
+
+    external: Callable[[Scope, n.External], FunctionName]  # checks an imported function; system.py sets it
 
     def __init__(self, memory: Memory, *, has_overrides: bool = False):
         self.memory, self.has_overrides = memory, has_overrides

@@ -148,14 +148,22 @@ def _check(
 ) -> System:
     context = Context(memory, has_overrides=bool(overrides))
     context.warnings.update((str(warning), warning) for warning in document.warnings)
-    builtins, on_demand, imports = builtin_scope(memory), _OnDemand(context), list[c.Imported]()
+    builtins, on_demand, imports = builtin_scope(memory), _OnDemand(context), dict[n.External, c.Imported]()
+    addresses = {
+        external: address
+        for block in document.imports
+        for external, address in zip(block.functions, libraries.addresses(block), strict=True)
+    }
+    context.external = lambda scope, syntax: on_demand.doubles.declare_external(
+        kind(context, scope), syntax, addresses[syntax], imports
+    )
     builtins.fold, builtins.watch = on_demand.fold, watch and partial(watch, memory)
     checker = kind(context, Scope(builtins))
     priorities = _Priorities()
     templates: list[TemplateName] = []
     for declaration in _overridden(document.declarations, overrides):
         match declaration:
-            case n.Declared() | n.Typedef() | n.Function():
+            case n.Declared() | n.Typedef() | n.Function() | n.Import():
                 declare(checker, declaration)
             case n.Template() | n.Instantiation():
                 templates.append(TemplateName(declaration, checker.scope.so_far()))
@@ -169,12 +177,6 @@ def _check(
                     if declaration.name.text in context.hooks:
                         context.warn(f"this {declaration.name.text} replaces the one before", declaration.name.span)
                     context.hooks[declaration.name.text] = tuple(checker.effects(declaration.updates))
-            case n.Import():
-                for external, address in zip(declaration.functions, libraries.addresses(declaration), strict=True):
-                    with context.recovering(checker.scope, external.name):
-                        function = on_demand.doubles.declare_external(checker, external, len(imports), address)
-                        register(checker, external.name, function)
-                        imports += filter(None, [function.imported])
             case _:
                 assert_never(declaration)
 
@@ -222,7 +224,7 @@ def _check(
         frozenset(),
         Overflows(),
         {clock: start for clock, start in memory.clock_starts.items() if start},
-        tuple(imports),
+        tuple(imports.values()),
     )
     if not context.lacks_libraries and not kind.keeps_chances and (error := _initial_error(network, memory)):
         raise Errors([error], warnings)
@@ -252,7 +254,8 @@ def _initial_error(network: Network, memory: Memory) -> Error | None:
                 return error
             if not holds or any(starts[b.left] - starts[b.right] > b.value - b.strict for b in bounds):
                 message = f"the initial state breaks the invariant of {process.name}.{start.name}, so there is no run"
-                return InvalidError(message, start.invariant.span)
+                waits = any(b.left is None and b.value < 0 for b in bounds)
+                return InvalidError(message, start.invariant.span, hint="to make a process wait, use a guard" * waits)
     return None
 
 

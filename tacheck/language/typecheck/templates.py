@@ -73,11 +73,20 @@ def _condition(checker: Checker, e: n.Expr | None, what: str) -> c.Expr | None:
             for node in c.walk(condition):
                 if isinstance(node, c.Rate):
                     raise InvalidError("a rate belongs in an invariant", node.span)
-        for node in c.walk(condition) if what == "an invariant" and is_timed(condition) else ():
-            if isinstance(node, c.Logical) and is_timed(node) and node.operands[0].span == node.span:
-                checker.context.tolerate("this invariant compares a clock with ==", node.span)
+        if what == "an invariant" and is_timed(condition):
+            _warn_of_lower_bounds(checker.context, condition)
         return condition
     return None
+
+
+def _warn_of_lower_bounds(context: Context, invariant: c.Expr) -> None:
+    equalities = set()  # each has become two constraints with its span
+    for node in c.walk(invariant):
+        if isinstance(node, c.Logical) and is_timed(node) and node.operands[0].span == node.span:
+            equalities.add(node.span)
+            context.tolerate("this invariant compares a clock with ==", node.span)
+        elif isinstance(node, c.Constraint) and node.left is None and node.span not in equalities:
+            context.warn("this invariant is a lower bound", node.span, "to make a process wait, use a guard")
 
 
 def _location(checker: Checker, location: n.Location) -> Location:
