@@ -14,7 +14,7 @@ from tacheck.language.syntax.queries import formula_text
 from tacheck.native.budget import Budget, LimitReached
 from tacheck.statistical import supply
 from tacheck.statistical.intervals import Floats
-from tacheck.statistical.rules import Comparison, Count, Enough, Mean, Precise, Rule, Test
+from tacheck.statistical.rules import Claim, Comparison, Count, Enough, Mean, Precise, Rule, Test
 from tacheck.statistical.runs.experiment import Experiment, check_experiment
 from tacheck.statistical.runs.sampler import Batch, Sampler
 from tacheck.statistical.wording import interval_text, percent
@@ -73,13 +73,10 @@ def _rule_for(experiment: Experiment, settings: Sampling) -> Rule:
         case "simulation":
             return Enough(alpha, runs or 1, wanted) if (wanted := experiment.most_kept) else Count(alpha, runs or 1)
         case "comparison":
-            return Comparison(alpha, beta, settings["u1"], settings["u0"], settings["lower_delta"], runs)
-    threshold, below, above = experiment.threshold, settings["lower_delta"], settings["upper_delta"]
-    if not experiment.at_least:
-        threshold, below, above = 1 - threshold, above, below
-    # Near 0 or 1, both hypotheses must remain possible. At 0 there is nothing to test.
-    high = threshold + min(above, (1 - threshold) / 2) if threshold > 0 else 0
-    return Test(alpha, beta, high, threshold - min(below, threshold / 2), runs, negated=not experiment.at_least)
+            return Comparison(alpha, beta, settings["u0"], settings["u1"], runs)
+        case "test":
+            margins = settings["lower_delta"], settings["upper_delta"]
+            return Test(alpha, beta, Claim.within(experiment.at_least, experiment.threshold, *margins), runs)
 
 
 def _require_moderate(size: float, what: str) -> None:
@@ -175,15 +172,21 @@ class _Study:
         return replace(result, estimate=estimate, trajectories=trajectories, warnings=warnings, _sample=sample)
 
     def so_far(self, result: Result, reason: str) -> Result:
+        rule = self.rule
+        if isinstance(rule, Test) and not isinstance(rule, Comparison) and rule.runs < (needed := rule.runs_needed):
+            if rule.claim.threshold in (0, 1):
+                reason += f"; runs can refute a probability of exactly {rule.claim.threshold:g}, but never confirm it"
+            else:
+                reason += f"; this threshold can take {float(f'{needed:.2g}'):,.12g} runs or more"
         return replace(self._with_data(result, finished=False), reason=reason)
 
     def concluded(self, result: Result) -> Result:
         rule, verdict, said = self.rule, Verdict.SATISFIED, list[Explanation]()
-        if isinstance(rule, Test | Comparison):
-            if not rule.is_decided:
-                return self.so_far(result, f"{rule.runs:,} runs were too few to decide")
+        if isinstance(rule, Test):
+            if rule.accepts is None:
+                return self._undecided(result, rule)
             verdict = Verdict.SATISFIED if rule.accepts else Verdict.NOT_SATISFIED
-            said.append(Explanation("test", self._tested(rule) if isinstance(rule, Test) else self._compared(rule)))
+            said.append(Explanation("test", self._tested(rule)))
         result = replace(self._with_data(result, finished=True), verdict=verdict, reason="it rests on random runs")
         if self._options.trace != "none" and (telling := self._telling_run(verdict)):
             trial, holds = telling
@@ -204,26 +207,20 @@ class _Study:
             wanted = (0, share < 0.5) if min(share, 1 - share) <= _RARE else None
         return wanted if wanted in self._firsts else None
 
-    def _tested(self, rule: Test) -> str:
-        if rule.high == 0:
-            return "That is so for every probability."
-        yes, no = (rule.high, rule.low) if self._experiment.at_least else (1 - rule.high, 1 - rule.low)
-        more, less = ("more", "less") if self._experiment.at_least else ("less", "more")
-        other, risk = (f"{no:.6g} or {less}", "beta") if rule.accepts else (f"{yes:.6g} or {more}", "alpha")
-        estimate = interval_text(self._estimates(finished=True)[0])
-        chance = percent(self._settings[risk])
-        return f"Were the probability {other}, this answer would have a chance of at most {chance}. It is {estimate}."
+    def _undecided(self, result: Result, rule: Test) -> Result:
+        settings, is_comparison = self._settings, isinstance(rule, Comparison)
+        if rule.is_close:
+            what = "ratio of the two odds" if is_comparison else "probability"
+            low, high = (settings["u0"], settings["u1"]) if is_comparison else (rule.claim.low, rule.claim.high)
+            reason = f"too close to tell: the {what} lies between {low:.12g} and {high:.12g}"
+            return replace(self._with_data(result, finished=True), reason=reason)
+        apart = f": the two sides differed in {rule.apart:,}" if isinstance(rule, Comparison) else ""
+        return self.so_far(result, f"{rule.runs:,} runs were too few to decide{apart}")
 
-    def _compared(self, rule: Comparison) -> str:
-        first, second = map(interval_text, self._estimates(finished=True))
-        if rule.are_alike:
-            how = f"They differ by less than {self._settings['lower_delta']:g}, so either answer may be right."
-        else:
-            ratio, risk = (
-                (f"{self._settings['u0']:g} or less", "beta")
-                if rule.accepts
-                else (f"{self._settings['u1']:g} or more", "alpha")
-            )
-            chance = percent(self._settings[risk])
-            how = f"Were the ratio of their odds {ratio}, this answer would have a chance of at most {chance}."
-        return f"The first is {first}; the second is {second}. {how}"
+    def _tested(self, rule: Test) -> str:
+        if rule.claim.is_trivial:
+            return "That is so for every probability."
+        first, *second = map(interval_text, self._estimates(finished=True))
+        found = f"The first is {first}; the second is {second[0]}" if second else f"The probability is {first}"
+        truth, risk = ("false", rule.beta) if rule.accepts else ("true", rule.alpha)
+        return f"Were the claim {truth}, this answer would have a chance of at most {percent(risk)}. {found}."

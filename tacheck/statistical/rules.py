@@ -16,6 +16,9 @@ from tacheck.statistical.intervals import Floats, at_any_time, clopper_pearson, 
 
 Counts = NDArray[np.int64]
 
+PATIENCE = 100_000  # runs that a test draws in the hope of a rare outcome, where nothing else can decide it
+_OUT_OF_REACH = 1e9  # runs
+
 
 class Interval(NamedTuple):
     value: float
@@ -24,15 +27,15 @@ class Interval(NamedTuple):
 
 
 class Rule:
-    """This one never stops by itself, but for taking at most `most` runs."""
+    """It takes at most `most` runs, and may stop sooner."""
 
     def __init__(self, alpha: float, most: int | None):
         self.alpha, self.most = alpha, most
-        self.runs, self.is_decided = 0, False
+        self.runs, self._has_stopped = 0, False
 
     @property
     def is_over(self) -> bool:
-        return self.is_decided or self.runs == self.most
+        return self._has_stopped or self.runs == self.most
 
     def take(self, *outcomes: Floats) -> int:
         """One array for each trial. Gives how many runs of them it has used."""
@@ -72,7 +75,7 @@ class Count(Rule):
     def take(self, *outcomes: Floats) -> int:
         hits = [known + np.cumsum(own > 0) for known, own in zip(self.hits, outcomes, strict=True)]
         stops = np.flatnonzero(self._stops(self.runs + np.arange(1, len(hits[0]) + 1), hits, outcomes))
-        used, self.is_decided = int(stops[0]) + 1 if len(stops) else len(hits[0]), bool(len(stops))
+        used, self._has_stopped = int(stops[0]) + 1 if len(stops) else len(hits[0]), bool(len(stops))
         self.runs, self.hits = self.runs + used, [int(own[used - 1]) for own in hits]
         self._used(*(own[:used] for own in outcomes))
         return used
@@ -119,72 +122,109 @@ class Enough(_Stopping):
         return hits[0] >= self._wanted
 
 
-def _evidence(hits: Counts | int, runs: Counts | int, high: float, low: float) -> Floats:
-    """The logarithm of how much likelier the outcomes are if the probability is `high` than if it is `low`."""
-    misses = np.subtract(runs, hits)
+def _evidence(hits: Counts, runs: Counts, this: float, other: float) -> Floats:
+    """The logarithm of how much likelier the outcomes are if the probability is `this` than if it is the `other`."""
     with np.errstate(invalid="ignore"):
-        ratio: Floats = (special.xlogy(hits, high) - special.xlogy(hits, low)) + (
-            special.xlog1py(misses, -high) - special.xlog1py(misses, -low)
+        ratio: Floats = (special.xlogy(hits, this) - special.xlogy(hits, other)) + (
+            special.xlog1py(runs - hits, -this) - special.xlog1py(runs - hits, -other)
         )
     return ratio
 
 
-class Test(_Stopping):
-    """Wald's sequential test of a probability of at least `high` against one of at most `low`; of misses, if `negated`.
+class Claim(NamedTuple):
+    """That a probability is at least, or at most, the threshold. One from `low` to `high` is too close to tell."""
 
-    It wrongly rejects with a probability of at most alpha, and wrongly accepts with one of at most beta. Wald's own
-    thresholds are a little closer together, and only keep the sum of the two.
+    at_least: bool
+    threshold: float
+    low: float
+    high: float
+
+    @classmethod
+    def within(cls, at_least: bool, threshold: float, below: float, above: float) -> Claim:
+        """Near 0 and 1 both margins shrink. At 0 or 1 one run refutes it, so any other probability does for the test."""
+        room = min(threshold, 1 - threshold) / 2
+        if not room:
+            return cls(at_least, threshold, min(threshold, 0.5), max(threshold, 0.5))
+        return cls(at_least, threshold, threshold - min(below, room), threshold + min(above, room))
+
+    @property
+    def is_trivial(self) -> bool:
+        return self.threshold == (0 if self.at_least else 1)
+
+
+class Test(_Stopping):
+    """Two of Wald's sequential tests at once: of `high` against the threshold, and of `low` against the threshold.
+
+    The first to favour its own hypothesis decides. So a true claim is rejected with a probability of at most alpha, and
+    a false one accepted with at most beta, however close it is. If both favour the threshold, it `is_close` and has no
+    verdict. For a probability beyond `low` or `high`, the chance of that is at most alpha times beta.
     """
 
     __test__ = False  # for pytest
 
-    def __init__(self, alpha: float, beta: float, high: float, low: float, most: int | None, *, negated: bool = False):
-        super().__init__(alpha, most)
-        self._beta, self.high, self.low, self._negated = beta, high, low, negated
-
-    def _evidence(self, runs: Counts | int, hits: Counts | int) -> Floats:
-        return _evidence(runs - hits if self._negated else hits, runs, self.high, self.low)
-
-    def _stops(self, runs: Counts, hits: list[Counts], outcomes: tuple[Floats, ...]) -> NDArray[np.bool_]:
-        evidence = self._evidence(runs, hits[0])
-        return (evidence <= math.log(self.alpha)) | (evidence >= -math.log(self._beta)) | (self.high == 0)
+    def __init__(self, alpha: float, beta: float, claim: Claim, most: int | None, trials: int = 1):
+        super().__init__(alpha, most, trials)
+        self.beta, self.claim = beta, claim
+        risks = (alpha, beta) if claim.at_least else (beta, alpha)
+        self._for_below, self._for_above = (-math.log(risk) for risk in risks)  # the evidence that decides
 
     @property
-    def accepts(self) -> bool:
-        return bool(self.high == 0 or self._evidence(self.runs, self.hits[0]) > 0)
+    def runs_needed(self) -> float:
+        """If no run has the outcome that the threshold makes the rarer one. Infinite at 0 and 1."""
+        _, threshold, low, high = self.claim
+        if threshold < 0.5:
+            evidence, each = self._for_below, math.log1p(-low) - math.log1p(-threshold)
+        else:
+            evidence, each = self._for_above, math.log(high) - math.log(threshold)
+        return evidence / each if each else math.inf
+
+    def _findings(self, hits: Counts, runs: Counts) -> tuple[NDArray[np.bool_], NDArray[np.bool_], NDArray[np.bool_]]:
+        """Whether the probability is below the threshold; above it; and close to it."""
+        low, high = (_evidence(hits, runs, own, self.claim.threshold) for own in (self.claim.low, self.claim.high))
+        is_close = np.maximum(low, high) <= -self._for_below - self._for_above
+        return low >= self._for_below, high >= self._for_above, is_close
+
+    def _stops(self, runs: Counts, hits: list[Counts], outcomes: tuple[Floats, ...]) -> NDArray[np.bool_]:
+        below, above, is_close = self._findings(hits[0], runs)
+        gives_up = (runs >= PATIENCE) & (not self.most and self.runs_needed > _OUT_OF_REACH)
+        return below | above | is_close | gives_up | self.claim.is_trivial
+
+    def _tested(self) -> tuple[int, int]:
+        """The hits and the runs that count."""
+        return self.hits[0], self.runs
+
+    @property
+    def accepts(self) -> bool | None:
+        """None unless it is decided."""
+        below, above, _ = self._findings(*map(np.array, self._tested()))
+        if self.claim.is_trivial:
+            return True
+        return bool(above) == self.claim.at_least if below or above else None
+
+    @property
+    def is_close(self) -> bool:
+        return bool(self._findings(*map(np.array, self._tested()))[2])
 
 
-class Comparison(_Stopping):
-    """Whether the first of two probabilities is at least the second, by Wald's test on the pairs of runs that disagree.
+class Comparison(Test):
+    """Whether the first of two probabilities is at least the second.
 
-    The hypotheses are that the ratio of their odds is at least `high`, or at most `low`. If pairs hardly ever disagree,
-    a second test ends the wait: then the probabilities are closer than `delta`. Each test gets half of alpha and beta.
+    It is if the first has the hit in at least half of the pairs of runs that disagree. A ratio of their odds from `low`
+    to `high` is too close to tell.
     """
 
-    def __init__(self, alpha: float, beta: float, high: float, low: float, delta: float, most: int | None):
-        super().__init__(alpha, most, trials=2)
-        self._beta, self._shares, self._delta = beta, (high / (1 + high), low / (1 + low)), delta
-        self._apart = 0  # pairs that disagree
-
-    def _evidence(self, hits: list[Counts] | list[int], apart: Counts | int) -> Floats:
-        return _evidence((apart + hits[0] - hits[1]) // 2, apart, *self._shares)
-
-    def _are_alike(self, runs: Counts | int, apart: Counts | int) -> NDArray[np.bool_]:
-        return _evidence(apart, runs, self._delta, self._delta / 4) <= math.log(min(self.alpha, self._beta) / 2)
+    def __init__(self, alpha: float, beta: float, low: float, high: float, most: int | None):
+        super().__init__(alpha, beta, Claim(True, 0.5, low / (1 + low), high / (1 + high)), most, trials=2)
+        self.apart = 0  # pairs that disagree
 
     def _stops(self, runs: Counts, hits: list[Counts], outcomes: tuple[Floats, ...]) -> NDArray[np.bool_]:
-        apart = self._apart + np.cumsum(outcomes[0] != outcomes[1])
-        evidence = self._evidence(hits, apart)
-        is_clear = (evidence <= math.log(self.alpha / 2)) | (evidence >= -math.log(self._beta / 2))
-        return is_clear | self._are_alike(runs, apart)
+        apart = self.apart + np.cumsum(outcomes[0] != outcomes[1])
+        below, above, is_close = self._findings((apart + hits[0] - hits[1]) // 2, apart)
+        gives_up = (runs >= PATIENCE * (apart + 1)) & (not self.most)
+        return below | above | is_close | gives_up
 
     def _used(self, *outcomes: Floats) -> None:
-        self._apart += int(np.count_nonzero(outcomes[0] != outcomes[1]))
+        self.apart += int(np.count_nonzero(outcomes[0] != outcomes[1]))
 
-    @property
-    def are_alike(self) -> bool:
-        return bool(self._are_alike(self.runs, self._apart))
-
-    @property
-    def accepts(self) -> bool:
-        return self.hits[0] >= self.hits[1] if self.are_alike else bool(self._evidence(self.hits, self._apart) > 0)
+    def _tested(self) -> tuple[int, int]:
+        return (self.apart + self.hits[0] - self.hits[1]) // 2, self.apart

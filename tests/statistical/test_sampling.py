@@ -62,7 +62,7 @@ def test_the_dawdlers(dawdlers):
 def test_intervals_and_tests_of_real_runs_keep_their_word(dawdlers):
     truth, seeds = in_time(20), range(100)
     estimates = [dawdlers.check(IN_TIME, seed=seed, alpha=0.2, epsilon=0.1).estimate for seed in seeds]
-    claim = f"{IN_TIME} >= {truth - 0.05:.6f}"
+    claim = f"{IN_TIME} >= {truth - 0.001:.6f}"
     tests = [dawdlers.check(claim, seed=seed, alpha=0.2, delta=0.05, trace="none") for seed in seeds]
     missed = sum(not each.low <= truth <= each.high for each in estimates)
     rejected = sum(each.verdict is Verdict.NOT_SATISFIED for each in tests)
@@ -108,6 +108,47 @@ def test_a_failed_test_and_a_rare_event_come_with_a_run(cli, dawdlers):
 def test_too_few_runs_decide_nothing(dawdlers):
     result = dawdlers.check(f"{IN_TIME} >= 0.45", runs=10)
     assert (result.verdict, result.estimate.runs, result.estimate.finished) == (Verdict.UNKNOWN, 10, False)
+
+
+# It fails in one run in 1,000, and half fails in one in 10,000.
+RARE = """process P() { state a { ; 1 }, ok, bad, worse; branchpoint b; init a;
+  trans a -> b { }, b -> ok { probability 9989; }, b -> bad { probability 1; }, b -> worse { probability 10; }; }
+system P;"""
+WORSE, FINE, NEVER = "Pr[<=100](<> P.worse)", "Pr[<=100]([] !P.worse)", "Pr[<=100](<> false)"
+
+
+@pytest.mark.parametrize(
+    ("claim", "holds"),
+    [
+        (f"{WORSE} <= 0.000001", False), (f"{WORSE} >= 0.000001", True), (f"{WORSE} <= 1e-30", False),
+        (f"{FINE} >= 0.999999", False), (f"{FINE} <= 0.999999", True),
+        (f"{WORSE} <= 0.005", True), (f"{FINE} >= 0.995", True),
+        (f"{WORSE} <= 0.0", False), (f"{WORSE} >= 0.0", True), (f"{FINE} >= 1.0", False), (f"{FINE} <= 1.0", True),
+        (f"Pr[<=100](<> P.bad) >= {WORSE}", False), (f"{WORSE} >= Pr[<=100](<> P.bad)", True),
+        (f"{FINE} >= Pr[<=100]([] !P.bad)", False),
+    ],
+)  # fmt: skip
+def test_a_rare_event_is_not_taken_for_none(claim, holds):
+    model = tacheck.loads(RARE)
+    verdicts = {model.check(claim, seed=seed, trace="none").verdict for seed in range(8)}
+    assert verdicts == {Verdict.SATISFIED if holds else Verdict.NOT_SATISFIED}
+
+
+@pytest.mark.parametrize(
+    ("claim", "options", "reason"),
+    [
+        (f"{NEVER} <= 0.0", {}, "100,000 runs were too few to decide; runs can refute a probability of exactly 0"),
+        ("Pr[<=100]([] true) >= 1.0", {"runs": 150_000}, "150,000 runs were too few to decide; runs can refute"),
+        (f"{NEVER} <= 0.000001", {"runs": 500}, "can take 6,000,000 runs or more"),
+        (f"{NEVER} >= 1e-10", {}, "can take 60,000,000,000 runs or more"),
+        (f"{NEVER} >= {NEVER}", {}, "the two sides differed in 0"),
+        (f"{WORSE} <= 0.001", {"alpha": 0.001, "beta": 0.001}, "the probability lies between 0.0005 and 0.0015"),
+        ("Pr[<=1](<> P.ok) >= Pr[<=1](<> P.ok)", {"alpha": 0.001, "beta": 0.001}, "odds lies between 0.9 and 1.1"),
+    ],
+)
+def test_what_runs_cannot_tell_is_unknown(claim, options, reason):
+    result = tacheck.loads(RARE).check(claim, **options)
+    assert result.verdict is Verdict.UNKNOWN and reason in result.reason
 
 
 def test_a_limit_leaves_the_interval_so_far(cli):

@@ -1,11 +1,14 @@
 """The rules keep the error rates that they claim, on coins whose probabilities are known."""
 
+import math
+from collections import Counter
+
 import numpy as np
 import pytest
 from scipy import stats
 
 from tacheck.statistical.intervals import clopper_pearson
-from tacheck.statistical.rules import Comparison, Count, Enough, Mean, Precise, Test
+from tacheck.statistical.rules import PATIENCE, Claim, Comparison, Count, Enough, Mean, Precise, Test
 
 SEEDS = 400
 
@@ -69,7 +72,8 @@ def test_the_stopping_rule_covers_every_probability(alpha, epsilon):
 
 
 @pytest.mark.parametrize(
-    "make", [lambda: Count(0.1, 50), lambda: Enough(0.1, 500, 3), lambda: Test(0.1, 0.1, 0.4, 0.3, None)]
+    "make",
+    [lambda: Count(0.1, 50), lambda: Enough(0.1, 500, 3), lambda: Test(0.1, 0.1, Claim(True, 0.3, 0.2, 0.4), None)],
 )
 def test_intervals_cover_the_truth_wherever_a_rule_stops(make):
     intervals = [tossed(make(), seed, 0.35).intervals()[0] for seed in range(SEEDS)]
@@ -85,25 +89,37 @@ def test_a_mean_is_students_however_it_is_batched():
     assert fed(Mean(0.1, 3), [0.1] * 3).intervals() == [(0.1, 0.1, 0.1)]
 
 
-@pytest.mark.parametrize("negated", [False, True])
-def test_a_test_errs_no_more_than_alpha_and_beta(negated):
-    def accepted(p):
-        rules = (tossed(Test(0.02, 0.2, 0.35, 0.25, None, negated=negated), s, abs(negated - p)) for s in range(SEEDS))
-        return sum(rule.accepts for rule in rules)
+@pytest.mark.parametrize("at_least", [False, True])
+@pytest.mark.parametrize("threshold", [0.3, 0.02, 0.98])
+def test_a_test_errs_no_more_than_alpha_and_beta_however_close_the_truth(at_least, threshold):
+    claim = Claim.within(at_least, threshold, 0.1, 0.05)
 
-    assert is_at_most(SEEDS - accepted(0.35), 0.02)
-    assert (wrongly := accepted(0.25)) > SEEDS * 0.1 and is_at_most(wrongly, 0.2)
+    def answers(p):
+        return Counter(tossed(Test(0.04, 0.2, claim, None), seed, p).accepts for seed in range(SEEDS))
+
+    barely_true, barely_false = (answers(threshold + side * (1e-6 if at_least else -1e-6)) for side in (1, -1))
+    assert is_at_most(barely_true[False], 0.04) and is_at_most(barely_false[True], 0.2)
+    assert barely_false[True] > SEEDS * 0.1 and barely_false[None] > SEEDS * 0.6
+    for p, truth in ((claim.low, not at_least), (claim.high, at_least)):
+        clear = answers(p)
+        assert is_at_most(clear[None], 0.04 * 0.2) and clear[truth] > SEEDS * 0.9
+
+
+@pytest.mark.parametrize("threshold", [1e-3, 1 - 1e-3])
+def test_the_runs_needed_are_those_that_it_takes(threshold):
+    rule = tossed(Test(0.05, 0.01, Claim.within(True, threshold, 0.01, 0.01), None), 0, round(threshold))
+    assert rule.accepts == (threshold > 0.5) and rule.runs == math.ceil(rule.runs_needed) > 5000
 
 
 def test_a_comparison_errs_no_more_than_alpha_and_beta():
-    def accepted(*both):
-        return sum(tossed(Comparison(0.04, 0.2, 1.5, 1 / 1.5, 0.01, None), s, *both).accepts for s in range(SEEDS))
+    def answers(*both):
+        return Counter(tossed(Comparison(0.04, 0.2, 1 / 1.5, 1.5, None), s, *both).accepts for s in range(SEEDS))
 
-    assert is_at_most(SEEDS - accepted(0.6, 0.5), 0.04) and is_at_most(accepted(0.5, 0.6), 0.2)
-    assert is_at_most(accepted(0, 0.011), 0.2)
+    assert is_at_most(answers(0.5, 0.5)[False], 0.04) and is_at_most(answers(0.5, 0.5001)[True], 0.2)
+    assert answers(0.6, 0.5)[True] > SEEDS * 0.9 and answers(0.001, 0.005)[False] > SEEDS * 0.9
 
 
 @pytest.mark.parametrize("p", [0, 1])
-def test_a_comparison_ends_though_no_pair_disagrees(p):
-    rule = tossed(Comparison(0.05, 0.05, 1.1, 0.9, 0.01, None), 0, p, p)
-    assert rule.are_alike and rule.accepts and rule.runs < 1000
+def test_a_comparison_ends_undecided_if_no_pair_disagrees(p):
+    rule = tossed(Comparison(0.05, 0.05, 0.9, 1.1, None), 0, p, p)
+    assert (rule.accepts, rule.runs) == (None, PATIENCE)
