@@ -2,6 +2,8 @@
 
 import math
 import random
+from collections import namedtuple
+from functools import partial
 from math import e, exp, inf, log, pi, sqrt
 
 import numpy as np
@@ -195,6 +197,16 @@ CHANCES = {
         1 / 2,
     ),
     "inside a delay": (alone("x <= 4", GO), "P.a && t > 3 && t < 3.001", 1 / 4),
+    "a meta value lasts": (
+        alone("; 1", "a -> a { assign m++; }", declarations="meta int m;"),
+        "Pr[#<=3](<> m == 3)",
+        1,
+    ),
+    "two invariants agree on a rate": (
+        network(process("P", "t' == 2; 1", GO), process("Q", "t' == n + 2", "b -> c { }")),
+        "Pr[t<=2](<> P.b)",
+        1 - exp(-1),
+    ),
     "the time bound": (alone("; 1", GO), "Pr[<=2](<> P.b)", 1 - exp(-2)),
     "a bound includes its end": (alone(*AT_ONE), "Pr[<=1](<> P.b)", 1),
     "also after rounding": (
@@ -208,7 +220,20 @@ CHANCES = {
     "a jump past the bound": (alone("; 1", "a -> b { assign t = 9; }"), "Pr[t<=8](<> P.b)", 0),
     "a bound on steps": (alone("; 1", GO, "a -> a { }"), "Pr[#<=3](<> P.b)", 7 / 8),
     "arrivals": (alone("; 2", "a -> a { assign n++; }"), "Pr[<=3](<> n >= 8)", stats.poisson(6).sf(7)),
-    "MITL": (alone("; 1", GO), "Pr (<>[1,2] P.b)", exp(-1) - exp(-2)),
+    "MITL": (alone("; 1", GO), "Pr (<>[1,2] P.b)", 1 - exp(-2)),
+    "a window in which nothing fires": (alone(*AT_ONE), "Pr ([][2,3] !P.b)", 0),
+    "the state in which a window opens": (alone("; 1", GO), "Pr ([][1,2] P.b)", 1 - exp(-1)),
+    "a window that is asked for in a delay": (alone("; 1", GO), "Pr ([][0,2] (<>[0,1] P.a))", exp(-2)),
+    "a clock in a window": (alone("x <= 4", GO), "Pr (<>[0,9] P.a && t > 3 && t < 3.001)", 1 / 4),
+    "a clock as it is reset": (alone("x <= 1", "a -> a { guard x == 1; assign x = 0; }"), "Pr ([][2,9] P.x < 1)", 0),
+    "a clock at a window's end": (alone("; 1", GO), "Pr (([][0,3] t <= 3) && (<>[3,5] t <= 3) && (<>[0,3] t >= 3))", 1),
+    "a clock past a window's end": (alone("; 1", GO), "Pr ((<>[0,3] t > 3) || (<>[3,5] t < 3))", 0),
+    "an equation in a window": (alone("x' == x + 1; 1", GO), "Pr (<>[0,5] P.a && P.x >= 3)", 1 / 4),
+    "a window after rounding": (
+        alone("x <= 0.1", "a -> a { guard x == 0.1; assign x = 0, n++; }"),
+        "Pr (([][3,3] n == 30) && ([][0,2] (n != 7 || (<>[1,1] n == 17))))",
+        1,
+    ),
 }
 
 
@@ -400,44 +425,75 @@ system P;
 
 
 def formula(rng, depth):
-    """Its text, and whether it holds at a position of a word."""
+    """Its text, and whether it holds at a position of a word.
+
+    All that happens does so at whole times. So a word has a position for each state at each whole time, and one
+    halfway between two such times, which stands for all that lies between them.
+    """
     if not depth:
         name, truth = rng.choice("pq"), rng.random() < 0.7
-        return f"{'!' * (not truth)}{name}", lambda word, i: word[i][1][name] == truth
+        return f"{'!' * (not truth)}{name}", lambda word, i: word[i].variables[name] == truth
     (a, left), (b, right) = formula(rng, rng.randrange(depth)), formula(rng, depth - 1)
     first = rng.choice([0, 0, 1, 2])
     last = first + rng.choice([0, 1, 4])
 
-    def window(word, i):
-        return [j for j in range(i, len(word)) if first <= word[j][0] - word[i][0] <= last]
+    def until(left, right, word, i):
+        for j in range(i, len(word)):
+            if word[j].time > word[i].time + last:
+                return False
+            is_inside_a_delay = first and word[j].time % 1  # so some of that position comes before it
+            if word[j].time >= word[i].time + first and right(word, j) and (left(word, j) or not is_inside_a_delay):
+                return True
+            if not left(word, j):
+                return False
+        raise AssertionError("the word is too short")
 
-    def lefts(word, i, j):
-        return [left(word, k) for k in range(i, j)]
+    def negated(holds):
+        return lambda word, i: not holds(word, i)
+
+    def following(word, i):
+        return any(right(word, j) for j in [j for j in range(i + 1, len(word)) if word[j].is_arrival][:1])
 
     within = f"[{first},{last}]"
     return rng.choice([
-        (f"(<>{within} {b})", lambda w, i: any(right(w, j) for j in window(w, i))),
-        (f"([]{within} {b})", lambda w, i: all(right(w, j) for j in window(w, i))),
-        (f"({a} U{within} {b})", lambda w, i: any(right(w, j) and all(lefts(w, i, j)) for j in window(w, i))),
-        (f"({a} R{within} {b})", lambda w, i: all(right(w, j) or any(lefts(w, i, j)) for j in window(w, i))),
-        (f"(X {b})", lambda w, i: i + 1 < len(w) and right(w, i + 1)),
-        (f"X({b})", lambda w, i: i + 1 < len(w) and right(w, i + 1)),
+        (f"(<>{within} {b})", partial(until, lambda *_: True, right)),
+        (f"([]{within} {b})", negated(partial(until, lambda *_: True, negated(right)))),
+        (f"({a} U{within} {b})", partial(until, left, right)),
+        (f"({a} R{within} {b})", negated(partial(until, negated(left), negated(right)))),
+        (f"(X {b})", following),
+        (f"X({b})", following),
         (f"({a} && {b})", lambda w, i: left(w, i) and right(w, i)),
         (f"({a} || {b})", lambda w, i: left(w, i) or right(w, i)),
     ])  # fmt: skip
 
 
+Position = namedtuple("Position", "time variables is_arrival")
+
+
+def word_of(trace):
+    word = [Position(0, trace.initial.variables, False)]
+    for halves in range(150):
+        arrivals = [Position(s.time, s.state.variables, True) for s in trace.steps if s.moves and s.time == halves / 2]
+        word += arrivals or [Position(halves / 2, word[-1].variables, False)]
+    return word
+
+
 def test_mitl_is_what_its_definition_says():
-    whole, words, both_ways = sampler(WORD, "simulate [<=100] { 0 }"), [], 0
-    for run in range(60):
-        trace, _ = whole.replay(1, run)
-        words.append([(0, trace.initial.variables), *((s.time, s.state.variables) for s in trace.steps if s.moves)])
+    whole, both_ways = sampler(WORD, "simulate [<=100] { 0 }"), 0
+    words = [word_of(whole.replay(1, run)[0]) for run in range(60)]
     for seed in range(60):
         text, holds = formula(random.Random(seed), 1 + seed % 3)
         expected = [float(holds(word, 0)) for word in words]
         assert list(sample(WORD, f"Pr {text}", len(words))[0]) == expected, text
         both_ways += len(set(expected)) == 2
     assert both_ways >= 20
+
+
+@pytest.mark.parametrize(
+    ("text", "time"), [("<>[2,5] P.b", 2), ("<>[0,5] P.b", 1), ("[][3,5] P.a", 3), ("[][2,5] P.b", 5)]
+)
+def test_mitl_is_settled_when_no_run_can_change_it(text, time):
+    assert sample(alone(*AT_ONE), f"Pr ({text})", 1)[1] == pytest.approx(time)
 
 
 @pytest.mark.parametrize(

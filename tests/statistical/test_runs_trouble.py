@@ -68,6 +68,16 @@ def test_an_error_has_its_line_and_its_run(name):
     assert (first.time, first.moves[0].to, last.time) == (1, "b", pytest.approx(end, rel=1e-3))
 
 
+@pytest.mark.parametrize("order", ["P, Q", "Q, P"])
+@pytest.mark.parametrize(("mine", "theirs"), [("2", "3"), ("1", "n"), ("1", "x"), ("x * x", "x")])
+def test_a_clock_cannot_have_two_rates(mine, theirs, order):
+    """Where the rates read x, they agree when P comes to `b`, and part at once."""
+    other = f"process Q() {{ state s {{ y' == {theirs} }}; init s; }} system {order}"
+    error = failure(model(f"y' == {mine}", declarations="clock y;").replace("system P", other))
+    assert "the clock y is given two rates" in error.message and error.trace.steps[-1].time == pytest.approx(1)
+    assert f"y' == {mine} in P.b (line 4)" in error.message and f"y' == {theirs} in Q.s (line 8)" in error.message
+
+
 def test_a_run_ends_before_the_transition_that_fails():
     last = failure(at_two("c", "x = 0, n = 2, n += 2")).trace.steps[-1]
     assert (last.moves, last.state.clocks["x"], last.state.variables["n"]) == ((), 2, 0)
@@ -198,7 +208,6 @@ HEARS_TWICE = "process Q() { state s; init s; trans s -> s { select i : int[0,1]
         (model("; 1", "f { }", rest="f -> c { }, f -> c { probability 1 / 4; }"), NEVER, "this weight is 0"),
         (model("; 1", "c { probability 2; }"), NEVER, "this weight is ignored"),
         (model("; 1", "c { sync all!; }").replace("system P", HEARS_TWICE), NEVER, "in several ways"),
-        (model(), "Pr (<>[0,5] x > 3)", "MITL reads a clock only"),
         (ball(0.8), "Pr[<=10; 1](<> false)", "again and again in no time"),
     ],
 )

@@ -94,8 +94,14 @@ class RealCode(Code):
                 return of_type(self.read(self.offset(self.pointer(e.clock), width)), REAL)
             case Flow():
                 clock, rate = self.pointer(e.clock), Value(self._double(e.value))
-                self._put(self.offset(clock, width), Value(_bits(math.nan)) if e.is_curved else rate)
-                self._put(self.offset(clock, 2 * width), rate)
+                slope, present = self.offset(clock, width), self.offset(clock, 2 * width)
+                before = self.read(present)
+                is_set = floats.compare(self.out, "==", before, before)
+                differs = floats.compare(self.out, "!=", before, rate.text)
+                self.fail_if(self.out.value(f"and i1 {is_set}, {differs}"))
+                steady = self.out.choose(is_set, self.read(slope), rate.text)  # one that is NaN stays so
+                self._put(slope, Value(_bits(math.nan) if e.is_curved else steady))
+                self._put(present, rate)
                 return constant(1)
             case _ if not is_real(e.type):
                 pass

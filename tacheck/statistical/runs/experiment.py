@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Mapping
 from functools import cache
+from itertools import count
 from typing import Literal, NamedTuple, cast
 
 from tacheck.base.errors import Errors, InvalidError, Remark, Span, UnsupportedError
@@ -22,11 +23,11 @@ from tacheck.model.types import BOOL, REAL, REAL_CLOCK, Channel
 
 Kind = Literal["probability", "test", "comparison", "expectation", "simulation"]
 
-MOST_PARTS = 60  # each is one bit of a word
+MOST_PARTS = 60  # predicates and operators as written; each predicate is one bit of a word
 
 
 class Part(NamedTuple):
-    """Of an MITL formula. `op` is &&, ||, U, R or X on earlier parts; or "" for the predicate numbered `left`."""
+    """Of an MITL formula. `op` is !, &&, U or X on earlier parts; or "" for the predicate numbered `left`."""
 
     op: str
     left: int
@@ -109,10 +110,10 @@ def check_experiment(formula: Span, system: System) -> Experiment:
     checker = _Checker(context, Scope(system.scope))
     trials = tuple(_trial(checker, trial, formula) for trial in syntax.trials)
     runs = None
-    for count in (trial.bound.runs for trial in syntax.trials if trial.bound and trial.bound.runs):
+    for given in (trial.bound.runs for trial in syntax.trials if trial.bound and trial.bound.runs):
         if syntax.kind in ("test", "comparison"):
-            raise InvalidError(f"a {syntax.kind} takes as many runs as it needs", count.span, hint="leave this out")
-        runs = int(checker.number(count, "the number of runs", least=1))
+            raise InvalidError(f"a {syntax.kind} takes as many runs as it needs", given.span, hint="leave this out")
+        runs = int(checker.number(given, "the number of runs", least=1))
     threshold = float(syntax.threshold.text) if syntax.threshold else 0.0
     if syntax.threshold and threshold > 1:
         raise InvalidError("a probability is at most 1", syntax.threshold.span)
@@ -200,20 +201,27 @@ def _trial(checker: _Checker, syntax: n.Trial, span: Span) -> Trial:
 
 def _mitl(checker: _Checker, formula: n.Temporal | n.Expr, span: Span) -> Trial:
     parts, predicates, horizons = list[Part](), list[c.Expr](), list[float]()
+    written = count(1)
 
-    def add(part: Part) -> int:
-        horizons.append(max(horizons[part.left], horizons[part.right]) + part.last if part.op else 0.0)
-        parts.append(part)
-        if len(parts) > MOST_PARTS:
+    def note_one() -> None:
+        if next(written) > MOST_PARTS:
             raise UnsupportedError(f"past the limit of {MOST_PARTS} predicates and operators in MITL", formula.span)
+
+    def add(op: str, left: int, right: int = 0, first: float = 0.0, last: float = 0.0) -> int:
+        horizons.append(max(horizons[left], horizons[right]) + last if op else 0.0)
+        parts.append(Part(op, left, right, first, last))
         return len(parts) - 1
 
     def predicate(e: c.Expr) -> int:
+        note_one()
         predicates.append(e)
-        if any(getattr(node, "type", None) == REAL_CLOCK for node in c.walk(e)):
-            message = "MITL reads a clock only at the start and after each transition, not while time passes"
-            checker.context.warn(message, e.span, "Pr[<=T](<> p) and Pr[<=T]([] p) see every moment")
-        return add(Part("", len(predicates) - 1))
+        return add("", len(predicates) - 1)
+
+    def either(left: int, right: int) -> int:
+        return add("!", add("&&", add("!", left), add("!", right)))
+
+    def until(left: int, right: int, first: float, last: float) -> int:
+        return add("U", left if first else either(left, right), right, first, last)
 
     @cache
     def constant(truth: bool) -> int:
@@ -228,22 +236,28 @@ def _mitl(checker: _Checker, formula: n.Temporal | n.Expr, span: Span) -> Trial:
     def visit(e: n.Temporal | n.Expr) -> int:
         is_temporal = any(isinstance(node, n.Temporal) or is_next(node) for node in n.walk(e))
         match e:
-            case n.Temporal(op="X", operands=(inner,)) | n.Call(arguments=(inner,)) if isinstance(
-                e, n.Temporal
-            ) or is_next(e):
-                return add(Part("X", visit(inner)))
+            case n.Temporal(op="X", operands=(inner,)):
+                note_one()
+                return add("X", visit(inner))
+            case n.Call(arguments=(inner,)) if is_next(e):
+                note_one()
+                return add("X", visit(inner))
             case n.Temporal():
+                note_one()
                 first = checker.number(e.window[0], "a window's start")
                 last = checker.number(e.window[1], "this window's end", least=first)
-                *left, right = map(visit, e.operands)
-                op = {"<>": "U", "[]": "R"}.get(e.op, e.op)
-                return add(Part(op, left[0] if left else constant(op == "U"), right, first, last))
+                *given, right = map(visit, e.operands)
+                left = given[0] if given else constant(e.op == "<>")
+                if e.op in ("<>", "U"):
+                    return until(left, right, first, last)
+                return add("!", until(add("!", left), add("!", right), first, last))
             case n.Parenthesised() if is_temporal:
                 return visit(e.inner)
             case n.Logical() if is_temporal:
                 joined, *rest = map(visit, e.operands)
                 for other in rest:
-                    joined = add(Part(e.op, joined, other))
+                    note_one()
+                    joined = add("&&", joined, other) if e.op == "&&" else either(joined, other)
                 return joined
         return predicate(as_condition(checker.plain(e)))
 

@@ -16,7 +16,7 @@ from tacheck.base.errors import RunError
 from tacheck.model import code as c
 from tacheck.model.interpreter.reals import RealEvaluator
 from tacheck.model.interpreter.semantics import enter, location, moves
-from tacheck.model.network import Location, Move, Process
+from tacheck.model.network import Location, Move, Process, Slot
 from tacheck.model.reals import DISTRIBUTIONS, Operation
 from tacheck.model.types import is_real
 from tacheck.native.budget import Budget
@@ -80,6 +80,9 @@ def _copy_numbers(source: Struct, target: object) -> None:
 
 class _Evaluator(RealEvaluator):
     run: Run
+    slots: Sequence[Slot]
+    place_name: str  # of the location whose invariant is setting rates
+    setters: dict[int, str]  # by the slot of a clock: what has given it its rate
 
     def draw(self, e: Operation, arguments: list[float]) -> float:
         a, b, third = [*arguments, 0.0, 0.0][:3]
@@ -99,10 +102,21 @@ class _Evaluator(RealEvaluator):
         if type(e) is Slope:
             return run.reals[run.width + self.place(e.clock)[1]]
         if type(e) is Flow:
-            slot, rate = self.place(e.clock)[1], float(self.value(e.value))
-            run.reals[run.width + slot], run.reals[2 * run.width + slot] = nan if e.is_curved else rate, rate
+            self._set_rate(e)
             return 1
         return super().value(e)
+
+    def _set_rate(self, e: Flow) -> None:
+        reals, width = self.run.reals, self.run.width
+        slot, rate = self.place(e.clock)[1], float(self.value(e.value))
+        before, setter = reals[2 * width + slot], f"{e.span.text} in {self.place_name} (line {e.span.line})"
+        if not isnan(before) and before != rate:
+            both = f"{before!r} by {self.setters[slot]}, and {rate!r} by {setter}"
+            hint = "let one invariant set it, from a variable if the rate depends on both"
+            raise RunError(f"the clock {self.slots[slot].name} is given two rates: {both}", e.span, hint=hint)
+        if e.is_curved or isnan(before):
+            reals[width + slot] = nan if e.is_curved else rate
+        reals[2 * width + slot], self.setters[slot] = rate, setter
 
 
 class _Answer(NamedTuple):
@@ -133,6 +147,7 @@ class Interpreter:
         self._cells: list[Any] = self.run.cells  # type: ignore[assignment]
         self._evaluator = _Evaluator(network.constants, self._cells, None, budget.check_time, network.overflows.note)
         self._evaluator.run, self.run.look = self.run, self._as_code(self._look)
+        self._evaluator.slots, self._evaluator.setters = network.slots, {}
         self.error: RunError | None = None
         self._action: list[Move] = []
         self._channel: int | None = None
@@ -272,8 +287,12 @@ class Interpreter:
             run.reals[run.width + slot] = 1.0
         for process in self._processes:
             if e := self._timing.rates(self._at(process).invariant):
-                add_code(run.rates, self._as_code(partial(self._value, process, e)), 0, 0, 0)
+                add_code(run.rates, self._as_code(partial(self._give_rates, process, e)), 0, 0, 0)
         set_rates(run)
+
+    def _give_rates(self, process: Process, e: c.Expr) -> Any:
+        self._evaluator.place_name = self._name(process)
+        return self._value(process, e)
 
     def _stay(self, process: Process) -> _Stay:
         place, answer = self._at(process), self._ask(process)

@@ -15,7 +15,7 @@ from tacheck.statistical.runs.kernel.chance import mixed
 from tacheck.statistical.runs.kernel.flow import STAGES, TABLEAU
 from tacheck.statistical.runs.timing import Timing
 
-_OPERATORS = {"": k.PREDICATE, "&&": k.BOTH, "||": k.EITHER, "X": k.NEXT, "U": k.TILL, "R": k.RELEASE}
+_OPERATORS = {"": k.PREDICATE, "!": k.NEGATION, "&&": k.BOTH, "X": k.NEXT, "U": k.TILL}
 _PRECISION_OF_EXTREMES, _PRECISION_OF_TRAJECTORIES = 1e-6, 1e-4
 
 _timing = lru_cache(4)(Timing)

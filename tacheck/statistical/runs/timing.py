@@ -273,6 +273,6 @@ class Timing:
         for number, e in enumerate(items):
             slope = self._slope(e, in_query=True) or zero
             reports.append(Hook(e.span, WIDE, "report", number, (self._watched(e, "query"), zero, slope)))
-        is_timed = not trial.parts and any(map(self.moves, (*items, *predicates.values())))  # MITL skips delays
+        is_timed = any(map(self.moves, (*items, *predicates.values())))
         watched = tuple((bit, self._watched(self._kinked(e), "query")) for bit, e in predicates.items())
         return Look(tuple(reports), watched, is_timed)

@@ -4,12 +4,12 @@ What changes evenly is solved exactly. Clocks whose rates read clocks follow Dor
 orders 5 and 4. A step is also short enough for each gap to be nearly straight, and is bisected if a sign changes in it.
 """
 
-from math import inf, pow, sqrt
+from math import inf, nan, pow, sqrt
 
 from tacheck.native.jit.memory import Halt
 from tacheck.native.signal import check_stop
 from tacheck.statistical.runs.kernel.hooks import CLOSE
-from tacheck.statistical.runs.kernel.mitl import decide
+from tacheck.statistical.runs.kernel.mitl import add_moment, decide
 from tacheck.statistical.runs.kernel.monitor import FIRST_STRIDE, count_work, look, observe
 from tacheck.statistical.runs.kernel.run import CLOCK, ENDLESS, MITL, RUNAWAY, Run, evaluate, fail, keep_clocks
 
@@ -37,6 +37,9 @@ _LAPSE, _MOST_LAPSES = 1e-5, 4
 
 
 def set_rates(run: Run) -> None:
+    """A model's code fails if it finds that a clock has another rate already."""
+    for clock in range(run.clock_count):
+        run.reals[2 * run.width + run.clocks[clock]] = nan
     for code in run.rates:  # one for each process at most
         evaluate(run, code.entry, code.member, 0)
 
@@ -219,6 +222,8 @@ def _follow(run: Run, delay: float) -> int:
             look(run)
         _anchor(run, target)
         observe(run)
+        if run.aim == MITL and run.is_timed:
+            add_moment(run, False)
         if run.alarm != alarm:
             run.hurries = run.hurries + 1 if run.now - run.alarmed_at <= _AT_ONCE * run.now else 0
             run.alarmed_at = run.now

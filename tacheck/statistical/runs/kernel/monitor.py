@@ -149,6 +149,6 @@ def arrive(run: Run) -> None:
     observe(run)
     run.is_seen = True
     if run.aim == MITL:
-        add_moment(run)
+        add_moment(run, True)
     elif run.bound_kind == STEPS and run.steps >= run.bound:
         run.is_over = True

@@ -9,7 +9,7 @@ INVALID, ZENO, ENDLESS, RUNAWAY = 1, 2, 3, 4
 TIME, CLOCK, STEPS = 0, 1, 2
 NOTHING, UNTIL, MITL, LEAST, GREATEST = 0, 1, 2, 3, 4
 # The operators of MITL
-PREDICATE, BOTH, EITHER, NEXT, TILL, RELEASE = 0, 1, 2, 3, 4, 5
+PREDICATE, NEGATION, BOTH, NEXT, TILL = 0, 1, 2, 3, 4
 
 BEYOND = 1 << 60  # among the truths: the bound's clock is past it
 NEAR = 1 << 61  # or as good as at it
@@ -27,11 +27,15 @@ class Code(Struct):
 
 
 class Part(Struct):
+    """Of an MITL formula, as in experiment.py. It holds in the run's stretches from `start` up to `end`."""
+
     op: int
     left: int
     right: int
     first: float
     last: float
+    start: int
+    end: int
 
 
 class Item(Struct):
@@ -48,12 +52,25 @@ class Point(Struct):
 
 
 class Moment(Struct):
-    """The initial state, or that after a transition, for MITL."""
+    """For MITL: the initial state, that after a transition, or one in a delay at which a predicate changes."""
 
     time: float
+    rank: int  # how many came before it at the same time
     truths: int
-    parts: int
-    goal: int
+    is_arrival: bool  # it is not in a delay
+
+
+class Mark(Struct):
+    """A place in a run. Times that are within `blur` of each other count as one."""
+
+    time: float
+    rank: int
+    blur: float
+
+
+class Stretch(Struct):
+    start: int  # a mark
+    end: int
 
 
 class Gap(Struct):
@@ -84,7 +101,7 @@ class Run(Struct):
     result: float  # of a rate or a weight
 
     # After the `width` cells comes the slope of each: a clock's rate, or NaN if that is not constant during a delay.
-    # After those come the present rates of the clocks of the second kind.
+    # After those comes the present rate of each clock, which is NaN unless an invariant sets it.
     cells: Array[int]
     reals: Array[float]  # the same memory
     width: int
@@ -123,6 +140,8 @@ class Run(Struct):
     truths: int
     points: Buffer[Point]
     moments: Buffer[Moment]
+    marks: Buffer[Mark]
+    stretches: Buffer[Stretch]
 
     # Whether it gets anywhere
     work: int
