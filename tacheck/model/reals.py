@@ -35,3 +35,8 @@ class Operation(c.Node):
     name: str
     operands: tuple[c.Expr, ...]
     may_be_nan: bool = False
+
+
+def draws(e: c.Expr | None) -> bool:
+    """Whether it, or a function that it calls, draws a random number."""
+    return any(isinstance(node, Operation) and node.name in DISTRIBUTIONS for node in c.walk(e))

@@ -141,7 +141,7 @@ class Claim(NamedTuple):
 
     @classmethod
     def within(cls, at_least: bool, threshold: float, below: float, above: float) -> Claim:
-        """Near 0 and 1 both margins shrink. At 0 or 1 one run refutes it, so any other probability does for the test."""
+        """Near 0 and 1 both margins shrink. At 0 or 1 one run decides, whatever it is tested against."""
         room = min(threshold, 1 - threshold) / 2
         if not room:
             return cls(at_least, threshold, min(threshold, 0.5), max(threshold, 0.5))
@@ -220,7 +220,7 @@ class Comparison(Test):
     def _stops(self, runs: Counts, hits: list[Counts], outcomes: tuple[Floats, ...]) -> NDArray[np.bool_]:
         apart = self.apart + np.cumsum(outcomes[0] != outcomes[1])
         below, above, is_close = self._findings((apart + hits[0] - hits[1]) // 2, apart)
-        gives_up = (runs >= PATIENCE * (apart + 1)) & (not self.most)
+        gives_up: NDArray[np.bool_] = (runs >= PATIENCE * (apart + 1)) & (not self.most)
         return below | above | is_close | gives_up
 
     def _used(self, *outcomes: Floats) -> None:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import TypeVar
 
 from tacheck.base.errors import Error, Errors, Remark, Span
-from tacheck.language.syntax.queries import is_statistical
+from tacheck.language.syntax.queries import is_statistical, parse_query
 from tacheck.language.typecheck.lint import advice
 from tacheck.language.typecheck.queries import check_formula
 from tacheck.language.typecheck.system import System
@@ -19,16 +19,17 @@ M = TypeVar("M", Error, Remark)
 def lint(system: System, formulas: Sequence[Span]) -> tuple[list[Error], list[Remark]]:
     errors, warnings, for_runs = list[Error](), list(system.warnings), None
     sampled = [formula for formula in formulas if is_statistical(formula)]
+    symbolic = [formula for formula in formulas if system.refusals and _is_symbolic(formula)]
     if not system.refusals:
         try:
             Usage(system.network)
         except Error as error:
             errors.append(error)
-    elif len(sampled) < len(formulas):
+    elif symbolic:
         errors += system.refusals
     elif not sampled:
         warnings.append(Remark.of(system.explained_refusal()))
-    for formula in sampled if system.refusals else formulas:
+    for formula in (formula for formula in formulas if formula not in symbolic):
         try:
             warnings += _warnings(formula, system)
         except Error as error:
@@ -40,6 +41,15 @@ def lint(system: System, formulas: Sequence[Span]) -> tuple[list[Error], list[Re
         with suppress(Errors):  # the queries have met them
             for_runs = system.for_runs()
     return _distinct(errors), _distinct([*warnings, *advice(system, for_runs)])
+
+
+def _is_symbolic(formula: Span) -> bool:
+    """Whether it asks for a search, unlike a statistical query, a game query or a line of prose."""
+    try:
+        parse_query(formula)
+    except Error:
+        return False
+    return True
 
 
 def _warnings(formula: Span, system: System) -> Sequence[Remark]:

@@ -293,6 +293,36 @@ def test_a_random_function_has_its_distribution(call):
     assert abs(np.corrcoef(shares[1:], shares[:-1])[0, 1]) < 4 / sqrt(RUNS)
 
 
+DRAWN = """
+double level = random(2), pair[2] = {1, random(3)};
+process P(const int[1,2] me) {
+  double scaled() { return me * random(1); }
+  clock x = scaled(); int[1,6] die = 1 + fint(random(6)); struct { bool b; double d; } s = {true, me + random(1)};
+  state a; init a;
+}
+system P;"""
+
+
+@pytest.mark.parametrize(
+    ("item", "law"),
+    [
+        ("level", stats.uniform(0, 2)), ("pair[0] + pair[1]", stats.uniform(1, 3)), ("P(1).x", stats.uniform(0, 1)),
+        ("P(2).x", stats.uniform(0, 2)), ("P(2).s.d * P(2).s.b", stats.uniform(2, 1)),
+        ("6 * P(1).die + P(2).die + random(1)", stats.uniform(7, 36)),
+    ],
+)  # fmt: skip
+def test_each_run_draws_its_own_initial_values(item, law):
+    query = f"E[#<=0](max: {item})"
+    values, _ = sample(DRAWN, query, 2000)
+    assert stats.kstest(values, law.cdf).pvalue > UNLIKELY
+    assert list(sampler(DRAWN, query, interpreted=True).sample(1, 0, 5).values) == list(values[:5])
+
+
+def test_a_trace_starts_with_the_values_that_were_drawn():
+    runs = sampler(DRAWN, "E[<=1](max: level)")
+    assert runs.replay(1, 3)[0].initial.variables["level"] == runs.sample(1, 3, 1).values[0] > 0
+
+
 AS_IN_PYTHON = "exp exp2 expm1 log10 log2 log1p sqrt cbrt sin cos tan asin acos atan sinh cosh tanh asinh atanh erf"
 # Of a = 0.75, b = -2.5 and c = 3, by Python's and scipy's functions or by hand
 FUNCTIONS = {

@@ -78,6 +78,11 @@ def test_a_clock_cannot_have_two_rates(mine, theirs, order):
     assert f"y' == {mine} in P.b (line 4)" in error.message and f"y' == {theirs} in Q.s (line 8)" in error.message
 
 
+def test_an_initial_value_that_is_drawn_out_of_range():
+    error = failure(model(declarations="int[0,8] size = fint(random(10));"))
+    assert "size would be 9, outside its range 0..8" in error.message and (error.line, error.trace.steps) == (1, ())
+
+
 def test_a_run_ends_before_the_transition_that_fails():
     last = failure(at_two("c", "x = 0, n = 2, n += 2")).trace.steps[-1]
     assert (last.moves, last.state.clocks["x"], last.state.variables["n"]) == ((), 2, 0)
@@ -172,6 +177,7 @@ def test_what_a_run_keeps_counts_against_the_memory_limit(query):
         (model().replace("system P", "process Q() { state s; init s; } system P < Q"), NEVER, "priorities"),
         (model("; 1", "f { sync all!; }", rest="f -> c { sync all!; }"), NEVER, "a branch can only send a broadcast"),
         (model("; 1", "f { }", rest="f -> c { sync all?; }"), NEVER, "a branch can only send a broadcast"),
+        (model(declarations="double e = random(1); void __ON_BEGIN__() { }"), NEVER, "no initial value can be random"),
         (model("x' == x * random(1)"), NEVER, "cannot also be random"),
         (model(), "Pr[<=1](<> x > random(1))", "cannot also be random"),
         (model("x > 2 imply x' == 0"), NEVER, "a condition that reads no clock"),

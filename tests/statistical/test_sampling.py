@@ -261,6 +261,16 @@ def test_a_model_that_only_random_runs_can_follow(cli):
     assert cli("lint", model).out.endswith("0 errors, 0 warnings\n") and cli("lint", model, symbolic).code == 2
 
 
+@pytest.mark.parametrize(
+    ("other", "errors"),
+    [("strategy s = minE(t) [<=1] : <> t > 1", []), ("How warm does it get", ["this is not a query"])],
+)
+def test_lint_takes_only_a_search_for_a_search(cli, other, errors):
+    found = cli("lint", STATISTICAL / "cooling.xta", "-qPr[<=1](<> true)", "-q", other, "--json").json
+    assert [each["message"].split(";")[0] for each in found["errors"]] == errors
+    assert any("game queries" in each["message"] for each in found["warnings"]) != bool(errors)
+
+
 def test_lint_checks_statistical_queries(cli, tmp_path):
     (tmp_path / "m.xta").write_text(f"const double LEVEL = 0.5; int idle; {FRAIL}")
     found = cli("lint", "m.xta", "-qPr[<=1](<> n > LEVEL)", "-qE[<=1](max: m)", "--json").json

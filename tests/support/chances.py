@@ -44,7 +44,7 @@ class Generator:
     def __init__(self, seed):
         self.random = random.Random(seed)
         self.features = {name for name in FEATURES if self.random.random() < (0.2 if name == "errors" else 0.5)}
-        self.places = []
+        self.places, self.has_set_rates = [], False
 
     def has(self, feature, chance=1.0):
         return feature in self.features and self.random.random() < chance
@@ -96,11 +96,14 @@ class Generator:
         return self.any("n = (n + 1) % 4", "b = !b", "n = 0", "z[b] = 0", "restart(g)")
 
     def flows(self):
+        """Two rates for one clock are an error, so as a rule only one template sets any."""
         flows = []
+        if self.has_set_rates and not self.has("errors"):
+            return flows
         if self.has("rates", 0.4):
             flows.append(self.any("h' == 2", "g' == 0", "g' == n - 1", "h' == d", "(forall (i : int[0,1]) z[i]' == i)"))
             flows += ["x' == 2"] * self.has("rates", 0.2) + ["(b imply g' == 0.5)"] * self.has("rates", 0.2)
-        if self.has("odes", 0.25):
+        if (not flows or self.has("errors")) and self.has("odes", 0.25):
             flows.append(self.any("g' == -g / 2", "h' == x", "z[0]' == 1 - z[1] && z[1]' == z[0]", "h' == cos(t)"))
         return flows
 
@@ -181,7 +184,9 @@ class Generator:
             for sync in ("sync all[b]!;", "sync soon!;", ""):
                 edges.append(f"shout -> {self.any(*targets)} {{ {sync} assign {self.update()}; probability 1 + n; }}")
         marks = "branchpoint fork, shout; " * forks + f"{self.any('commit', 'commit', 'urgent')} brief;" * brief
-        head = f"process {name}({'const int[0,1] me' * is_family}) {{ clock x;"
+        start = " = random(0.5)" * self.has("random", 0.5)
+        head = f"process {name}({'const int[0,1] me' * is_family}) {{ clock x{start};"
+        self.has_set_rates = any("'" in text for text in locations) or self.has_set_rates
         locations = ",\n    ".join(locations + ["brief"] * brief)
         edges = ",\n    ".join(edges)
         return f"{head}\n  state {locations};\n  {marks} init l0;\n  trans {edges};\n}}\n"

@@ -21,6 +21,7 @@ from tacheck.language.typecheck.tables import table_cells
 from tacheck.model import code as c
 from tacheck.model.code import Space
 from tacheck.model.interpreter.evaluate import NotConstant
+from tacheck.model.reals import draws
 from tacheck.model.types import Array, Channel, Int, Other, Struct, Type, clocks_as, clocks_in, innermost, size
 
 # A template's variables in the order of the text, each with its initialiser. Every process gets its own.
@@ -115,6 +116,13 @@ def _variable(checker: Checker, d: n.Declared, blueprint: Blueprint | None) -> c
 
 
 def _placed(checker: Checker, variable: c.Variable, value: c.Expr | None, blueprint: Blueprint | None) -> c.Variable:
+    if value and variable.space is Space.STATE and draws(value):
+        if blueprint is None:
+            variable = variable.but(address=checker.context.memory.allocate(variable, variable.name))
+            checker.context.memory.drawn.append((None, variable, value))
+        else:
+            blueprint.append((variable, value))
+        return variable
     try:
         values = checker.constant(value, stored_as(variable), variable.name) if value else None
     except NeedsArguments:
@@ -136,7 +144,9 @@ def build(
     for variable, value in blueprint:
         values = None
         try:
-            if value:
+            if value and variable.space is Space.STATE and draws(value):
+                context.memory.drawn.append((process, variable, value))
+            elif value:
                 evaluator = context.memory.evaluator(value.span, addresses)
                 values = evaluator.converted(value, stored_as(variable), value.span, variable.name)
         except RunError as error:

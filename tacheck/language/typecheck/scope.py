@@ -195,6 +195,8 @@ class Memory:
         self.clocks: list[str] = []
         self.clock_starts: dict[int, int] = {}
         self.channels: list[tuple[str, Channel]] = []
+        # Initial values that each random run draws anew, with the name of the process that has the variable
+        self.drawn: list[tuple[str | None, c.Variable, c.Expr]] = []
         self.on_overflow: Callable[[Span], None] = lambda _: None
         self._locals = 0
 

@@ -18,7 +18,7 @@ from tacheck.language.typecheck.reals import RealChecker, RealMemory
 from tacheck.language.typecheck.scope import Context, Scope
 from tacheck.language.typecheck.system import System
 from tacheck.model import code as c
-from tacheck.model.network import Edge, Network, Template
+from tacheck.model.network import Edge, Network, Process, Template
 from tacheck.model.types import BOOL, REAL, REAL_CLOCK, Channel
 
 Kind = Literal["probability", "test", "comparison", "expectation", "simulation"]
@@ -56,6 +56,14 @@ class Trial(Record):
     values: tuple[c.Expr, ...] = ()  # of the items
 
 
+class Drawn(NamedTuple):
+    """A variable whose initial value each run draws anew. `process` is None for a global one."""
+
+    process: Process | None
+    variable: c.Variable
+    value: c.Expr
+
+
 class Experiment(Record):
     """`network` is the model with its doubles and chances, and `hooks` are its before_update and after_update."""
 
@@ -63,6 +71,7 @@ class Experiment(Record):
     trials: tuple[Trial, ...]
     network: Network
     hooks: Mapping[str, tuple[c.Expr, ...]]
+    drawn: tuple[Drawn, ...]
     runs: int | None
     threshold: float
     at_least: bool
@@ -124,6 +133,7 @@ def check_experiment(formula: Span, system: System) -> Experiment:
         trials,
         network,
         system.context.hooks,
+        _drawn(system),
         runs,
         threshold,
         syntax.at_least,
@@ -131,6 +141,16 @@ def check_experiment(formula: Span, system: System) -> Experiment:
         kept,
         tuple(context.warnings.values()),
     )
+
+
+def _drawn(system: System) -> tuple[Drawn, ...]:
+    processes, context = {process.name: process for process in system.checked.processes}, system.context
+    drawn = tuple(Drawn(processes[own] if own else None, v, e) for own, v, e in context.memory.drawn)
+    for name in context.declared.values() if drawn else ():
+        if name.text in ("__ON_CONSTRUCT__", "__ON_BEGIN__"):
+            message = f"{name.text} runs once for all runs, so no initial value can be random"
+            raise UnsupportedError(message, drawn[0].value.span, hint="draw it on an edge from a committed location")
+    return drawn
 
 
 def is_binary(edge: Edge) -> bool:

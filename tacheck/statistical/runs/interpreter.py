@@ -26,7 +26,7 @@ from tacheck.statistical.runs.kernel import hooks
 from tacheck.statistical.runs.kernel.chance import draw, exponential, pick, uniform
 from tacheck.statistical.runs.kernel.flow import BLOCKED, INTERRUPTED, pass_time, set_rates
 from tacheck.statistical.runs.kernel.monitor import arrive, begin, count_work
-from tacheck.statistical.runs.kernel.run import Run, add_code, keep_clocks
+from tacheck.statistical.runs.kernel.run import INVALID, Run, add_code, keep_clocks
 from tacheck.statistical.runs.subject import Subject, Taken
 from tacheck.statistical.runs.timing import Flow, Hook, Slope, channels_of
 
@@ -155,12 +155,22 @@ class Interpreter:
     def start(self, key: int, number: int) -> None:
         begin(self.run, key, number)
         self._cells[: self.run.width], self.error = self._subject.initial, None
+        for process, variable, value in self._subject.drawn:
+            self._evaluator.addresses = process.addresses if process else {}
+            try:
+                cells = self._evaluator.converted(value, variable.type, value.span, variable.name)
+            except RunError as error:
+                self.error, self.run.fault = error, INVALID
+                return
+            slot = self._evaluator.place(c.Read(value.span, variable.type, variable))[1]
+            self._cells[slot : slot + len(cells)] = cells
 
     def take_over(self, other: Run, cells: Sequence[Any]) -> None:
         """Go on with a run of the machine code, between two rounds."""
         run, look = self.run, self.run.look
         _copy_numbers(other, run)
-        run.look, run.is_recording, run.moments.count, self._cells[: run.width] = look, False, 0, cells
+        run.look, run.is_recording, run.fault, run.moments.count = look, False, 0, 0
+        self._cells[: run.width] = cells
         for index in range(run.item_count + 1):
             _copy_numbers(other.items[index], run.items[index])
         for index in range(other.moments.count):
@@ -168,6 +178,8 @@ class Interpreter:
 
     def play(self, rounds: int = 1 << 62, steps: int = 1 << 62) -> bool:
         run = self.run
+        if run.fault:
+            return False
         try:
             while not run.is_over and run.rounds < rounds and run.steps < steps:
                 self._round()

@@ -19,8 +19,9 @@ from tacheck.native.jit.memory import HALTED, Arena, Array, Struct, bits_of, sig
 from tacheck.native.jit.tiers import Kernel, Tiered
 from tacheck.native.kernel import hooks as integer_hooks
 from tacheck.statistical.runs.codegen import RealModule, give_double
-from tacheck.statistical.runs.experiment import is_binary
+from tacheck.statistical.runs.experiment import Drawn, is_binary
 from tacheck.statistical.runs.kernel import chance, hooks, race
+from tacheck.statistical.runs.kernel.run import Code
 from tacheck.statistical.runs.subject import Subject, Taken
 from tacheck.statistical.runs.timing import Timing, channels_of, is_steady
 from tacheck.verify.engines.frames import release_with
@@ -45,12 +46,20 @@ def _kernel() -> Kernel:
 class _Program:
     """Compiled once for all the queries of a model."""
 
-    def __init__(self, network: Network, timing: Timing, updates: Mapping[str, Sequence[c.Expr]]):
+    def __init__(
+        self, network: Network, timing: Timing, updates: Mapping[str, Sequence[c.Expr]], drawn: Sequence[Drawn]
+    ):
         self._arena, self._module, self._timing = Arena(), RealModule(network), timing
         self._links: list[tuple[Struct, str, str]] = []
         self.locations = {own: self._locations(own, members) for own, members in network.templates.items()}
         self.members = self._module.member_numbers
         self.updates = {name: effects_code(entry(self._module, ()), own) for name, own in updates.items()}
+        self.draws = self._arena.structs(Code, len(drawn))
+        for index, (process, variable, value) in enumerate(drawn):
+            code = entry(self._module, network.templates[process.template] if process else ())
+            code.fill(code.pointer(c.Read(value.span, variable.type, variable)), variable.type, value)
+            self.draws[index].member = self.members[process.slot] if process else 0
+            self._links.append((self.draws[index], "entry", self._module.define(code.text())))
         self.code = _compiled(self._module.text())
         self._linked = 0
 
@@ -113,8 +122,10 @@ def _edge_row(edge: Edge, number: int) -> tuple[int, ...]:
 
 
 @lru_cache(4)
-def _program(network: Network, timing: Timing, updates: tuple[tuple[str, tuple[c.Expr, ...]], ...]) -> _Program:
-    return _Program(network, timing, dict(updates))
+def _program(
+    network: Network, timing: Timing, updates: tuple[tuple[str, tuple[c.Expr, ...]], ...], drawn: tuple[Drawn, ...]
+) -> _Program:
+    return _Program(network, timing, dict(updates), drawn)
 
 
 class Compiled:
@@ -124,7 +135,7 @@ class Compiled:
         self.subject, module = subject, RealModule(subject.network)
         with _loading:
             self.kernel = _kernel()
-            self.program = _program(subject.network, subject.timing, tuple(subject.hooks.items()))
+            self.program = _program(subject.network, subject.timing, tuple(subject.hooks.items()), subject.drawn)
         code, bits = entry(module, ()), "0"
         for report in subject.look.reports:
             code.value(report)
@@ -157,6 +168,8 @@ class NativePlayer:
             race.Runner,
             run=self.run,
             initial=arena.numbers(bits_of(cell) if isinstance(cell, float) else cell for cell in subject.initial),
+            draws=program.draws,
+            draw_count=len(subject.drawn),
             processes=processes,
             process_count=len(network.processes),
             has_rates=subject.timing.has_rates,

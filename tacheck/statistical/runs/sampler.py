@@ -162,7 +162,9 @@ class Sampler:
             error = self._zeno(trace, now)
         elif has_failed and not error:
             if player is not self._interpreter:
-                self._interpreter.take_over(player.run, player.cells())
+                self._interpreter.start(self._subject.key(seed), run)
+                if not self._interpreter.error:
+                    self._interpreter.take_over(player.run, player.cells())
             self._interpreter.play(rounds + 1)
             error, cells = self._interpreter.error, self._interpreter.cells()
         if not error and (has_failed or self._failed == (seed, run)):

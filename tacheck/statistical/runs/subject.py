@@ -31,7 +31,8 @@ class Player(Protocol):
 
     run: k.Run
 
-    def start(self, key: int, number: int) -> None: ...
+    def start(self, key: int, number: int) -> None:
+        """If an initial value cannot be drawn, it is `play` that fails."""
 
     def play(self, rounds: int = 1 << 62, steps: int = 1 << 62) -> bool:
         """Until the run is over, or has had that many rounds or steps in all. False if it fails."""
@@ -45,7 +46,7 @@ class Player(Protocol):
 class Subject:
     def __init__(self, experiment: Experiment, index: int):
         self.network, self.trial, self.hooks = experiment.network, experiment.trials[index], experiment.hooks
-        self._index, self.timing = index, _timing(self.network)
+        self.drawn, self._index, self.timing = experiment.drawn, index, _timing(self.network)
         self.look = self.timing.look(self.trial)
         self.initial = [float(slot.initial) if is_real(slot.type) else slot.initial for slot in self.network.slots]
         self.clocks = [number for number, slot in enumerate(self.network.slots) if slot.type == REAL_CLOCK]

@@ -16,7 +16,7 @@ from tacheck.base.record import Record
 from tacheck.language.typecheck.reals import real
 from tacheck.model import code as c
 from tacheck.model.network import Edge, Location, Network
-from tacheck.model.reals import COMPARISONS, DISTRIBUTIONS, Operation
+from tacheck.model.reals import COMPARISONS, Operation, draws
 from tacheck.model.types import BOOL, REAL, REAL_CLOCK, WIDE, is_real, size
 from tacheck.statistical.runs.experiment import Trial, is_binary
 from tacheck.statistical.runs.kernel.hooks import ABOVE, BELOW, EQUAL, EXCESS, LARGER, SMALLER
@@ -80,10 +80,6 @@ def _has_rate(e: c.Expr | None) -> bool:
     return any(isinstance(node, c.Rate) for node in c.walk(e))
 
 
-def _draws(e: c.Expr) -> bool:
-    return any(isinstance(node, Operation) and node.name in DISTRIBUTIONS for node in c.walk(e))
-
-
 def channels_of(edge: Edge) -> range:
     """Those that an edge can be on, in any process."""
     roots = c.roots(edge.channel) if edge.channel else []
@@ -96,7 +92,7 @@ def _is_fixed(e: c.Expr | None) -> bool:
     """Whether it has one value in each process, whatever the state."""
     nodes = list(c.walk(e))
     reads = any(isinstance(n, c.Read) and n.variable.space in (c.Space.STATE, c.Space.CLOCK) for n in nodes)
-    return not (reads or any(isinstance(n, c.At | c.Foreign) for n in nodes) or (e and _draws(e)))
+    return not (reads or any(isinstance(n, c.At | c.Foreign) for n in nodes) or draws(e))
 
 
 def is_steady(location: Location, outputs: Sequence[Edge]) -> bool:
@@ -234,7 +230,7 @@ class Timing:
         true = c.Literal(e.span, BOOL, 1)
         if isinstance(e, c.Rate):
             is_curved = self.moves(e.value)
-            if is_curved and _draws(e.value):
+            if is_curved and draws(e.value):
                 raise UnsupportedError("a rate that reads clocks cannot also be random", e.span, hint=_DRAW_ONCE)
             return Flow(e.span, BOOL, e.clock, e.value, is_curved)
         if isinstance(e, c.Logical):
@@ -260,7 +256,7 @@ class Timing:
 
     def look(self, trial: Trial) -> Look:
         for e in (*trial.predicates, *trial.values, *filter(None, [trial.clock])):
-            if self.moves(e) and _draws(e):
+            if self.moves(e) and draws(e):
                 raise UnsupportedError("a query that reads clocks cannot also be random", e.span, hint=_DRAW_ONCE)
         zero, predicates = real(trial.span, 0.0), {1 << bit: e for bit, e in enumerate(trial.predicates)}
         if trial.clock:

@@ -8,7 +8,7 @@ from tacheck.statistical.runs.kernel.chance import exponential, pick, uniform
 from tacheck.statistical.runs.kernel.flow import BLOCKED, INTERRUPTED, pass_time, set_rates
 from tacheck.statistical.runs.kernel.hooks import CLOSE
 from tacheck.statistical.runs.kernel.monitor import arrive, begin, count_work
-from tacheck.statistical.runs.kernel.run import INVALID, Run, add_code, evaluate, fail, keep_clocks
+from tacheck.statistical.runs.kernel.run import INVALID, Code, Run, add_code, evaluate, fail, keep_clocks
 
 NORMAL, URGENT, COMMITTED, BRANCHPOINT = 0, 1, 2, 3
 INTERNAL, BROADCAST, BINARY = 0, 1, 2
@@ -69,6 +69,8 @@ class Runner(Struct):
 
     run: Run
     initial: Array[int]
+    draws: Array[Code]  # each gives a variable its random initial value
+    draw_count: int
     processes: Array[Process]
     process_count: int
     has_rates: bool
@@ -456,11 +458,15 @@ def start(runner: Runner, key: int, number: int) -> None:
     for index in range(runner.process_count):
         process = runner.processes[index]
         _put(run, process, run.cells[process.slot])
+    for index in range(runner.draw_count):
+        evaluate(run, runner.draws[index].entry, runner.draws[index].member, 0)
 
 
 def play(runner: Runner, rounds: int, steps: int) -> None:
     """Go on until the run is over, or has had that many rounds or steps in all."""
     run = runner.run
+    if run.fault:  # it could not start
+        raise Halt
     while not run.is_over and run.rounds < rounds and run.steps < steps:  # each round looks at the signal
         _round(runner)
         run.rounds += 1
@@ -475,10 +481,10 @@ def sample(runner: Runner, job: Job, rounds: int) -> bool:
             runner.end = runner.number + job.chunk
         if runner.number >= job.end:
             return False
-        if not runner.is_under_way:
-            start(runner, job.key, runner.number)
-        before = run.rounds
+        before = run.rounds if runner.is_under_way else 0
         try:
+            if not runner.is_under_way:
+                start(runner, job.key, runner.number)
             play(runner, before + rounds, 1 << 62)
         except Halt:
             job.end = min(job.end, runner.number)
