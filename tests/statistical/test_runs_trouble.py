@@ -105,6 +105,12 @@ def test_zeno_behaviour_is_not_hidden_by_rounding():
     assert "Zeno behaviour at time 3:" in error.message and error.line == 2
 
 
+@pytest.mark.parametrize("query", ["Pr[<=10](<> h < -1)", "E[<=10](min: h)", "Pr ([][0,10] h > -1)"])
+def test_no_answer_rests_on_a_ball_that_falls_through_the_floor(query):
+    error = failure(ball(0.8), query)
+    assert "lies past Zeno behaviour" in error.message and error.trace.steps[-1].time >= 9 - 1e-6
+
+
 def test_zeno_behaviour_comes_with_the_end_of_its_run(cli, tmp_path):
     (tmp_path / "zeno.xta").write_text(model("x <= 2", "b { }"))
     outcome = cli("check", "zeno.xta", "-q", NEVER, "--json")

@@ -16,7 +16,7 @@ from tacheck.statistical.runs.experiment import Experiment
 from tacheck.statistical.runs.interpreter import Interpreter
 from tacheck.statistical.runs.kernel.monitor import MOST_IDLE_SPELLS, SPELL
 from tacheck.statistical.runs.kernel.race import Job
-from tacheck.statistical.runs.kernel.run import ENDLESS, RUNAWAY, ZENO
+from tacheck.statistical.runs.kernel.run import ENDLESS, PAST_ZENO, RUNAWAY, ZENO
 from tacheck.statistical.runs.native import Compiled, NativePlayer
 from tacheck.statistical.runs.subject import Player, Subject
 from tacheck.statistical.runs.traces import Tracer
@@ -24,6 +24,7 @@ from tacheck.statistical.runs.traces import Tracer
 _ALONE = 5_000  # rounds that are not worth starting a thread for
 _MOST_STEPS, _MOST_CELLS = 10_000, 2_000_000  # of a trace
 _STEPS_OF_A_LOOP = 20
+_HURRIED = "a guard on an urgent channel came true again and again in no time"
 
 
 class Batch(NamedTuple):
@@ -74,8 +75,8 @@ class Sampler:
             edge = next(edge for edge in process.template.edges if edge.receives)
             remarks.append(Remark(message, edge.span, hint="UPPAAL requires that only one is enabled"))
         if any(player.run.lapsed_guard for player in self._natives):
-            message = "in some runs a guard on an urgent channel came true again and again in no time (Zeno behaviour)"
-            hint = "it was skipped for a moment, so what it guards against may have happened"
+            message = f"in some runs {_HURRIED} (Zeno behaviour)"
+            hint = "it was skipped for a moment; that has changed no run's outcome, but a trajectory shows it"
             remarks.append(Remark(message, self._subject.trial.span, hint=hint))
         return (*remarks, *network.overflows.news())
 
@@ -158,8 +159,8 @@ class Sampler:
         most = _STEPS_OF_A_LOOP if loops else min(_MOST_STEPS, _MOST_CELLS // len(cells) + 1)
         skipped, tracer = max(steps - most, 0), Tracer(self._subject.network)
         trace = tracer.trace(self._started(seed, run), skipped, rounds)
-        if fault == ZENO:
-            error = self._zeno(trace, now)
+        if fault in (ZENO, PAST_ZENO):
+            error = self._zeno(trace, now, fault)
         elif has_failed and not error:
             if player is not self._interpreter:
                 self._interpreter.start(self._subject.key(seed), run)
@@ -178,11 +179,15 @@ class Sampler:
                 error.message += f" (the trace has the last {most:,} of the run's {steps:,} transitions)"
         return trace, error
 
-    def _zeno(self, trace: Trace, now: float) -> RunError:
+    def _zeno(self, trace: Trace, now: float, fault: int) -> RunError:
         move = next(step.moves[0] for step in reversed(trace.steps) if step.moves)
         process = next(process for process in self._subject.network.processes if process.name == move.process)
         message = f"Zeno behaviour at time {now:.6g}: {SPELL:,} steps in a row let hardly any time pass"
-        return RunError(message, process.template.edges[move._edge].span)
+        hint = None
+        if fault == PAST_ZENO:
+            message = f"the outcome at time {now:.6g} lies past Zeno behaviour: {_HURRIED}"
+            hint = "add an edge that brings it to rest"
+        return RunError(message, process.template.edges[move._edge].span, hint=hint)
 
     def _aimless(self, player: Player) -> RunError:
         """For a run that would never end."""

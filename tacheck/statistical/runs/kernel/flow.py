@@ -254,7 +254,8 @@ def _has_odes(run: Run) -> bool:
 def _lapses(run: Run) -> bool:
     """Whether to take no notice of the guards for a moment, because they hold again and again at once.
 
-    So a ball whose bounces have died down gets past `height == 0`, as it does in UPPAAL.
+    So a ball whose bounces have died down gets past `height == 0`, as it does in UPPAAL. The run fails if that
+    changes its outcome.
     """
     if run.hurries < _MOST_HURRIES or run.lapses == _MOST_LAPSES:
         return False

@@ -16,6 +16,7 @@ from tacheck.statistical.runs.kernel.run import (
     LEAST,
     MITL,
     NEAR,
+    PAST_ZENO,
     RUNAWAY,
     STEPS,
     TIME,
@@ -131,6 +132,7 @@ def observe(run: Run) -> None:
         item.peak = max(item.peak, abs(item.value))
         if run.is_recording:
             _record(run, index)
+    before = run.value
     if run.aim == UNTIL:
         if run.truths & 2:
             run.value = float(not run.is_always)
@@ -140,6 +142,10 @@ def observe(run: Run) -> None:
         run.value = min(run.value, run.items[0].value)
     elif run.aim == GREATEST:
         run.value = max(run.value, run.items[0].value)
+    if run.lapses:  # the model does not say what comes after a skipped guard, so no outcome may rest on that
+        has_turned = run.aim == MITL and run.truths != run.moments[run.moments.count - 1].truths
+        if has_turned or run.value != before:
+            fail(run, PAST_ZENO)
 
 
 def arrive(run: Run) -> None:

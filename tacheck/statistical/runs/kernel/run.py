@@ -4,7 +4,7 @@ from tacheck.native.jit.memory import HALTED, Array, Buffer, Halt, Struct, call
 from tacheck.native.signal import Signal
 
 # Why a run has failed. A run that was only stopped has no fault.
-INVALID, ZENO, ENDLESS, RUNAWAY = 1, 2, 3, 4
+INVALID, ZENO, ENDLESS, RUNAWAY, PAST_ZENO = 1, 2, 3, 4, 5
 # What a bound is on, and what is asked of a run
 TIME, CLOCK, STEPS = 0, 1, 2
 NOTHING, UNTIL, MITL, LEAST, GREATEST = 0, 1, 2, 3, 4
@@ -153,7 +153,7 @@ class Run(Struct):
     approach: int
     alarmed_at: float  # when a watched guard last changed
     hurries: int  # how often in a row that was at once
-    lapses: int
+    lapses: int  # how often the guards were skipped for that
     lapsed_guard: bool  # in any run so far
 
     # What the conditions that have just been evaluated say of time
