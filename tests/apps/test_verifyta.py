@@ -191,10 +191,19 @@ def test_a_run_proves_the_verdict_even_if_it_may_not_be_the_fastest(verifyta):
     assert re.search(r"\[warning\] .*fastest", outcome.out)
 
 
-@pytest.mark.parametrize("flags", ["-M", "-x f", "-F 1", "-O csv", "-G f", "-t 3", "--good-runs 1", "-a 2"])
+@pytest.mark.parametrize("flags", ["-M", "-c 1", "-F 1", "-O csv", "-G f", "-t 3", "--no-such 1", "-a 2"])
 def test_flags_that_cannot_be_honoured_are_refused(verifyta, flags):
     outcome = verifyta(HANDSHAKE, "E<> P.c", *flags.split())
     assert (outcome.code, outcome.out) == (2, "") and flags.split()[0] in outcome.err.splitlines()[-1]
+
+
+def test_flags_that_change_no_answer_are_taken(verifyta, cli, tmp_path):
+    flags = "--truncation-error 0.01 --truncation-time-error=0.01 --learning-method -1 --good-runs 9 --test-alpha 0.0"
+    assert verifyta(HANDSHAKE, "E<> P.c", "-q", *flags.split(), "-x", "saved.xml") == verifyta(
+        HANDSHAKE, "E<> P.c", "-q"
+    )
+    assert claims(cli("verifyta", "saved.xml")) == ["is satisfied"]
+    assert [cli("verifyta", *own.split()).code for own in ("--key K --lease 1", "--stdc-version", "-q")] == [0, 0, 2]
 
 
 def test_errors_go_to_stderr_and_warnings_do_not(verifyta):
@@ -227,7 +236,7 @@ def test_statistical_queries_have_uppaals_lines(verifyta):
         "E[#<=1; 400](max: t)",
         "simulate [<=1; 2] {t, n, t}",
     ]
-    outcome = verifyta(LEAK, "\n".join(queries), "-q", "-t0", "-w", "0.5")
+    outcome = verifyta(LEAK, "\n".join(queries), "-q", "-t0", "-w", "0.5", "-r0")
     sure, test, comparison, mean, runs = (block.strip().splitlines()[1:] for block in outcome.out.split("\n\n"))
     assert (outcome.code, outcome.err) == (0, "")
     assert sure == [" -- Formula is satisfied.", "(72/72 runs) Pr([] ...) in [0.950056,1] (95% CI)"]  # as UPPAAL saved
@@ -238,6 +247,35 @@ def test_statistical_queries_have_uppaals_lines(verifyta):
     assert sum(map(int, bars)) == 400
     ramp, flat = ([f"[{run}]: (0,0) (1,{end})" for run in (0, 1)] for end in "10")
     assert runs[1:] == ["t:", *ramp, "n:", *flat, "t:", *ramp]
+
+
+def test_each_call_has_a_fresh_seed_and_prints_it(verifyta):
+    queries = "simulate [#<=1] { t }\nE<> P.c\nE[#<=1; 9](max: t)"
+    model = "clock t; process P() { state a { t <= 1 }, c; init a; trans a -> c { }; } system P;"
+    first, second = (verifyta(model, queries).out for _ in range(2))
+    seed = re.search(r"Seed is (\d+)", first)[1]
+    assert first.partition("Verifying")[2] != second.partition("Verifying")[2]
+    assert verifyta(model, queries, "-r", seed).out == first and first.index("[0]:") < first.index("E(max)")
+
+
+HEADINGS = {
+    "2*x": "2 * x", "(x)+(n*2)": "x + n * 2", "(n+1)*(2-n)": "(n + 1) * (2 - n)", "(n-1)-(n-2)": "n - 1 - (n - 2)",
+    "not(P(1).a)and P( 0 ).a": "!P[1].a && P[0].a", "n>0 imply true": "!(n > 0) || true", "n?1.50:2.0": "n ? 1.5 : 2",
+    "fmax(x,-(-n))": "fmax(x, -(-n))", "v[ n+0 ]/* first */+1": "v[n + 0] + 1",
+    "1+(sum (i : id_t) v[i])": "1 + (sum(i:id_t) v[i])",
+}  # fmt: skip
+
+
+def test_a_trajectory_is_headed_as_uppaal_prints_its_expression(verifyta):
+    model = "typedef int[0,1] id_t; clock x; int n, v[2]; process P(id_t i) { state a; init a; } system P;"
+    out = verifyta(model, f"simulate [<=1] {{ {','.join(HEADINGS)} }}", "-q").out
+    assert re.findall(r"(.*):\n\[0\]", out) == list(HEADINGS.values())
+
+
+@pytest.mark.parametrize(("item", "runs", "bars"), [("t", 1600, 10), ("t", 5, 1), ("fint(3 * t)", 1600, 3)])
+def test_a_histogram_has_a_quarter_of_the_root_of_its_values_for_bars(verifyta, item, runs, bars):
+    heights = verifyta(LEAK, f"E[#<=1; {runs}](max: {item})", "-r0").out.rpartition(":")[2].split()
+    assert (len(heights), sum(map(int, heights))) == (bars, runs)
 
 
 def test_statistical_flags_and_failures(verifyta):

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+import random
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,6 +25,7 @@ from tacheck.apps.verifyta.stays import stays_of
 from tacheck.apps.verifyta.traces import text_trace, xml_trace, xtr_trace
 from tacheck.base.errors import Error, Errors, InvalidError, Located, Remark, Span
 from tacheck.language.loading import Loaded, load_file, read_formulas
+from tacheck.language.syntax.queries import is_statistical
 from tacheck.render.outputs import check_output, write_output
 from tacheck.render.text import plain
 from tacheck.tools.batch import Verifier
@@ -43,18 +46,25 @@ _STATISTICAL = {
     "-w --histogram-bar-width": click.FloatRange(0, 1e300),
     "--histogram-bar-count": click.IntRange(0),
 }
-# These choose how UPPAAL searches, or approximates, or is licensed. An "=" marks one that takes a value.
+# These choose how UPPAAL searches, approximates or integrates, and then how it solves games and learns.
+# An "=" marks one that takes a value.
 _IGNORED = (
     "-o --search-order=", "-S --statespace-consumption=", "-n --extrapolation=", "-H --hashtable-size=",
     "--state-representation=", "--discrete-representation=", "--exploration=", "--rand-heur=", "--rdepth=",
-    "--rtimeout=", "-R --resolution=", "-k --key=", "-l --lease=", "-b", "-d", "-C", "-A", "-Z",
-    "-T --reuse-statespace", "-s --silence-progress", "-D --discretization=",
+    "--rtimeout=", "--random-semantics=", "-b", "-d", "-C", "-A", "-Z", "-T --reuse-statespace",
+    "-s --silence-progress", "-R --resolution=", "-D --discretization=", "--truncation-error=",
+    "--truncation-time-error=",
+    "--backwards-order=", "--priority-order=", "--strategy-store=", "--generate-strategy=", "--learning-method=",
+    "--good-runs=", "--total-runs=", "--runs-pr-state=", "--eval-runs=", "--max-iterations=", "--max-imitation=",
+    "--reset-no-better=", "--max-reset-learning=", "--filter=", "--random-search-limit=",
+    "--deterministic-search-limit=", "--qlearning-alpha=", "--split-upper-t=", "--split-lower-t=", "--split-ks=",
+    "--split-filter-rate=", "--split-filter-val=", "--discount=", "--indifference-smoothing=", "--indifference-scale=",
 )  # fmt: skip
+_LICENCE = ("-k --key=", "-l --lease=", "--lease-request", "--lease-install")  # ignored too, and need no model
 _REFUSED = {
     "-M --modest": "it changes the meaning of updates",
     "-c --parametric-comp=": "it changes the meaning of comparisons",
     "--test-alpha=": "use `tacheck check --expected`",
-    "-x --save-document=": "use `tacheck export`",
     "-F --sampling-time=": "it asks for files of samples",
     "-L --probability-log=": "it asks for a log of samples",
     "-V --smc-coverage": "it asks for the coverage of random runs",
@@ -66,6 +76,7 @@ class _Settings(NamedTuple):
     """Traces go to files if there is a prefix for their names, and else to stderr."""
 
     options: Options
+    seed_of_searches: int  # 0 unless one is given, so that a query gives the same trace each time
     bars: Bars
     xtr_prefix: str | None
     xml_prefix: str | None
@@ -82,10 +93,15 @@ def _hidden(names: str, callback: Callable[..., None] | None = None) -> Callable
 
 def _refusal(why: str) -> Callable[..., None]:
     def refuse(_: click.Context, option: click.Parameter, value: object) -> None:
-        if value not in (None, False, "0"):
+        if value not in (None, False, "0", "0.0"):
             raise click.UsageError(f"[error] tacheck does not support {option.opts[0]}: {why}")
 
     return refuse
+
+
+def _note_licence(context: click.Context, _: click.Parameter, value: object) -> None:
+    if value:
+        context.meta["licence"] = True
 
 
 def _only_std(_: click.Context, __: click.Parameter, value: str | None) -> None:
@@ -98,6 +114,8 @@ def _uppaals_options(command: F) -> F:
         command = click.option(*names.split(), type=kind, metavar="N", help="For statistical queries.")(command)
     for names in _IGNORED:
         command = _hidden(names)(command)
+    for names in _LICENCE:
+        command = _hidden(names, _note_licence)(command)
     for names, why in _REFUSED.items():
         command = _hidden(names, _refusal(why))(command)
     return _hidden("-O --simulation-format=", _only_std)(command)
@@ -111,32 +129,47 @@ def _version(context: click.Context, _: click.Parameter, is_given: bool) -> None
         context.exit()
 
 
+def _stdc_version(context: click.Context, _: click.Parameter, is_given: bool) -> None:
+    if is_given:
+        from platform import libc_ver
+
+        _say([" ".join(libc_ver()).strip() or "unknown"])
+        context.exit()
+
+
 @click.command()
-@click.argument("model")
+@click.argument("model", required=False, metavar="MODEL")
 @click.argument("queries", required=False, metavar="[QUERY]")
 @click.option(
     "-v", "--version", is_flag=True, is_eager=True, expose_value=False, callback=_version, help="Show the version."
 )
+@click.option("--stdc-version", is_flag=True, is_eager=True, expose_value=False, callback=_stdc_version, hidden=True)
 @click.option("-t", "--diagnostic", type=click.IntRange(0, 2), metavar="0|1|2", help="Some, shortest or fastest trace.")
 @click.option("-f", "--prefix", metavar="P", help="Write the trace of query n to P-n.xtr and P-n, not to stderr.")
 @click.option("-X", "--save-trace", metavar="P", help="Write the trace of query n to Pn.xml, not to stderr.")
+@click.option("-x", "--save-document", metavar="FILE", help="Write the model as `tacheck export` does.")
 @click.option("-y", "-Y", "--post-symbolic", "--pre-symbolic", "symbolic", is_flag=True, help="Show clocks as bounds.")
 @click.option("-q", "--nosummary", is_flag=True, help="Leave out the header.")
 @click.option("-u", "--summary", is_flag=True, help="Show states, time and memory.")
 @click.option("-W", "no_warnings", is_flag=True, help="Leave out warnings.")
 @click.option("--query-index", type=click.IntRange(0), metavar="N", help="Only this query; the first is 0.")
-@click.option("-r", "--seed", type=int, default=0, metavar="N", help="For random runs.")
+@click.option("-r", "--seed", type=int, metavar="N", help="For random runs. By default, a fresh one.")
 @_uppaals_options
 @click.option("--timeout", type=_POSITIVE, metavar="SECONDS", help="For each query. Not in UPPAAL, nor are the next.")
 @click.option("--max-states", type=click.IntRange(1), metavar="N", help="For each query.")
 @click.option("--max-memory", metavar="SIZE", help="For each query, as in 500M or 2G.")
 @click.option("--allow-libraries", is_flag=True, help="Let the model's `import` load native code.")
-def verifyta(model: str, queries: str | None, **flags: Any) -> Status:
+def verifyta(model: str | None, queries: str | None, **flags: Any) -> Status:
     """Stand in for UPPAAL's verifyta, in scripts that call it.
 
     Also installed as tacheck-verifyta. Flags that only tune UPPAAL's search, such as -o, -S and -C, are accepted and
     ignored. The exit status is 0 if every query got an answer, true or false, that is proven or statistical.
     """
+    if model is None:
+        if not click.get_current_context().meta.get("licence"):
+            raise click.UsageError("Missing argument 'MODEL'.")
+        _say(["tacheck needs no licence."])
+        return Status.SATISFIED
     places = Places(model)
     try:
         # PyUPPAAL switches this off by making it empty.
@@ -150,6 +183,10 @@ def verifyta(model: str, queries: str | None, **flags: Any) -> Status:
         inputs = [*loaded.inputs, *map(Path, filter(None, [queries]))]
         session = _Session(loaded, settings, inputs, places)
         session.check_outputs(asked)
+        if flags["save_document"]:
+            from tacheck.render.export.files import save_as_source  # lxml is slow to import
+
+            session.warnings += save_as_source(loaded, Path(flags["save_document"]))
         _say([] if flags["nosummary"] else lines.header_lines(settings.options))
         status = session.verify(asked)
         # Not on stderr, where clients take any text for a failure, and last, since some count the lines.
@@ -170,14 +207,15 @@ def _say(texts: Iterable[str], *, to_stderr: bool = False) -> None:
 def _settings(flags: dict[str, Any]) -> _Settings:
     options = Options(
         trace=_TRACES[flags["diagnostic"]],
-        seed=flags["seed"],
+        seed=random.randrange(2**31) if flags["seed"] is None else flags["seed"],
         timeout=flags["timeout"],
         max_states=flags["max_states"],
         max_memory=None if flags["max_memory"] is None else parse_size(flags["max_memory"]),
         **{name: flags[name] for name in ("alpha", "beta", "epsilon", "lower_delta", "upper_delta", "u0", "u1")},
     )
     bars = Bars(flags["histogram_bar_width"] or 0, flags["histogram_bar_count"] or 0)
-    return _Settings(options, bars, flags["prefix"], flags["save_trace"], flags["symbolic"], flags["summary"])
+    prefixes = flags["prefix"], flags["save_trace"]
+    return _Settings(options, flags["seed"] or 0, bars, *prefixes, flags["symbolic"], flags["summary"])
 
 
 def _chosen(loaded: Loaded, queries: str | None, index: int | None) -> dict[int, Span]:
@@ -225,7 +263,7 @@ class _Session:
                 _say([lines.trouble_line(result, place, self._places)], to_stderr=True)
                 statuses.append(worst([status_of(result), Status.UNKNOWN]))
             elif result._sample:
-                _say(sample_lines(result, self._settings.bars))
+                _say(sample_lines(result, self._settings.bars, self._loaded.system.scope.symbols))
             elif not result.values:
                 self._give_trace(result, number)
             if self._settings.has_summary:
@@ -233,12 +271,21 @@ class _Session:
         return worst(statuses)
 
     def _in_order(self, formulas: Sequence[Span]) -> Iterator[Result]:
-        known: dict[int, Result] = {}
-        answers = Verifier(self._loaded).answer_all(formulas, self._settings.options)
-        for wanted in range(len(formulas)):
-            while wanted not in known:
-                known.update([next(answers)])
-            yield known.pop(wanted)
+        verifier, options = Verifier(self._loaded), self._settings.options
+
+        def in_order(own: Sequence[Span], options: Options) -> Iterator[Result]:
+            known: dict[int, Result] = {}
+            answers = verifier.answer_all(own, options)
+            for wanted in range(len(own)):
+                while wanted not in known:
+                    known.update([next(answers)])
+                yield known.pop(wanted)
+
+        sampled = in_order(list(filter(is_statistical, formulas)), options)
+        searched = in_order(
+            list(filterfalse(is_statistical, formulas)), replace(options, seed=self._settings.seed_of_searches)
+        )
+        return (next(sampled if is_statistical(formula) else searched) for formula in formulas)
 
     def _with_proven_verdict(self, result: Result, formula: Span) -> Result:
         """The doubt may be only whether the trace is the best one. Then asking for any trace proves the verdict."""

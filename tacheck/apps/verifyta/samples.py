@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
+from tacheck.apps.verifyta.expressions import as_uppaal_prints
 from tacheck.statistical.wording import percent
 from tacheck.verify.result import Result, Trajectory, Verdict
 
@@ -21,7 +22,8 @@ class Bars(NamedTuple):
     number: int
 
 
-def sample_lines(result: Result, bars: Bars) -> Iterator[str]:
+def sample_lines(result: Result, bars: Bars, families: Container[str]) -> Iterator[str]:
+    """`families` are the names on the system line."""
     sample, estimate, holds = result._sample, result.estimate, result.verdict is Verdict.SATISFIED
     assert sample
     if sample.kind in ("test", "comparison"):
@@ -37,28 +39,28 @@ def sample_lines(result: Result, bars: Bars) -> Iterator[str]:
         runs, interval = f"{round(estimate.value * sample.runs)}/{sample.runs}", f"[{estimate.low:g},{estimate.high:g}]"
         yield f"({runs} runs) Pr({operator} ...) in {interval} ({percent(estimate.confidence)} CI)"
     if result.trajectories:
-        yield from _trajectories(result.trajectories)
+        yield from _trajectories(result.trajectories, families)
     elif sample.values:
         yield _histogram(sample.values, bars)
 
 
 def _histogram(values: Sequence[float], bars: Bars) -> str:
+    """By default n values have √n/4 bars, as UPPAAL's manual says. Whole values get a whole width."""
     low, high = min(values), max(values)
+    number = min(bars.number or max(math.isqrt(len(values)) // 4, 1), _MOST_BARS) if high > low else 1
+    width = (high - low) / number or 1
     if bars.width > 0 or (not bars.number and all(value.is_integer() for value in values)):
-        width = max(bars.width if bars.width > 0 else (high - low) // 100 + 1, (high - low) / _MOST_BARS)
+        width = max(bars.width if bars.width > 0 else math.ceil(width), (high - low) / _MOST_BARS)
         number = int((high - low) / width) + 1
-    else:
-        number = min(bars.number or math.isqrt(len(values)), _MOST_BARS) if high > low else 1
-        width = (high - low) / number or 1
     counts = Counter(min(int((value - low) / width), number - 1) for value in values)
     heights = " ".join(str(counts[bar]) for bar in range(number))
     return f"Values in [{low:g},{high:g}] mean={sum(values) / len(values):g} steps={width:g}: {heights}"
 
 
-def _trajectories(trajectories: Sequence[Trajectory]) -> Iterator[str]:
+def _trajectories(trajectories: Sequence[Trajectory], families: Container[str]) -> Iterator[str]:
     """They come run by run, and are printed expression by expression."""
     width = sum(own.run == trajectories[0].run for own in trajectories)
     for item in range(width):
-        yield f"{trajectories[item].expression}:"
+        yield f"{as_uppaal_prints(trajectories[item].expression, families)}:"
         for number, own in enumerate(trajectories[item::width]):
             yield f"[{number}]: " + " ".join(f"({time:.15g},{value + 0.0:.15g})" for time, value in own.points)
