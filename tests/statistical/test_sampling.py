@@ -240,17 +240,18 @@ def test_only_the_runs_that_reach_the_goal_are_kept(dawdlers):
 @pytest.mark.parametrize(
     ("query", "instead"),
     [
-        ("A[] now >= 0 /* ] */ && crossing < 5", "Pr[<=100]([] now >= 0 && crossing < 5)"),
-        ("E<> Party.across", "Pr[<=100](<> Party.across)"),
-        ("sup: crossing", "E[<=100](max: crossing)"),
+        ("A[] now >= 0 /* ] */ && crossing < 5", "Pr[<=T]([] now >= 0 && crossing < 5)"),
+        ("E<> Party.across", "Pr[<=T](<> Party.across)"),
+        ("sup: crossing", "E[<=T](max: crossing)"),
         ("A[] not deadlock", None),
     ],
 )
 def test_a_search_that_is_cut_short_suggests_sampling(dawdlers, query, instead):
     result = dawdlers.check(query, max_states=3)
     assert result.verdict is Verdict.UNKNOWN
-    assert [each.message.partition("rate: ")[2] for each in result.explanations] == [instead] * bool(instead)
-    assert not instead or dawdlers.check(instead).estimate.value >= 1
+    suggested = [re.search("rate: (.*), with T", each.message)[1] for each in result.explanations]
+    assert suggested == [instead] * bool(instead)
+    assert not instead or dawdlers.check(instead.replace("<=T", "<=100")).estimate.value >= 1
 
 
 def test_a_model_that_only_random_runs_can_follow(cli):
