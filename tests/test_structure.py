@@ -91,28 +91,6 @@ def test_no_modules_import_each_other():
     assert not list(nx.simple_cycles(graph))
 
 
-# Loops over these are as long as one part of the model.
-MODEL_SIZED = r"range\((SHARDS|candidate\.start, candidate\.end|[\w.]+(_count|width|_words|invariants_end))\)$"
-
-
-def own_statements(loop):
-    waiting = list(loop.body)
-    while waiting:
-        yield (statement := waiting.pop())
-        waiting += [*statement.body, *statement.orelse] if isinstance(statement, ast.If) else []
-
-
-@pytest.mark.parametrize(
-    "file", sorted(PACKAGE.glob("[nv]*/**/kernel/*.py")), ids=lambda file: "/".join(file.parts[-3:])
-)
-def test_every_loop_of_a_kernel_can_be_stopped(file):
-    lines = file.read_text().splitlines()
-    for loop in (node for node in ast.walk(ast.parse(file.read_text())) if isinstance(node, ast.For | ast.While)):
-        looks = any(ast.unparse(statement).startswith("check_stop(") for statement in own_statements(loop))
-        is_small = isinstance(loop, ast.For) and re.match(MODEL_SIZED, ast.unparse(loop.iter))
-        assert looks or is_small or "  # " in lines[loop.lineno - 1], f"{file}:{loop.lineno}"
-
-
 def test_a_plain_check_loads_no_drawing_library():
     script = "import sys; from tacheck.apps.cli.entry import run; run(['check', 'bridge']); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()

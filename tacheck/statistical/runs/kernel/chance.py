@@ -10,7 +10,7 @@ from tacheck.statistical.runs.kernel.run import Run
 _WORD = (1 << 64) - 1
 _GOLDEN = 0x9E3779B97F4A7C15
 _UNIT = 2.0**-53
-# As network/reals.py lists them
+# As model/reals.py lists them
 UNIFORM, NORMAL, POISSON, ARCSINE, BETA, GAMMA, WEIBULL, TRIANGULAR = range(8)
 
 

@@ -40,7 +40,7 @@ def set_rates(run: Run) -> None:
     """A model's code fails if it finds that a clock has another rate already."""
     for clock in range(run.clock_count):
         run.reals[2 * run.width + run.clocks[clock]] = nan
-    for code in run.rates:  # one for each process at most
+    for code in run.rates:
         evaluate(run, code.entry, code.member, 0)
 
 
@@ -68,7 +68,7 @@ def _place_evenly(run: Run, elapsed: float) -> None:
 
 def _combined(run: Run, index: int, row: int, count: int) -> float:
     total = 0.0
-    for stage in range(count):  # at most STAGES
+    for stage in range(count):
         total += run.tableau[STAGES * row + stage] * run.stages[STAGES * index + stage]
     return total
 
@@ -91,7 +91,7 @@ def _place(run: Run, elapsed: float) -> float:
         _place_evenly(run, elapsed)
         return error
     try:
-        for stage in range(1, STAGES):  # so few
+        for stage in range(1, STAGES):
             share = run.tableau[STAGES * stage + STAGES - 1]
             _place_evenly(run, elapsed if share == 1.0 else run.elapsed + share * step)
             for index in range(run.ode_count):
@@ -135,7 +135,7 @@ def _bend(run: Run) -> float:
 
 def _locate(run: Run, low: float, high: float, signature: int, zeros: int) -> float:
     """Go to where the signature changes; or to just before, if an invariant does not hold there."""
-    for _ in range(100):  # or fewer
+    for _ in range(100):
         if high - low <= 4e-16 * (run.began + high):
             break
         middle = 0.5 * (low + high)
@@ -210,7 +210,7 @@ def _follow(run: Run, delay: float) -> int:
     _anchor(run, 0.0)
     look(run)
     alarm = run.alarm
-    for _ in range(_MOST_STOPS):  # and count_work looks at the signal
+    for _ in range(_MOST_STOPS):
         count_work(run)
         target = min(delay, run.elapsed + run.turns_at)
         if target == inf and (run.now > _NEVER or not _can_turn(run)):
@@ -259,7 +259,7 @@ def _lapses(run: Run) -> bool:
     """
     if run.hurries < _MOST_HURRIES or run.lapses == _MOST_LAPSES:
         return False
-    for code in run.watched:  # some of the state's guards and invariants
+    for code in run.watched:
         if code.process >= 0:
             return False
     run.watched.count, run.hurries, run.lapses, run.lapsed_guard = 0, 0, run.lapses + 1, True

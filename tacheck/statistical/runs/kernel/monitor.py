@@ -47,7 +47,7 @@ def begin(run: Run, key: int, number: int) -> None:
     run.work, run.idle_spells, run.highest, run.highest_before, run.now_before = 0, 0, -inf, -inf, 0.0
     run.points.count, run.moments.count, run.band, run.stride, run.gaps_before = 0, 0, 0.0, FIRST_STRIDE, 0
     run.approach, run.alarmed_at, run.hurries, run.lapses, run.steps_before = UNSEEN, 0.0, 0, 0, 0
-    for index in range(run.item_count + 1):  # as many as the query has
+    for index in range(run.item_count + 1):
         item = run.items[index]
         item.peak, item.last, item.before = 0.0, 0, 0
 
@@ -75,7 +75,7 @@ def look(run: Run) -> None:
     """Evaluate the query and what is watched. The state may be one that the run never gets to."""
     run.signature, run.zeros, run.gap_count, run.nearest, run.turns_at = 0, 0, 0, inf, inf
     run.alarm, run.blocker = 0, -1
-    for code in run.watched:  # some of the state's guards and invariants
+    for code in run.watched:
         run.first, run.last = 0.0, inf
         result = evaluate(run, code.entry, code.member, code.choice)
         run.signature = hashed(run.signature, result)

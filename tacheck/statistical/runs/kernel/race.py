@@ -341,7 +341,7 @@ def _broadcast(runner: Runner, sender: int, channel: int) -> None:
         location = runner.processes[index].location
         runner.picked[count] = index
         count += (location.lowest <= channel) & (channel <= location.highest) & (index != sender)
-    for position in range(count):  # one for each process at most
+    for position in range(count):
         index, runner.offers.count = runner.picked[position], 0
         _add_inputs(runner, index, channel)
         if runner.offers.count > 1:
@@ -376,7 +376,7 @@ def _follow(run: Run, process: Process, edge: Edge, choice: int) -> None:
 
 def _branch(runner: Runner, index: int) -> None:
     run, offers, process = runner.run, runner.offers, runner.processes[index]
-    while process.location.kind == BRANCHPOINT:  # count_work looks at the signal
+    while process.location.kind == BRANCHPOINT:
         count_work(run)
         total, offers.count = 0.0, 0
         for number in range(process.location.output_count):
@@ -397,7 +397,7 @@ def _branch(runner: Runner, index: int) -> None:
         if not offers.count:
             fail(run, INVALID)
         mark, chosen = uniform(run) * total, 0
-        while chosen < offers.count - 1 and offers[chosen].share <= mark:  # less work than weighing them was
+        while chosen < offers.count - 1 and offers[chosen].share <= mark:
             chosen += 1
         edge, choice = offers[chosen].edge, offers[chosen].choice
         if edge.kind == BROADCAST:
@@ -439,7 +439,7 @@ def _round(runner: Runner) -> None:
         keep_clocks(run)
     if runner.before_update:
         evaluate(run, runner.before_update, 0, 0)
-    for offer in runner.action:  # one for each process at most; a branch can add some
+    for offer in runner.action:  # which a branch can add to
         process = runner.processes[offer.process]
         _follow(run, process, offer.edge, offer.choice)
         if process.location.kind == BRANCHPOINT:
@@ -467,7 +467,7 @@ def play(runner: Runner, rounds: int, steps: int) -> None:
     run = runner.run
     if run.fault:  # it could not start
         raise Halt
-    while not run.is_over and run.rounds < rounds and run.steps < steps:  # each round looks at the signal
+    while not run.is_over and run.rounds < rounds and run.steps < steps:
         _round(runner)
         run.rounds += 1
 
@@ -475,7 +475,7 @@ def play(runner: Runner, rounds: int, steps: int) -> None:
 def sample(runner: Runner, job: Job, rounds: int) -> bool:
     """Make the job's runs for about that many rounds. Gives whether there is more for this runner to do."""
     run = runner.run
-    while rounds > 0:  # each round looks at the signal
+    while rounds > 0:
         if runner.number >= runner.end:
             runner.number = add_atomically(job.next, job.chunk)
             runner.end = runner.number + job.chunk
