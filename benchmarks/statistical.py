@@ -65,7 +65,6 @@ def main(seconds=15.0):
     one, two = (Sampler(experiment, 0, Budget(threads=threads)) for threads in (1, 2))
     speed(one, 3, BATCH)  # until its code is optimised
     ways = {
-        "The interpreter": (Sampler(experiment, 0, Budget(), interpreted=True), 1),
         "One thread": (one, BATCH),
         "Two threads": (two, BATCH),
     }

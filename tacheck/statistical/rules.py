@@ -160,8 +160,6 @@ class Test(_Stopping):
     verdict. For a probability beyond `low` or `high`, the chance of that is at most alpha times beta.
     """
 
-    __test__ = False  # for pytest
-
     def __init__(self, alpha: float, beta: float, claim: Claim, most: int | None, trials: int = 1):
         super().__init__(alpha, most, trials)
         self.beta, self.claim = beta, claim

@@ -8,7 +8,8 @@ import pytest
 from scipy import stats
 
 from tacheck.statistical.intervals import clopper_pearson
-from tacheck.statistical.rules import PATIENCE, Claim, Comparison, Count, Enough, Mean, Precise, Test
+from tacheck.statistical.rules import PATIENCE, Claim, Comparison, Count, Enough, Mean, Precise
+from tacheck.statistical.rules import Test as Sequential  # or pytest would collect it
 
 SEEDS = 400
 
@@ -73,7 +74,11 @@ def test_the_stopping_rule_covers_every_probability(alpha, epsilon):
 
 @pytest.mark.parametrize(
     "make",
-    [lambda: Count(0.1, 50), lambda: Enough(0.1, 500, 3), lambda: Test(0.1, 0.1, Claim(True, 0.3, 0.2, 0.4), None)],
+    [
+        lambda: Count(0.1, 50),
+        lambda: Enough(0.1, 500, 3),
+        lambda: Sequential(0.1, 0.1, Claim(True, 0.3, 0.2, 0.4), None),
+    ],
 )
 def test_intervals_cover_the_truth_wherever_a_rule_stops(make):
     intervals = [tossed(make(), seed, 0.35).intervals()[0] for seed in range(SEEDS)]
@@ -95,7 +100,7 @@ def test_a_test_errs_no_more_than_alpha_and_beta_however_close_the_truth(at_leas
     claim = Claim.within(at_least, threshold, 0.1, 0.05)
 
     def answers(p):
-        return Counter(tossed(Test(0.04, 0.2, claim, None), seed, p).accepts for seed in range(SEEDS))
+        return Counter(tossed(Sequential(0.04, 0.2, claim, None), seed, p).accepts for seed in range(SEEDS))
 
     barely_true, barely_false = (answers(threshold + side * (1e-6 if at_least else -1e-6)) for side in (1, -1))
     assert is_at_most(barely_true[False], 0.04) and is_at_most(barely_false[True], 0.2)
@@ -107,7 +112,7 @@ def test_a_test_errs_no_more_than_alpha_and_beta_however_close_the_truth(at_leas
 
 @pytest.mark.parametrize("threshold", [1e-3, 1 - 1e-3])
 def test_the_runs_needed_are_those_that_it_takes(threshold):
-    rule = tossed(Test(0.05, 0.01, Claim.within(True, threshold, 0.01, 0.01), None), 0, round(threshold))
+    rule = tossed(Sequential(0.05, 0.01, Claim.within(True, threshold, 0.01, 0.01), None), 0, round(threshold))
     assert rule.accepts == (threshold > 0.5) and rule.runs == math.ceil(rule.runs_needed) > 5000
 
 

@@ -2,8 +2,9 @@
 
 import math
 import random
+from array import array
 from collections import Counter
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import tacheck
 from support.networks import Network, spell
@@ -11,7 +12,8 @@ from tacheck.language.loading import formula_of, load_text
 from tacheck.model.reals import IN_C
 from tacheck.native.budget import Budget, LimitReached
 from tacheck.statistical.runs.experiment import check_experiment
-from tacheck.statistical.runs.sampler import Sampler
+from tacheck.statistical.runs.interpreter import Interpreter
+from tacheck.statistical.runs.sampler import Batch, Sampler
 
 FEATURES = (
     "weights", "select", "binary", "urgent channels", "committed", "doubles", "functions", "random", "rates", "odes",
@@ -230,9 +232,41 @@ def _system(model):
     return load_text(model, {}).system
 
 
+class InterpretedSampler(Sampler):
+    """Makes whole runs with the interpreter, which the product only asks why a run has failed."""
+
+    def _player(self):
+        return self._interpreter
+
+    @cached_property
+    def _interpreter(self):
+        return Interpreter(self._subject, self._budget)
+
+    def sample(self, seed, first, count):
+        values, ends, steps = array("d"), array("d"), 0
+        for number in range(first, first + count):
+            player = self._started(seed, number)
+            if not player.play():
+                return Batch(values, ends, steps, number)
+            values.append(player.run.value)
+            ends.append(player.run.measure)
+            steps += player.run.steps
+        return Batch(values, ends, steps, None)
+
+    def trajectories(self, seed, run):
+        player = self._started(seed, run, recording=True)
+        player.play()
+        items = range(len(self._subject.trial.values))
+        return [[(point.measure, point.value) for point in player.run.points if point.item == item] for item in items]
+
+    def _cause(self, player, seed, run, rounds):
+        player.play(rounds + 1)
+        return player.error, player.cells()
+
+
 def sampler(model, query, *, threads=1, interpreted=False, budget=None):
     experiment = check_experiment(formula_of(query), _system(model))
-    return Sampler(experiment, 0, budget or Budget(threads=threads), interpreted=interpreted)
+    return (InterpretedSampler if interpreted else Sampler)(experiment, 0, budget or Budget(threads=threads))
 
 
 def _told(sampler, seed, run):

@@ -34,6 +34,8 @@ T = TypeVar("T")
 
 
 class _Buffer:
+    """Stands for the kernel's Buffer, and holds plain objects."""
+
     def __init__(self, struct: type[Struct]):
         self._struct, self._items, self.count = struct, list[Any](), 0
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from array import array
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 from tacheck.base.errors import Remark, RunError
@@ -42,25 +42,24 @@ class Batch(NamedTuple):
 class Sampler:
     """Each method raises LimitReached once the budget is used up. It is for one caller at a time."""
 
-    def __init__(self, experiment: Experiment, trial_index: int, budget: Budget, *, interpreted: bool = False):
+    def __init__(self, experiment: Experiment, trial_index: int, budget: Budget):
         """Raises Error for a model that cannot be run."""
-        self._subject, self._budget, self._interpreted = Subject(experiment, trial_index), budget, interpreted
-        self._compiled = None if interpreted else Compiled(self._subject)
+        self._subject, self._budget = Subject(experiment, trial_index), budget
+        self._compiled = Compiled(self._subject)
         self._natives: list[NativePlayer] = []
         self._failed: tuple[int, int | None] | None = None  # the last batch's seed, and its run that failed
 
-    @cached_property
-    def _interpreter(self) -> Interpreter:
-        return Interpreter(self._subject, self._budget)
-
     def _native(self, thread: int) -> NativePlayer:
-        assert self._compiled
         while len(self._natives) <= thread:
             self._natives.append(NativePlayer(self._compiled, self._budget))
         return self._natives[thread]
 
+    def _player(self) -> Player:
+        """For a single run."""
+        return self._native(0)
+
     def _started(self, seed: int, run: int, *, recording: bool = False) -> Player:
-        player = self._interpreter if self._interpreted else self._native(0)
+        player = self._player()
         player.run.is_recording, player.run.is_traced = recording, False
         player.start(self._subject.key(seed), run)
         return player
@@ -74,7 +73,7 @@ class Sampler:
             message = f"{process.template.name} can receive one broadcast in several ways, and takes any at random"
             edge = next(edge for edge in process.template.edges if edge.receives)
             remarks.append(Remark(message, edge.span, hint="UPPAAL requires that only one is enabled"))
-        if any(player.run.lapsed_guard for player in self._natives):
+        if any(player.run.has_ever_lapsed for player in self._natives):
             message = f"in some runs {_HURRIED} (Zeno behaviour)"
             hint = "it was skipped for a moment; that has changed no run's outcome, but a trajectory shows it"
             remarks.append(Remark(message, self._subject.trial.span, hint=hint))
@@ -82,8 +81,6 @@ class Sampler:
 
     def sample(self, seed: int, first: int, count: int) -> Batch:
         self._budget.check()
-        if self._interpreted:
-            return self._interpret(seed, first, count)
         threads = 1 if self._subject.network.imports else min(self._budget.threads, count)
         values, ends, arena = array("d", bytes(8 * count)), array("d", bytes(8 * count)), Arena()
         job = arena.new(Job, key=signed(self._subject.key(seed)), first=first, next=first, end=first + count)
@@ -121,31 +118,15 @@ class Sampler:
         if errors:
             raise errors[0]
 
-    def _interpret(self, seed: int, first: int, count: int) -> Batch:
-        values, ends, steps = array("d"), array("d"), 0
-        for number in range(first, first + count):
-            player = self._started(seed, number)
-            if not player.play():
-                return Batch(values, ends, steps, number)
-            values.append(player.run.value)
-            ends.append(player.run.measure)
-            steps += player.run.steps
-        return Batch(values, ends, steps, None)
-
     def trajectories(self, seed: int, run: int) -> list[list[tuple[float, float]]]:
         """For each item, its (measure, value) wherever its line bends or jumps. Of a run that fails, up to there."""
         player = self._started(seed, run, recording=True)
         player.play()
         points, lines = player.run.points, [list[tuple[float, float]]() for _ in self._subject.trial.values]
-        if self._interpreted:
-            rows = [(point.item, point.measure, point.value) for point in points]
-        elif points.count:
+        if points.count:
             words, doubles = (Array[Any](points.data.address, kind).first(3 * points.count) for kind in (INT, FLOAT))
-            rows = list(zip(words[::3], doubles[1::3], doubles[2::3], strict=True))
-        else:
-            rows = []
-        for item, measure, value in rows:
-            lines[item].append((measure, value))
+            for item, measure, value in zip(words[::3], doubles[1::3], doubles[2::3], strict=True):
+                lines[item].append((measure, value))
         return lines
 
     def replay(self, seed: int, run: int) -> tuple[Trace, RunError | None]:
@@ -162,12 +143,7 @@ class Sampler:
         if fault in (ZENO, PAST_ZENO):
             error = self._zeno(trace, now, fault)
         elif has_failed and not error:
-            if player is not self._interpreter:
-                self._interpreter.start(self._subject.key(seed), run)
-                if not self._interpreter.error:
-                    self._interpreter.take_over(player.run, player.cells())
-            self._interpreter.play(rounds + 1)
-            error, cells = self._interpreter.error, self._interpreter.cells()
+            error, cells = self._cause(player, seed, run, rounds)
         if not error and (has_failed or self._failed == (seed, run)):
             assert self._subject.network.imports, "a run fails once, and then does not"
             hint = "an external function must give the same result for the same arguments"
@@ -178,6 +154,15 @@ class Sampler:
             if skipped:
                 error.message += f" (the trace has the last {most:,} of the run's {steps:,} transitions)"
         return trace, error
+
+    def _cause(self, player: Player, seed: int, run: int, rounds: int) -> tuple[RunError | None, list[Any]]:
+        """Machine code only knows that a run fails. The interpreter makes its last round again, and says why."""
+        interpreter = Interpreter(self._subject, self._budget)
+        interpreter.start(self._subject.key(seed), run)
+        if not interpreter.error:
+            interpreter.take_over(player.run, player.cells())
+            interpreter.play(rounds + 1)
+        return interpreter.error, interpreter.cells()
 
     def _zeno(self, trace: Trace, now: float, fault: int) -> RunError:
         move = next(step.moves[0] for step in reversed(trace.steps) if step.moves)

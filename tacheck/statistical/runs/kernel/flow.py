@@ -28,12 +28,13 @@ TABLEAU = (
     (71 / 57600, 0, -71 / 16695, 71 / 1920, -17253 / 339200, 22 / 525, -1 / 40),
 )
 _RELATIVE, _ABSOLUTE = 1e-9, 1e-12  # the error that one step may make
-_WIDEST_BAND = 1e-9
+_WIDEST_BAND = 1e-9  # of gaps that may count as 0
 _MOST_STOPS = 256  # in one delay. Then all draw again, which changes no probability, and a round is soon over
-_NEVER = 1e200
-_CAUTION = 256.0
-_AT_ONCE, _MOST_HURRIES = 1e-9, 50  # a share of the time so far
-_LAPSE, _MOST_LAPSES = 1e-5, 4
+_NEVER = 1e200  # a time at which to stop waiting for a comparison to change
+_CAUTION = 256.0  # how many times shorter a step gets when there is a new gap to watch
+# A guard that changes again within this share of the time so far, that many times in a row, is Zeno behaviour.
+_AT_ONCE, _MOST_HURRIES = 1e-9, 50
+_LAPSE, _MOST_LAPSES = 1e-5, 4  # the share of the time for which it is then skipped, and how often in a run
 
 
 def set_rates(run: Run) -> None:
@@ -262,7 +263,7 @@ def _lapses(run: Run) -> bool:
     for code in run.watched:
         if code.process >= 0:
             return False
-    run.watched.count, run.hurries, run.lapses, run.lapsed_guard = 0, 0, run.lapses + 1, True
+    run.watched.count, run.hurries, run.lapses, run.has_ever_lapsed = 0, 0, run.lapses + 1, True
     return True
 
 

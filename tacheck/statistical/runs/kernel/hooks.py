@@ -1,5 +1,7 @@
 """What a model's code calls where it reads clocks. Each hook takes a number and three doubles.
 
+A *gap* is the difference of a comparison's sides, where that is not linear in time. flow.py watches it for a change.
+
 Sums of delays are rounded, so two sides count as equal if they are within CLOSE of their size and of the time that
 has passed. An open end, as of `x > 3`, lies a few times that far from 3. A slope is that of `a - b` during a delay,
 and NaN if it is not constant.

@@ -30,14 +30,15 @@ from tacheck.statistical.runs.kernel.run import (
 
 SPELL = 1_000_000  # transitions and steps of the integrator, in which a run must get somewhere
 MOST_IDLE_SPELLS = 10
-# What a spell must add, as shares of how far the run has come: to time, if it has no transition; to time or the bound's
-# measure, which is well above what a million open ends of windows add; and to that measure, if it is not to be idle.
-_FLOW, _PACE, _GROWTH = 1e-3, 1e-4, 1e-9
+# What a spell must add, as a share of how far the run has come
+_FLOW = 1e-3  # to time, if it has no transition; else the clocks run away
+_PACE = 1e-4  # to time or the measure; else it is Zeno. A million delays past strict bounds add far less
+_GROWTH = 1e-9  # to the measure; else the spell is idle
 FIRST_STRIDE = 1e-6
 
 
 def begin(run: Run, key: int, number: int) -> None:
-    """All but the cells."""
+    """Reset all of the run but its cells."""
     seed_stream(run, key, number)
     run.now, run.steps, run.rounds, run.fault, run.is_seen, run.is_over = 0.0, 0, 0, 0, False, False
     run.horizon = run.bound if run.bound_kind == TIME else inf
@@ -87,7 +88,7 @@ def look(run: Run) -> None:
 
 
 def _record(run: Run, index: int) -> None:
-    """A point takes the place of the last, if that is on the way to it."""
+    """Add a point to the item's trajectory. It replaces the last one if that lies on the straight line to it."""
     item, x = run.items[index], run.measure
     if item.last:
         last = run.points[item.last - 1]

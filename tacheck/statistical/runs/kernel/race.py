@@ -50,7 +50,7 @@ class Process(Struct):
     limit: float  # the longest delay that it allows
     is_held: bool  # by a loose invariant
     rate: float  # in this round, if its exponential starts now; else 0
-    is_busy: bool  # it has to be asked in each round
+    is_busy: bool  # its invariant and guards have to be evaluated in each round
     rates: Array[float]  # by location: that rate, if the location is steady and the process has been asked there
 
 
@@ -85,11 +85,11 @@ class Runner(Struct):
     ties: int
     busy: Array[int]  # those processes
     busy_count: int
-    sums: Array[float]  # by process: of the rates up to its own
+    sums: Array[float]  # by process: the sum of the rates up to its own
     picked: Array[int]  # room for a list with an item for each process, and one more
     offers: Buffer[Offer]
-    action: Buffer[Offer]  # the last one
-    channel: int  # of that; or -1
+    action: Buffer[Offer]  # the sender and the receivers of the last transition
+    channel: int  # of that action; or -1
     has_chosen_input: int  # 1 plus the last process that had several ways to receive; or 0
 
     number: int  # the run in hand is this one, and those up to `end` are to follow

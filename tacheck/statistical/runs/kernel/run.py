@@ -11,9 +11,10 @@ NOTHING, UNTIL, MITL, LEAST, GREATEST = 0, 1, 2, 3, 4
 # The operators of MITL
 PREDICATE, NEGATION, BOTH, NEXT, TILL = 0, 1, 2, 3, 4
 
-BEYOND = 1 << 60  # among the truths: the bound's clock is past it
-NEAR = 1 << 61  # or as good as at it
-UNSEEN, FAR, CLOSING = 0, 1, 2  # it has not been far from the bound; it is; it has come near since
+# Two more bits of `truths`: the clock that a bound is on has passed it, or has almost reached it
+BEYOND, NEAR = 1 << 60, 1 << 61
+# That clock's `approach`: it has never been far from the bound; it is far now; it was far, and is near now
+UNSEEN, FAR, CLOSING = 0, 1, 2
 MOST_GAPS = 256
 
 
@@ -129,40 +130,40 @@ class Run(Struct):
     random2: int
     random3: int
     now: float
-    horizon: float
+    horizon: float  # the time at which a delay is cut short
     steps: int
     rounds: int  # each is a delay, and as a rule a transition
     is_seen: bool  # the state that the last transition led to
     is_over: bool
     fault: int
-    value: float
-    measure: float
-    truths: int
+    value: float  # the outcome so far: 1 or 0, or the extreme
+    measure: float  # of what the bound is on: the time, a clock or the number of steps
+    truths: int  # of the predicates, one bit each
     points: Buffer[Point]
     moments: Buffer[Moment]
     marks: Buffer[Mark]
     stretches: Buffer[Stretch]
 
-    # Whether it gets anywhere
+    # Whether it gets anywhere. That is judged after each spell of work; `_before` is as of the last judgement.
     work: int
     highest: float  # of the measure
     highest_before: float
     now_before: float
     steps_before: int
-    idle_spells: int
+    idle_spells: int  # in a row, in which the measure has not grown
     approach: int
     alarmed_at: float  # when a watched guard last changed
-    hurries: int  # how often in a row that was at once
+    hurries: int  # how often in a row it changed again in next to no time
     lapses: int  # how often the guards were skipped for that
-    lapsed_guard: bool  # in any run so far
+    has_ever_lapsed: bool  # in any run so far
 
     # What the conditions that have just been evaluated say of time
     first: float  # the delays that their constraints allow
     last: float
-    is_loose: bool  # there is more to them than that
-    turns_at: float  # the delay after which a comparison of the query that changes evenly next turns
+    is_loose: bool  # they also have parts that can only be asked whether they hold now
+    turns_at: float  # the delay until one of the query's linear comparisons next changes
     signature: int  # a hash of the other comparisons' signs
-    zeros: int
+    zeros: int  # how many of those have equal sides
     nearest: float  # the smallest gap among them that is not 0
     gaps: Array[Gap]
     gap_count: int
