@@ -21,6 +21,8 @@ T = TypeVar("T")
 
 SECONDS_TO_ANSWER = 5.0
 _SECONDS_BETWEEN_COUNTS = 1.0
+# They would add tracebacks to what the errors here say, and print one for a result that is on its way at the end.
+_NOISY_LOGS = ("distributed", "distributed.client", "tornado.application")
 _SAME_VERSION = "install the same one on every worker, and restart them"
 
 
@@ -77,13 +79,13 @@ class Cluster(Executor):
         self._address, self._tell = address, tell
         self._slots: int | None = None
         self._counted = 0.0
-        self._log = logging.getLogger("distributed.client")
-        self._level = self._log.level
-        self._log.setLevel(logging.CRITICAL)  # it would add tracebacks to what the errors here say
+        self._levels = {log: log.level for log in map(logging.getLogger, _NOISY_LOGS)}
+        for log in self._levels:
+            log.setLevel(logging.CRITICAL)
         try:
             self._client: Any = Client(address, timeout=SECONDS_TO_ANSWER, set_as_default=False)  # type: ignore[no-untyped-call]
         except Exception as error:  # Dask has no one class for a wrong address, or for what is no scheduler
-            self._log.setLevel(self._level)
+            self._restore_logs()
             cause = f"no answer in {SECONDS_TO_ANSWER:g} s" if isinstance(error, OSError) else str(error)
             hint = "give the address that `dask scheduler` prints"
             raise ClusterError(f"cannot reach a scheduler at {address} ({cause})", hint=hint) from None
@@ -99,6 +101,10 @@ class Cluster(Executor):
         except BaseException:
             self.shutdown()
             raise
+
+    def _restore_logs(self) -> None:
+        for log, level in self._levels.items():
+            log.setLevel(level)
 
     @contextmanager
     def _connected(self) -> Iterator[None]:
@@ -151,7 +157,7 @@ class Cluster(Executor):
         except (OSError, CancelledError):
             pass
         finally:
-            self._log.setLevel(self._level)
+            self._restore_logs()
 
 
 def stop_if_unwanted() -> None:
