@@ -72,6 +72,8 @@ def trace_title(result: Result, *, fastest: bool) -> str:
     end, satisfied = result.trace.steps[-1].time if result.trace.steps else 0, result.verdict is Verdict.SATISFIED
     if result.error:
         return f"The model fails at time {spell(end)}"
+    if result.verdict is Verdict.UNKNOWN and result._kind:
+        return f"The best run so far, to time {spell(end)}"
     if result._kind is None:
         return f"A random run, to time {spell(end)}"
     if result.values:

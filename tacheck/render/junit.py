@@ -3,24 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from itertools import repeat
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from tacheck.base.errors import Error
 from tacheck.render.lettering import printable
-from tacheck.render.text import Line, answer_text, as_text, message_lines, result_lines
+from tacheck.render.text import Line, answer_text, as_text, message_lines, result_lines, so_far_text
 from tacheck.tools.expected import Expectation
 from tacheck.verify.result import Result
 
 
-def junit(label: str, results: Sequence[Result], expected: Sequence[Expectation]) -> bytes:
+def junit(label: str, results: Sequence[Result], expected: Sequence[Expectation] | None) -> bytes:
     """A query with another answer than is expected is a failure; one without an answer is an error."""
     root = Element("testsuites")
     suite = SubElement(root, "testsuite", name=printable(label))
-    for number, (result, expectation) in enumerate(zip(results, expected, strict=True), 1):
+    for number, (result, expectation) in enumerate(zip(results, expected or repeat(Expectation()), strict=False), 1):
         name = printable(f"{number}. {result.query}")
         case = SubElement(suite, "testcase", name=name, classname=printable(label), time=f"{result.seconds:.3f}")
         messages = [line for each in (*result.warnings, result.error) if each for line in message_lines(each)]
         if not result._is_answered:
-            why = result.error.message if result.error else result.reason or ""
+            why = (
+                result.error.message
+                if result.error
+                else "; so far: ".join(filter(None, [result.reason, so_far_text(result)]))
+            )
             said = SubElement(case, "error", type=result.verdict.value, message=printable(why))
         elif not expectation.is_met_by(result):
             why = f"{answer_text(result)}; expected {expectation.answer}"
@@ -28,10 +34,25 @@ def junit(label: str, results: Sequence[Result], expected: Sequence[Expectation]
         else:
             said = SubElement(case, "system-out")
         said.text = _text([*result_lines(result), *messages])
+    return _finished(root, sum(result.seconds for result in results))
+
+
+def junit_of_errors(model: str, errors: Sequence[Error]) -> bytes:
+    """For a run that did not get as far as the queries: one case, which is an error."""
+    root = Element("testsuites")
+    suite = SubElement(root, "testsuite", name=printable(model))
+    case = SubElement(suite, "testcase", name="The model and its queries can be read", classname=printable(model))
+    said = SubElement(case, "error", type=errors[0].kind, message=printable(str(errors[0])))
+    said.text = _text(line for error in errors for line in message_lines(error))
+    return _finished(root, 0)
+
+
+def _finished(root: Element, seconds: float) -> bytes:
+    (suite,) = root
     totals = {f"{kind}s": len(suite.findall(f"testcase/{kind}")) for kind in ("failure", "error")}
     for element in (root, suite):
-        element.attrib |= {name: str(count) for name, count in ({"tests": len(results)} | totals).items()}
-        element.set("time", f"{sum(result.seconds for result in results):.3f}")
+        element.attrib |= {name: str(count) for name, count in ({"tests": len(suite)} | totals).items()}
+        element.set("time", f"{seconds:.3f}")
     indent(root)
     written: bytes = tostring(root, "utf-8", xml_declaration=True)
     return written + b"\n"

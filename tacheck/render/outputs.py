@@ -75,5 +75,14 @@ def write_output(path: Path, data: bytes) -> None:
             partial.unlink()
 
 
+def remove_output(path: Path) -> None:
+    """Of a link, the file that it leads to; but not the one that /dev/stdout has been sent to."""
+    if os.path.isfile(path) and not (path.is_symlink() and os.path.abspath(path).startswith(("/dev/", "/proc/"))):
+        try:
+            os.unlink(os.path.realpath(path))
+        except OSError as error:
+            raise InvalidError(f"cannot write it: {error.strerror}", file=str(path)) from None
+
+
 def numbered(path: Path, number: int) -> Path:
-    return path.with_name(f"{path.stem}-{number}{path.suffix}")
+    return path.with_name(f"{path.stem}-{number}{path.suffix}") if number else path

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from tacheck.base.errors import Error, Located, Remark
 from tacheck.model.interpreter.window import Time
 from tacheck.model.runs.named import Move, State, Trace
-from tacheck.verify.result import Blocked, Explanation, Result
+from tacheck.verify.result import Between, Blocked, Explanation, Result, WholeDelays
 
 if TYPE_CHECKING:
     from tacheck.tools.expected import Expectation
@@ -56,6 +56,7 @@ def _result(result: Result) -> Json:
         "dense": result.dense,
         "proof": result.proof,
         "reason": result.reason,
+        "so_far": _so_far(result.so_far),
         "states": result.states,
         "seconds": result.seconds,
         "values": None if result.values is None else list(map(asdict, result.values)),
@@ -65,6 +66,12 @@ def _result(result: Result) -> Json:
         "trace": result.trace and trace_json(result.trace),
         "explanations": list(map(explanation_json, result.explanations)),
     }
+
+
+def _so_far(found: WholeDelays | Between | None) -> Json | None:
+    if isinstance(found, WholeDelays):
+        return {"whole_delays": found.whole_delays.value}
+    return asdict(found) if found else None
 
 
 def explanation_json(explanation: Explanation) -> Json:

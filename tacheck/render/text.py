@@ -12,12 +12,12 @@ from tacheck.model.runs.named import State, Step, Trace
 from tacheck.render.changes import assignments, changes, folded, spell
 from tacheck.render.lettering import packed
 from tacheck.statistical.wording import interval_text
-from tacheck.verify.result import Blocked, Explanation, Result, Value
+from tacheck.verify.result import Between, Blocked, Explanation, Result, Value, Verdict, WholeDelays
 
 if TYPE_CHECKING:
     from tacheck.tools.expected import Expectation
 
-_STYLES = {
+STYLES = {
     "satisfied": "bold green",
     "not satisfied": "bold red",
     "estimated": "bold",
@@ -81,11 +81,6 @@ def outcome_word(result: Result) -> str:
     return result.verdict.value
 
 
-def outcome_counts(results: Iterable[Result]) -> dict[str, int]:
-    counts = Counter(map(outcome_word, results))
-    return {word: counts[word] for word in _STYLES if counts[word]}
-
-
 def answer_text(result: Result) -> str:
     """The verdict, or the values that stand for it."""
     if outcome_word(result) != result.verdict.value:
@@ -99,27 +94,56 @@ def effort_text(result: Result) -> str:
     return plural(result.states, "state") if result.states else ""
 
 
+def so_far_text(result: Result) -> str:
+    """What a search found that did not get as far as a proof, or else nothing."""
+    match result.so_far:
+        case WholeDelays(verdict):
+            return f"{verdict.value} with whole delays"
+        case Between(low, high) if low is not None or high is not None:
+            what = "the best run's steps or time are" if result._is_answered else "the value is"
+            ends = [f"{words} {end}" for words, end in (("at least", low), ("at most", high)) if end is not None]
+            return f"{what} {' and '.join(ends)}"
+    return ""
+
+
+def doubts(result: Result) -> Iterator[str]:
+    """Sentences on why there is no answer, or on what the answer leaves open."""
+    if result.reason and not result.error and not (result._sample and result._is_answered):
+        if result._is_unproven:
+            yield f"Not proven for dense time: {result.reason}."
+        elif result._is_answered:
+            yield f"The verdict is proven, but there may be a better run: {result.reason}."
+        else:
+            yield f"{result.reason[0].upper()}{result.reason[1:]}."
+    if so_far := so_far_text(result):
+        yield f"So far: {so_far}."
+    if result.estimate and not result.estimate.finished:
+        yield f"Unfinished: so far {interval_text(result.estimate)}."
+
+
+def expectation_text(result: Result, expected: Expectation) -> str:
+    """Of a result that has an answer."""
+    if (is_met := expected.judge(result)) is None:
+        return "Not compared: no value is expected."
+    return (
+        "As expected."
+        if is_met
+        else f"Expected {expected.answer}{', as UPPAAL saved it in the file' * expected.is_saved}."
+    )
+
+
 def result_lines(result: Result, number: int | None = None, expected: Expectation | None = None) -> Iterator[Line]:
     yield [Piece(f"{number}. " if number else "", "dim"), Piece(result.query, "bold")]
     figures = f"  ({effort}, {result.seconds:.2f} s)" if (effort := effort_text(result)) else ""
-    yield [Piece("   "), Piece(answer_text(result), _STYLES[outcome_word(result)]), Piece(figures, "dim")]
+    is_met = expected.judge(result) if expected else None
+    style = STYLES[outcome_word(result)] if is_met is None else "bold green" if is_met else "bold red"
+    yield [Piece("   "), Piece(answer_text(result), style), Piece(figures, "dim")]
     if expected and result._is_answered:
-        by = ", as UPPAAL saved it in the file" * expected.is_saved
-        is_met = expected.is_met_by(result)
-        yield plain(
-            "   As expected." if is_met else f"   Expected {expected.answer}{by}.", "green" if is_met else "bold red"
-        )
-    if result.reason and not result.error and not (result._sample and result._is_answered):
-        text = (
-            f"Not proven for dense time: {result.reason}"
-            if result._is_answered
-            else result.reason[0].upper() + result.reason[1:]
-        )
-        yield plain(f"   {text}.", "yellow")
-    if result.estimate and not result.estimate.finished:
-        yield plain(f"   Unfinished: so far {interval_text(result.estimate)}.", "yellow")
+        yield plain(f"   {expectation_text(result, expected)}", style.removeprefix("bold").strip())
+    yield from (plain(f"   {doubt}", "yellow") for doubt in doubts(result))
     if result.trace and not result.values:
         yield []
+        yield from [plain("   The best run so far:", "dim")] * (result.verdict is Verdict.UNKNOWN)
         yield from indented(trace_lines(result.trace))
         yield from [[]] * bool(result.explanations)
     for explanation in result.explanations:
@@ -128,18 +152,16 @@ def result_lines(result: Result, number: int | None = None, expected: Expectatio
 
 def summary_lines(results: Sequence[Result], expected: Sequence[Expectation] | None) -> Iterator[Line]:
     if len(results) > 1:
-        counts = outcome_counts(results)
-        summary = f"{len(results)} queries: " + ", ".join(f"{count} {word}" for word, count in counts.items())
+        counts = Counter(map(outcome_word, results))
+        summary = f"{len(results)} queries: " + ", ".join(f"{counts[word]} {word}" for word in STYLES if counts[word])
         if expected:
-            met = [
-                each.is_met_by(result) for each, result in zip(expected, results, strict=True) if result._is_answered
-            ]
-            summary += f"; {sum(met)} as expected" + f", {met.count(False)} not" * (not all(met))
+            met = [each.judge(result) for each, result in zip(expected, results, strict=True) if result._is_answered]
+            summary += f"; {met.count(True)} as expected" + f", {met.count(False)} not" * (False in met)
+            summary += f", {met.count(None)} not compared" * (None in met)
         yield from ([], plain(summary, "bold"))
-    if count := sum(result._is_answered and not (result.dense or result._sample) for result in results):
+    if count := sum(result._is_unproven for result in results):
         yield from [[]] * (len(results) == 1)
-        answers, them = ("1 answer is", "it") if count == 1 else (f"{count} answers are", "them")
-        yield plain(f"{answers} not proven for dense time. To fail on {them}, use --time dense.", "yellow")
+        yield plain(f"{'1 answer is' if count == 1 else f'{count} answers are'} not proven for dense time.", "yellow")
 
 
 def indented(lines: Iterable[Line]) -> Iterator[Line]:

@@ -141,5 +141,10 @@ class Result:
     def _is_answered(self) -> bool:
         return self.verdict in (Verdict.SATISFIED, Verdict.NOT_SATISFIED)
 
+    @property
+    def _is_unproven(self) -> bool:
+        """A search's verdict that may hold for whole delays only. With `so_far`, only its run may not be the best."""
+        return self._is_answered and not (self.dense or self._sample or self.so_far)
+
     def __bool__(self) -> bool:
         raise TypeError("a result is not just true or false; compare its verdict with Verdict.SATISFIED")

@@ -47,6 +47,7 @@ def test_the_json_document(cli):
         "dense": True,
         "proof": "By a witness, which the interpreter has replayed with exact clock values.",
         "reason": None,
+        "so_far": None,
         "values": None,
         "estimate": None,
         "trajectories": None,

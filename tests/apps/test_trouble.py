@@ -233,7 +233,7 @@ def test_a_full_disk(tmp_path):
     small_files = limited(resource.RLIMIT_FSIZE, 1000)
     done = run_tacheck("check", "bridge", "--timeline", folder / "old.svg", preexec_fn=small_files)
     assert done.returncode == 2 and "cannot write it" in done.stderr and "satisfied" in done.stdout
-    assert {file.name: file.read_text() for file in folder.iterdir()} == {"old.svg": "before"}
+    assert not list(folder.iterdir())
 
 
 @pytest.mark.parametrize("path", ["missing/out.svg", ".", "huge.xta", "link.svg", "huge.xta/out.svg", "n" * 300])

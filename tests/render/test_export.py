@@ -296,3 +296,17 @@ def test_models_of_the_corpus_keep_their_answers(name, tmp_path):
     path = min(CORPUS.rglob(name))
     expected = answers(path, max_states=20_000)
     assert [answers(own, max_states=20_000) for own in there_and_back(path, tmp_path)] == [expected, expected]
+
+
+@pytest.mark.parametrize("system", ["P", "P, Empty"])
+@pytest.mark.parametrize("target", ["e.xta", "e.xml"])
+def test_a_template_without_locations(cli, tmp_path, system, target):
+    (tmp_path / "m.xta").write_text(f"process Empty() {{}}\nprocess P() {{ state a; init a; }}\nsystem {system};")
+    loads = cli("lint", "m.xta").code
+    assert cli("export", "m.xta", "-o", target).code == loads and (loads or cli("lint", target).code == 0)
+
+
+def test_every_label_has_a_position(export):
+    labels = list(etree.fromstring(export("bridge", "b.xml").encode()).iter("label"))
+    assert "comments" in {label.get("kind") for label in labels}
+    assert all(re.fullmatch(r"-?\d+", label.get(axis, "")) for label in labels for axis in "xy")

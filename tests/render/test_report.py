@@ -306,3 +306,20 @@ def test_a_puzzle_tells_its_story_above_the_run(cli, visit):
     page = visit("#trace-1/99")
     assert page.locator(".story").inner_text().strip() == done.out.strip() and texts(page, "#said b") == ["Time 17"]
     assert texts(page, "#timeline .name:not(.process) title") == ["now"]
+
+
+def test_the_source_has_the_constants_that_were_used(cli, visit, tmp_path):
+    assert cli("solve", "bridge", "-t", 3, 4, 9, "--html", "r.html").code == 0
+    source = json.loads(visit().locator("#shared").text_content())["source"]
+    lines = [text for _, text in source if text.startswith("const int")]
+    assert "N = 3 /* set" in lines[0] and "= {3,4,9} /* set" in lines[1] and "CAPACITY = 2;" in lines[2]
+
+
+def test_each_trace_of_a_sweep_has_its_own_constants_in_the_source(cli, visit, tmp_path):
+    model = "const int K = 0;\nprocess P() { state a, b; init a; trans a -> b {}; } system P;"
+    (tmp_path / "m.xta").write_text(model)
+    cli("sweep", "m.xta", "-D", "K=1..2", "-q", "A[] P.a", "-q", "A[] P.a || K < 2", "--jobs", 1, "--html", "r.html")
+    page = visit()
+    for number in ("1", "2"):
+        page.select_option("#which", number)
+        assert f"K = {number} /* set" in page.locator("#source").text_content()

@@ -197,9 +197,8 @@ def test_the_boundary_of_the_bridge(cli):
 def test_a_boundary_for_each_other_value_with_the_failing_trace(cli, timer):
     pictures = "--timeline", "t.svg", "--show", "now", "--plot", "t.png"
     done = cli("sweep", timer, "-D", "B=2,7", "-D", "A=0..40", "-D", "MOST=20", "--boundary", *pictures)
-    assert "B=2: Satisfied up to A=8, not satisfied from A=9." in done.out
-    assert "B=7: Satisfied up to A=3, not satisfied from A=4." in done.out
-    assert "assumes that each verdict changes at most once" in done.out and "is not bisected" in done.out
+    assert "B=2: Satisfied from A=0 to A=8, not satisfied from A=9 to A=20, no answer from A=21 to A=40." in done.out
+    assert "B=7: Satisfied from A=0 to A=3, not satisfied from A=4 to" in done.out and "is not bisected" in done.out
     assert "The run that breaks it at B=2, A=9" in done.out and done.code == 4
     assert "B=2, A=9" in (timer.parent / "t.svg").read_text()
     assert (timer.parent / "t.png").read_bytes().startswith(b"\x89PNG")
@@ -207,15 +206,15 @@ def test_a_boundary_for_each_other_value_with_the_failing_trace(cli, timer):
 
 def test_a_boundary_is_not_claimed_where_there_is_no_answer(timer):
     queries = [IN_TIME, "E<> nothing", "A[] n / (A - 6) > -100 && A < 6", "A[] n < 100"]
-    found = tacheck.sweep(timer, {"A": range(21)}, queries, constants={"MOST": 12}, boundary=True).boundaries
+    found = tacheck.sweep(timer, {"A": range(201)}, queries, constants={"MOST": 12}, boundary=True).boundaries
     assert [(each.between, each.exact) for each in found] == [
-        ((6, 7), True),
+        ((6, 7), False),
         (None, False),
         ((5, 7), False),
         (None, False),
     ]
     assert "None of the" in found[1].message and "No point tried between them" in found[2].message
-    assert "both A=0 and A=12. From there to A=20, no point tried has an answer" in found[3].message
+    assert "both A=0 and A=12. From there to A=200, no point tried has an answer" in found[3].message
 
 
 def test_bisection_against_looking_at_every_point():
@@ -227,14 +226,14 @@ def test_bisection_against_looking_at_every_point():
         start, end = sorted(draw.choices(range(count + 1), k=2))
         for index in draw.choice([(), range(start, end), range(start), draw.sample(range(count), 2)]):
             answers[index] = None
-        bisection = Bisection(count)
+        bisection = Bisection(count, is_monotone=True)
         while wanted := bisection.wanted():
             assert not bisection.answers.keys() & wanted
             bisection.answers.update({index: answers[index] for index in wanted})
         known = [index for index, answer in enumerate(answers) if answer is not None]
         pairs = pairwise(known)
         if bisection.answered:
-            assert bisection.change == next(((a, b) for a, b in pairs if answers[a] != answers[b]), None)
+            assert bisection.changes == [(a, b) for a, b in pairs if answers[a] != answers[b]]
         else:
             assert len(known) <= count / 4
         assert len(bisection.answers) <= (2 + 9 if None not in answers else 30)
@@ -401,7 +400,7 @@ def dask(tmp_path_factory):
         yield start
 
 
-def test_on_a_cluster(cli, timer, dask, tmp_path_factory):
+def test_on_a_cluster(cli, timer, dask, tmp_path_factory, caplog):
     file = timer.with_name("scheduler.json")
     scheduler = dask("scheduler", "--port", 0, "--scheduler-file", file)
     address = json.loads(until(lambda: file.exists() and file.read_text().endswith("}") and file.read_text()))[
@@ -430,6 +429,14 @@ def test_on_a_cluster(cli, timer, dask, tmp_path_factory):
     (leak := timer.with_name("leak.xta")).write_text(LEAK)
     (point,) = tacheck.sweep(leak, {"P": [0.25]}, [FIRST_IS_LOW], scheduler=address).points
     assert point.results[0].estimate == tacheck.load(leak, {"P": 0.25}).check(FIRST_IS_LOW).estimate
+
+    # Results that are still on their way when the client leaves are dropped in silence.
+    caplog.clear()
+    for _ in range(5):
+        with cluster.Cluster(address, print) as executor:
+            first, *_ = [executor.submit(bytes, 2_000_000) for _ in range(8)]
+            first.result()
+    assert not caplog.records
 
     # A client that leaves takes its running point with it.
     def leave(_):

@@ -17,9 +17,6 @@ from tacheck.language.syntax.queries import is_formula, is_statistical
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-OUTPUT = click.Path(path_type=Path, readable=False)
-GRAPH_FORMATS = ("svg", "png", "pdf", "dot", "graphml")
-
 
 def _remember_model(context: click.Context, _: click.Parameter, model: str) -> str:
     """For the JSON document that reports an error."""
@@ -53,7 +50,7 @@ def model_to_read(command: F) -> F:
 
 def _refuse_stray_define(context: click.Context, _: click.Parameter, queries: str | None) -> str | None:
     """A shell makes two words of an unquoted PACE={1,2}, and the second would be taken for the query file."""
-    if queries and re.match(r"\w+=[^=]*$", queries) and not os.path.exists(queries):
+    if queries and re.match(r"\w+=[^=]*$", queries) and not (os.path.exists(queries) or context.resilient_parsing):
         hint = "each constant needs a -D of its own, and a list needs quotes, as in -D 'PACE={1,2,5}'"
         error = InvalidError(f"{queries} is not a query file", hint=hint)
         if not context.params.get("formulas"):

@@ -9,8 +9,12 @@ from typing import Any, get_args
 
 import click
 
-from tacheck.apps.cli.arguments import OUTPUT, chosen_formulas, load_model, model_argument, query_arguments
+from tacheck.apps.cli.arguments import chosen_formulas, load_model, model_argument, query_arguments
 from tacheck.apps.cli.options import limit_options, options_of, time_option
+from tacheck.apps.cli.outputs import (
+    PAGE,
+    Writing,
+)
 from tacheck.apps.cli.pictures import TracePictures
 from tacheck.apps.cli.status import Status
 from tacheck.apps.cli.terminal import complain, progress_line, show, show_json
@@ -22,11 +26,11 @@ from tacheck.tools.batch import Verifier
 from tacheck.verify.query.options import EngineName
 
 
-@click.command()
+@click.command(cls=Writing)
 @model_argument
 @query_arguments
 @time_option
-@click.option("--html", type=OUTPUT, metavar="FILE", help="Write a page: the findings, their traces, and the coverage.")
+@click.option("--html", type=PAGE, help="Write a page: the findings, their traces, and the coverage.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON document, errors included.")
 @click.option("--max-states", type=click.IntRange(1), metavar="N", help="For each search.")
 @limit_options("the whole audit")
@@ -48,7 +52,7 @@ def audit(
     options = options_of(settings)
     loaded = load_model(model, defines)
     asked = chosen_formulas(loaded, formulas, queries)
-    pictures = TracePictures(None, None, loaded.inputs + ([Path(queries)] if queries else []), html=html)
+    pictures = TracePictures(None, None, html)
     if not as_json:
         complain(*loaded.system.warnings)
     results: list[Audit] = []

@@ -9,10 +9,17 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tacheck.apps.cli.arguments import OUTPUT, load_model, model_argument, query_arguments, required_formulas
+from tacheck.apps.cli.arguments import load_model, model_argument, query_arguments, required_formulas
 from tacheck.apps.cli.options import options_of, search_options
+from tacheck.apps.cli.outputs import (
+    JUNIT,
+    PLOT,
+    TABLE,
+    Writing,
+    format_named,
+    write_file,
+)
 from tacheck.apps.cli.pictures import TracePictures, output_options
-from tacheck.apps.cli.resultfiles import ResultFiles
 from tacheck.apps.cli.status import Status, status_of, worst
 from tacheck.apps.cli.terminal import complain, progress_line, show, show_json, tell
 from tacheck.base.errors import Error, InvalidError, Span
@@ -31,16 +38,16 @@ if TYPE_CHECKING:
     from tacheck.tools.expected import Expectation
 
 
-@click.command()
+@click.command(cls=Writing)
 @model_argument
 @query_arguments
 @search_options
 @click.option("--scheduler", metavar="ADDRESS", help="Spread random runs over a Dask cluster.")
 @click.option("--expected", is_flag=True, help="A query passes if it has the answer of its `// expect:` comment.")
 @output_options
-@click.option("--junit", type=OUTPUT, metavar="FILE", help="Write a JUnit test case for each query.")
-@click.option("--plot", type=OUTPUT, metavar="FILE", help="Draw trajectories and distributions: .svg, .png or .pdf")
-@click.option("--csv", type=OUTPUT, metavar="FILE", help="Write the data of --plot.")
+@click.option("--junit", type=JUNIT, help="Write a JUnit test case for each query.")
+@click.option("--plot", type=PLOT, help="Draw trajectories and distributions: .svg, .png or .pdf")
+@click.option("--csv", type=TABLE, help="Write the data of --plot.")
 def check(
     model: str,
     defines: Sequence[str],
@@ -66,10 +73,8 @@ def check(
     kernel.preload()
     loaded = load_model(model, defines)
     asked = required_formulas(loaded, formulas, queries)
-    inputs = loaded.inputs + ([Path(queries)] if queries else [])
-    pictures = TracePictures(svg, timeline, inputs, html=html, show=show)
+    pictures = TracePictures(svg, timeline, html, show)
     pictures.choose_rows(loaded)
-    files = ResultFiles(junit, plot, csv, inputs, [svg, timeline, html])
     wanted = _expectations(loaded, asked) if expected else None
     if pictures.wanted and options.trace == "none":
         raise InvalidError("--trace none leaves nothing to draw")
@@ -78,10 +83,13 @@ def check(
     results, interrupted = _answer_all(loaded, asked, options, wanted, quietly=as_json)
     failure = None
     try:
-        files.write_junit(loaded, results, wanted)
+        if junit:
+            from tacheck.render.junit import junit as as_junit
+
+            write_file(junit, as_junit(loaded.label, results, wanted))
         if not interrupted:
-            files.write_samples(loaded, results)
-            _draw(pictures, loaded, results, options)
+            _write_samples(plot, csv, loaded, results)
+            _draw(pictures, loaded, results, options, wanted)
     except Error as error:
         failure = error
     if as_json:
@@ -129,7 +137,30 @@ def _answer_all(
     return results, False
 
 
-def _draw(pictures: TracePictures, loaded: Loaded, results: Sequence[Result], options: Options) -> None:
+def _write_samples(plot: Path | None, csv: Path | None, loaded: Loaded, results: Sequence[Result]) -> None:
+    """If several queries have data, their numbers go into the names."""
+    if not (plot or csv):
+        return
+    from tacheck.render import plots
+    from tacheck.render.spreadsheet import csv_bytes
+
+    sampled = {number: result for number, result in enumerate(results, 1) if plots.has_data(result)}
+    if not sampled:
+        tell("There is nothing to plot: that takes a statistical query, and a run in which its event happens.")
+    for number, result in sampled.items():
+        if plot:
+            write_file(plot, plots.plot(result, loaded.label, format_named(plot)), number * (len(sampled) > 1))
+        if csv:
+            write_file(csv, csv_bytes(plots.rows(result)), number * (len(sampled) > 1))
+
+
+def _draw(
+    pictures: TracePictures,
+    loaded: Loaded,
+    results: Sequence[Result],
+    options: Options,
+    wanted: Sequence[Expectation] | None,
+) -> None:
     traces = {
         number: Titled(
             result.trace,
@@ -145,4 +176,4 @@ def _draw(pictures: TracePictures, loaded: Loaded, results: Sequence[Result], op
     if pictures.html:
         from tacheck.render.pages.answers import answers_page
 
-        pictures.write_page(answers_page(loaded, results, traces, pictures.shown))
+        pictures.write_page(answers_page(loaded, results, traces, pictures.shown, wanted))

@@ -7,14 +7,21 @@ from pathlib import Path
 
 import click
 
-from tacheck.apps.cli.arguments import OUTPUT, load_model, model_to_read
+from tacheck.apps.cli.arguments import load_model, model_to_read
 from tacheck.apps.cli.status import Status
 from tacheck.apps.cli.terminal import complain
 
 
 @click.command()
 @model_to_read
-@click.option("-o", "--output", type=OUTPUT, required=True, metavar="FILE", help=".xml or .xta")
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(path_type=Path, readable=False),
+    required=True,
+    metavar="FILE",
+    help=".xml or .xta",
+)
 @click.option("--force", is_flag=True, help="Replace a file that exists. The model and its queries never are.")
 def export(model: str, defines: Sequence[str], output: Path, force: bool) -> Status:
     """Write a model as UPPAAL's XML, or as .xta.

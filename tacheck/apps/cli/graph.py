@@ -10,9 +10,15 @@ from typing import Any, get_args
 import click
 
 from tacheck.apps.cli import terminal
-from tacheck.apps.cli.arguments import GRAPH_FORMATS, OUTPUT, F, load_model, model_argument, require_timed_automata
+from tacheck.apps.cli.arguments import F, load_model, model_argument, require_timed_automata
 from tacheck.apps.cli.options import limit_options, options_of
-from tacheck.apps.cli.pictures import write_drawing, write_picture
+from tacheck.apps.cli.outputs import (
+    GRAPH,
+    Writing,
+    format_named,
+    write_file,
+)
+from tacheck.apps.cli.pictures import write_drawing
 from tacheck.apps.cli.status import Status
 from tacheck.apps.cli.terminal import complain, progress_line, tell
 from tacheck.base.errors import InvalidError, RunError
@@ -22,7 +28,6 @@ from tacheck.language.typecheck.queries import Checked, check_formula
 from tacheck.language.typecheck.system import System
 from tacheck.model.network import Kind
 from tacheck.native.budget import LimitReached
-from tacheck.render.outputs import format_of
 from tacheck.render.stategraph import false_path, graphml, merging_note, size_of, state_graph
 from tacheck.render.statepicture import state_graph_dot
 from tacheck.render.text import trace_lines
@@ -40,9 +45,9 @@ def _count(name: str, default: int, help_: str) -> Callable[[F], F]:
     return click.option(name, type=click.IntRange(1), default=default, show_default=True, metavar="N", help=help_)
 
 
-@click.command()
+@click.command(cls=Writing)
 @model_argument
-@click.option("-o", "--output", type=OUTPUT, required=True, metavar="FILE", help=".svg, .png, .pdf, .dot or .graphml")
+@click.option("-o", "--output", type=GRAPH, required=True, help=".svg, .png, .pdf, .dot or .graphml")
 @click.option("--at", metavar="PREDICATE", help="Only the states where this holds are nodes.")
 @click.option("--by", multiple=True, metavar="NAMES", help="States that agree on these are one node.")
 @click.option("--ticks", is_flag=True, help="A node for each whole value of the clocks, too.")
@@ -83,7 +88,7 @@ def graph(
     options = options_of({**limits, "trace": trace})
     loaded = load_model(model, defines)
     require_timed_automata(loaded, "state graph")
-    format_ = format_of(output, GRAPH_FORMATS, loaded.inputs)
+    format_ = format_named(output)
     complain(*loaded.system.warnings)
     verifier = Verifier(loaded)
     asked = None if query is None else _checked(query, loaded.system)
@@ -118,7 +123,7 @@ def graph(
         limit = "--max-explored" if folding and len(space.nodes) < max_states else "--max-states"
         tell(f"A higher {limit} explores further.")
     if format_ == "graphml":
-        write_picture(output, graphml(state_graph(space, choice)))
+        write_file(output, graphml(state_graph(space, choice)))
         return Status.SATISFIED
     if len(space.nodes) > READABLE:
         _advise(advise(verifier.prepared, folding.at if folding else None), model, defines, at, output)
@@ -129,7 +134,7 @@ def graph(
     ]
     run = "fastest" if trace == "fastest" else "shortest"
     source = state_graph_dot(space, f"The states of {loaded.label}", [*heading, *notes], choice, mark, run)
-    return Status.SATISFIED if write_drawing(output, source, format_, loaded.inputs) else Status.BAD_INPUT
+    return Status.SATISFIED if write_drawing(output, source, format_) else Status.BAD_INPUT
 
 
 def _advise(advice: Sequence[Advice], model: str, defines: Sequence[str], at: str | None, output: Path) -> None:

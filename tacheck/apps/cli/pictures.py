@@ -2,75 +2,50 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from itertools import combinations
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from tacheck.apps.cli.arguments import OUTPUT, F
-from tacheck.apps.cli.terminal import OutputError, tell
+from tacheck.apps.cli.arguments import F
+from tacheck.apps.cli.outputs import (
+    PAGE,
+    PICTURE,
+    write_beside,
+    write_file,
+)
+from tacheck.apps.cli.terminal import tell
 from tacheck.base.errors import Errors, InvalidError
 from tacheck.language.loading import Loaded
 from tacheck.render.changes import Titled
-from tacheck.render.outputs import check_output, numbered, write_output
+from tacheck.render.outputs import check_output, numbered
 
 if TYPE_CHECKING:
     from tacheck.render.pages.frame import Page
-
-_NOT_PICTURES = (".jpg", ".jpeg", ".xta", ".ta", ".xml", ".q")
-_NOT_PAGES = (*_NOT_PICTURES, ".svg", ".png", ".pdf", ".json")
 
 
 def output_options(command: F) -> F:
     """`as_json`, and the keywords of TracePictures: `svg`, `timeline`, `show` and `html`."""
     for option in (
         click.option("--json", "as_json", is_flag=True, help="Print one JSON document, errors included."),
-        click.option("--html", type=OUTPUT, metavar="FILE", help="Write a page on which to step through each trace."),
+        click.option("--html", type=PAGE, help="Write a page on which to step through each trace."),
         click.option("--show", multiple=True, metavar="NAMES", help="These clocks and variables in the timeline."),
-        click.option(
-            "--timeline", type=OUTPUT, metavar="FILE", help="Draw the trace as a timeline: .svg, .png or .pdf"
-        ),
-        click.option("--svg", type=OUTPUT, metavar="FILE", help="Draw the trace step by step: .svg, .png or .pdf"),
+        click.option("--timeline", type=PICTURE, help="Draw the trace as a timeline: .svg, .png or .pdf"),
+        click.option("--svg", type=PICTURE, help="Draw the trace step by step: .svg, .png or .pdf"),
     ):
         command = option(command)
     return command
 
 
 class TracePictures:
-    """The files of --svg, --timeline and --html. Making one checks the paths, so do that before any search.
+    """The files of --svg, --timeline and --html."""
 
-    `others` are the command's further outputs, by option.
-    """
-
-    def __init__(
-        self,
-        svg: Path | None,
-        timeline: Path | None,
-        inputs: Iterable[Path] = (),
-        *,
-        html: Path | None = None,
-        show: Sequence[str] = (),
-        others: Mapping[str, Path | None] = {},
-    ):
+    def __init__(self, svg: Path | None, timeline: Path | None, html: Path | None, show: Sequence[str] = ()):
         self.svg, self.timeline, self.html = svg, timeline, html
-        self._inputs, self._show, self.shown = list(inputs), show, frozenset[str]()
-        given = {name: path for name, path in (("--svg", svg), ("--timeline", timeline), ("--html", html)) if path}
-        for (one, first), (other, second) in combinations({**others, **given}.items(), 2):
-            if first and second and os.path.realpath(first) == os.path.realpath(second):
-                raise InvalidError(f"{one} and {other} name the same file", file=str(first))
-        for name, path in given.items():
-            check_output(path, self._inputs)
-            what, endings, wrong = (
-                ("this page is HTML", ".html", _NOT_PAGES)
-                if name == "--html"
-                else ("this picture is SVG, PNG or PDF", ".svg, .png or .pdf", _NOT_PICTURES)
-            )
-            if path.suffix.lower() in wrong or path.name.startswith("--"):
-                raise InvalidError(what, hint=f"give it a name that ends in {endings}", file=str(path))
+        self._show, self.shown = show, frozenset[str]()
         if show and not (timeline or html):
             raise InvalidError("--show chooses the rows of a timeline", hint="add --timeline FILE or --html FILE")
 
@@ -103,21 +78,21 @@ class TracePictures:
         def draw(source: str, format_: str) -> bytes:
             return converted(rendered(source, "svg").decode(), format_)
 
-        svgs, timelines = self._paths(self.svg, traces), self._paths(self.timeline, traces)
-        for number, path in svgs.items():
-            write_drawing(path, steps_dot(*traces[number]), _format(path), self._inputs, draw)
-        for number, path in timelines.items():
-            write_picture(path, converted(timeline_svg(*traces[number], self.shown), _format(path)))
+        is_numbered = len(traces) > 1
+        for path, number in product(filter(None, (self.svg, self.timeline)), traces):
+            check_output(numbered(path, number * is_numbered), ())
+        for number, titled in traces.items():
+            if self.svg:
+                write_drawing(self.svg, steps_dot(*titled), _format(self.svg), draw, number * is_numbered)
+            if self.timeline:
+                picture = converted(timeline_svg(*titled, self.shown), _format(self.timeline))
+                write_file(self.timeline, picture, number * is_numbered)
 
     def write_page(self, page: Page) -> None:
         assert self.html
-        write_page(self.html, page)
-
-    def _paths(self, path: Path | None, traces: Mapping[int, Titled]) -> dict[int, Path]:
-        paths = {number: numbered(path, number) if len(traces) > 1 else path for number in traces} if path else {}
-        for own in paths.values():
-            check_output(own, self._inputs)
-        return paths
+        for shortcoming in page.shortcomings:
+            tell(shortcoming)
+        write_file(self.html, page.html.encode())
 
 
 def _format(path: Path) -> str:
@@ -125,22 +100,8 @@ def _format(path: Path) -> str:
     return {".png": "png", ".pdf": "pdf"}.get(path.suffix.lower(), "svg")
 
 
-def write_picture(path: Path, data: bytes) -> None:
-    try:
-        write_output(path, data)
-    except BrokenPipeError as error:
-        raise OutputError(error) from None
-    tell(f"Wrote {path}")
-
-
-def write_page(path: Path, page: Page) -> None:
-    for shortcoming in page.shortcomings:
-        tell(shortcoming)
-    write_picture(path, page.html.encode())
-
-
 def write_drawing(
-    path: Path, source: str, format_: str, inputs: Iterable[Path], draw: Callable[[str, str], bytes] | None = None
+    path: Path, source: str, format_: str, draw: Callable[[str, str], bytes] | None = None, number: int = 0
 ) -> bool:
     """Has Graphviz draw the DOT `source`. If it cannot, writes the source beside `path` and returns False."""
     import shlex
@@ -148,14 +109,12 @@ def write_drawing(
     from tacheck.render.dot import NoGraphviz, rendered
 
     try:
-        write_picture(path, source.encode() if format_ == "dot" else (draw or rendered)(source, format_))
+        write_file(path, source.encode() if format_ == "dot" else (draw or rendered)(source, format_), number)
     except NoGraphviz as error:
-        instead = path.with_suffix(".dot")
-        check_output(instead, inputs)
-        write_output(instead, source.encode())
+        path = numbered(path, number)
+        write_beside(instead := path.with_suffix(".dot"), source.encode())
+        command = shlex.join(["dot", f"-T{format_}", str(instead), "-o", str(path)])
         tell(f"{error.message}.")
-        tell(
-            f"Wrote {instead} instead. To draw it: {shlex.join(['dot', f'-T{format_}', str(instead), '-o', str(path)])}"
-        )
+        tell(f"Wrote {instead} instead. To draw it: {command}")
         return False
     return True

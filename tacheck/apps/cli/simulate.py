@@ -13,6 +13,9 @@ import click
 
 from tacheck.apps.cli.arguments import load_model, model_argument, require_timed_automata
 from tacheck.apps.cli.dialogue import Dialogue
+from tacheck.apps.cli.outputs import (
+    Writing,
+)
 from tacheck.apps.cli.pictures import TracePictures, output_options
 from tacheck.apps.cli.status import Status
 from tacheck.apps.cli.terminal import complain, show, show_json
@@ -27,7 +30,7 @@ from tacheck.tools.simulate.saved import Misfit, read_saved, retrace
 from tacheck.tools.simulate.simulation import Simulation
 
 
-@click.command()
+@click.command(cls=Writing)
 @model_argument
 @click.option("--steps", type=click.IntRange(0), metavar="N", help="Take up to N steps at random, without asking.")
 @click.option("--seed", type=int, default=0, show_default=True, metavar="S", help="The same seed gives the same run.")
@@ -53,7 +56,7 @@ def simulate(
         raise InvalidError("--result chooses a trace in the file of --load", hint="add --load FILE")
     loaded = load_model(model, defines)
     require_timed_automata(loaded, "exact steps")
-    pictures = TracePictures(inputs=loaded.inputs + ([load] if load else []), **outputs)
+    pictures = TracePictures(**outputs)
     pictures.choose_rows(loaded)
     if not as_json:
         complain(*loaded.system.warnings)

@@ -9,9 +9,15 @@ from typing import Any, get_args
 
 import click
 
-from tacheck.apps.cli.arguments import GRAPH_FORMATS, OUTPUT, F
+from tacheck.apps.cli.arguments import F
 from tacheck.apps.cli.options import limit_options, options_of
-from tacheck.apps.cli.pictures import TracePictures, output_options, write_drawing, write_picture
+from tacheck.apps.cli.outputs import (
+    GRAPH,
+    Writing,
+    format_named,
+    write_file,
+)
+from tacheck.apps.cli.pictures import TracePictures, output_options, write_drawing
 from tacheck.apps.cli.status import Status
 from tacheck.apps.cli.terminal import show, show_json, tell
 from tacheck.apps.puzzles.bridge import Bridge
@@ -22,14 +28,13 @@ from tacheck.apps.puzzles.search import find_plan, loaded_model, trace_of
 from tacheck.apps.puzzles.story import plan_json, story_lines, summary, undecided_json
 from tacheck.native.budget import LimitReached
 from tacheck.render.changes import Titled
-from tacheck.render.outputs import format_of
 from tacheck.render.text import plain
 from tacheck.verify.query.options import Options, Order
 
 _LARGE_PARTY = 17  # walkers: from here on a search takes more than a few seconds
 
 
-class _TakesManyTimes(click.Command):
+class _TakesManyTimes(Writing):
     """In click an option has a fixed number of values, so `-t 1 2 5` becomes `-t 1,2,5` before it is parsed."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -66,7 +71,7 @@ def _common_options(command: F) -> F:
     help_ = "bfs finds the best plan; dfs and random, the first one within the limit."
     order = click.option("--order", type=click.Choice(get_args(Order)), default="bfs", show_default=True, help=help_)
     help_ = "Draw every situation and crossing: .svg, .png, .pdf, .dot or .graphml."
-    graph = click.option("--graph", type=OUTPUT, metavar="FILE", help=help_)
+    graph = click.option("--graph", type=GRAPH, help=help_)
     return order(limit_options("each search")(graph(output_options(command))))
 
 
@@ -109,7 +114,7 @@ def _bridge(times: list[int], limit: int | None, capacity: int, method: str, **s
     return _answer(bridge, limit, **settings)
 
 
-@solve.command("wolf-goat-cabbage")
+@solve.command("wolf-goat-cabbage", cls=Writing)
 @_number("--farmers", 1, "Only they can row.")
 @_number("--wolves", 1, "They eat goats, unless a farmer is there.")
 @_number("--goats", 1, "They eat cabbages, unless a farmer is there.")
@@ -121,7 +126,7 @@ def _wolf_goat_cabbage(farmers: int, wolves: int, goats: int, cabbages: int, boa
     return _answer(wolf_goat_cabbage(farmers, wolves, goats, cabbages, boat), **settings)
 
 
-@solve.command("zombies", short_help="Humans and zombies cross a river.")
+@solve.command("zombies", cls=Writing, short_help="Humans and zombies cross a river.")
 @_number("--humans", 3, "They may not be outnumbered on a bank.")
 @_number("--zombies", 3, "They can row too.")
 @_number("--boat", 2, "Its places.", least=1, most=None)
@@ -141,10 +146,9 @@ def _answer(
     **outputs: Any,
 ) -> Status:
     options = options_of({name: outputs.pop(name) for name in ("order", "timeout", "max_memory", "threads")})
-    pictures = TracePictures(**outputs, others={"--graph": graph})
+    pictures = TracePictures(**outputs)
     if outputs["show"]:
         pictures.choose_rows(loaded_model(puzzle))
-    graph_format = format_of(graph, GRAPH_FORMATS, ()) if graph else ""
     try:
         plan = known or find_plan(puzzle, options, limit)
     except LimitReached as reason:
@@ -157,7 +161,7 @@ def _answer(
     tell(summary(plan, limit))
     if pictures.wanted or pictures.html:
         _draw_plan(puzzle, plan, summary(plan, limit), pictures)
-    is_drawn = not graph or _draw_graph(puzzle, plan, graph, graph_format, options)
+    is_drawn = not graph or _draw_graph(puzzle, plan, graph, options)
     if as_json:  # last, so that a picture that fails leaves its error as the only document
         show_json(plan_json(puzzle, plan, limit))
     if not is_drawn:
@@ -181,7 +185,7 @@ def _draw_plan(puzzle: Puzzle, plan: Plan | None, outcome: str, pictures: TraceP
         pictures.write_page(run_page(loaded_model(puzzle), puzzle.model, shown, pictures.shown, outcome, story))
 
 
-def _draw_graph(puzzle: Puzzle, plan: Plan | None, path: Path, format_: str, options: Options) -> bool:
+def _draw_graph(puzzle: Puzzle, plan: Plan | None, path: Path, options: Options) -> bool:
     """False if a limit was reached."""
     from tacheck.apps.puzzles.graph import PuzzleGraph
     from tacheck.render.stategraph import graphml
@@ -192,8 +196,8 @@ def _draw_graph(puzzle: Puzzle, plan: Plan | None, path: Path, format_: str, opt
         tell(f"There is no graph: {limit}.")
         return False
     tell(" ".join(graph.notes))
-    if format_ == "graphml":
-        write_picture(path, graphml(graph.networkx()))
+    if (format_ := format_named(path)) == "graphml":
+        write_file(path, graphml(graph.networkx()))
     else:
-        write_drawing(path, graph.dot(), format_, ())
+        write_drawing(path, graph.dot(), format_)
     return True

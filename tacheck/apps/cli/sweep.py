@@ -9,7 +9,6 @@ from typing import Any
 import click
 
 from tacheck.apps.cli.arguments import (
-    OUTPUT,
     allows_libraries,
     model_argument,
     query_arguments,
@@ -17,14 +16,19 @@ from tacheck.apps.cli.arguments import (
     split_defines,
 )
 from tacheck.apps.cli.options import options_of, search_options
-from tacheck.apps.cli.pictures import TracePictures, output_options, write_picture
+from tacheck.apps.cli.outputs import (
+    PLOT,
+    TABLE,
+    Writing,
+    format_named,
+    write_file,
+)
+from tacheck.apps.cli.pictures import TracePictures, output_options
 from tacheck.apps.cli.rows import Rows
 from tacheck.apps.cli.status import Status, status_of, worst
 from tacheck.apps.cli.terminal import complain, show_json, tell
 from tacheck.base.errors import Error, InvalidError, RunError
 from tacheck.language.syntax.queries import formula_text
-from tacheck.render.figures import PLOT_FORMATS
-from tacheck.render.outputs import check_output, format_of
 from tacheck.render.report import message_json
 from tacheck.render.sweeps.files import file_bytes, require_plottable
 from tacheck.render.sweeps.table import document
@@ -36,14 +40,14 @@ from tacheck.tools.sweeps.runner import Runner
 from tacheck.verify.query.options import Options
 
 
-@click.command()
+@click.command(cls=Writing)
 @model_argument
 @query_arguments
-@click.option("--boundary", is_flag=True, help="Bisect the range for the place where each verdict changes.")
+@click.option("--boundary", is_flag=True, help="Find the values at which each verdict changes.")
 @click.option("--jobs", type=click.IntRange(1), metavar="N", help="Points at a time.  [default: the cores available]")
 @click.option("--scheduler", metavar="ADDRESS", help="Run the points on a Dask cluster.")
-@click.option("--csv", type=OUTPUT, metavar="FILE", help="Write the table for a spreadsheet.")
-@click.option("--plot", type=OUTPUT, metavar="FILE", help="Plot one or two constants: .svg, .png or .pdf")
+@click.option("--csv", type=TABLE, help="Write the table for a spreadsheet.")
+@click.option("--plot", type=PLOT, help="Plot one or two constants: .svg, .png or .pdf")
 @search_options
 @output_options
 def sweep(
@@ -73,12 +77,12 @@ def sweep(
     text = ModelText.read(model, allow_libraries=allows_libraries())
     sample = text.sample(grid)
     asked = required_formulas(sample, formulas, queries)
-    inputs = sample.inputs + ([Path(queries)] if queries else [])
-    pictures = TracePictures(svg, timeline, inputs, html=html, show=show, others={"--csv": csv, "--plot": plot})
+    pictures = TracePictures(svg, timeline, html, show)
     pictures.choose_rows(sample)
     if pictures.wanted and options.trace == "none":
         raise InvalidError("--trace none leaves nothing to draw")
-    files = _files(csv, plot, grid, inputs)
+    if plot:
+        require_plottable(grid)
 
     rows = Rows(grid, list(map(formula_text, asked)), quietly=as_json)
     runner = Runner(text, grid, asked, rows, traces=as_json)
@@ -95,8 +99,10 @@ def sweep(
     if outcome.points:
         rows.conclude(outcome)
         try:
-            for path, format_ in files.items():
-                write_picture(path, file_bytes(outcome, format_))
+            if csv:
+                write_file(csv, file_bytes(outcome, "csv"))
+            if plot:
+                write_file(plot, file_bytes(outcome, format_named(plot)))
             _draw(pictures, outcome, text, options)
         except Error as error:
             failure = failure or error
@@ -117,20 +123,6 @@ def _grid(defines: Sequence[str], boundary: bool) -> Grid:
     swept = {name: values for name, values in given.items() if is_range(values) or len(values) > 1}
     fixed: Setting = {name: values[0] for name, values in given.items() if name not in swept}
     return Grid.of(swept, fixed, boundary=boundary)
-
-
-def _files(csv: Path | None, plot: Path | None, grid: Grid, inputs: Sequence[Path]) -> dict[Path, str]:
-    """With their formats."""
-    files = {}
-    if csv:
-        check_output(csv, inputs)
-        if csv.name.startswith("--"):
-            raise InvalidError("--csv needs the name of a file", file=str(csv))
-        files[csv] = "csv"
-    if plot:
-        require_plottable(grid)
-        files[plot] = format_of(plot, PLOT_FORMATS, inputs)
-    return files
 
 
 def _draw(pictures: TracePictures, outcome: Outcome, model: ModelText, options: Options) -> None:

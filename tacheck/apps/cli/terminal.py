@@ -105,7 +105,8 @@ def progress_line() -> Iterator[Callable[[Progress], None] | None]:
         states, seconds, memory, note = progress
         if seconds >= _QUIET_SECONDS:
             shown = True
-            text = note or f"{states:,} states, {states / seconds:,.0f} a second, {memory / 2**20:,.0f} MB"
+            figures = f"{states:,} states, {states / seconds:,.0f} a second, {memory / 2**20:,.0f} MB"
+            text = "; ".join(filter(None, [note, figures if states or not note else ""]))  # random runs have no states
             sys.stderr.write(f"\r{text[: (os.get_terminal_size(sys.stderr.fileno()).columns or 80) - 1]}\x1b[K")
             sys.stderr.flush()
 

@@ -10,7 +10,7 @@ from tacheck.base.errors import Error, Errors
 from tacheck.language.loading import checked
 from tacheck.language.syntax.queries import formula_text
 from tacheck.language.typecheck.libraries import Libraries
-from tacheck.render.text import answer_text, as_text, effort_text, result_lines
+from tacheck.render.text import answer_text, as_text, effort_text, result_lines, so_far_text
 from tacheck.verify.query.options import Options
 from tacheck.verify.result import Result, Verdict
 
@@ -18,7 +18,7 @@ _MOST_LINES = 200
 
 
 class Answer(NamedTuple):
-    """`report` is what the command prints. Unless it `is_good`, it is unproven, or other than satisfied."""
+    """`report` is what the command prints. Unless it `is_good`, its verdict is not satisfied."""
 
     summary: str
     is_good: bool = False
@@ -43,7 +43,7 @@ def answer(project: Project, uri: str, wanted: str, seconds: float) -> Answer:
         result = verifier.answer(formulas[0], Options(timeout=seconds))
     except (Error, Errors):
         return Answer("not run: the model has errors")
-    is_good = result.verdict is Verdict.SATISFIED and (result.dense or bool(result._sample))
+    is_good = result.verdict is Verdict.SATISFIED and not result._is_unproven
     lines = list(islice(result_lines(result), _MOST_LINES + 1))
     more = "\n... `tacheck check` prints the rest" * (len(lines) > _MOST_LINES)
     return Answer(_summary(result), is_good, as_text(lines[:_MOST_LINES]) + more)
@@ -54,7 +54,9 @@ def _summary(result: Result) -> str:
         where = f" (line {error.line} of the model)" if error.kind == "runtime" and error.line else ""
         return f"{result.verdict.value}: {error.message}{where}"
     if not result._is_answered:
-        return f"{result.verdict.value}: {result.reason}"
-    if not result.dense and not result._sample:
+        return f"{result.verdict.value}: {result.reason}" + (
+            f"; so far: {so_far}" if (so_far := so_far_text(result)) else ""
+        )
+    if result._is_unproven:
         return f"{answer_text(result)}, but not proven for dense time: {result.reason}"
     return f"{answer_text(result)} ({', '.join(filter(None, [effort_text(result), f'{result.seconds:.2f} s']))})"

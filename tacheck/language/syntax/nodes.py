@@ -292,7 +292,7 @@ class Option(Record):
 
 
 class QueryNote(Record):
-    """What an XML file says beside a formula: its comment, and the attributes of the result that UPPAAL saved."""
+    """What an XML file says beside a formula: its comment, and the answer that is expected or was saved."""
 
     comment: Span | None
     saved: Mapping[str, str]

@@ -118,6 +118,14 @@ def _point(element: Element) -> Iterator[n.Point]:
         yield x, y
 
 
+def saved_with(query: Element) -> dict[str, str]:
+    """The attributes of its <expect>, or else of its <result>; and under "element", which of them it is."""
+    for element in (*query.findall("expect"), *query.findall("result")):
+        if element.get("outcome") or element.get("value"):
+            return {str(key): str(value) for key, value in element.items()} | {"element": str(element.tag)}
+    return {}
+
+
 class _Reader:
     def __init__(self, file: _File, dialect: Dialect):
         self.file, self.parser = file, Parser(file.data, dialect)
@@ -189,8 +197,7 @@ class _Reader:
         return Span(source, 0, len(source.text))
 
     def note(self, query: Element) -> n.QueryNote:
-        comment, result = query.find("comment"), query.find("result")
-        saved = {} if result is None else {str(key): str(value) for key, value in result.items()}
+        comment, saved = query.find("comment"), saved_with(query)
         return n.QueryNote(None if comment is None else self.whole(comment), saved, self.options(query, "option"))
 
     def template(self, element: Element) -> n.Template:

@@ -38,10 +38,13 @@ class Exported(NamedTuple):
 
 def exported(loaded: Loaded, *, to_xml: bool) -> Exported:
     document, original = loaded.document, loaded.document.original
-    root = parsed(original) if isinstance(original, bytes) else elements_of(original)
+    root = parsed(original) if isinstance(original, bytes) else elements_of(original, to_xml=to_xml)
     queries.move_blocks(root)
     modernise(root, document)
-    set_constants(root, {name: _spelled(loaded, name) for name in loaded.constants})
+    is_changed = set_constants(root, {name: _spelled(loaded, name) for name in loaded.constants})
+    stale = ["the results that UPPAAL saved are left out, as they are for other constants"] * (
+        is_changed and queries.drop_results(root)
+    )
     beside = None if queries.has_queries(root) else loaded.query_file
     given = read_bytes(beside, str(beside)) if beside else None
     if given is not None:
@@ -59,7 +62,10 @@ def exported(loaded: Loaded, *, to_xml: bool) -> Exported:
         query_file = given if given is not None and after == before else after.encode() or None
     _read_back(loaded, model, "exported.xml" if to_xml else "exported.xta", renaming)
     return Exported(
-        model, query_file, renaming.notes + _losses(root) * (not to_xml), list(filter(None, [loaded.path, beside]))
+        model,
+        query_file,
+        stale + renaming.notes + _losses(root) * (not to_xml),
+        list(filter(None, [loaded.path, beside])),
     )
 
 

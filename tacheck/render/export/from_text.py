@@ -17,7 +17,7 @@ _SEPARATOR = re.compile(r"[ \t]*[,;]")
 _REST_OF_LINE = re.compile(r"(?:[ \t]*(?://[^\n]*|/\*[^\n]*?\*/))*")
 
 
-def elements_of(text: str) -> Element:
+def elements_of(text: str, *, to_xml: bool) -> Element:
     """XML has no place for declarations between templates, so they go before all templates.
 
     Instantiations, and all that follows the last template, go into <system>.
@@ -34,7 +34,10 @@ def elements_of(text: str) -> Element:
         if words[0].text == "process":
             above = done + _attached(text[done : words[0].start])
             first.append(text[done:above].rstrip())
-            _Template(text[above:end], add(root, "template"), ids).read()
+            _Template(text[above:end], template := add(root, "template"), ids).read()
+            if to_xml and template.find("init") is None:  # UPPAAL reads `process P() {}`, but no such <template>
+                add(template, "location", id=(only := ids.new()))
+                add(template, "init", ref=only)
         else:
             (final if at > last or is_instantiation(words) else first).append(text[done:end])
         done = end
@@ -104,9 +107,6 @@ class _Template:
         marks = [own for own in parts[start:] if own[0].text in ("commit", "urgent")]
         for own in parts[start:]:
             self._statement(own[0].text, split(own[1:-1], ","))
-        if not self._places:  # UPPAAL reads `process P() {}`, but no <template> without an initial location
-            add(self._element, "location", id=(only := self._ids.new()))
-            add(self._element, "init", ref=only)
         for own in sorted(marks, key=lambda own: own[0].text != "urgent"):
             for tag, place in (("committed" if own[0].text == "commit" else "urgent", word) for word in own[1:-1:2]):
                 if self._places[place.text].find(tag) is None:

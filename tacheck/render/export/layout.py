@@ -135,6 +135,12 @@ def lay_out(template: Element) -> None:
         else:
             edges.append(_Edge(edge, source, target, _stack(edge)))
     (_on_a_grid if len(boxes) + len(edges) > _TOO_MANY else _by_graphviz)(list(boxes.values()), edges)
+    for owner in template.iterfind("*[label]"):  # comments get no room of their own, but some readers need a position
+        end = owner.find("source")
+        x, y = boxes[owner.get("id") if end is None else end.get("ref")].centre
+        for label in owner.iterfind("label"):
+            if label.get("x") is None:
+                _put(label, (x - _RADIUS, y + _RADIUS + _GAP))
 
 
 class _Edge(NamedTuple):

@@ -10,7 +10,7 @@ from lxml import etree
 
 from tacheck.language.syntax import nodes as n
 from tacheck.render.export.elements import Element, name_of, places, set_text
-from tacheck.render.export.rewrite import change, global_texts
+from tacheck.render.export.rewrite import change, global_texts, templates_of
 from tacheck.render.export.tokens import Edit, tokens
 
 # The keywords of UPPAAL's parser. Its XML reader refuses those of 3.x and those of queries as names.
@@ -47,8 +47,7 @@ class Renaming:
         self.locations: dict[tuple[str, str], str] = {}  # by the template's old name too
         self.notes: list[str] = []
         types = _types(document.declarations)
-        parsed = [part for part in document.declarations if isinstance(part, n.Template)]
-        for template, own in zip(root.iterfind("template"), parsed, strict=True):
+        for template, own in templates_of(root, document):
             # The lexer of an .xta takes the name of a type for nothing else.
             self._template(template, set() if to_xml else types | _types(own.declarations))
         for element in global_texts(root) if self.templates else ():

@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from tacheck.base.errors import InvalidError, Source, Span
-from tacheck.language.syntax.nodes import QueryNote
+from tacheck.base.errors import Source, Span
 from tacheck.language.syntax.queries import is_formula, split_formulas
+from tacheck.language.syntax.xml import saved_with
 from tacheck.render.export.elements import Element, add, set_text, text_of
-from tacheck.render.export.tokens import commented, comments, on_one_line, prose, split, statements, tokens
-from tacheck.tools.expected import expectations
+from tacheck.render.export.tokens import commented, comments, on_one_line, prose, statements, tokens
+from tacheck.tools.expected import is_stated, saved_answer
 
 
 def _span(text: str) -> Span:
@@ -79,19 +79,16 @@ def _entries(root: Element) -> Iterator[list[str]]:
             if not is_formula(_span(text)):
                 yield [*commented(formula), *lines]
                 continue
-            # UPPAAL's saved result has no place in a .q file, but `check --expected` is to go on finding it.
-            saved = _saved_answer(query, text)
-            if saved and len(split(tokens(formula), ",")) == 1:
-                lines.append(f"// expect: {saved}")
+            # A .q file has no place for <expect> and <result>, but `check --expected` is to go on finding them.
+            saved = saved_answer(saved_with(query), _span(text))
+            if saved and not is_stated(_span(text), _span(text_of(query.find("comment")))):
+                lines.append(f"// expect: {' '.join(saved.split())}")
             yield [*lines, formula]
 
 
-def _saved_answer(query: Element, formula: str) -> str | None:
-    """None also if a comment says what to expect."""
-    attributes = {str(key): str(value) for result in query.findall("result")[:1] for key, value in result.items()}
-    span, note = _span(formula), QueryNote(_span(text_of(query.find("comment"))), attributes)
-    try:
-        (expected,) = expectations([span], {span: note})
-    except InvalidError:
-        return None
-    return expected.answer if expected.is_saved else None
+def drop_results(root: Element) -> bool:
+    """Removes what UPPAAL saved of its answers, and says whether there was any."""
+    saved = [(query, result) for query in root.iterfind("queries/query") for result in query.findall("result")]
+    for query, result in saved:
+        query.remove(result)
+    return bool(saved)

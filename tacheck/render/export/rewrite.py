@@ -24,7 +24,10 @@ def global_texts(root: Element) -> list[Element]:
 
 
 def templates_of(root: Element, document: n.Document) -> Iterator[tuple[Element, n.Template]]:
-    parsed = (part for part in document.declarations if isinstance(part, n.Template))
+    """An XML file may also have templates as text among its declarations. Those stay text."""
+    parsed = [part for part in document.declarations if isinstance(part, n.Template)]
+    if isinstance(document.original, bytes):
+        parsed = [part for part in parsed if part.name.span.source.text.strip() == part.name.text]
     return zip(root.iterfind("template"), parsed, strict=True)
 
 
@@ -84,7 +87,9 @@ def _parameter(parameter: n.Declared) -> str:
     return f"{qualifiers}{base} {'&' * parameter.reference}{parameter.name.text}{dimensions}"
 
 
-def set_constants(root: Element, values: Mapping[str, str]) -> None:
+def set_constants(root: Element, values: Mapping[str, str]) -> bool:
+    """Whether that changed any text."""
+
     def edits(text: str) -> Iterator[Edit]:
         for words in statements(tokens(text)):
             for part in split(words[:-1], ",") if words[0].text == "const" and words[-1].text == ";" else ():
@@ -93,8 +98,10 @@ def set_constants(root: Element, values: Mapping[str, str]) -> None:
                 if name in values:
                     yield value[0].start, part[-1].end, values[name]
 
+    before = list(map(text_of, global_texts(root)))
     for element in global_texts(root) if values else ():
         change(element, edits)
+    return before != list(map(text_of, global_texts(root)))
 
 
 def drop_unwritable(root: Element, document: n.Document) -> None:

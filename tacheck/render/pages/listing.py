@@ -3,21 +3,31 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import accumulate
 
 from tacheck.base.errors import Source, Span
+from tacheck.language.loading import compact
 from tacheck.language.syntax import nodes as n
+from tacheck.model.types import Data
 from tacheck.render.lettering import printable
 
 
 class Listing:
-    """Each of the `rows` is a line of the user's file, or 0 if it stands for none, and a text."""
+    """Each of the `rows` is a line of the user's file, or 0 if it stands for none, and a text.
 
-    def __init__(self, document: n.Document):
+    The `constants` that were given stand in place of the file's values. That moves no row.
+    """
+
+    def __init__(self, document: n.Document, constants: Mapping[str, Data]):
         self.rows: list[tuple[int, str]] = []
         self._edges: dict[n.Edge, tuple[int, int]] = {}
         self._seen: set[Source] = set()
+        self._replaced = [
+            (part.initialiser.span, compact(constants[part.name.text]))
+            for part in document.declarations
+            if isinstance(part, n.Declared) and part.initialiser and part.name.text in constants
+        ]
         system = document.system[0][0].span.source
         if system.locate is None:
             self._text(system)
@@ -47,8 +57,16 @@ class Listing:
     def _text(self, source: Source, indent: str = "") -> None:
         if source not in self._seen:
             self._seen.add(source)
-            for line, text in enumerate(source.text.rstrip().split("\n"), Span(source, 0, 0).line):
+            for line, text in enumerate(self._as_used(source).rstrip().split("\n"), Span(source, 0, 0).line):
                 self._add(line, indent + text)
+
+    def _as_used(self, source: Source) -> str:
+        text = source.text
+        for span, value in reversed(self._replaced):
+            if span.source is source and "".join(span.text.split()) != value:
+                lines = "\n" * text.count("\n", span.start, span.end)
+                text = f"{text[: span.start]}{value} /* set for this run */{lines}{text[span.end :]}"
+        return text
 
     def _template(self, template: n.Template) -> None:
         parameters = " ".join(template.parameters[0].name.span.source.text.split()) if template.parameters else ""

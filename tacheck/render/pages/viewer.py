@@ -102,8 +102,13 @@ class Viewer:
 
     @property
     def data(self) -> dict[str, Any]:
-        models = [model.data for model in self._models]
-        return {"source": self._models[0].listing.rows, "rows": sorted(self._rows), "models": models}
+        """Each model has the rows of the source that its constants make different from the first one's."""
+        source = self._models[0].listing.rows
+        models = [
+            model.data | {"source": {at: row for at, row in enumerate(model.listing.rows) if row != source[at]}}
+            for model in self._models
+        ]
+        return {"source": source, "rows": sorted(self._rows), "models": models}
 
 
 class _Model:
@@ -118,7 +123,7 @@ class _Model:
 
     @cached_property
     def listing(self) -> Listing:
-        return Listing(self._loaded.document)
+        return Listing(self._loaded.document, self._loaded.constants)
 
     @property
     def data(self) -> dict[str, Any]:

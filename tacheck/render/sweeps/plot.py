@@ -20,8 +20,8 @@ from tacheck.render.figures import plotted
 from tacheck.render.lettering import BLUE, GREY, cut, printable, wrapped
 from tacheck.render.sweeps.table import doubts, summary, title, value_text, values_of
 from tacheck.tools.sweeps.grid import as_number, size
-from tacheck.tools.sweeps.outcome import Outcome, Point, is_unproven
-from tacheck.verify.result import Estimate, Value
+from tacheck.tools.sweeps.outcome import Outcome, Point
+from tacheck.verify.result import Between, Estimate, Value
 
 _MOST_PANELS = 24
 _MOST_SHAPES = 2_000  # more are drawn as pixels, in an SVG too
@@ -57,7 +57,10 @@ class _Panel(NamedTuple):
         return None if verdict is None else verdict.value if point._has_verdict(self.query) else "no value"
 
     def intervals(self, point: Point) -> list[tuple[float, float]]:
-        value = self.value(point)
+        value, result = self.value(point), point._result(self.query)
+        if result is not None and self.item == 0 and not result._is_answered and isinstance(result.so_far, Between):
+            low, high = result.so_far.low, result.so_far.high
+            return [] if low is None or high is None else [(low, high)]
         if isinstance(value, Estimate):
             return [] if value.low is None or value.high is None else [(value.low, value.high)]
         pairs = value.value if value and isinstance(value.value, tuple) else ()
@@ -69,7 +72,7 @@ class _Panel(NamedTuple):
 
     def is_unproven(self, point: Point) -> bool:
         result = point._result(self.query)
-        return result is not None and is_unproven(result)
+        return result is not None and result._is_unproven
 
 
 class _Scale:
@@ -123,7 +126,9 @@ def _draw(outcome: Outcome, figure: Figure) -> None:
     if len(panels) > _MOST_PANELS:
         notes.append(f"the first {_MOST_PANELS} of {len(panels)} panels")
         del panels[_MOST_PANELS:]
-    notes += ["bisection assumes one change"] * bool(outcome._grid.bisected)
+    notes += ["values that were not tried may differ"] * any(
+        each.verdicts is not None and not each.complete for each in outcome.boundaries
+    )
     legend: dict[str, Any] = {}
     (_curves if len(outcome._grid.swept) == 1 else _maps)(outcome, panels, figure, legend)
     sampled = [doubt for doubt in doubts(outcome) if not doubt.startswith("*")]  # the legend tells of the other kind
@@ -191,8 +196,8 @@ def _curves(outcome: Outcome, panels: Sequence[_Panel], figure: Figure, legend: 
         _marks(axes, panel, places, legend, transform=axes.get_xaxis_transform(), scaley=False)
         for boundary in outcome.boundaries:
             if boundary._index == panel.query and boundary.between:
-                low, high = map(scale.place, boundary.between)
-                axes.axvspan(low, high, color=BLUE, alpha=0.35, zorder=0)
+                for low, high in boundary.changes:
+                    axes.axvspan(scale.place(low), scale.place(high), color=BLUE, alpha=0.35, zorder=0)
                 axes.set_title(
                     "\n".join([*wrapped(panel.heading, 100, 1), *wrapped(printable(boundary.message), 100, 1)])
                 )
@@ -246,13 +251,13 @@ def _maps(outcome: Outcome, panels: Sequence[_Panel], figure: Figure, legend: di
 def _frontier(axes: Axes, panel: _Panel, outcome: Outcome, across: _Scale, up: _Scale, legend: dict[str, Any]) -> None:
     _marks(axes, panel, [(point, across.of(point), up.of(point)) for point in outcome.points], legend, markersize=5)
     axes.set_xlim(-0.5, len(across.values) - 0.5)
-    for boundary in outcome.boundaries:
-        if boundary._index == panel.query and boundary.between:
-            x, (low, high) = across.place(boundary.constants[across.name]), map(up.place, boundary.between)
+    for boundary in (each for each in outcome.boundaries if each._index == panel.query):
+        for change in boundary.changes:
+            x, (low, high) = across.place(boundary.constants[across.name]), map(up.place, change)
             axes.fill_between([x - 0.4, x + 0.4], low, high, color=BLUE, alpha=0.5, linewidth=1)
             legend["boundary"] = Patch(color=BLUE, alpha=0.5)
             if len(across.values) <= _MOST_NUMBERS // 2:
-                text = " | ".join(cut(printable(spelled(value)), 12) for value in boundary.between)
+                text = " | ".join(cut(printable(spelled(value)), 12) for value in change)
                 axes.annotate(text, (x, high), (6, 3), textcoords="offset points", fontsize=7)
 
 

@@ -11,13 +11,12 @@ from tacheck.language.loading import formula_of, spelled
 from tacheck.language.syntax.queries import is_statistical
 from tacheck.model.network import Kind
 from tacheck.render.report import FORMAT, Json, report
-from tacheck.render.text import Line, Piece, explanation_lines, indented, plain, plural, trace_lines
+from tacheck.render.text import Line, Piece, explanation_lines, indented, plain, plural, so_far_text, trace_lines
 from tacheck.statistical.wording import percent
 from tacheck.tools.sweeps.grid import Grid, Setting, as_number, label
-from tacheck.tools.sweeps.outcome import ANSWERS, Boundary, Outcome, Point, is_simulated, is_unproven
+from tacheck.tools.sweeps.outcome import ANSWERS, Boundary, Outcome, Point, is_simulated
 from tacheck.verify.result import Estimate, Result, Value, Verdict
 
-ASSUMPTION = "Bisection assumes that each verdict changes at most once in the range."
 _STYLES = {
     Verdict.SATISFIED: "green",
     Verdict.NOT_SATISFIED: "red",
@@ -57,7 +56,7 @@ def answer_text(point: Point, query: int) -> str:
     if (result := point._result(query)) is None:
         return "error" * (query in point._asked)
     values = ", ".join(value_text(value, result) for value in point._values(query))
-    return (values or ("simulated" if is_simulated(result) else result.verdict.value)) + "*" * is_unproven(result)
+    return (values or ("simulated" if is_simulated(result) else result.verdict.value)) + "*" * result._is_unproven
 
 
 def note(point: Point) -> str:
@@ -68,6 +67,7 @@ def note(point: Point) -> str:
     for query, result in zip(point._asked, point.results, strict=True):
         if result.verdict not in ANSWERS:
             cause = str(result.error or (result.reason or "").partition("; in a sample")[0])
+            cause += f" ({so_far})" if (so_far := so_far_text(result)) else ""
             cause += f", at {_estimate_text(result.estimate)}" if result.estimate else ""
             causes.setdefault(cause, []).append(str(query + 1))
     return "; ".join(
@@ -119,7 +119,7 @@ def summary(outcome: Outcome) -> str:
 
 def doubts(outcome: Outcome) -> Iterator[str]:
     """The footnotes of the table."""
-    if any(is_unproven(result) for point in outcome.points for result in point.results):
+    if any(result._is_unproven for point in outcome.points for result in point.results):
         yield "* Not proven for dense time."
     seeds, levels = dict[int, int](), set[float]()
     for point in outcome.points:
@@ -138,8 +138,6 @@ def closing_lines(outcome: Outcome) -> Iterator[Line]:
     yield []
     yield from (plain(doubt, "yellow") for doubt in doubts(outcome))
     yield plain(summary(outcome), "bold")
-    if outcome.boundaries:
-        yield plain(ASSUMPTION)
     for query, text in enumerate(outcome.queries):
         if own := [boundary for boundary in outcome.boundaries if boundary._index == query]:
             yield []
@@ -207,7 +205,11 @@ def sheet(outcome: Outcome) -> Iterator[list[str | float]]:
             else:
                 row += [answer_text(point, query).removesuffix("*")] * len(own)
         results = zip(point._asked, point.results, strict=False)
-        unproven = " ".join(str(query + 1) for query, result in results if result._is_answered and not result.dense)
+        unproven = " ".join(
+            str(query + 1)
+            for query, result in results
+            if result._is_unproven or (result._is_answered and result._sample)
+        )
         yield [*row, unproven, round(sum(result.seconds for result in point.results), 3), note(point)]
 
 
@@ -219,7 +221,10 @@ def _point_json(point: Point) -> Json:
 def document(outcome: Outcome) -> Json:
     boundaries = [
         {
-            **{name: getattr(boundary, name) for name in ("query", "constant", "between", "exact", "dense")},
+            **{
+                name: getattr(boundary, name)
+                for name in ("query", "constant", "between", "changes", "exact", "complete", "dense")
+            },
             "verdicts": boundary.verdicts and [verdict.value for verdict in boundary.verdicts],
             "constants": boundary.constants,
             "message": boundary.message,

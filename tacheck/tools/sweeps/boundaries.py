@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from itertools import groupby
 
-from tacheck.language.loading import spelled
+from tacheck.language.loading import Constant, spelled
 from tacheck.tools.sweeps.bisection import Bisection
-from tacheck.tools.sweeps.outcome import Boundary, Point, is_unproven
+from tacheck.tools.sweeps.outcome import Boundary, Point
 from tacheck.verify.result import Verdict
+
+_MOST_STRETCHES = 8
+_WORDS = {True: Verdict.SATISFIED.value, False: Verdict.NOT_SATISFIED.value, None: "no answer"}
 
 
 def boundary_of(query: int, text: str, name: str, bisection: Bisection, points: Mapping[int, Point]) -> Boundary:
@@ -23,23 +27,44 @@ def boundary_of(query: int, text: str, name: str, bisection: Bisection, points: 
     if not (answered := bisection.answered):
         return replace(none, message=f"None of the {len(points)} points tried has an answer.")
 
-    def at(index: int) -> str:
-        return f"{name}={spelled(points[index]._setting[name])}"
+    def value(index: int) -> Constant:
+        return points[index]._setting[name]
 
-    low, high = bisection.change or (answered[0], answered[-1])
+    low, high = next(iter(bisection.changes), (answered[0], answered[-1]))
     verdicts = results[low].verdict, results[high].verdict
-    first, second = (verdict.value for verdict in verdicts)
-    if bisection.change:
-        sentences = [f"{first.capitalize()} up to {at(low)}, {second} from {at(high)}."]
+    sentences = _sentences(bisection, lambda index: f"{name}={spelled(value(index))}")
+    sentences += ["Not proven for dense time."] * any(results[index]._is_unproven for index in answered)
+    sentences += ["It rests on random runs."] * bool(results[low]._sample)
+    changes = tuple((value(a), value(b)) for a, b in bisection.changes)
+    found = replace(
+        none, verdicts=verdicts, message=" ".join(sentences), changes=changes, complete=bisection.is_complete
+    )
+    if not changes:
+        return found
+    sides = (points[low], points[high])[:: 1 if verdicts[0] is Verdict.NOT_SATISFIED else -1]
+    return replace(found, between=changes[0], exact=bisection.is_complete and len(changes) == 1, _sides=sides)
+
+
+def _sentences(bisection: Bisection, at: Callable[[int], str]) -> list[str]:
+    """`at` spells the point with an index."""
+    answers, answered, changes = bisection.answers, bisection.answered, bisection.changes
+    low, high = next(iter(changes), (answered[0], answered[-1]))
+    first, second = _WORDS[answers[low]], _WORDS[answers[high]]
+    if bisection.is_complete and len(changes) == 1:
+        return [f"{first.capitalize()} up to {at(low)}, {second} from {at(high)}."]
+    if bisection.is_complete or len(answers) == bisection.count:
+        stretches = [(answer, list(own)) for answer, own in groupby(sorted(answers), answers.get)]
+        parts = [
+            f"{_WORDS[answer]} " + (f"from {at(own[0])} to {at(own[-1])}" if own[1:] else f"at {at(own[0])}")
+            for answer, own in stretches[:_MOST_STRETCHES]
+        ]
+        said = ", ".join(parts + ["and so on"] * (len(stretches) > _MOST_STRETCHES))
+        return [f"No change found: {said}." if not changes else f"{said[0].upper()}{said[1:]}."]
+    if changes:
+        sentences = [f"{first.capitalize()} at {at(low)}, {second} at {at(high)}."]
         sentences += ["No point tried between them has an answer."] * (high - low > 1)
-        sides = (points[low], points[high])[:: 1 if verdicts[0] is Verdict.NOT_SATISFIED else -1]
-        between = points[low]._setting[name], points[high]._setting[name]
-        none = replace(none, between=between, exact=high - low == 1, _sides=sides)
     else:
-        where = at(low) if low == high else f"both {at(low)} and {at(high)}"
-        sentences = [f"No change found: {first} at {where}."]
+        sentences = [f"No change found: {first} at {at(low) if low == high else f'both {at(low)} and {at(high)}'}."]
         beyond = [at(index) for index in (0, bisection.count - 1) if index not in (low, high)]
         sentences += [f"From there to {' and to '.join(beyond)}, no point tried has an answer."] * bool(beyond)
-    sentences += ["Not proven for dense time."] * (is_unproven(results[low]) or is_unproven(results[high]))
-    sentences += ["It rests on random runs."] * bool(results[low]._sample)
-    return replace(none, verdicts=verdicts, message=" ".join(sentences))
+    return [*sentences, f"Only {len(answers)} of {bisection.count:,} values were tried, and any other may differ."]

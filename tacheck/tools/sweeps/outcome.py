@@ -16,11 +16,6 @@ def shows_failure(result: Result) -> bool:
     return result.trace is not None and result.verdict in (Verdict.NOT_SATISFIED, Verdict.ERROR)
 
 
-def is_unproven(result: Result) -> bool:
-    """Of a search. Random runs never prove anything, and are marked in another way."""
-    return result.verdict in ANSWERS and not (result.dense or result._sample)
-
-
 def is_simulated(result: Result) -> bool:
     return result.verdict in ANSWERS and result._sample is not None and result.estimate is None
 
@@ -72,9 +67,10 @@ class Point:
 
 @dataclass(frozen=True)
 class Boundary:
-    """The verdict changes `between` two values, or that is None. `constants` has the other swept ones.
+    """The verdict `changes` between these pairs of values, of which `between` is the first, if there is any.
 
-    It is `exact` if they are neighbours. `message` says it all in words.
+    It is `complete` if the verdict is known for every value, and `exact` if it also changes only once. `constants` has
+    the other swept ones, and `message` says it all in words.
     """
 
     query: str
@@ -86,12 +82,16 @@ class Boundary:
     message: str
     _index: int = field(repr=False)  # of the query
     _sides: tuple[Point, ...] = field(default=(), repr=False)  # the one that fails comes first
+    changes: tuple[tuple[Constant, Constant], ...] = ()
+    complete: bool = False
 
     @property
     def dense(self) -> bool:
         """Whether there is a change, and the verdicts on both sides are proven."""
         results = [point._result(self._index) for point in self._sides]
-        return bool(results) and all(result is not None and result.dense for result in results)
+        return bool(results) and all(
+            result is not None and not (result._is_unproven or result._sample) for result in results
+        )
 
     @property
     def _shown(self) -> tuple[Point, Result] | None:

@@ -10,7 +10,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from tacheck.base.cluster import Cluster, WorkersDied
-from tacheck.base.errors import Span
+from tacheck.base.errors import Errors, Span
 from tacheck.base.machine import available_cores, default_memory
 from tacheck.base.processes import Died, LocalProcesses, Raised
 from tacheck.language.syntax.queries import formula_text
@@ -18,6 +18,7 @@ from tacheck.tools.sweeps.bisection import Bisection
 from tacheck.tools.sweeps.boundaries import boundary_of
 from tacheck.tools.sweeps.grid import Grid, Setting, size
 from tacheck.tools.sweeps.job import Job, ModelText, run, run_on_worker
+from tacheck.tools.sweeps.monotony import is_monotone
 from tacheck.tools.sweeps.outcome import ANSWERS, Boundary, Bug, Outcome, Point, shows_failure
 from tacheck.verify.query.options import Options, require_positive
 
@@ -135,11 +136,22 @@ class Runner:
                 self._listener.finished(place, self._points[place])
                 yield place, point
 
+    def _which_are_monotone(self, name: str, setting: Setting) -> list[bool]:
+        values = self._grid.swept[name]
+        try:
+            loaded = self._model.load({**self._grid.fixed, **setting, name: values[0]}, to_run=False)
+        except Errors:  # the point at that end reports them
+            return [False] * len(self._formulas)
+        return [is_monotone(loaded, name, values, formula) for formula in self._formulas]
+
     def _bisect(self, workers: _Workers, name: str) -> None:
         """In rounds. Queries that want the same point in a round are asked together."""
         values, settings = self._grid.swept[name], list(self._grid.settings())
-        keys = ((number, query) for number in range(len(settings)) for query in range(len(self._formulas)))
-        open_ = {key: Bisection(size(values)) for key in keys}
+        open_ = {
+            (number, query): Bisection(size(values), is_monotone=proven)
+            for number, setting in enumerate(settings)
+            for query, proven in enumerate(self._which_are_monotone(name, setting))
+        }
         while open_:
             wanted: dict[Place, list[int]] = {}
             for (number, query), bisection in list(open_.items()):

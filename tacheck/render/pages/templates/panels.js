@@ -146,9 +146,10 @@ class SourceView {
     const marks = { taken: rowsOf(run.step(position).moves), blocked: [...failed, ...rowsOf(run.blocked(position))] };
     const focus = failed[0] ?? marks.taken[0] ?? marks.blocked[0];
     const start = stretchFor(focus ?? this.start ?? 0, this.start, SOURCE_ROWS, this.rows.length);
-    if (start !== this.start) {
-      this.start = start;
-      this.lines = this.rows.slice(start, start + SOURCE_ROWS).map(([line, text]) => make("div", { class: "line", "data-line": line || "" }, text));
+    if (start !== this.start || run.model !== this.model) {
+      Object.assign(this, { start, model: run.model });
+      const rows = this.rows.slice(start, start + SOURCE_ROWS).map((row, index) => run.model.source[start + index] ?? row);
+      this.lines = rows.map(([line, text]) => make("div", { class: "line", "data-line": line || "" }, text));
       const after = this.rows.length - start - this.lines.length;
       this.element.replaceChildren(...(start ? [leftOut(start, "lines above")] : []), ...this.lines, ...(after ? [leftOut(after, "lines")] : []));
     }
