@@ -39,7 +39,7 @@ def automata_dot(document: n.Document, title: str, names: Sequence[str] = ()) ->
 
 
 def template_dot(template: n.Template) -> str:
-    """One alone, with no heading and no frame."""
+    """One template, with no heading and no frame."""
     return str((_as_placed if has_coordinates(template) else _laid_out)([template], None).source)
 
 
@@ -48,7 +48,7 @@ def _picture(title: str | None, **attributes: str) -> Digraph:
 
 
 def _arrows(template: n.Template) -> list[list[int]]:
-    """The edges of each. Loops on one location share one, since dot draws each through the others' labels."""
+    """The edges of each arrow. A location's loops share one, or dot would draw each through the others' labels."""
     arrows: dict[str | int, list[int]] = {}
     for index, edge in enumerate(template.edges):
         arrows.setdefault(edge.source.text if edge.source.text == edge.target.text else index, []).append(index)
@@ -117,7 +117,7 @@ def _frame(template: n.Template, own: Figure) -> Box:
 
 
 def _shelved(frames: Sequence[Box]) -> Iterator[Point]:
-    """The top left corner of each, in rows."""
+    """Arranges boxes in rows, and gives the top left corner of each."""
     sizes = [(frame.right - frame.left + _PADDING, frame.bottom - frame.top + _PADDING) for frame in frames]
     widest = max(1000, math.sqrt(2 * sum(wide * high for wide, high in sizes)))
     x = y = bottom = 0.0

@@ -15,7 +15,7 @@ _MOST_VALUES = 40  # beyond this, those that are 0 or false are left out
 
 
 def choices(simulation: Simulation) -> list[Transition | Fault]:
-    """In the order of their numbers."""
+    """The steps that the simulator offers, in the order in which it numbers them."""
     return [*simulation.transitions, *simulation.faults]
 
 

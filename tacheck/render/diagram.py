@@ -72,7 +72,7 @@ def _layers(count: int, arrows: Sequence[Arrow]) -> list[list[int]]:
 
 
 def _direction(layers: list[list[int]], cell: tuple[float, float]) -> str:
-    """Whichever comes nearer to the shape of a slide, or for a larger graph to a square."""
+    """Across or down: whichever makes the picture more like a slide, or for a larger graph more like a square."""
     long, broad, shape = len(layers), max(map(len, layers)) + 1, cell[0] / cell[1]
     shapes = {"LR": shape * long / broad, "TB": shape * broad / long}
     ideal = 2 if sum(map(len, layers)) <= 40 else 1

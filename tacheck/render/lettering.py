@@ -30,7 +30,7 @@ _WIDTHS = {
 
 
 def printable(text: str) -> str:
-    """Without the characters that XML forbids or that reorder their neighbours."""
+    """The text without the characters that XML forbids or that reorder their neighbours."""
     return re.sub(_UNPRINTABLE, "\ufffd", text.replace("\t", " ").replace("\n", " "))
 
 
@@ -40,7 +40,7 @@ def width(text: str, size: float, *, bold: bool = False) -> float:
 
 
 def cut(text: str, most: int) -> str:
-    """The end stays, because that is where names differ: `Station(12)`, `queue[3]`."""
+    """Shortens a text in the middle. The end stays, because that is where names differ: `Station(12)`, `queue[3]`."""
     return text if len(text) <= most else f"{text[: most - most // 3 - 1]}…{text[-(most // 3) :]}"
 
 

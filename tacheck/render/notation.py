@@ -24,7 +24,7 @@ def mark(location: n.Location) -> str:
 
 
 def _lines(span: Span) -> list[str]:
-    """With the user's own line breaks."""
+    """A label's text, with the user's own line breaks."""
     own = (" ".join(line.split()) for line in span.source.text[span.start : span.end].splitlines())
     return at_most([line for text in own for line in wrapped(text, _COLUMNS)], 16)
 

@@ -122,7 +122,7 @@ def _beside(route: list[Point], rows: list[Row]) -> Point:
 
 
 def _fans(routes: list[list[Point]]) -> dict[Point, list[int]]:
-    """By their location, the loops that have no way of their own: no nails, or the same as another's."""
+    """For each location, the loops that need a route made: those with no nails, or with the same as another's."""
     ways = Counter(frozenset(route) for route in routes if route[0] == route[-1])
     fans: dict[Point, list[int]] = {}
     for index, route in enumerate(routes):

@@ -31,7 +31,7 @@ def automata_source(loaded: Loaded, templates: Sequence[str] = ()) -> str:
 
 
 def save_model(loaded: Loaded, path: Path) -> None:
-    """A picture of the automata. Model.save has dealt with .xml and .xta, which are here for the error's sake."""
+    """A picture of the automata. `Model.save` writes .xml and .xta itself; they are listed for the error message."""
     format_ = format_of(path, ("xml", "xta", "svg", "png", "pdf", "dot"), loaded.inputs)
     source = automata_source(loaded)
     write_output(path, source.encode() if format_ == "dot" else rendered(source, format_))

@@ -111,7 +111,7 @@ def _merged(labels: list[list[str]]) -> list[str]:
 
 
 def state_graph(space: StateSpace, choice: Choice) -> MultiDiGraph[int]:
-    """docs/pictures.md lists the attributes."""
+    """docs/graphs.md lists the attributes."""
     from networkx import MultiDiGraph
 
     labels, network = Labels(space, choice), space.network

@@ -53,7 +53,7 @@ def _arrival(box: _Box) -> str:
 
 
 def _boxes_across(boxes: list[_Box]) -> int:
-    """For a picture about half as wide again as it is high."""
+    """How many boxes a row needs for a picture about half as wide again as it is high."""
     wide = 60 + sum(max(width(row.text, row.size) for row in box.rows) for box in boxes) / len(boxes)
     high = 60 + 13 * sum(len(box.rows) for box in boxes) / len(boxes)
     return len(boxes) if len(boxes) <= 4 else max(3, ceil(sqrt(1.5 * len(boxes) * high / wide)))

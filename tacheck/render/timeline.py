@@ -68,7 +68,7 @@ class _Ramp(NamedTuple):
 
 
 def timeline_svg(trace: Trace, title: str, subtitle: str = "", shown: Collection[str] = ()) -> str:
-    """If any names are `shown`, the rows are those variables and clocks; and the lanes those processes, if any."""
+    """`shown` chooses the variables and clocks that get rows. If it names processes, only they are drawn."""
     return _Timeline(trace, shown).svg(title, subtitle)
 
 

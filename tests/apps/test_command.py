@@ -272,9 +272,9 @@ def test_slips_on_the_command_line(cli, arguments, message):
     assert outcome.code == 2 and message in outcome.err
 
 
-def test_a_stray_constant_beside_a_query_is_only_a_warning(cli):
+def test_a_stray_constant_beside_a_query_is_an_error(cli):
     outcome = cli("check", "bridge", "-D", "CAPACITY=3", "LIMIT=9", "-q", "E<> true")
-    assert outcome.code == 0 and "warning: LIMIT=9 is not a query file; each constant needs a -D" in outcome.err
+    assert outcome.code == 2 and "error: LIMIT=9 is not a query file; each constant needs a -D" in outcome.err
 
 
 def test_an_estimate_is_not_counted_as_satisfied(cli, tmp_path):

@@ -85,6 +85,7 @@ def solve_river(cli, puzzle, counts, boat, *more):
             "puzzle": puzzle,
             "solvable": False,
             "total": None,
+            "best": None,
             "fits": None,
             "crossings": [],
         }

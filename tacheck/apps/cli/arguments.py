@@ -48,22 +48,16 @@ def model_to_read(command: F) -> F:
     return click.argument("model", callback=_remember_model, is_eager=True)(defines(command))
 
 
-def _refuse_stray_define(context: click.Context, _: click.Parameter, queries: str | None) -> str | None:
+def _refuse_stray_define(_context: click.Context, _: click.Parameter, queries: str | None) -> str | None:
     """A shell makes two words of an unquoted PACE={1,2}, and the second would be taken for the query file."""
-    if queries and re.match(r"\w+=[^=]*$", queries) and not (os.path.exists(queries) or context.resilient_parsing):
+    if queries and re.match(r"\w+=[^=]*$", queries) and not os.path.exists(queries):
         hint = "each constant needs a -D of its own, and a list needs quotes, as in -D 'PACE={1,2,5}'"
-        error = InvalidError(f"{queries} is not a query file", hint=hint)
-        if not context.params.get("formulas"):
-            raise error
-        complain(Remark.of(error))  # beside -q it would not be read, and that has never been an error
-        return None
+        raise InvalidError(f"{queries} is not a query file", hint=hint)
     return queries
 
 
 def query_arguments(command: F) -> F:
-    formulas = click.option(
-        "-q", "--query", "formulas", multiple=True, is_eager=True, metavar="FORMULA", help="A query; repeatable."
-    )
+    formulas = click.option("-q", "--query", "formulas", multiple=True, metavar="FORMULA", help="A query; repeatable.")
     file = click.argument("queries", required=False, metavar="[QUERIES.q]", callback=_refuse_stray_define)
     return file(formulas(command))
 

@@ -16,9 +16,9 @@ from tacheck.apps.cli.outputs import (
     Writing,
 )
 from tacheck.apps.cli.pictures import TracePictures
-from tacheck.apps.cli.status import Status
+from tacheck.apps.cli.status import Status, status_of_error
 from tacheck.apps.cli.terminal import complain, progress_line, show, show_json
-from tacheck.base.errors import Error, RunError
+from tacheck.base.errors import Error
 from tacheck.render.findings import audit_json, audit_lines
 from tacheck.tools.audit import auditor
 from tacheck.tools.audit.findings import Audit
@@ -79,5 +79,5 @@ def audit(
 
 def _status(result: Audit) -> Status:
     if result.error:
-        return Status.MODEL_FAILED if isinstance(result.error, RunError) else Status.BAD_INPUT
+        return status_of_error(result.error)
     return Status.NOT_SATISFIED if result.findings else Status.SATISFIED if result.complete else Status.UNKNOWN

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from enum import IntEnum
 from typing import TYPE_CHECKING
 
-from tacheck.base.errors import RunError
+from tacheck.base.errors import Error, RunError
 from tacheck.verify.result import Result, Verdict
 
 if TYPE_CHECKING:
@@ -26,11 +26,15 @@ class Status(IntEnum):
 _WORST_FIRST = [Status.BAD_INPUT, Status.MODEL_FAILED, Status.UNKNOWN, Status.NOT_SATISFIED, Status.SATISFIED]
 
 
+def status_of_error(error: Error | None) -> Status:
+    return Status.MODEL_FAILED if isinstance(error, RunError) else Status.BAD_INPUT
+
+
 def status_of(result: Result, expected: Expectation | None = None) -> Status:
     if expected and result._is_answered:
         return Status.SATISFIED if expected.is_met_by(result) else Status.NOT_SATISFIED
     if result.verdict is Verdict.ERROR:
-        return Status.MODEL_FAILED if isinstance(result.error, RunError) else Status.BAD_INPUT
+        return status_of_error(result.error)
     return Status[result.verdict.name]
 
 

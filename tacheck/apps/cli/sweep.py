@@ -25,9 +25,9 @@ from tacheck.apps.cli.outputs import (
 )
 from tacheck.apps.cli.pictures import TracePictures, output_options
 from tacheck.apps.cli.rows import Rows
-from tacheck.apps.cli.status import Status, status_of, worst
+from tacheck.apps.cli.status import Status, status_of, status_of_error, worst
 from tacheck.apps.cli.terminal import complain, show_json, tell
-from tacheck.base.errors import Error, InvalidError, RunError
+from tacheck.base.errors import Error, InvalidError
 from tacheck.language.syntax.queries import formula_text
 from tacheck.render.report import message_json
 from tacheck.render.sweeps.files import file_bytes, require_plottable
@@ -139,10 +139,10 @@ def _draw(pictures: TracePictures, outcome: Outcome, model: ModelText, options: 
 
 
 def _statuses(outcome: Outcome) -> Iterator[Status]:
-    """Of all that is no answer."""
+    """The exit codes of the points and results that have no answer. Any answer counts as success."""
     for point in outcome.points:
         if isinstance(point.error, Bug):
             yield Status.BUG
         elif point.error:
-            yield Status.MODEL_FAILED if isinstance(point.error, RunError) else Status.BAD_INPUT
+            yield status_of_error(point.error)
         yield from (status_of(result) for result in point.results if result.verdict not in ANSWERS)

@@ -49,7 +49,7 @@ def summary(plan: Plan | None, limit: int | None) -> str:
     met = "" if limit is None else f" The limit of {limit} is met."
     if plan.is_best:
         return f"The best time is {plan.total}, in {crossings}.{met}"
-    return f"This plan takes {plan.total}, in {crossings}. It is the first one found, and may not be the best.{met}"
+    return f"This plan takes {plan.total}, in {crossings}. It may not be the best.{met}"
 
 
 def plan_json(puzzle: Puzzle, plan: Plan | None, limit: int | None) -> Json:
@@ -58,6 +58,7 @@ def plan_json(puzzle: Puzzle, plan: Plan | None, limit: int | None) -> Json:
         "puzzle": puzzle.model,
         "solvable": plan is not None,
         "total": plan.total if plan else None,
+        "best": plan.is_best if plan else None,
         "fits": None if limit is None else plan is not None and plan.fits(limit),
         "crossings": [
             {"direction": _direction(crossing), "who": list(crossing.who), "duration": crossing.duration}

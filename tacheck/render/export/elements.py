@@ -49,17 +49,17 @@ def places(template: Element) -> list[Element]:
 
 
 def name_of(element: Element) -> str:
-    """As queries call a template, a location or a branchpoint."""
+    """The name by which queries know a template, a location or a branchpoint."""
     return text_of(element.find("name")).strip() or f"_{element.get('id')}"
 
 
 def labels(element: Element) -> dict[str, Element]:
-    """Those that count, by kind."""
+    """The labels that are not blank, by kind. Of two of a kind, the last wins."""
     return {label.get("kind", ""): label for label in element.iterfind("label") if not is_blank(text_of(label))}
 
 
 def parsed(data: bytes) -> Element:
-    """Of a file that has been loaded before. XML's own comments stay, except in the middle of a text."""
+    """The tree of a file that is known to load. XML's own comments stay, except in the middle of a text."""
     root = etree.fromstring(data, etree.XMLParser(resolve_entities=False, no_network=True, load_dtd=False))
     for element in list(root.iter("*")):
         if element.tag not in _HOLDERS:

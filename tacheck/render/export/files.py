@@ -76,7 +76,7 @@ def _spelled(loaded: Loaded, name: str) -> str:
 
 
 def _is_known(value: Data) -> bool:
-    """It may have to come from a library."""
+    """False if any part of the value would have to come from a library, which an export does not load."""
     if isinstance(value, list | dict):
         return all(map(_is_known, value.values() if isinstance(value, dict) else value))
     return value is not None

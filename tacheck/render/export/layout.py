@@ -47,7 +47,7 @@ class _Stack(NamedTuple):
             top += _Stack([label]).height
 
     def areas(self) -> Iterator[Box]:
-        """Once they are put."""
+        """The boxes that the labels cover, after `put` has placed them."""
         for label in self.labels:
             left, top, own = float(label.get("x", 0)), float(label.get("y", 0)), _Stack([label])
             yield Box(left, top, left + own.width, top + own.height)
@@ -237,7 +237,7 @@ def _offsets(line: Sequence[Point]) -> list[float]:
 
 
 def _bends(line: Sequence[Point], obstacles: Sequence[Box]) -> list[Point]:
-    """The few inner points that it needs to get round the obstacles."""
+    """The few inner points of a route that are needed to get round the obstacles."""
     offsets = _offsets(line)
     if max(offsets) < _GAP or not any(box.is_crossed(line[0], line[-1]) for box in obstacles):
         return []

@@ -37,7 +37,7 @@ def _remarks(element: Element) -> list[str]:
 
 
 def _last_remarks(element: Element) -> list[str]:
-    """Those inside it that stand before nothing that is written out."""
+    """The XML comments inside an element that no later child will print above itself."""
     lines = []
     for comment in element.iterchildren(etree.Comment):
         following = next(comment.itersiblings("*"), None)

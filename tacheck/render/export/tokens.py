@@ -55,7 +55,7 @@ def prose(found: Iterable[re.Match[str]]) -> str:
 
 
 def commented(text: str) -> list[str]:
-    """As lines that nothing in the text can end early."""
+    """The text as `//` lines, which, unlike a block comment, nothing in it can end early."""
     lines = dedent(text).strip("\n").rstrip().splitlines()
     return [(line if line.startswith("//") else f"// {line}").rstrip() for line in lines]
 
@@ -67,7 +67,7 @@ def on_one_line(text: str) -> str:
 
 
 def split(words: Sequence[Token], *separators: str) -> list[list[Token]]:
-    """At those that are in no more brackets than the first word."""
+    """Splits at the separators that are in no more brackets than the first word."""
     parts: list[list[Token]] = [[]]
     for word in words:
         if word.text in separators and word.depth == words[0].depth:

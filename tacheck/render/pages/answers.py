@@ -62,7 +62,7 @@ def answers_page(
 
 
 def _plot(result: Result, label: str) -> str | None:
-    """As the address of an image."""
+    """The plot of a statistical result, as a data: URL."""
     if not result._sample:
         return None
     from tacheck.render.plots import has_data, plot

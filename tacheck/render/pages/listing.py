@@ -44,7 +44,7 @@ class Listing:
         self._text(system)
 
     def rows_of(self, edge: n.Edge) -> tuple[int, int]:
-        """The first and the last."""
+        """The first and the last row of an edge's text."""
         return self._edges[edge]
 
     def row_at(self, line: int) -> int | None:

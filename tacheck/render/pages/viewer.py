@@ -83,7 +83,7 @@ class Viewer:
 
     @cached_property
     def drawings(self) -> dict[str, bytes]:
-        """By template. There are none without Graphviz."""
+        """The SVG of each template. There are none without Graphviz."""
         small = {}
         for name, syntax in self.templates.items():
             if len(syntax.edges) <= (most := _MOST_PLACED if has_coordinates(syntax) else _MOST_LAID_OUT):

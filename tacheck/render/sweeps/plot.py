@@ -157,7 +157,7 @@ def _scatter(
 def _marks(
     axes: Axes, panel: _Panel, places: Sequence[tuple[Point, float, float]], legend: dict[str, Any], **more: Any
 ) -> None:
-    """Of what is no number."""
+    """Draws a marker for each point whose answer is no number, such as a verdict."""
     groups: dict[tuple[object, bool], list[tuple[float, float]]] = {}
     for point, x, y in places:
         groups.setdefault((panel.shows(point), panel.is_unproven(point)), []).append((x, y))

@@ -77,7 +77,7 @@ def note(point: Point) -> str:
 
 
 class Table:
-    """Its columns are fixed before the first row is known."""
+    """The table on a terminal. Its widths are fixed in advance, so that rows can be printed as they come."""
 
     def __init__(self, grid: Grid, queries: Sequence[str]):
         self._queries = queries
@@ -177,7 +177,7 @@ def all_lines(outcome: Outcome) -> Iterator[Line]:
 
 
 def values_of(outcome: Outcome, query: int) -> tuple[Value | Estimate, ...]:
-    """Those of some point, which show what kind the query gives."""
+    """The query's values at the first point that has any. They tell how many columns it needs, and of what kind."""
     return next(filter(None, (point._values(query) for point in outcome.points)), ())
 
 

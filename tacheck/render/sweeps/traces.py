@@ -29,7 +29,7 @@ class Example(NamedTuple):
 
 
 def _chosen(outcome: Outcome) -> Iterator[tuple[int, Point, Result]]:
-    """That of each boundary; without bisection, the first of each query that shows a failure."""
+    """The results whose traces are drawn: one for each boundary, or else each query's first failure."""
     if outcome._grid.bisected:
         yield from ((boundary._index, *boundary._shown) for boundary in outcome.boundaries if boundary._shown)
         return

@@ -37,7 +37,7 @@ def is_range(values: Sequence[Constant]) -> bool:
 
 
 def size(values: Sequence[Constant]) -> int:
-    """`len` fails for a huge range."""
+    """As `len`, which overflows for a huge range."""
     return (values[-1] - values[0]) // values.step + 1 if isinstance(values, range) and values else len(values)
 
 
@@ -129,7 +129,7 @@ class Grid(NamedTuple):
 
     @property
     def total(self) -> int:
-        """Of `settings`."""
+        """How many combinations `settings` gives."""
         return math.prod(map(size, self.crossed.values()))
 
     def settings(self) -> Iterator[Setting]:

@@ -87,7 +87,7 @@ class Job(NamedTuple):
 
 
 def run(job: Job) -> Point:
-    """In a process that does nothing else."""
+    """Answers a point. It changes settings of the whole process, so it must have one to itself."""
     started = time.monotonic()
     gc.set_threshold(100_000)  # as in the command
     keep_no_more_models()

@@ -48,7 +48,7 @@ def is_monotone(loaded: Loaded, name: str, values: Sequence[Constant], formula: 
 
 
 def _ends(values: Sequence[Constant]) -> Ends | None:
-    """Of whole numbers that rise or fall."""
+    """The first and the last value, if all are whole numbers and they rise or fall."""
     if isinstance(values, range):
         return values[0], values[-1]
     numbers = [value for value in values if type(value) is int]
@@ -129,7 +129,7 @@ class _Uses:
         return any(isinstance(node, n.Name) and node.text in self._varying for node in n.walk(e))
 
     def _directions(self, e: n.Expr | None, sign: int) -> set[int]:
-        """Of the inequalities in a condition. `sign` is -1 under a negation."""
+        """The directions of a condition's inequalities. `sign` is -1 under a negation."""
         if not self._varies(e):
             return set()
         has_rate = any(isinstance(node, n.Suffix) and node.op == "'" for node in n.walk(e))
@@ -151,7 +151,7 @@ class _Uses:
         raise _Refused
 
     def _linear(self, e: n.Initialiser | None) -> Ends:
-        """Of a + b * K. Each part lies between its values at the ends, so if those fit 32 bits, none wraps round."""
+        """Evaluates a + b * K at both ends. If each part fits 32 bits there, it wraps round nowhere in between."""
         match e:
             case n.Number():
                 ends = e.value, e.value

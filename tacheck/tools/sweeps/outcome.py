@@ -43,13 +43,13 @@ class Point:
         return self.results[self._asked.index(query)] if query in self._asked and not self.error else None
 
     def _verdict(self, query: int) -> Verdict | None:
-        """None if it was not asked."""
+        """None if the query was not asked at this point."""
         if query not in self._asked:
             return None
         return Verdict.ERROR if (result := self._result(query)) is None else result.verdict
 
     def _values(self, query: int) -> tuple[Value | Estimate, ...]:
-        """What stands in place of the verdict."""
+        """The values or the estimate that are shown in place of a verdict, if any."""
         if (result := self._result(query)) is None or result.verdict is not Verdict.SATISFIED:
             return ()
         is_a_test = result._sample is not None and result._sample.kind in ("test", "comparison")

@@ -114,7 +114,7 @@ class Runner:
     def _answers(
         self, workers: _Workers, wanted: Iterable[tuple[Place, Setting, Sequence[int]]], count: int
     ) -> Iterator[tuple[Place, Point]]:
-        """As they finish. Only those about to run are submitted, since there may be a million."""
+        """Yields the points as they finish. Only those about to run are submitted, since there may be a million."""
         running: dict[Future[Point], tuple[Place, Job]] = {}
         waiting, options = iter(wanted), workers.options(count)
         while True:
@@ -145,7 +145,7 @@ class Runner:
         return [is_monotone(loaded, name, values, formula) for formula in self._formulas]
 
     def _bisect(self, workers: _Workers, name: str) -> None:
-        """In rounds. Queries that want the same point in a round are asked together."""
+        """Bisects in rounds. Queries that want the same point in a round are asked together."""
         values, settings = self._grid.swept[name], list(self._grid.settings())
         open_ = {
             (number, query): Bisection(size(values), is_monotone=proven)
@@ -185,7 +185,7 @@ def _point(future: Future[Point], job: Job) -> Point:
 
 
 def _merged(first: Point, second: Point) -> Point:
-    """Of one point, at which different queries were asked."""
+    """Joins two visits to one point, at which different queries were asked."""
     asked = tuple(sorted(first._asked + second._asked))
     if first.error or second.error:
         return replace(first if first.error else second, _asked=asked)
