@@ -13,10 +13,12 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 MOST_BYTES, MOST_ENTRIES = 128 << 20, 1000
-_SLACK = 1 / 8  # of either limit: what a process may add before it goes through the folder again
-_room = 0.0  # what is left of that
-_OF_ONE_MODEL = ("module-", "text-")
-_GRACE = 7 * 86_400 * 10**9  # nanoseconds, for the kernels and parse tables, which take seconds to make and serve all
+# Listing the folder is slow. So one eviction frees this share of both limits, and the next comes when that is used up.
+_SLACK = 1 / 8
+_room = 0.0  # the share that this process may still write before it evicts again
+_OF_ONE_MODEL = ("module-", "text-")  # how the names of such entries begin
+# Kernels and parse tables serve every model, and take seconds to make. They count as used this many nanoseconds later.
+_GRACE = 7 * 86_400 * 10**9
 _keeps_models = True
 
 

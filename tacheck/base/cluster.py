@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import logging
 import pickle
 import time
@@ -14,6 +13,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
+from tacheck.base.cache import fingerprint
 from tacheck.base.errors import InvalidError
 
 P = ParamSpec("P")
@@ -39,10 +39,9 @@ def version() -> str:
     """With a digest of the code, since two checkouts can differ under one number."""
     from importlib import metadata
 
-    package, digest = Path(__file__).parents[1], hashlib.sha256()
-    for file in [*sorted(package.rglob("*.py")), *sorted(package.glob("grammars/*.lark"))]:
-        digest.update(file.read_bytes())
-    return f"{metadata.version('tacheck')} ({digest.hexdigest()[:8]})"
+    package = Path(__file__).parents[1]
+    digest = fingerprint(*sorted(package.rglob("*.py")), *sorted(package.glob("grammars/*.lark")))
+    return f"{metadata.version('tacheck')} ({digest[:8]})"
 
 
 def _checking() -> Callable[[str, bytes | None], tuple[str | None, Any]]:

@@ -18,7 +18,7 @@ from tacheck.native.signal import Signal
 T = TypeVar("T")
 
 _STACK_BYTES = 32 << 20  # a model's functions keep their arrays on the stack
-_PROVISIONAL_BYTES = 96 << 20
+_PROVISIONAL_BYTES = 96 << 20  # the memory limit until a search is large enough to ask the system for the real one
 _starting = threading.Lock()
 
 
@@ -107,9 +107,10 @@ class Budget:
         self.signal.stop = True
 
     def supervise(self, work: Callable[[], T], spent: float = 0) -> T:
-        """One turn of a query that has `spent` some seconds already.
+        """Runs `work` in a new thread, and sets the stop flag at the time limit or on Ctrl-C.
 
-        Python only sees Ctrl-C on its main thread, between calls into machine code. So that thread only waits.
+        Python only sees Ctrl-C on its main thread, and not during a call into machine code, so that thread only waits.
+        `spent` is the seconds that the query has used in its earlier turns.
         """
         self._started, self._stopped, self.signal.stop, self.pool.full = time.monotonic() - spent, False, False, False
         results: list[T] = []

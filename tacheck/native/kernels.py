@@ -28,7 +28,7 @@ def sources_of(entries: Entries) -> list[Path]:
 
 
 class Loader:
-    """For the entry points in an engine's `kernel` package. Calling it gives the kernel."""
+    """Calling it gives the compiled form of the entry points in an engine's `kernel` package."""
 
     def __init__(self, engine: str, entries: Entries):
         self._engine, self._entries = engine, [*HOOKS, buffers.release, *entries]
@@ -41,7 +41,7 @@ class Loader:
             return _loaded[self._engine]
 
     def preload(self) -> threading.Event:
-        """The very first run has to compile it, which can go on while the model is read."""
+        """Start loading it in the background: with an empty cache it is then compiled while the model is read."""
         is_over = threading.Event()
 
         def load() -> None:

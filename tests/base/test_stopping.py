@@ -110,7 +110,7 @@ def test_the_optimiser_is_not_waited_for_past_the_time_limit(held_compiler, monk
     go.clear()
     Budget(timeout=0.001).supervise(lambda: code.ran_for(1000))
     tiers.finish_caching()
-    assert code.upgrade.is_alive()
+    assert [thread.is_alive() for thread in tiers._quick_optimisers] == [True]
 
 
 @pytest.mark.parametrize("by_ctrl_c", [False, True], ids=["time limit", "Ctrl-C"])

@@ -125,7 +125,7 @@ def _types(meanings: list[tuple[Symbol, Memory]]) -> list[Type]:
 
 
 def _field_types(project: Project, field: Definition) -> list[Type]:
-    """By way of something that is of its struct."""
+    """A field has no symbol of its own, so its type is looked up in a variable or typedef of its struct."""
     for span, holder in project.names.links.items():
         if holder and span == holder.name.span and holder.shape.fields.get(field.name.text) is field:
             is_field = holder.kind == "field"

@@ -61,7 +61,7 @@ class _Protocol(LanguageServerProtocol):
 
 @dataclass
 class _Run:
-    """It only stands for as long as the model's text is this one."""
+    """A query that was started. It is dropped when the text of the model is no longer `model`."""
 
     model: File | None
     answer: Answer | None = None
@@ -93,7 +93,7 @@ class _Server(LanguageServer):
         return bool(part)
 
     def look_again(self) -> None:
-        """At the open files and their partners, which may have changed on disk."""
+        """Take note of the open files, and of the model or .q file beside each, which may have changed on disk."""
         documents, encoding = self.workspace.text_documents.values(), self.workspace.position_encoding
         found = {own.uri: files_of(own.uri, documents, getattr(encoding, "value", str(encoding))) for own in documents}
         self.current = {uri: files for uri, files in found.items() if files}
@@ -128,7 +128,7 @@ class _Server(LanguageServer):
         return await worker.call(files, self.check_seconds, is_outdated, feature, *given)
 
     async def _diagnose(self) -> None:
-        """Until each open file has those of its latest text. Texts that come and go meanwhile are never checked."""
+        """Until each open file has the diagnostics of its latest text. Texts in between are skipped."""
         try:
             while due := [own for own in self.current.items() if self._diagnosed.get(own[0], [None])[0] != own[1]]:
                 for uri, files in due:

@@ -148,7 +148,7 @@ def words_after(text: str, rule: str, dialect: Dialect) -> set[str]:
 
 @cache
 def keywords() -> frozenset[str]:
-    """Of models."""
+    """Those of models, and not of queries."""
     return frozenset(filter(str.isidentifier, _words(_parser("model")).values())) | {"dynamic"}
 
 

@@ -40,7 +40,7 @@ def clocks_of(place: c.Expr) -> c.Expr:
 
 
 def as_place(e: c.Expr) -> c.Expr:
-    """`x = 1` stands for its clock: as a choice, by the assignment, between the clock and itself."""
+    """Where a clock is needed, `x = 1` stands for x. It becomes `(x = 1) ? x : x`."""
     if isinstance(e, c.SetClock) and not any(isinstance(node, c.Assign) for node in c.walk(e)):
         return c.Choice(e.span, Other.CLOCK, e, e.target, e.target)
     return e

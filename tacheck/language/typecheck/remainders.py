@@ -9,7 +9,7 @@ from tacheck.model.types import Int, is_real
 
 
 def warn_of_lost_fractions(checker: CallChecker, e: n.Expr) -> None:
-    """Of a division of whole constants that leaves a remainder, in the arithmetic that makes up a double."""
+    """Warns where the value of a double has a division of integers in it, such as 1/2, which is 0."""
     for operand in _operands(e):
         warn_of_lost_fractions(checker, operand)
     if isinstance(e, n.Binary) and e.op == "/" and _is_whole_constant(checker, e):

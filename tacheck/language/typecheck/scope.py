@@ -262,13 +262,13 @@ class Context:
         self.reads: list[c.Variable] = []
         self.writes: list[tuple[c.Variable | None, Span]] = []  # None: whatever a called function changes
         self.depth = self.deepest = 0
-        self.origins: dict[Symbol, tuple[n.Local, Scope]] = {}  # of what has doubles in it
+        self.origins: dict[Symbol, tuple[n.Local, Scope]] = {}  # what doubles.py may have to check again
         self.sizes: dict[c.Variable, Span] = {}  # the constants that are named in the size of an array
         self.hooks: dict[str, tuple[c.Expr, ...]] = {}
-        self.rates: list[Span] = []  # of clocks that are doubles, until they turn out to be in an invariant
-        self.hidden: set[Symbol] = set()  # by the locations of the template whose edges are being checked
-        self.is_initialising = False  # a variable outside any function
-        self.lacks_libraries = False  # and so something was left out
+        self.rates: list[Span] = []  # for random runs: each x' == e that is not known to be in an invariant
+        self.hidden: set[Symbol] = set()  # globals that share a name with a location of the template at hand
+        self.is_initialising = False  # while the initial value of a variable outside any function is checked
+        self.lacks_libraries = False  # something was left unchecked, as it needs a library that was not loaded
         self._told: set[str] = set()
         memory.on_overflow = lambda span: self.warn_once("overflow", lambda: overflow_warning(span))
 
@@ -282,7 +282,7 @@ class Context:
             self.warnings[topic] = warning()
 
     def tolerate(self, message: str, span: Span | None) -> None:
-        """Of what has a clear meaning here, but would not load in UPPAAL."""
+        """Warn of something that has a clear meaning here, but would not load in UPPAAL."""
         self.warn(message, span, _REFUSED)
 
     @contextmanager
@@ -324,6 +324,6 @@ class Context:
             self.deepest = self.depth
 
     def reach(self, span: Span, levels: int) -> None:
-        """A name stands for a function or a type that is this deep."""
+        """Count the nesting inside a function or a typedef towards the limit, at a place that uses it."""
         self.descend(span, levels)
         self.depth -= levels

@@ -151,7 +151,7 @@ class _Calls:
         self.failed.value = 1
 
     def run(self, native: Callable[..., int], *arguments: object) -> int:
-        """Each call that a failure has cut short raises it."""
+        """Call checked code. Raises the BoundsError that cut it short, even if another thread met that."""
         with self._lock:
             self._running += 1
         try:

@@ -64,7 +64,10 @@ def finish_caching() -> None:
 
 
 class Tiered:
-    """Both tiers are kept on disk, under a `key` that determines the IR. Once the better one is there, it is used."""
+    """Code that is compiled quickly at first, and again with the optimiser once it has run for `patience` seconds.
+
+    Both versions are cached under `key`, which must determine the IR. A later run starts with the better one.
+    """
 
     def __init__(self, name: str, key: str, make_ir: Callable[[], str], patience: float, *, optimised: bool = False):
         _dump(name, make_ir)
@@ -75,7 +78,6 @@ class Tiered:
         optimised = optimised or bool(best) if forced is None else forced
         # Each with the addresses looked up so far. All are kept: a thread may still be running an old one.
         self._tiers: list[tuple[llvm.Library, dict[str, int]]] = [(llvm.load(best or self._object(optimised)), {})]
-        self.upgrade: threading.Thread | None = None
         self._is_final = optimised or forced is not None
 
     @staticmethod
@@ -111,7 +113,6 @@ class Tiered:
             with suppress(RuntimeError, MemoryError):  # the system grants no more threads
                 thread = threading.Thread(target=self._optimise, name="tacheck-optimiser")
                 thread.start()
-                self.upgrade = thread
                 if self._is_quick:
                     _quick_optimisers[thread] = deadline()
 

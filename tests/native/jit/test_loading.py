@@ -11,7 +11,7 @@ from support.boxes import Box
 from tacheck.base.errors import UnsupportedError
 from tacheck.native.jit import llvm
 from tacheck.native.jit.lower import lower
-from tacheck.native.jit.tiers import Kernel, Tiered
+from tacheck.native.jit.tiers import Kernel, Tiered, finish_caching
 
 IR = "define i64 @seven() { ret i64 7 }"
 
@@ -35,8 +35,7 @@ def builds(monkeypatch):
 
 def run_long(code):
     code.ran_for(1000)
-    if code.upgrade:
-        code.upgrade.join()
+    finish_caching()
     return code
 
 
