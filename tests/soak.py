@@ -10,8 +10,9 @@ from itertools import count
 
 from support.audits import against_audit, against_audit_of_locks, against_audit_with_stopwatches
 from support.chances import against_interpreter, against_search
+from support.defaults import against_a_fine_grid, against_failing_queries
 from support.differential import (
-    against_company,
+    against_batches,
     against_corners,
     against_finer_delays,
     against_groups,
@@ -34,8 +35,10 @@ CHECKS = {
         against_groups,
         against_twins,
         against_interleavings,
-        against_company,
+        against_batches,
         against_finer_delays,
+        against_a_fine_grid,
+        against_failing_queries,
         against_itself,
         against_audit,
         against_audit_of_locks,
@@ -54,9 +57,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=30)
     parser.add_argument("--seed", type=int, default=int(time.time()), help="the first one")
-    parser.add_argument("--only", choices=CHECKS, metavar="NAME", help=f"run one check: {', '.join(CHECKS)}")
+    parser.add_argument("--only", choices=CHECKS, nargs="+", metavar="NAME", help=f"only some of: {', '.join(CHECKS)}")
     arguments = parser.parse_args()
-    checks = [CHECKS[arguments.only]] if arguments.only else list(CHECKS.values())
+    checks = [CHECKS[name] for name in arguments.only or CHECKS]
     if not shutil.which("tck-reach"):
         checks = [check for check in checks if check is not against_tchecker]
     if not checks:

@@ -64,7 +64,7 @@ def test_only_the_proof_package_makes_proofs():
 def test_nothing_outside_an_engine_knows_its_insides():
     outside = {name for name in files_with(r"engines\.(states|sets)") if not name.startswith("verify/engines/")}
     assert outside == {
-        "verify/portfolio/inquiry.py",
+        "verify/portfolio/searcher.py",
         "tools/simulate/statespace.py",
         "tools/simulate/folding.py",
         "apps/cli/check.py",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import Enum
 from functools import cached_property
 from itertools import product
@@ -119,7 +119,8 @@ class ChannelInfo(NamedTuple):
 
 
 class Network(Record):
-    """`forgotten` slots go back to their initial value after each step: they are `meta`, and nothing reads them.
+    """`counters` are the slots of `meta` variables that only their own updates read, and whose range is at least that
+    of `int`. A run has their values, but a search does not tell states apart by them unless its query reads them.
 
     `clock_starts` has the clocks that do not start at 0. With `imports`, actions must be tried one at a time.
     """
@@ -130,7 +131,7 @@ class Network(Record):
     channels: tuple[ChannelInfo, ...]
     constants: tuple[int, ...]
     default_priority: int
-    forgotten: frozenset[int]
+    counters: frozenset[int]
     overflows: Overflows
     clock_starts: Mapping[int, int] = MappingProxyType({})
     imports: tuple[Imported, ...] = ()
@@ -145,6 +146,9 @@ class Network(Record):
     @cached_property
     def by_slot(self) -> dict[int, Process]:
         return {process.slot: process for process in self.processes}
+
+    def same_but_for_counters(self, cells: Sequence[int], others: Sequence[int]) -> bool:
+        return all(a == b or slot in self.counters for slot, (a, b) in enumerate(zip(cells, others, strict=True)))
 
     @cached_property
     def has_priorities(self) -> bool:

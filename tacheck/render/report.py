@@ -57,6 +57,7 @@ def _result(result: Result) -> Json:
         "proof": result.proof,
         "reason": result.reason,
         "so_far": _so_far(result.so_far),
+        "search": result.search,
         "states": result.states,
         "seconds": result.seconds,
         "values": None if result.values is None else list(map(asdict, result.values)),

@@ -18,7 +18,7 @@ from tacheck.statistical.rules import Claim, Comparison, Count, Enough, Mean, Pr
 from tacheck.statistical.runs.experiment import Experiment, check_experiment
 from tacheck.statistical.runs.sampler import Batch, Sampler
 from tacheck.statistical.wording import interval_text, percent
-from tacheck.verify.portfolio.effort import Account, Task
+from tacheck.verify.portfolio.turns import Account, Task
 from tacheck.verify.query.options import Options
 from tacheck.verify.query.sampling import Sampling
 from tacheck.verify.result import Estimate, Explanation, Result, Sample, Trajectory, Verdict

@@ -135,6 +135,7 @@ class Result:
     estimate: Estimate | None = None
     trajectories: tuple[Trajectory, ...] | None = None
     so_far: WholeDelays | Between | None = None
+    search: str | None = None
     _sample: Sample | None = field(default=None, repr=False)
 
     @property

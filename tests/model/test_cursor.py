@@ -24,7 +24,7 @@ ENTANGLED = """
 clock x, y, z; int[0,3] limit = 2, turn; int[0,1] a[2], b[2] = {1, 0}; meta int[0,3] spare; broadcast chan go[2];
 process P() { state s { x <= limit + a[0] && y' == turn % 2 }, t { x - z <= 1 }; init s;
     trans s -> t { }, t -> s { assign a = b, spare = 2; }, s -> s { guard a == b; sync go[turn % 2]?; assign y = 1; }; }
-process Q() { state s { y <= 3 }, t { y' == 0 && z < 3 }; init s;
+process Q() { state s { y <= 3 }, t { y' == turn % 2 && z < 3 }; init s;
     trans s -> t { sync go[0]!; }, t -> s { assign x = 1, b[0] = 1 - b[0]; }, s -> s { assign y = 0, z = 0; }; }
 process R() { state s; init s;
     trans s -> s { select n : int[0,3]; assign limit = n; }, s -> s { assign turn = (turn + 1) % 4; },

@@ -16,7 +16,7 @@ from verify.test_engine import benchmark
 
 counts = against_oracle({seed}) + against_oracle_with_help({seed} + 1)
 counts += against_corners({seed})
-counts += against_twins({seed}) + against_interleavings({seed}) + against_company({seed})
+counts += against_twins({seed}) + against_interleavings({seed}) + against_batches({seed})
 model, query = benchmark("jobshop", DEADLINE=51)
 took = model.check(query, threads=2, trace="fastest").trace.steps[-1].time
 model, query = benchmark("philosophers", N=6, PATIENCE=31, MEAL=101)

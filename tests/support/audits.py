@@ -18,7 +18,8 @@ from support.subject import Subject, eager_help, eager_sharing
 from support.twins import Twins
 from tacheck.base.errors import RunError
 from tacheck.model.interpreter.semantics import State
-from tacheck.tools.audit import auditor
+from tacheck.verify import tuning
+from tacheck.verify.analysis.support import Feature
 
 # No conclusion is an implication, whose own premise would count too.
 _WITH_PREMISE = ("({0}) --> ({0})", "A[] ({0}) imply false || true", "A[] ({0}) imply true")
@@ -143,7 +144,7 @@ def _judged(seed, text, top, premises=(), **settings):
         return Counter(skipped=1)
     trial.judge(engine="states", threads=rng.choice([1, 2]), reduced=rng.random() < 0.85)
     trial.judge(rng.choice([1, 1, 1009]), engine="sets")
-    with eager_help(), patch.object(auditor, "FIRST_TURN", 20) if rng.random() < 0.5 else nullcontext():
+    with eager_help(), patch.object(tuning, "AUDIT_TURNS", (20, 1.5)) if rng.random() < 0.5 else nullcontext():
         trial.judge(rng.choice([1, 2]), threads=1, **rng.choice([{}, {"engine": "states"}, {"time": "integer"}]))
     with rng.choice([nullcontext, eager_help, eager_sharing])():
         trial.judge_warnings(engine=rng.choice(["auto", "states", "sets"]), threads=1)
@@ -165,7 +166,7 @@ def _with_stopwatches(seed, text, top, twin=None):
     if oracles[2].fails:
         return Counter(failures=1)
     # Ticks can be stuck below a strict bound where real time goes on.
-    if not twin and not subject.verifier.prepared.facts.strict:
+    if not twin and Feature.STRICT_BOUNDS not in subject.verifier.prepared.facts.features:
         locked = any(oracle.time_locked() for oracle in oracles.values())
     for engine, time in product(("states", "sets"), ("integer", "auto")):
         audit = subject.audit(engine=engine, time=time)
@@ -174,7 +175,8 @@ def _with_stopwatches(seed, text, top, twin=None):
             assert isinstance(audit.error, RunError), about
             continue
         edges = [(number, edge) for template in audit.coverage for number, edge in enumerate(template.edges)]
-        assert not any(edge.unknown for _, edge in edges), about
+        assert not any(edge.unknown for _, edge in edges) or (time == "auto" and not audit.complete), about
+        assert time == "integer" or all(finding.dense for finding in audit.findings), about
         for scale, oracle in oracles.items():
             taken = {(process.name, process.template.edges.index(edge)) for process, edge in oracle.edges_taken()}
             never = {(name, number) for number, edge in edges for name in edge.never if edge.dense or scale == 1}

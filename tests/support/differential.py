@@ -82,7 +82,7 @@ def against_corners(seed):
             asked = map(corner.doubled, asked)
         for formula in asked:
             with eager_help() if rng.random() < 0.3 else nullcontext():
-                trial.ask(formula, times=("integer", "auto", "dense"), threads=1)
+                trial.ask(formula, times=("integer", "auto"), threads=1)
             if formula.startswith(("E<>", "A[]")) and rng.random() < 0.2:
                 trial.ask_for_best_runs(formula)
         counts += trial.counts
@@ -143,7 +143,7 @@ def against_interleavings(seed):
     )
 
 
-def against_company(seed):
+def against_batches(seed):
     """All the questions about a network at once, also those that whole delays get wrong."""
     rng = random.Random(seed)
     try:

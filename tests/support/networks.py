@@ -74,7 +74,7 @@ class Network:
 
     def __init__(self, seed, features=None, largest=None):
         self.random = rng = random.Random(seed)
-        self.extra = random.Random(f"extra {seed}")
+        self.extra, self._rates = random.Random(f"extra {seed}"), {}
         if features is None:
             features = {
                 feature for feature in COMMON if rng.random() < (0.1 if feature in ("stopwatches", "untimed") else 0.3)
@@ -188,7 +188,9 @@ class Network:
         if not initial and len(self.clocks) > 1 and self.has("differences", 0.1):
             parts.append(f"{' - '.join(rng.sample(self.clocks, 2))} <= {self.constant()}")
         if self.has("stopwatches", 0.4):
-            parts.append(f"{rng.choice(self.clocks)}' == {rng.choice(['0', '(n > 0)'])}")
+            clock, rate = rng.choice(self.clocks), rng.choice(["0", "(n > 0)"])
+            rate = rate if "errors" in self.features else self._rates.setdefault(clock, rate)  # two can clash
+            parts.append(f"{clock}' == {rate}")
         return " && ".join(parts)
 
     def _edge(self, source, target, parameters):

@@ -22,6 +22,12 @@ class TooLarge(Exception):
     pass
 
 
+def without_counters(network, state):
+    """They tell no states apart."""
+    cells = (network.slots[slot].initial if slot in network.counters else v for slot, v in enumerate(state.cells))
+    return state._replace(cells=tuple(cells)) if network.counters else state
+
+
 class RegionGraph:
     """An edge has a `delay`, which is 0 for an action, and the clocks that it `sets`.
 
@@ -65,6 +71,7 @@ class RegionGraph:
         ranks = [fractions.index(value % 1) if self._is_ranked(value) else None for value in values]
         own = tuple((value // 1 if value <= top else None, rank) for value, rank in zip(values, ranks, strict=True))
         gaps = tuple(max(-top - 2, min((a - b) // 1, top + 1)) for a, b in combinations(clocks, 2) if self.differences)
+        state = without_counters(self.semantics.network, state)
         node = (state.cells, own, gaps)
         if node not in self.moments:
             simple = (

@@ -7,17 +7,19 @@ from tacheck.language.loading import formula_of, load_text
 from tacheck.language.typecheck.queries import check_formula
 from tacheck.model.runs.path import Outcome
 from tacheck.native.budget import Budget
-from tacheck.tools import batch
 from tacheck.tools.audit.auditor import audit
 from tacheck.tools.batch import Verifier
+from tacheck.verify import tuning
 from tacheck.verify.analysis.bounds import Learned
-from tacheck.verify.engines.sets import engine as sets
-from tacheck.verify.engines.states import ranges, search, shape
-from tacheck.verify.portfolio import company, effort, scheduler, slices
+from tacheck.verify.engines.states import ranges, shape
+from tacheck.verify.portfolio import decide, table
+from tacheck.verify.portfolio.sharing import Sharing
+from tacheck.verify.portfolio.turns import UNLIMITED
 from tacheck.verify.proof.reductions import most_reduced
+from tacheck.verify.query.asking import questions_of
 from tacheck.verify.query.options import Options
-from tacheck.verify.query.question import Question
-from tacheck.verify.query.spec import Clocks, Spec
+from tacheck.verify.query.question import FALSE, Reach
+from tacheck.verify.query.spec import Clocks, Reduction, Spec
 
 
 class Subject:
@@ -28,6 +30,9 @@ class Subject:
 
     def query(self, formula):
         return check_formula(formula_of(formula), self.system).query
+
+    def question(self, formula, **options):
+        return questions_of(self.query(formula), Options(**options))[0][0]
 
     def check(self, formula, **options):
         return self.verifier.answer(formula_of(formula), Options(timeout=60, **options))
@@ -43,36 +48,29 @@ class Subject:
         """One search to its end, and its evidence."""
         budget = Budget(threads=1, timeout=60)
         exploration = self.verifier.prepared.engines[engine].explore(spec, Learned(), budget)
-        return exploration, budget.supervise(lambda: exploration.run(effort.UNLIMITED))
+        return exploration, budget.supervise(lambda: exploration.run(UNLIMITED))
 
     def stored_cells(self, how):
         """The discrete states of an exhaustive search, or None if it meets an invalid evaluation.
 
         `how` is "reduced" or "plain", both with whole delays, or "regions".
         """
-        question, clocks = (
-            Question(self.query("E<> false").target),
-            Clocks["REGIONS" if how == "regions" else "INTEGER"],
-        )
-        reduced = most_reduced(self.verifier.prepared.facts, question, clocks)._replace(
-            forgets=False, symmetry=False, persistence=False
-        )
-        search, evidence = self.explore(Spec(question) if how == "plain" else reduced)
+        spec = Spec(Reach(FALSE), Clocks.REGIONS if how == "regions" else Clocks.INTEGER)
+        reduced = most_reduced(self.verifier.prepared.facts, spec)
+        reduced = reduced.without(Reduction.SCRATCH | Reduction.SYMMETRY | Reduction.PARTIAL_ORDER)
+        search, evidence = self.explore(spec if how == "plain" else reduced)
         return None if evidence.outcome is Outcome.FAULT else {cells for cells, _ in search.sample(search.states)}
 
 
 @contextmanager
 def eager_help():
     """Small networks never grow large enough for relaxed searches, shortcuts, walks and sharing; start them at once."""
+    eager = {"SEARCH_TURNS": (3, 3), "QUERY_TURNS": (40, 1.5), "TIMED_SPREAD": 0, "SETS_SPREAD": (0, 1)}
+    eager |= {"SLICES_SHARE": 10**6, "WORTH_STUDYING": 0, "FIRST_LOOK": 10, "WORTH_SHOWING": (0, 0)}
     with (
-        patch.object(effort, "FIRST_TURN", 3),
-        patch.object(scheduler, "MANY_VALUATIONS", 0),
-        patch.multiple(sets, FEW_VALUES=0, MANY_VALUES=1),
-        patch.object(slices, "LARGEST_SHARE", 10**6),
-        patch.object(search, "WORTH_STUDYING", 0),
+        patch.multiple(tuning, **eager),
         patch.object(shape, "NARROW", 0),
         patch.multiple(ranges, MANY=2, _SIZES=(2, 3)),
-        patch.object(batch, "TURN", 40),
     ):
         yield
 
@@ -82,13 +80,12 @@ def eager_sharing():
     """Questions share at once, and get no search of their own unless the shared one declines."""
     with (
         eager_help(),
-        patch.object(company.Company, "hedge", 1e-9),
-        patch.object(company.Company, "admits", lambda self, question: question in self._groups),
-        patch.object(scheduler._Schedule, "_helpers", lambda self, exact: ()),
-        patch.object(slices, "LARGEST_SHARE", 0),
+        patch.object(Sharing, "own_share", 1e-9),
+        patch.object(Sharing, "admits", lambda self, question: question in self._groups),
+        patch.object(decide, "TABLE", [row for row in table.TABLE if row.shows is table.Shows.ANSWER]),
     ):
         yield
 
 
 def is_eager():
-    return scheduler.MANY_VALUATIONS == 0
+    return tuning.TIMED_SPREAD == 0

@@ -54,7 +54,7 @@ class Trial:
         self.subject = Subject(spell(text))
         self._settings, self._scaled = {"differences": differences, "most": most}, {}
         network = self.subject.system.network
-        network = network.but(forgotten=frozenset()) if keeps_meta else network  # for queries that read it
+        network = network.but(counters=frozenset()) if keeps_meta else network  # for queries that read it
         self.whole, self.dense = Oracle(network, top, dense=False, **self._settings), None
         if not stopwatches:
             with suppress(TooLarge):
@@ -133,8 +133,8 @@ class Trial:
             assert agrees(result, query, dense, self.top, scale), f"wrongly proven: {about}"
         else:
             assert off_grid, f"not proven: {about}"
-            stands = options["time"] == "auto" and agrees(result, query, whole, self.top)
-            assert stands or result.verdict is Verdict.UNKNOWN, about
+            assert result.verdict is Verdict.UNKNOWN, about
+            assert whole is None or _TRUTH[result.so_far.whole_delays] == whole.answer, about
             self.counts["off the grid"] += 1
         if not query.items and _TRUTH.get(result.verdict) == query.found_means:
             assert result.trace, f"no run: {about}"

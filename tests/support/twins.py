@@ -141,7 +141,7 @@ TRAPS = {
     "failing invariant": Piece("int[0,1] d[id_t] = {ONES}; bool off;",
         "e : id_t ; e != ME ;; d[e] = 0, off = true", invariant="1 / d[ME] && !off"),
     "shared rate": Piece("clock y;", ";;; run = !run", own="bool run;", invariant="y' == run", ask="y >= @1@"),
-    "forgotten counter": Piece("meta int[0,1] m[id_t] = {STEP};", ";;; m[ME]++"),
+    "forgotten counter": Piece("meta int m[id_t] = {STEP};", ";;; m[ME] += 32767"),
     "channel priority": Piece("chan c[id_t]; chan priority default < c[HI];", ";; c[ME]! ;", "e : id_t ;; c[e]? ;"),
     "process priority": Piece(),
     "other parameter": Piece("", "; extra ;; hit = true"),

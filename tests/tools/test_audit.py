@@ -9,9 +9,10 @@ import pytest
 import tacheck
 from support.audits import against_audit, against_audit_of_locks, against_audit_with_stopwatches
 from support.subject import Subject, eager_help
-from tacheck.tools.audit import auditor, gaps
+from tacheck.tools.audit import gaps
 from tacheck.tools.audit.causes import first_causes
 from tacheck.tools.audit.gaps import Gaps
+from tacheck.verify import tuning
 from verify.test_reductions import one, two
 
 ENGINES = pytest.mark.parametrize("engine", ["states", "sets"])
@@ -211,8 +212,8 @@ def test_an_edge_that_was_not_looked_into_says_what_it_needs():
 
 
 def test_the_doubt_names_a_stopwatch_that_is_compared():
-    text = one("clock w, x;", "a { w' == 0 }, b { x' == 0 }, c", "a -> b { }, b -> a { }, a -> c { guard x < 0; }")
-    assert of_kind(Subject(text).audit(), "unfired")[0].reason.startswith("x' == 0")
+    text = one("clock w, x;", "a { w' == 0 }, b { x' == 0 }, c", "a -> b { }, b -> a { }, a -> c { guard x <= -1; }")
+    assert of_kind(Subject(text).audit(time="integer"), "unfired")[0].reason.startswith("x' == 0")
 
 
 def test_one_of_those_that_only_follow_from_each_other_is_a_cause():
@@ -320,7 +321,7 @@ def test_ctrl_c_keeps_what_was_found(cli, tmp_path):
 def test_a_time_limit_keeps_what_was_found():
     edges = "a -> b { }, a -> a { assign n++; }, a -> a { assign m++; }"
     wide = "int[-2147483648,2147483647]"
-    with patch.object(auditor, "FIRST_TURN", 1000):
+    with patch.object(tuning, "AUDIT_TURNS", (1000, 1.5)):
         audit = tacheck.loads(one(f"{wide} n, m;", "a, b", edges, "commit b;")).audit(timeout=1.5)
     assert causes(audit) == [("timelock", "P.b")] and "time limit" in audit.reasons[0]
 

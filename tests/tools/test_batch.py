@@ -9,14 +9,13 @@ from tacheck import Verdict
 from tacheck.base.errors import InvalidError, RunError
 from tacheck.language.loading import formula_of
 from tacheck.native.budget import Budget, LimitReached
-from tacheck.tools import batch
+from tacheck.verify import tuning
 from tacheck.verify.analysis.bounds import Learned
 from tacheck.verify.analysis.termination import may_not_end
 from tacheck.verify.engines import program
-from tacheck.verify.engines.states.kernel.riders import LANES
-from tacheck.verify.portfolio.effort import UNLIMITED, Account
+from tacheck.verify.engines.states.kernel.batch import MOST_LIVENESS
+from tacheck.verify.portfolio.turns import UNLIMITED, Account
 from tacheck.verify.query.options import Options
-from tacheck.verify.query.question import Aim, Question
 from tacheck.verify.query.spec import Spec
 
 # Every triple of values up to TOP is reachable, and then time stops.
@@ -128,8 +127,8 @@ def test_a_meta_variable_is_kept_only_for_the_queries_that_read_it():
         assert [result.verdict for result in subject.check_all(queries)] == [subject.check(q).verdict for q in queries]
 
 
-def test_more_liveness_queries_than_there_are_lanes():
-    queries = {f"a == 1 --> a + b + c >= {n}": n <= 36 for n in range(2, LANES + 12)}
+def test_more_liveness_queries_than_one_search_has_marks_for():
+    queries = {f"a == 1 --> a + b + c >= {n}": n <= 36 for n in range(2, MOST_LIVENESS + 12)}
     with eager_sharing():
         results = Subject(CUBE.replace("TOP = 40", "TOP = 12")).check_all(list(queries))
     assert list(map(answer, results)) == list(queries.values())
@@ -144,7 +143,7 @@ def test_an_easy_query_does_not_wait_for_a_hard_one():
 
 
 def test_the_command_numbers_its_answers_and_json_keeps_their_order(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr(batch, "TURN", 50_000)
+    monkeypatch.setattr(tuning, "QUERY_TURNS", (50_000, 1.5))
     (tmp_path / "huge.xta").write_text(HUGE)
     arguments = "check", "huge.xta", "-q", NEVER, "-q", "E<> a == 1", "--max-states", "300000"
     assert [line for line in cli(*arguments).out.splitlines() if line[:2] in ("1.", "2.")] == [
@@ -157,21 +156,17 @@ def test_the_command_numbers_its_answers_and_json_keeps_their_order(cli, tmp_pat
 @pytest.mark.parametrize("threads", [1, 2])
 def test_a_shared_search_loses_no_state_when_time_limits_cut_its_rounds(threads):
     subject = Subject(CUBE.replace("TOP = 40", "TOP = 120"))
-    total = subject.query("sup: a + b + c")
-    largest, nothing = (
-        Question(total.target, None, Aim.GREATEST, *total.items),
-        Question(subject.query("E<> false").target),
-    )
+    largest, nothing = subject.question("sup: a + b + c"), subject.question("E<> false")
     budget, cuts = Budget(timeout=0.01, threads=threads), 0
-    spec = Spec(largest, company=(largest, nothing))
-    ride = subject.verifier.prepared.engines["states"].explore(spec, Learned(), budget)
+    spec = Spec(largest, batch=(largest, nothing))
+    shared = subject.verifier.prepared.engines["states"].explore(spec, Learned(), budget)
     while True:
         try:
-            evidence = budget.supervise(lambda: ride.run(UNLIMITED))
+            evidence = budget.supervise(lambda: shared.run(UNLIMITED))
             break
         except LimitReached:
             cuts += 1
-    assert cuts and (ride.states, evidence.best.value) == (121**3, 360)
+    assert cuts and (shared.states, evidence.best.value) == (121**3, 360)
 
 
 @pytest.mark.parametrize("limit", [{"max_memory": "24M"}, {"max_states": 200_000}])

@@ -14,13 +14,13 @@ from support.paths import CASES
 from tacheck.base.errors import RunError
 from tacheck.native.budget import Budget
 from tacheck.tools.simulate import statespace
-from tacheck.verify.portfolio.inquiry import Prepared
+from tacheck.verify.portfolio.searcher import Prepared
 
 ENDLESS = "void spin() { while (true) {} } process P() { state a; init a; trans a -> a { assign spin(); }; } system P;"
 
 
 def explore(network, max_states, **options):
-    return statespace.explore(Prepared(network), network, max_states, Budget(), **options)
+    return statespace.explore(Prepared(network), max_states, Budget(), **options)
 
 
 def process(locations, edges, declarations="clock x, y;"):

@@ -48,7 +48,12 @@ def test_dense_time(cli, model, case, engine):
     for result, dense, integer in zip(results, case["dense"], case.get("integer", case["dense"]), strict=True):
         has_witness = dense is True
         provable = (has_witness or not case.get("undecidable")) and (engine, model.stem, result["query"]) != ON_NO_GRID
-        assert (repr(answer(result)), result["dense"]) == (repr(dense if provable else integer), provable)
+        if provable:
+            assert (repr(answer(result)), result["dense"], result["so_far"]) == (repr(dense), True, None)
+        else:
+            whole = {True: "satisfied", False: "not satisfied"}[integer] if isinstance(integer, bool) else None
+            so_far = {"whole_delays": whole} if whole else {"low": integer, "high": None}
+            assert (result["verdict"], result["dense"], result["so_far"]) == ("unknown", False, so_far)
 
 
 @cases(failing=False, wide=False)

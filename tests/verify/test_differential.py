@@ -7,8 +7,9 @@ import pytest
 
 from support import twins
 from support.corners import KINDS, THEMES
+from support.defaults import against_a_fine_grid, against_failing_queries
 from support.differential import (
-    against_company,
+    against_batches,
     against_corners,
     against_finer_delays,
     against_groups,
@@ -105,7 +106,7 @@ def test_private_steps_with_and_without_partial_order():
 
 
 def test_questions_that_share_a_search():
-    assert total(against_company, range(8))["together"] > 100
+    assert total(against_batches, range(8))["together"] > 100
 
 
 def test_reductions_threads_scale_names_and_format_change_nothing():
@@ -227,3 +228,13 @@ def test_a_failure_excuses_no_wrong_answer():
     assert not agrees(found, query, Expected(False, True, True), 2)
     assert not agrees(none, query, Expected(False, True, True), 2)
     assert not agrees(error, query, Expected(True, False, False), 2)
+
+
+def test_default_verdicts_with_stopwatches_stand_on_a_fine_grid():
+    counts = sum(map(against_a_fine_grid, range(6)), Counter())
+    assert counts["proven"] >= 30 and counts["unknown"]
+
+
+def test_queries_that_fail_behind_a_clock_constraint():
+    counts = sum(map(against_failing_queries, range(4)), Counter())
+    assert counts["failures"] >= 50 and counts["answers despite a failure"]

@@ -11,7 +11,6 @@ from tacheck import Verdict
 from tacheck.language.loading import bundled_models
 from tacheck.model.interpreter.semantics import Semantics
 from tacheck.verify.engines.states.search import Search
-from tacheck.verify.query.question import Question
 from tacheck.verify.query.spec import Spec
 
 BENCHMARKS = ROOT / "benchmarks" / "models"
@@ -29,7 +28,7 @@ def benchmark(name, **constants):
 def test_the_explorer_and_the_interpreter_reach_the_same_states(name):
     """The explorer stores only some points of each delay, so its clock values are a subset."""
     subject = Subject(bundled_models()[name].read_text())
-    found, _ = subject.explore(Spec(Question(subject.query("E<> false").target)))
+    found, _ = subject.explore(Spec(subject.question("E<> false")))
     stored = {(cells, tuple(sorted(clocks.items()))) for cells, clocks in found.sample(found.states)}
 
     def capped(state):

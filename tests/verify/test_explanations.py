@@ -113,12 +113,6 @@ def test_an_unproven_answer_names_its_cause(name, query, reason):
     assert not result.dense and reason in result.reason
 
 
-def test_dense_time_gives_no_answer_that_it_cannot_prove():
-    model = case("time/stopwatch_half")
-    assert model.check("E<> P.d", time="dense").dense  # by a run with half units
-    assert model.check("E<> P.d && x < 1", time="dense").verdict is Verdict.UNKNOWN
-
-
 def test_delays_are_as_simple_as_they_can_be(cli, tmp_path):
     (tmp_path / "m.xta").write_text("""clock x; process P() { state a, b, c, d; init a;
         trans a -> b { guard x > 1; }, b -> c { guard x > 3 && x < 4; }, c -> d { guard x > 6; }; } system P;""")
@@ -134,14 +128,6 @@ def test_bounds_that_are_not_attained():
     fastest = model.check("E<> P.b", trace="fastest")
     assert 1 < fastest.trace.steps[-1].time <= Fraction(11, 10)
     assert "every run takes more than 1" in fastest.explanations[-1].message
-
-
-def test_auto_gives_up_at_its_budget_and_dense_does_not(monkeypatch):
-    monkeypatch.setattr("tacheck.verify.portfolio.scheduler.DENSE_BUDGET", 2)
-    model = case("time/half_open_lower")
-    labelled = model.check("E<> n == 9")
-    assert (labelled.verdict, labelled.dense) == (Verdict.NOT_SATISFIED, False) and "budget" in labelled.reason
-    assert model.check("E<> n == 9", time="dense").verdict is Verdict.SATISFIED
 
 
 def test_a_trigger_that_fails_later_on_does_not_spoil_the_run():

@@ -9,13 +9,16 @@ import pytest
 
 import tacheck
 from support.subject import Subject, eager_help
+from tacheck.base.record import Record
 from tacheck.model.interpreter.semantics import Semantics
 from tacheck.model.runs.run import Run
 from tacheck.verify import proof
+from tacheck.verify.analysis.support import Feature, Support
 from tacheck.verify.proof import conclude as concluding
-from tacheck.verify.proof import depth
-from tacheck.verify.query.question import Aim, Question
-from tacheck.verify.query.spec import Clocks, Spec
+from tacheck.verify.proof import depth, reductions
+from tacheck.verify.proof.terms import Argument
+from tacheck.verify.query.question import FALSE, Lasso, Optimise, TimeLock, Values
+from tacheck.verify.query.spec import Clocks, Reduction, Relaxation, Spec
 from tacheck.verify.witness.replay import replay
 from verify.test_reductions import STEP, one, two
 
@@ -45,6 +48,8 @@ THREE_LAPS = one("clock x, y;", "a { y <= 3 }, b", "a -> a { guard x >= 1; assig
 URGENT_STEP = ("a, b", "urgent a;", "a -> b { }")
 TWO_MOMENTS = one("clock x;", "a, b", "a -> b { guard x == 1; }, a -> b { guard x == 2; }", "urgent b;")
 SPIN = ("a", "", "a -> a { }")
+SHIELDED = one("clock x; int n;", "a", "a -> a { }")
+SHIELDING = "sup{x <= 1 || x >= 2 || 1 / n > 0}: n"
 TIME_LOCK = "E<> true"  # stands for the question whether there is one
 CHOOSING = {"dominance": True, "seeks_exits": True}
 
@@ -61,9 +66,9 @@ def everything(subject):
 # The model, the query, its true answer, and the search.
 CASES = {
     "digitization.no_compared_stopwatch": (HALF, "E<> P.goal", True, {}),
-    "digitization.no_strict_bound": (GAP, "E<> P.b", True, {}),
-    "digitization.no_guarded_receiver": (broadcast("x <= 1", "x >= 2"), "E<> P.b && Q.a", True, {}),
-    "digitization.no_timed_blocker": (
+    "digitization.STRICT_BOUNDS": (GAP, "E<> P.b", True, {}),
+    "digitization.GUARDED_RECEIVERS": (broadcast("x <= 1", "x >= 2"), "E<> P.b && Q.a", True, {}),
+    "digitization.TIMED_PRIORITIES": (
         two("clock x;", STEP, ("a, b", "", "a -> b { guard x <= 1; }, a -> b { guard x >= 2; }"), "P < Q"),
         "E<> P.b && Q.a",
         True,
@@ -79,24 +84,21 @@ CASES = {
         {"seeks_exits": True},
     ),
     "digitization.no_list_of_clock_values": (TWO_MOMENTS, "bounds{P.b}: x", ((1, 1), (2, 2)), {"cap": 9}),
-    "closure.no_list_of_clock_values": (
-        one("clock x;", "a, b", "a -> b { guard x > 1 && x < 2; }", "urgent b;"),
-        "bounds{P.b}: x",
-        ((1, 2),),
-        {"clocks": Clocks.CLOSURE, "cap": 9},
-    ),
-    "closure.no_stopwatch": (HALF, "E<> P.goal", True, {"clocks": Clocks.CLOSURE}),
-    "closure.nothing_negated": (broadcast("x < 1", "x > 1"), "E<> P.b && Q.a", True, {"clocks": Clocks.CLOSURE}),
-    "regions.no_stopwatch": (HALF, "E<> P.goal", True, {"clocks": Clocks.REGIONS}),
+    "closure.no_list_of_clock_values": (TWO_MOMENTS, "bounds{P.b}: x", ((1, 1), (2, 2)), {"closed": True, "cap": 9}),
+    "digitization.no_shielded_failure": (SHIELDED, SHIELDING, "error", {}),
+    "closure.no_shielded_failure": (SHIELDED, SHIELDING, "error", {"closed": True}),
+    "closure.STOPWATCHES": (HALF, "E<> P.goal", True, {"closed": True}),
+    "closure.nothing_negated": (broadcast("x < 1", "x > 1"), "E<> P.b && Q.a", True, {"closed": True}),
+    "regions.STOPWATCHES": (HALF, "E<> P.goal", True, {"clocks": Clocks.REGIONS}),
     "untimed.untimed_model": (GAP, "E<> P.b", True, {}),
     "untimed.untimed_query": (IDLE, "E<> x > 3 && x < 4", True, {}),
-    "exits.no_stopwatch": (
+    "exits.STOPWATCHES": (
         one("clock x;", "a { x <= 2 && x' == 0 }", "a -> a { guard x >= 2; }"),
         "A[] not deadlock",
         False,
         {"seeks_exits": True},
     ),
-    "exits.no_guarded_receiver": (
+    "exits.GUARDED_RECEIVERS": (
         two(
             "clock x; broadcast chan go; int n;",
             ("a", "", "a -> a { sync go!; }"),
@@ -119,9 +121,9 @@ CASES = {
         50,
         {"ignored": everything, "cap": 10},
     ),
-    "grid.no_stopwatch": (THIRD, "E<> P.goal", True, ON_GRID),
-    "grid.no_strict_bound": (NINE_STEPS, "E<> n == 9", True, ON_GRID),
-    "grid.no_guarded_receiver": (
+    "grid.STOPWATCHES": (THIRD, "E<> P.goal", True, ON_GRID),
+    "grid.STRICT_BOUNDS": (NINE_STEPS, "E<> n == 9", True, ON_GRID),
+    "grid.GUARDED_RECEIVERS": (
         two(
             "clock x, y; int n; broadcast chan go;",
             ("a", "", "a -> a { guard n < 9 && x <= 1; sync go!; assign y = 0, n++; }"),
@@ -131,7 +133,7 @@ CASES = {
         True,
         ON_GRID,
     ),
-    "grid.no_timed_blocker": (
+    "grid.TIMED_PRIORITIES": (
         two(
             "clock x, y; int n;",
             ("a", "", "a -> a { guard n < 9 && x <= 1; assign y = 0, n++; }"),
@@ -149,8 +151,8 @@ CASES = {
         ON_GRID,
     ),
     "grid.fine_enough": (IDLE, "E<> x > 3 && x < 4", True, {"clocks": Clocks.GRID}),
-    "depth.no_stopwatch": (THIRD, "E<> P.goal", True, {"clocks": Clocks.GRID, "fineness": 6}),
-    "skipping.no_stopwatch": (
+    "depth.STOPWATCHES": (THIRD, "E<> P.goal", True, {"clocks": Clocks.GRID, "fineness": 6}),
+    "skipping.STOPWATCHES": (
         one("clock x;", "a, b { x' == 0 }, c", "a -> b { }, b -> c { guard x == 2; }"),
         "E<> P.c",
         True,
@@ -162,14 +164,14 @@ CASES = {
         True,
         {"skipping": True, "seeks_exits": True},
     ),
-    "commutes.no_priorities": (two("", STEP, STEP, "P < Q"), "E<> P.b", True, {"commutes": True}),
-    "commutes.order_does_not_count": (
+    "commuting.PRIORITIES": (two("", STEP, STEP, "P < Q"), "E<> P.b", True, {"commuting": True}),
+    "commuting.Lasso": (
         two("", URGENT_STEP, ("a, b, c", "", "a -> b { }, b -> c { }")),
         "E[] (P.b imply Q.b) && !Q.c",
         True,
-        {"commutes": True},
+        {"commuting": True},
     ),
-    "persistence.no_priorities": (
+    "persistence.PRIORITIES": (
         two(
             "broadcast chan go; chan priority default < go;",
             ("a, b", "", "a -> b { }, b -> b { sync go!; }"),
@@ -177,16 +179,21 @@ CASES = {
         ),
         "E<> Q.b",
         True,
-        {"persistence": True},
+        {"partial_order": True},
     ),
-    "persistence.only_plain_targets": (two("", STEP, STEP), "E<> Q.b && !deadlock", True, {"persistence": True}),
-    "persistence.length_does_not_count": (two("", STEP, STEP), "E<> Q.b", 1, {"persistence": True, "aim": Aim.STEPS}),
-    "ignored.nothing_negated_is_ignored": (broadcast("x >= 1"), "E<> P.b && Q.a", True, {"ignored": everything}),
-    "ends_only.never": (
+    "persistence.no_deadlock_is_sought": (two("", STEP, STEP), "E<> Q.b && !deadlock", True, {"partial_order": True}),
+    "persistence.length_does_not_count": (
+        two("", STEP, STEP),
+        "E<> Q.b",
+        1,
+        {"partial_order": True, "trace": "shortest"},
+    ),
+    "relaxation.nothing_negated_is_ignored": (broadcast("x >= 1"), "E<> P.b && Q.a", True, {"ignored": everything}),
+    "window_ends.never": (
         one("clock x, y;", "a { x <= 6 }, b, c", "a -> b { assign y = 0; }, b -> c { guard x == 6 && y == 3; }"),
         "E<> P.c",
         True,
-        {"ends_only": True},
+        {"window_ends": True},
     ),
     "traps.every_state_is_its_own": (two("", URGENT_STEP, SPIN, "P < Q"), TIME_LOCK, True, CHOOSING),
     "traps.every_delay_is_tried": (
@@ -204,64 +211,98 @@ CASES = {
 }
 # These models get no proof from whole delays anyway. What the premises protect is the answer for whole delays.
 UNPROVEN = {
-    "exits.no_stopwatch",
-    "exits.no_guarded_receiver",
-    "skipping.no_stopwatch",
-    "ignored.nothing_negated_is_ignored",
+    "exits.STOPWATCHES",
+    "exits.GUARDED_RECEIVERS",
+    "skipping.STOPWATCHES",
+    "relaxation.nothing_negated_is_ignored",
 }
 
 
-def premise_lists():
-    lists = {}
-    for module in pkgutil.iter_modules(proof.__path__):
-        premises = getattr(importlib.import_module(f"tacheck.verify.proof.{module.name}"), "PREMISES", {})
-        lists |= premises if isinstance(premises, dict) else {module.name: premises}
-    return lists
+# What is left out only since another argument, on which this one rests, leaves it out; or for want of a way to search.
+NEEDS_NO_CASE = {
+    *(f"convexity.{feature.name}" for feature in Feature),
+    "commuting.TIMED_PRIORITIES",
+    "persistence.TIMED_PRIORITIES",
+    "relaxation.STOPWATCHES",
+    *("slicing.PRIORITIES", "slicing.TIMED_PRIORITIES"),  # see test_slicing.py
+}
+
+
+def arguments():
+    """By name: the dictionary that holds each, and its key there."""
+    modules = (
+        importlib.import_module(f"{proof.__name__}.{each.name}") for each in pkgutil.iter_modules(proof.__path__)
+    )
+    found = {
+        module.__name__.rpartition(".")[2]: (vars(module), key)
+        for module in modules
+        for key, value in vars(module).items()
+        if isinstance(value, Argument) and not key.startswith("_")
+    }
+    table = reductions.ARGUMENTS
+    found |= {key.name.lower(): (table, key) for key, argument in table.items() if not argument.clause}
+    return found | {"persistence": (table, Reduction.PARTIAL_ORDER)}
 
 
 def claim(text, formula, fields):
     """The answer that one search is taken to show, and whether as proven; or None."""
     subject = Subject(text)
-    query = subject.query(formula)
-    aim = {"inf": Aim.LEAST, "sup": Aim.GREATEST, "bounds": Aim.VALUES}.get(query.kind.value)
-    item = query.items[0] if aim else None
     fields = {name: value(subject) if callable(value) else value for name, value in fields.items()}
-    question = Question(query.target, query.stay, fields.pop("aim", aim), item, time_lock=formula == TIME_LOCK)
-    spec = Spec(question, **fields)
+    question = subject.question(formula, trace=fields.pop("trace", "some"))
+    question = TimeLock(question.target) if formula == TIME_LOCK else question
+    relaxation = Relaxation(fields.pop("closed", False), fields.pop("ignored", frozenset()))
+    used = Reduction(sum(each.value for each in Reduction if fields.pop(each.name.lower(), False)))
+    spec = Spec(question, relaxation=relaxation, reductions=used, **fields)
     with eager_help():
         _search, evidence = subject.explore(spec, "sets" if spec.clocks is Clocks.GRID else "states")
     semantics = Semantics(subject.system.network)
 
     def replayed():
         """Of a cycle, only that there is one matters here."""
-        return Run(semantics.initial(), []) if question.stay else replay(semantics, evidence.path(), question)
+        is_cycle = isinstance(question, Lasso)
+        return Run(semantics.initial(), []) if is_cycle else replay(semantics, evidence.path(), question)
 
     conclusion = concluding.conclude(subject.verifier.prepared.facts, evidence, replayed)
     if conclusion is None:
         return None
-    if question.aim is Aim.VALUES:
+    if isinstance(question, Values):
         return tuple((low // 2, -(-high // 2)) for low, high in conclusion.values), conclusion.proof is not None
-    if question.aim:
+    if isinstance(question, Optimise):
         return conclusion.best and conclusion.best.value, conclusion.proof is not None
-    return (conclusion.run is not None) == query.found_means, conclusion.proof is not None
+    return (conclusion.run is not None) == subject.query(formula).found_means, conclusion.proof is not None
 
 
-def test_every_premise_has_a_case():
-    assert set(CASES) == {f"{name}.{premise.__name__}" for name, own in premise_lists().items() for premise in own}
+def test_every_premise_and_every_feature_that_is_left_out_has_a_case():
+    needed = {"commuting.Lasso"}
+    for name, (holder, key) in arguments().items():
+        needed |= {f"{name}.{premise.__name__}" for premise in holder[key].premises}
+        needed |= {f"{name}.{feature.name}" for feature in ~holder[key].support.features}
+    assert set(CASES) == needed - NEEDS_NO_CASE
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_a_premise_is_needed(name):
+def test_a_premise_is_needed(name, monkeypatch):
     text, formula, truth, fields = CASES[name]
     assert claim(text, formula, fields) in ([None] if name in UNPROVEN else [None, (ANY, False)])
-    argument, premise = name.split(".")
-    premises = premise_lists()[argument]
-    saved, premises[:] = premises.copy(), [other for other in premises if other.__name__ != premise]
-    try:
-        answer, proven = claim(text, formula, fields)
-    finally:
-        premises[:] = saved
+    owner, dropped = name.split(".")
+    holder, key = arguments()[owner]
+    clause, (kinds, features), premises = holder[key]
+    features |= Feature.__members__.get(dropped, Feature.NONE)
+    features |= Feature.PRIORITIES if Feature.TIMED_PRIORITIES in features else Feature.NONE
+    support = Support((*kinds, *[Lasso] * (dropped == "Lasso")), features)
+    monkeypatch.setitem(holder, key, Argument(clause, support, [each for each in premises if each.__name__ != dropped]))
+    answer, proven = claim(text, formula, fields)
     assert answer != truth and proven == (name not in UNPROVEN)
+
+
+def test_an_unlisted_kind_of_question_is_declined_by_every_method():
+    class Game(Record):
+        target: object
+
+    prepared = Subject(IDLE).verifier.prepared
+    spec = Spec(Game(FALSE))
+    assert all(holder[key].doubt(prepared.facts, spec) for holder, key in arguments().values())
+    assert not any(engine.accepts(spec) for engine in prepared.engines.values())
 
 
 @pytest.mark.parametrize(
@@ -269,8 +310,9 @@ def test_a_premise_is_needed(name):
 )
 def test_the_true_answers(name):
     text, formula, truth, _ = CASES[name]
-    result = tacheck.loads(text).check(formula)
-    assert (result.values[0].value if result.values else result.verdict is tacheck.Verdict.SATISFIED) == truth
+    (result,) = tacheck.loads(text).check_all([formula])
+    verdict = "error" if result.error else result.verdict is tacheck.Verdict.SATISFIED
+    assert (result.values[0].value if result.values else verdict) == truth
 
 
 def test_convexity_is_not_argued_from_states_that_symmetry_has_sorted():

@@ -10,13 +10,15 @@ from support.paths import CASES
 from support.subject import Subject
 from tacheck.native.budget import Budget
 from tacheck.verify.analysis.influence import influence_in
-from tacheck.verify.portfolio import scheduler
-from tacheck.verify.portfolio.effort import finish
-from tacheck.verify.portfolio.inquiry import Inquiry
-from tacheck.verify.portfolio.slices import Slices
+from tacheck.verify.portfolio.decide import decide
+from tacheck.verify.portfolio.known import Known
+from tacheck.verify.portfolio.problem import Means, Problem
+from tacheck.verify.portfolio.searcher import Searcher
+from tacheck.verify.portfolio.slices import by_slices
+from tacheck.verify.portfolio.turns import Account, finish
 from tacheck.verify.proof import slicing
 from tacheck.verify.query.options import Options
-from tacheck.verify.query.question import Aim, Question
+from tacheck.verify.query.question import Optimise
 from verify.test_reductions import STEP, two
 
 DEADLINE = ("a { x <= 3 }, b", "", "a -> b { guard x >= 2; }")
@@ -26,13 +28,14 @@ TICKING = ("a { y <= 1 }", "", "a -> a { guard y >= 1; assign y = 0; }")
 def from_slices(text, formula, **details):
     """The answer, or None if slices give none."""
     subject = Subject(text)
-    query, budget = subject.query(formula), Budget(threads=1)
-    aim, item = (Aim.GREATEST, query.items[0]) if query.items else (None, None)
-    question = Question(query.target, query.stay, aim, item, **details)
-    slices = Slices(Inquiry(subject.verifier.prepared, Options(), budget), question, scheduler.decide)
-    conclusion = budget.supervise(partial(finish, slices.attempt))
+    question, budget = subject.question(formula, **details), Budget(threads=1)
+    searcher = Searcher(subject.verifier.prepared, Options(), budget)
+    means = Means(Problem(searcher, Known(question), decide), searcher.engines["states"])
+    conclusion = budget.supervise(partial(finish, by_slices(means, Account())))
     assert conclusion is None or conclusion.proof
-    return conclusion and (conclusion.best.value if item else (conclusion.run is not None) == query.found_means)
+    if conclusion and isinstance(question, Optimise):
+        return conclusion.best.value
+    return conclusion and (conclusion.run is not None) == subject.query(formula).found_means
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import pytest
 
 from support.networks import Network, spell
 from support.paths import ROOT
+from support.regions import without_counters
 from support.subject import Subject, eager_help
 from support.twins import FEATURES, TRAPS, Twins
 from tacheck.base.errors import RunError
@@ -15,6 +16,7 @@ from tacheck.language.loading import formula_of, load_text
 from tacheck.language.typecheck.queries import check_formula
 from tacheck.model.interpreter.semantics import Semantics, State
 from tacheck.model.types import BOOL, Other
+from tacheck.verify.analysis.scratch import slots_read
 from tacheck.verify.analysis.symmetry.find import symmetries
 from tacheck.verify.engines.states.identities import Identities
 
@@ -43,7 +45,7 @@ def walk(network, rng, steps):
         yield (moment := semantics.at(state))
         if (transitions := moment.transitions()) and rng.random() < 0.93:
             transition = rng.choice(transitions)
-            state = moment.after(some_delay(transition.window, rng), transition)
+            state = without_counters(network, moment.after(some_delay(transition.window, rng), transition))
         else:
             state = semantics.initial()
 
@@ -65,7 +67,9 @@ def behaviour(moment, predicates, rename_state=lambda state: state, rename_move=
     for transition in moment.transitions():
         sender, *receivers = map(rename_move, transition.action)
         action = (sender, *sorted(receivers, key=lambda move: order[move.process]))
-        steps[action, transition.window, rename_state(moment.after(7, transition))] += 1
+        steps[
+            action, transition.window, rename_state(without_counters(moment.network, moment.after(7, transition)))
+        ] += 1
     faults = Counter(fault.window for fault in moment.faults if not fault.window.is_empty)
     return moment.delays, rename_state(moment.after(7)), steps, faults, [value_of(moment, e) for e in predicates]
 
@@ -92,11 +96,11 @@ def found(text, *formulas, steps=25, seed=0, without=(), **constants):
     system = load_text(text, constants, allow_libraries=True).system
     network, predicates = system.network, []
     for formula in formulas:
-        query, remembering, _ = check_formula(formula_of(formula), system)
-        network = network.but(forgotten=network.forgotten & remembering.forgotten)
+        query = check_formula(formula_of(formula), system).query
         predicates += filter(None, (query.target, query.stay, *query.items))
     network = network.but(processes=tuple(process for process in network.processes if process.name not in without))
-    result = symmetries(network.but(forgotten=system.network.forgotten), predicates)
+    result = symmetries(network, predicates)
+    network = network.but(counters=network.counters - slots_read(network, *predicates))
     for symmetry in result:
         hold_to_contract(network, predicates, symmetry, random.Random(seed), steps)
     return result

@@ -11,10 +11,7 @@ import click
 
 from tacheck.apps.cli.arguments import chosen_formulas, load_model, model_argument, query_arguments
 from tacheck.apps.cli.options import limit_options, options_of, time_option
-from tacheck.apps.cli.outputs import (
-    PAGE,
-    Writing,
-)
+from tacheck.apps.cli.outputs import PAGE, Writing
 from tacheck.apps.cli.pictures import TracePictures
 from tacheck.apps.cli.status import Status, status_of_error
 from tacheck.apps.cli.terminal import complain, progress_line, show, show_json

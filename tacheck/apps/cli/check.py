@@ -11,14 +11,7 @@ import click
 
 from tacheck.apps.cli.arguments import load_model, model_argument, query_arguments, required_formulas
 from tacheck.apps.cli.options import options_of, search_options
-from tacheck.apps.cli.outputs import (
-    JUNIT,
-    PLOT,
-    TABLE,
-    Writing,
-    format_named,
-    write_file,
-)
+from tacheck.apps.cli.outputs import JUNIT, PLOT, TABLE, Writing, format_named, write_file
 from tacheck.apps.cli.pictures import TracePictures, output_options
 from tacheck.apps.cli.status import Status, status_of, worst
 from tacheck.apps.cli.terminal import complain, progress_line, show, show_json, tell

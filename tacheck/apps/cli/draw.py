@@ -8,11 +8,7 @@ from pathlib import Path
 import click
 
 from tacheck.apps.cli.arguments import load_model, model_to_read
-from tacheck.apps.cli.outputs import (
-    DRAWING,
-    Writing,
-    format_named,
-)
+from tacheck.apps.cli.outputs import DRAWING, Writing, format_named
 from tacheck.apps.cli.pictures import write_drawing
 from tacheck.apps.cli.status import Status
 from tacheck.apps.cli.terminal import complain

@@ -12,12 +12,7 @@ import click
 from tacheck.apps.cli import terminal
 from tacheck.apps.cli.arguments import F, load_model, model_argument, require_timed_automata
 from tacheck.apps.cli.options import limit_options, options_of
-from tacheck.apps.cli.outputs import (
-    GRAPH,
-    Writing,
-    format_named,
-    write_file,
-)
+from tacheck.apps.cli.outputs import GRAPH, Writing, format_named, write_file
 from tacheck.apps.cli.pictures import write_drawing
 from tacheck.apps.cli.status import Status
 from tacheck.apps.cli.terminal import complain, progress_line, tell

@@ -11,12 +11,7 @@ from typing import TYPE_CHECKING
 import click
 
 from tacheck.apps.cli.arguments import F
-from tacheck.apps.cli.outputs import (
-    PAGE,
-    PICTURE,
-    write_beside,
-    write_file,
-)
+from tacheck.apps.cli.outputs import PAGE, PICTURE, write_beside, write_file
 from tacheck.apps.cli.terminal import tell
 from tacheck.base.errors import Errors, InvalidError
 from tacheck.language.loading import Loaded

@@ -13,9 +13,7 @@ import click
 
 from tacheck.apps.cli.arguments import load_model, model_argument, require_timed_automata
 from tacheck.apps.cli.dialogue import Dialogue
-from tacheck.apps.cli.outputs import (
-    Writing,
-)
+from tacheck.apps.cli.outputs import Writing
 from tacheck.apps.cli.pictures import TracePictures, output_options
 from tacheck.apps.cli.status import Status
 from tacheck.apps.cli.terminal import complain, show, show_json

@@ -11,12 +11,7 @@ import click
 
 from tacheck.apps.cli.arguments import F
 from tacheck.apps.cli.options import limit_options, options_of
-from tacheck.apps.cli.outputs import (
-    GRAPH,
-    Writing,
-    format_named,
-    write_file,
-)
+from tacheck.apps.cli.outputs import GRAPH, Writing, format_named, write_file
 from tacheck.apps.cli.pictures import TracePictures, output_options, write_drawing
 from tacheck.apps.cli.status import Status
 from tacheck.apps.cli.terminal import show, show_json, tell

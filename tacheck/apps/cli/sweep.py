@@ -16,13 +16,7 @@ from tacheck.apps.cli.arguments import (
     split_defines,
 )
 from tacheck.apps.cli.options import options_of, search_options
-from tacheck.apps.cli.outputs import (
-    PLOT,
-    TABLE,
-    Writing,
-    format_named,
-    write_file,
-)
+from tacheck.apps.cli.outputs import PLOT, TABLE, Writing, format_named, write_file
 from tacheck.apps.cli.pictures import TracePictures, output_options
 from tacheck.apps.cli.rows import Rows
 from tacheck.apps.cli.status import Status, status_of, status_of_error, worst

@@ -14,7 +14,7 @@ from tacheck.language.typecheck.expressions import Checker
 from tacheck.language.typecheck.scope import Context, LocationName, Memory, ProcessName, Scope, Symbol, TemplateName
 from tacheck.language.typecheck.system import System
 from tacheck.model import code as c
-from tacheck.model.network import Kind, Network, Query, cells_of
+from tacheck.model.network import Kind, Query
 from tacheck.model.types import BOOL, WIDE, Int, Other, Type
 
 
@@ -135,14 +135,13 @@ def _bisect(e: n.Expr, type_: Type, argument: c.Expr, values: range, options: li
 
 class Checked(NamedTuple):
     query: Query
-    network: Network  # it remembers the meta variables that only this query reads
     warnings: list[Remark]
 
 
-def check_predicate(predicate: Span, system: System) -> tuple[c.Expr, Network]:
+def check_predicate(predicate: Span, system: System) -> c.Expr:
     """As it would be under E<>."""
     checked = _check(n.Query(predicate, Kind.POSSIBLY.value, parse_predicate(predicate)), system)
-    return checked.query.written, checked.network
+    return checked.query.written
 
 
 def check_formula(formula: Span, system: System) -> Checked:
@@ -150,7 +149,6 @@ def check_formula(formula: Span, system: System) -> Checked:
 
 
 def _check(syntax: n.Query, system: System) -> Checked:
-    network = system.network
     memory = Memory()
     memory.constants = system.context.memory.constants
     context = Context(memory)
@@ -197,10 +195,7 @@ def _check(syntax: n.Query, system: System) -> Checked:
         case Kind.SUP | Kind.INF | Kind.BOUNDS:
             items, offsets = zip(*map(item, syntax.items), strict=True)
             query = Query(kind, p, target=p, items=items, offsets=offsets)
-    read = {slot for variable in context.reads if variable.meta for slot in cells_of(variable, network.processes)}
-    if read & network.forgotten:
-        network = network.but(forgotten=network.forgotten - read)
-    return Checked(query, network, list(context.warnings.values()))
+    return Checked(query, list(context.warnings.values()))
 
 
 def _clock_and_offset(e: c.Expr) -> tuple[c.Expr, int]:

@@ -31,7 +31,7 @@ from tacheck.language.typecheck.scope import (
 )
 from tacheck.language.typecheck.templates import check_urgency
 from tacheck.model import code as c
-from tacheck.model.interpreter.evaluate import Bound, Evaluator, NeedsLibrary, NotConstant
+from tacheck.model.interpreter.evaluate import Bound, Evaluator, GivenRate, NeedsLibrary, NotConstant
 from tacheck.model.network import ChannelInfo, Network, cells_of
 from tacheck.model.overflow import Overflows
 from tacheck.model.types import Channel, Data, Type, as_data, innermost, size
@@ -228,23 +228,23 @@ def _check(
     )
     if not context.lacks_libraries and not kind.keeps_chances and (error := _initial_error(network, memory)):
         raise Errors([error], warnings)
-    unread = [v for v in context.declared if isinstance(v, c.Variable) and v.meta]
     read = set(context.reads)
-    forgotten = frozenset(
-        slot for variable in unread if variable not in read for slot in cells_of(variable, network.processes)
-    )
-    return System(network.but(forgotten=forgotten), processes, context, warnings)
+    unread = (v for v in context.declared if isinstance(v, c.Variable) and v.meta and v not in read)
+    slots = (slot for variable in unread for slot in cells_of(variable, network.processes))
+    counters = frozenset(slot for slot in slots if len(network.slots[slot].type.values) >= 1 << 16)
+    return System(network.but(counters=counters), processes, context, warnings)
 
 
 def _initial_error(network: Network, memory: Memory) -> Error | None:
     """A model whose first state breaks an invariant has no states, and would satisfy every A[] query."""
     cells = [slot.initial for slot in network.slots]
     starts: dict[int | None, int] = dict([(None, 0), *memory.clock_starts.items()])
+    rates: dict[int, GivenRate] = {}
     for process in network.processes:
         start = process.template.locations[process.template.initial]
         if start.invariant:
             evaluator = memory.evaluator(start.invariant.span, process.addresses)
-            evaluator.cells = cells
+            evaluator.cells, evaluator.given_rates = cells, rates
             bounds: list[Bound] = []
             try:
                 holds = evaluator.require(start.invariant, bounds)

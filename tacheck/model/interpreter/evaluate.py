@@ -35,6 +35,14 @@ class Bound(NamedTuple):
     node: c.Constraint
 
 
+class GivenRate(NamedTuple):
+    rate: int
+    span: Span
+
+    def __str__(self) -> str:
+        return f"{self.rate} by {self.span.text} on line {self.span.line}"
+
+
 class _Returned(Exception):
     def __init__(self, value: c.Expr | None):
         self.value = value
@@ -63,6 +71,7 @@ class Evaluator:
         self.locals: dict[c.Variable, Cell] = {}
         self.clocks_set: dict[int, int] = {}
         self.rates: dict[int, int] = {}
+        self.given_rates: dict[int, GivenRate] = {}
 
     def bind(self, variable: c.Variable, value: int) -> None:
         self.locals[variable] = [value], 0
@@ -163,6 +172,8 @@ class Evaluator:
                 clock, rate = self.value(e.clock), self.value(e.value)
                 if rate not in (0, 1):
                     raise RunError(f"a clock's rate must be 0 or 1, not {rate}", e.span)
+                if (first := self.given_rates.setdefault(clock, given := GivenRate(rate, e.span))).rate != rate:
+                    raise RunError(f"a clock is given two rates at once: {first}, and {given}", e.span)
                 self.rates[clock] = rate
                 return True
             case c.Logical() | c.Quantified():

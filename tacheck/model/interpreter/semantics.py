@@ -82,8 +82,6 @@ class Semantics:
         evaluator = self.evaluator(cells)
         assert evaluator.cells is not None
         perform(evaluator, action)
-        for slot in self.network.forgotten:
-            evaluator.cells[slot] = self.network.slots[slot].initial
         return tuple(evaluator.cells), evaluator.clocks_set
 
 

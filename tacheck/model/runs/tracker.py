@@ -191,7 +191,6 @@ class Tracker:
         evaluator = self.evaluator()
         with self._undoing() as old:
             perform(evaluator, action)
-            self._write({slot: self.network.slots[slot].initial for slot in old if slot in self.network.forgotten})
             changed = {slot: new for slot in old if (new := self.cells[slot]) != old[slot]}
             disturbed = self._invariant_reads.find(changed) | self.users_of(evaluator.clocks_set)
             invariants = {process: self._invariant(process) for process in in_system_order(disturbed)}

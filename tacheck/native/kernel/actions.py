@@ -102,6 +102,7 @@ def _invariants(frame: Frame, model: Model, of_all: bool) -> int:
 
     One that an action cannot touch holds after it as it did before.
     """
+    frame.evaluation, frame.rates_clash = frame.evaluation + 2, False
     for index in range(model.guarded_count):
         process = model.guarded[index]
         if not (of_all or process.is_exposed or frame.dirty[process.slot]):
@@ -109,8 +110,8 @@ def _invariants(frame: Frame, model: Model, of_all: bool) -> int:
         invariant = _location(frame, process).invariant
         if invariant:
             outcome = call(invariant, frame, frame.cells, process.member, 0)
-            if outcome < 0:
-                return outcome
+            if outcome < 0 or frame.rates_clash:
+                return FAILED if frame.rates_clash else outcome
     return 0
 
 

@@ -57,6 +57,11 @@ class Frame(Struct):
     clocks: Array[Clock]
     constraints: Buffer[Constraint]
     reading_source: bool  # the invariants being evaluated are the state's own, not a target's
+    rates_given: Array[
+        int
+    ]  # by the network's clocks: `evaluation` when an invariant last gave it a rate, plus that rate
+    evaluation: int  # goes up by 2 for each evaluation of a state's invariants
+    rates_clash: bool  # in this one
     exceeded_site: int  # a bound that varies is larger than assumed, so the search is void; else -1
     exceeded_value: int
 

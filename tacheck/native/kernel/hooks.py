@@ -50,6 +50,8 @@ def set_clock(frame: Frame, which: int, value: int, number: int) -> None:
 
 
 def set_rate(frame: Frame, which: int, rate: int) -> None:
+    frame.rates_clash |= frame.rates_given[which] == frame.evaluation + 1 - rate
+    frame.rates_given[which] = frame.evaluation + rate
     index = frame.grid.clock_numbers[which]
     if frame.reading_source and index >= 0:
         frame.clocks[index].rate, frame.clocks[index].source_rate = rate, rate

@@ -23,7 +23,7 @@ def _atoms(network: Network, renamed: Mapping[tuple[str, str], str]) -> Iterator
     slots = [(slot.type, None if slot.is_location else slot.initial) for slot in network.slots]
     channels = [channel[1:] for channel in network.channels]
     waiting: list[object] = [network.processes, slots, channels, len(network.clocks), network.constants]
-    waiting += [network.default_priority, sorted(network.forgotten), network.clock_starts]
+    waiting += [network.default_priority, sorted(network.counters), network.clock_starts]
     seen: dict[Record, int] = {}
     while waiting:
         part = waiting.pop()

@@ -11,16 +11,7 @@ from tacheck.language.loading import Loaded
 from tacheck.render.changes import Titled
 from tacheck.render.pages.frame import Page, page
 from tacheck.render.pages.viewer import Shown, Viewer
-from tacheck.render.text import (
-    STYLES,
-    Line,
-    answer_text,
-    as_text,
-    doubts,
-    effort_text,
-    expectation_text,
-    outcome_word,
-)
+from tacheck.render.text import STYLES, Line, answer_text, as_text, doubts, effort_text, expectation_text, outcome_word
 from tacheck.tools.expected import Expectation
 from tacheck.verify.result import Result
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
@@ -16,10 +17,10 @@ from tacheck.tools.audit.survey import Survey
 from tacheck.tools.audit.vacuity import Vacuity
 from tacheck.tools.audit.words import listed
 from tacheck.tools.batch import Listener, Verifier, budget_for
-from tacheck.verify.portfolio.effort import UNLIMITED, Account, Task
+from tacheck.verify import tuning
+from tacheck.verify.portfolio.turns import Account, Job, Task, Turns, Work, finish, up_to_a_limit
 from tacheck.verify.query.options import Options
 
-FIRST_TURN = 100_000  # effort
 # The search for time-locks often shows the rest by the way, so it goes first and gets the largest share.
 _TIME_LOCKS, _COVERAGE, _DEADLOCKS, _QUERIES = (
     "time-locks",
@@ -28,8 +29,6 @@ _TIME_LOCKS, _COVERAGE, _DEADLOCKS, _QUERIES = (
     "vacuous queries",
 )
 _SHARES = {_TIME_LOCKS: 2}
-
-Job = Callable[[Account], Task[str | None]]  # gives the doubt that it has missed nothing
 
 
 def audit(
@@ -65,7 +64,7 @@ class _Auditor:
         self._survey = survey = Survey(verifier.prepared, options, self._budget)
         self._stops, self._gaps, self._vacuity = Stops(survey), Gaps(survey), Vacuity(survey)
         self._warnings, self._errors = list[Remark](), list[Error]()
-        self._jobs: list[tuple[str, Job]] = [
+        self._jobs: list[tuple[str, Work[str | None]]] = [  # each gives the doubt that it has missed nothing
             (_TIME_LOCKS, self._stops.seek_time_locks),
             (_DEADLOCKS, self._stops.seek_deadlocks),
             (_COVERAGE, self._cover),
@@ -101,36 +100,17 @@ class _Auditor:
         self._budget.supervise(self._take_turns, self._budget.seconds)
 
     def _take_turns(self) -> None:
-        accounts = {topic: Account(None, 0) for topic, _ in self._jobs}
-        tasks = {topic: job(accounts[topic]) for topic, job in self._jobs}
-        turn = FIRST_TURN
-        try:
-            while tasks:
-                for topic, task in list(tasks.items()):
-                    account = accounts[topic]
-                    account.granted = turn * _SHARES.get(topic, 1) if len(tasks) > 1 else UNLIMITED
-                    if self._is_over(topic, task, account):
-                        self._open.discard(topic)
-                        del tasks[topic]
-                turn = min(turn * 3 // 2, UNLIMITED)
-        finally:
-            for task in tasks.values():
-                task.close()
-
-    def _is_over(self, topic: str, task: Task[str | None], account: Account) -> bool:
-        try:
-            while account.left > 0:
-                next(task)
-            return False
-        except StopIteration as done:
-            doubt = done.value
-        except (LimitReached, MemoryError) as limit:
-            self._budget.check_time()
-            self._budget.pool.full = False
-            doubt = str(limit if isinstance(limit, LimitReached) else self._budget.out_of_memory())
-        if doubt:
-            self._doubts[topic] = doubt
-        return True
+        total = Account()
+        topics = {
+            Job(partial(up_to_a_limit, work, self._budget), total, partial(float, _SHARES.get(topic, 1))): topic
+            for topic, work in self._jobs
+        }
+        with closing(Turns(topics, total, tuning.AUDIT_TURNS)) as turns:
+            while turns.jobs:
+                job, doubt = finish(turns.until_one_ends())
+                self._open.discard(topics[job])
+                if doubt:
+                    self._doubts[topics[job]] = str(doubt)
 
     def result(self, cut_short: str) -> Audit:
         survey, doubts = self._survey, self._doubts | dict.fromkeys(self._open, cut_short)

@@ -15,7 +15,7 @@ from tacheck.tools.audit.probes import Probe, Prober
 from tacheck.tools.audit.survey import Survey, all_of
 from tacheck.tools.audit.words import listed
 from tacheck.verify.analysis.access import TooCostly
-from tacheck.verify.portfolio.effort import Account, Task
+from tacheck.verify.portfolio.turns import Account, Task
 from tacheck.verify.proof.terms import Conclusion
 
 _MOST_PROBES = 100
@@ -71,7 +71,7 @@ class Gaps:
         known = (
             survey.never.get((gap.process, gap.edge)) if gap.is_edge else survey.never_reaches(gap.process, gap.number)
         )
-        return known if known and (known.proof or survey.options.time != "dense") else None
+        return known if known and (known.proof or not survey.options.is_dense) else None
 
     def _present(self, gap: _Gap) -> bool:
         survey = self._survey

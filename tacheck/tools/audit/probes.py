@@ -15,15 +15,12 @@ from tacheck.model.network import Edge, Process
 from tacheck.model.runs.named import Trace, named
 from tacheck.native.budget import LimitReached
 from tacheck.tools.audit.survey import Survey, at, joined
+from tacheck.verify import tuning
 from tacheck.verify.explain.blocked import blocked_edges
 from tacheck.verify.explain.holds import Hold, holds_against
-from tacheck.verify.portfolio.effort import Account, Task, within
+from tacheck.verify.portfolio.turns import Account, Task, within
 from tacheck.verify.proof.terms import Conclusion
-from tacheck.verify.query.question import Question
-
-_EFFORT = 150_000  # for one question, at least
-_EFFORT_PER_STATE = 30  # ... and for all together, by the size of the model
-_SET_UP_EFFORT = 30_000
+from tacheck.verify.query.question import Reach
 
 
 class Probe(NamedTuple):
@@ -57,15 +54,16 @@ def _guard_of(process: Process, edge: Edge) -> c.Expr:
 
 class Prober:
     def __init__(self, survey: Survey, count: int):
-        self._effort = max(_EFFORT, _EFFORT_PER_STATE * survey.states // max(count, 1))
+        least, per_state = tuning.PROBES_EFFORT
+        self._effort = max(least, per_state * survey.states // max(count, 1))
         self._survey, self._options = survey, replace(survey.options, time="auto")
         self._semantics = Semantics(survey.network, survey.budget.check_time)
         self._arrivals: dict[tuple[Process, int], Conclusion | None] = {}
 
     def _find(self, target: c.Expr, account: Account) -> Task[Conclusion | None]:
-        account.spend(_SET_UP_EFFORT)
+        account.spend(tuning.PROBE_EFFORT)
         with suppress(LimitReached, Error):  # the finding stands without it
-            ask = partial(self._survey.ask, Question(target), inquiry=self._survey.inquiry(self._options))
+            ask = partial(self._survey.ask, Reach(target), searcher=self._survey.searcher(self._options))
             return (yield from within(self._effort, ask, account))
         self._survey.budget.check_time()
         self._survey.budget.pool.full = False

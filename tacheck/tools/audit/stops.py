@@ -17,10 +17,10 @@ from tacheck.tools.audit.words import listed
 from tacheck.verify.explain.blocked import blocked_edges
 from tacheck.verify.explain.endings import deadlock
 from tacheck.verify.explain.holds import Hold, holds, when_time_stops
-from tacheck.verify.portfolio.effort import Account, Task
+from tacheck.verify.portfolio.turns import Account, Task
 from tacheck.verify.proof.by_the_way import DEADLOCK
 from tacheck.verify.proof.terms import Conclusion
-from tacheck.verify.query.question import Question
+from tacheck.verify.query.question import TimeLock
 from tacheck.verify.result import Blocked
 
 _LONGEST_LOOP, _FINEST = 60, 10**6  # steps; and the denominator of a delay, which may be squared in each
@@ -72,7 +72,7 @@ class Stops:
         """Gives the doubt that there is no other."""
         elsewhere: list[c.Expr] = []
         while True:
-            question = Question(joined("&&", elsewhere), time_lock=True, notes_edges=True)
+            question = TimeLock(joined("&&", elsewhere))
             conclusion = yield from self._survey.ask(question, account)
             assert conclusion
             if not conclusion.run:
@@ -96,7 +96,6 @@ class Stops:
 
     def seek_deadlocks(self, account: Account) -> Task[str | None]:
         """One in which the model is stuck ends the search. Gives the doubt that there is none."""
-        assert DEADLOCK.target
         parts = [DEADLOCK.target]
         while True:
             question = DEADLOCK.but(target=joined("&&", parts))

@@ -9,23 +9,20 @@ from functools import partial
 from tacheck.language.typecheck.conditions import logical
 from tacheck.model import code as c
 from tacheck.model.code import NOWHERE
-from tacheck.model.network import Edge, Network, Process
+from tacheck.model.network import Edge, Process
 from tacheck.model.runs.named import named
 from tacheck.model.runs.path import Outcome
 from tacheck.model.types import BOOL
 from tacheck.native.budget import Budget
 from tacheck.verify.engines.protocol import Evidence, Fired
-from tacheck.verify.portfolio.effort import Account, Runner, Task, race
-from tacheck.verify.portfolio.inquiry import Inquiry, Prepared
-from tacheck.verify.portfolio.scheduler import decide
+from tacheck.verify.portfolio.decide import decide
+from tacheck.verify.portfolio.searcher import Prepared, Searcher
+from tacheck.verify.portfolio.turns import Account, Task
 from tacheck.verify.proof import by_the_way
 from tacheck.verify.proof.by_the_way import NOTHING
 from tacheck.verify.proof.terms import Conclusion, Proof, together
 from tacheck.verify.query.options import Options
-from tacheck.verify.query.question import Question
-from tacheck.verify.query.spec import Spec
-
-_WALKS_SHARE = 1 / 4
+from tacheck.verify.query.question import FALSE, TRUE, Question, notes_edges
 
 
 class _Needless(Exception):
@@ -38,7 +35,7 @@ def at(process: Process, location: int) -> c.Expr:
 
 def joined(op: str, parts: list[c.Expr]) -> c.Expr:
     if len(parts) < 2:
-        return parts[0] if parts else c.Literal(NOWHERE, BOOL, int(op == "&&"))
+        return parts[0] if parts else TRUE if op == "&&" else FALSE
     return logical(NOWHERE, op, parts)
 
 
@@ -81,8 +78,8 @@ class Survey:
 
     # Asking
 
-    def inquiry(self, options: Options | None = None, network: Network | None = None) -> Inquiry:
-        return Inquiry(self.prepared, options or self.options, self.budget, network)
+    def searcher(self, options: Options | None = None) -> Searcher:
+        return Searcher(self.prepared, options or self.options, self.budget)
 
     def ask(
         self,
@@ -90,32 +87,27 @@ class Survey:
         account: Account,
         *,
         unless: Callable[[], object] = lambda: False,
-        inquiry: Inquiry | None = None,
+        searcher: Searcher | None = None,
     ) -> Task[Conclusion | None]:
         """None once `unless` is true. Raises LimitReached, and the RunError of a model that fails."""
-        inquiry = inquiry or self.inquiry()
-        inquiry.watch = partial(self._watch, unless)
-        runners = [Runner(partial(decide, inquiry, question), lambda: 1, decisive=True)]
-        if question is NOTHING and self.options.reduced:
-            walk = Spec(question, order="random")
-            walkers = (engine for engine in inquiry.engines if engine.accepts(walk))
-            runners += [Runner(partial(inquiry.attempt, engine, walk), lambda: _WALKS_SHARE) for engine in walkers]
+        searcher = searcher or self.searcher()
+        searcher.watch = partial(self._watch, unless)
         try:
-            conclusion = None if unless() else (yield from race(runners, self.budget, account))
+            conclusion = None if unless() else (yield from decide(searcher, question, account))
         except _Needless:
             return None
         finally:
-            self.states = max(self.states, inquiry.states)
+            self.states = max(self.states, searcher.states)
         if conclusion and conclusion.run and (error := conclusion.run.error):
-            error.trace = named(inquiry.network, conclusion.run)
+            error.trace = named(searcher.network, conclusion.run)
             raise error
         return conclusion
 
     def _watch(self, unless: Callable[[], object], evidence: Evidence) -> bool:
-        if evidence.spec.question.notes_edges and by_the_way.fired_are_real(evidence):
-            self.note_fired(evidence.fired())
+        if notes_edges(evidence.spec.question) and by_the_way.fired_are_real(evidence):
+            self.note_fired(evidence.seen.fired())
         if conclusion := by_the_way.no_other_edge(self.facts, evidence):
-            for edge in set(self.edges) - evidence.fired() - self.fired:
+            for edge in set(self.edges) - evidence.seen.fired() - self.fired:
                 if edge not in self.never or not self.never[edge].proof:
                     self.never[edge] = conclusion
         self.no_deadlock = self.no_deadlock or by_the_way.no_deadlock(self.facts, evidence)
@@ -128,7 +120,7 @@ class Survey:
         """Symmetry may only tell what some process does, and then another search tells which."""
         apart = replace(self.options, without=self.options.without | {"symmetry"})
         for options in (self.options, apart):
-            conclusion = yield from self.ask(NOTHING, account, unless=self.is_settled, inquiry=self.inquiry(options))
+            conclusion = yield from self.ask(NOTHING, account, unless=self.is_settled, searcher=self.searcher(options))
             if conclusion and conclusion.doubt:
                 self.never |= {edge: conclusion for edge, known in self.never.items() if not known.proof}
             if len(self.fired) + len(self.never) == len(self.edges):

@@ -9,10 +9,10 @@ from tacheck.model import code as c
 from tacheck.tools.audit.findings import Finding, finding
 from tacheck.tools.audit.survey import Survey
 from tacheck.verify.analysis.usage import Folder
-from tacheck.verify.portfolio.effort import Account, Task
+from tacheck.verify.portfolio.turns import Account, Task
 from tacheck.verify.proof.terms import Conclusion
 from tacheck.verify.query.premise import premise_of
-from tacheck.verify.query.question import Question
+from tacheck.verify.query.question import Reach
 
 
 class Vacuity:
@@ -34,11 +34,10 @@ class Vacuity:
         def is_known() -> object:
             return out_of_reach() or (isinstance(target, c.At) and places and survey.reaches(*places[0]))
 
-        inquiry = survey.inquiry(network=checked.network)
-        asked = yield from survey.ask(Question(target), account, unless=is_known, inquiry=inquiry)
+        asked = yield from survey.ask(Reach(target), account, unless=is_known)
         if not (conclusion := asked or out_of_reach()) or conclusion.run:
             return None
-        if conclusion.proof or survey.options.time != "dense":
+        if conclusion.proof or not survey.options.is_dense:
             message = f"The query passes only because {premise.text}."
             self.findings[index] = finding("vacuous", formula_text(formula), formula, message, conclusion)
         return conclusion.doubt

@@ -15,9 +15,9 @@ from tacheck.model.runs.path import Outcome
 from tacheck.model.types import Other
 from tacheck.native.budget import Budget, LimitReached
 from tacheck.verify.analysis.bounds import Learned
-from tacheck.verify.portfolio.inquiry import Prepared
-from tacheck.verify.query.question import Question
-from tacheck.verify.query.spec import Spec
+from tacheck.verify.portfolio.searcher import Prepared
+from tacheck.verify.query.question import FALSE, Reach
+from tacheck.verify.query.spec import Reduction, Spec
 
 READABLE = 60  # nodes
 _FEW, _SOME = 4, 36  # nodes that are worth suggesting
@@ -54,12 +54,12 @@ def advise(prepared: Prepared, at: c.Expr | None) -> list[Advice]:
 
 def _sample(prepared: Prepared, budget: Budget) -> tuple[set[Cells], bool]:
     engine, most = prepared.engines["states"], min(_MOST_STATES, 1 + _MOST_CELLS // len(prepared.facts.network.slots))
-    exploration = engine.explore(Spec(Question(None), dominance=True), Learned(), budget)
+    exploration = engine.explore(Spec(Reach(FALSE), reductions=Reduction.DOMINANCE), Learned(), budget)
     try:
         is_all = exploration.run(_EFFORT).outcome is Outcome.EXHAUSTED and exploration.states < 2 * most
         return {cells for cells, _ in exploration.sample(most)}, is_all
     finally:
-        engine.close(exploration)
+        exploration.close()
 
 
 def _at(network: Network, states: set[Cells]) -> Iterator[Advice]:

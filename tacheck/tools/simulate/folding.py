@@ -15,11 +15,10 @@ from tacheck.model.types import Other
 from tacheck.native.budget import Budget
 from tacheck.tools.simulate.statespace import Link, Merging, Node, StateSpace
 from tacheck.verify.engines.states.fold import BETWEEN, Exits, Fold
-from tacheck.verify.portfolio.inquiry import Prepared
+from tacheck.verify.portfolio.searcher import Prepared
 from tacheck.verify.proof import digitization
-from tacheck.verify.proof.terms import first_doubt
-from tacheck.verify.query.question import Question
-from tacheck.verify.query.spec import Spec
+from tacheck.verify.query.question import FALSE, Reach
+from tacheck.verify.query.spec import Reduction, Spec
 
 _WORK_PER_STATE, _LEAST_WORK = 200, 20_000_000  # arcs that may be followed to find the edges
 _WORK_ON_PATHS, _WORK_PER_SET = 4_000_000, 500  # ... and to find a path that no run takes
@@ -44,15 +43,15 @@ class _Folder:
     def __init__(self, prepared: Prepared, folding: Folding, most: int, goal: c.Expr | None, budget: Budget):
         network = folding.network
         self.semantics, self.folding, self.most, self.goal = Semantics(network, budget.check_time), folding, most, goal
-        questions = (Question(folding.at), Question(goal))
-        self.doubt = first_doubt(digitization.PREMISES, prepared.facts, Spec(Question(goal)))
+        questions = (Reach(folding.at or FALSE), Reach(goal or FALSE))
+        self.doubt = digitization.ARGUMENT.doubt(prepared.facts, Spec(questions[1]))
         if folding.at and folding.at.type is Other.TIMED:
             self.doubt = self.doubt or f"{folding.at.span.text} is only tested at whole times"
         slots = range(len(network.slots)) if folding.slots is None else folding.slots
         self.fold = Fold(
             prepared.program,
             prepared.facts,
-            Spec(Question(None), scaled=not self.doubt, company=questions),
+            Spec(Reach(FALSE), reductions=Reduction.NONE if self.doubt else Reduction.SCALING, batch=questions),
             budget,
             slots=slots,
             most_nodes=most,
@@ -65,7 +64,7 @@ class _Folder:
                 raise self._failure(State(*self.fold.state(failing)))
             return self._space(fastest)
         finally:
-            self.fold.release()
+            self.fold.close()
 
     def _failure(self, state: State) -> RunError:
         moment = self.semantics.at(state)

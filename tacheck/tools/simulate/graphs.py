@@ -20,7 +20,7 @@ def folding_of(
 ) -> Folding | None:
     """None if neither `at` nor `by` asks for any."""
     require_positive("max_explored", max_explored)
-    predicate, network = check_predicate(at, system) if at else (None, system.network)
+    predicate, network = check_predicate(at, system) if at else None, system.network
     slots = chosen_slots(network, by) if by else None
     return Folding(network, predicate, slots, max_explored) if at or by else None
 
@@ -42,13 +42,13 @@ def state_space(
     require_positive("max_states", most_nodes)
     if ticks and folding:
         raise InvalidError("a folded graph cannot show ticks", hint="its edges have the least times instead")
-    network, goal = (marked.network, marked.query.target) if marked else (verifier.system.network, None)
+    network, goal = verifier.system.network, marked.query.target if marked else None
     budget, fastest = budget_for(network, options, progress if folding else None), options.trace == "fastest"
 
     def work() -> StateSpace:
         if folding:
             return fold(verifier.prepared, folding, most_nodes, budget, goal=goal, fastest=fastest)
-        return explore(verifier.prepared, network, most_nodes, budget, ticks=ticks, goal=goal, fastest=fastest)
+        return explore(verifier.prepared, most_nodes, budget, ticks=ticks, goal=goal, fastest=fastest)
 
     try:
         return budget.supervise(work)

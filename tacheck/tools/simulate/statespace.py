@@ -25,11 +25,10 @@ from tacheck.native.budget import Budget
 from tacheck.verify.analysis.bounds import Learned
 from tacheck.verify.engines.states.caps import Caps
 from tacheck.verify.engines.ways import Way
-from tacheck.verify.portfolio.inquiry import Prepared
+from tacheck.verify.portfolio.searcher import Prepared
 from tacheck.verify.proof import digitization
-from tacheck.verify.proof.terms import first_doubt
-from tacheck.verify.query.question import Question
-from tacheck.verify.query.spec import Spec
+from tacheck.verify.query.question import FALSE, Reach, asks_deadlock
+from tacheck.verify.query.spec import Reduction, Spec
 
 _LEAST_EFFORT, _EFFORT_PER_STATE = 1_000_000, 1_000  # one unit is about one guard evaluated
 _CAPS_MEMORY = 1 << 40  # no limit: they hold the actions of one state, which the interpreter has listed already
@@ -80,7 +79,6 @@ class StateSpace(NamedTuple):
 
 def explore(
     prepared: Prepared,
-    network: Network,
     max_states: int,
     budget: Budget,
     *,
@@ -88,11 +86,12 @@ def explore(
     goal: c.Expr | None = None,
     fastest: bool = False,
 ) -> StateSpace:
-    """`network` is the prepared one as the goal sees it. Raises RunError if the model fails in a state reached."""
-    spec = Spec(Question(goal))
-    doubt = first_doubt(digitization.PREMISES, prepared.facts, spec)
+    """Raises RunError if the model fails in a state reached."""
+    network, spec = prepared.facts.network, Spec(Reach(goal or FALSE))
+    doubt = digitization.ARGUMENT.doubt(prepared.facts, spec)
+    spec = spec if doubt or ticks else spec._replace(reductions=Reduction.SCALING)
     room = Budget(max_memory=_CAPS_MEMORY)
-    caps = Caps(prepared.program, prepared.facts, spec._replace(scaled=not doubt and not ticks), Learned(), room)
+    caps = Caps(prepared.program, prepared.facts, spec, Learned(), room)
     effort = _Effort(max(_LEAST_EFFORT, _EFFORT_PER_STATE * max_states), budget)
     while True:
         explorer = _Explorer(network, caps, effort, max_states, ticks, goal)
@@ -234,7 +233,7 @@ class _Explorer:
             yield 0
             return
         points = set(moment.telling_delays(goal, None))
-        ends = [*moment.delays, *(moment.deadlocked() if Question(goal).asks_deadlock else ())]
+        ends = [*moment.delays, *(moment.deadlocked() if asks_deadlock(Reach(goal)) else ())]
         points.update(end.at + step for end in ends if isinstance(end.at, int) for step in (0, Fraction(1, 2)))
         yield from filter(moment.delays.admits, points)
 
@@ -265,7 +264,9 @@ class _Explorer:
     def _follow(self, moment: Moment, transition: Transition | None, delay: int) -> None:
         self.effort.spend(4 + len(moment.state.clocks) // 4)
         source, after = self.numbers[self._key(moment.state)], moment.after(delay, transition)
-        state = State(after.cells, self.caps.capped(*after).clocks)
+        slots, forgotten = self.network.slots, self.caps.forgotten
+        cells = tuple(slots[n].initial if n in forgotten else value for n, value in enumerate(after.cells))
+        state = State(cells, self.caps.capped(*after).clocks)
         if (target := self._admit(state)) is None:
             self.nodes[source].cut = True
             return

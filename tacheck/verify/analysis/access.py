@@ -140,7 +140,7 @@ class Access:
                 self.changes |= self.cells(clock)
                 self.visit(value)
                 known = self._folder.value(value)
-                self.can_fail |= known is None or known < 0 or (known > 1 and isinstance(node, c.Rate))
+                self.can_fail |= known is None or known < 0 or isinstance(node, c.Rate)  # two rates can clash
             case c.At(owner=owner):
                 members = self._members(owner)
                 self.needs |= {(Space.STATE, member.slot) for member in members}

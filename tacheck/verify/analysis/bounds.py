@@ -12,15 +12,25 @@ from math import gcd
 from types import MappingProxyType
 from typing import NamedTuple
 
-from tacheck.base.errors import UnsupportedError
 from tacheck.model import code as c
 from tacheck.model.network import Process
-from tacheck.model.types import Other
 from tacheck.verify.analysis.ceilings import Ceiling, inherited_ceilings
 from tacheck.verify.analysis.facts import Facts
+from tacheck.verify.analysis.failures import shield_of
 from tacheck.verify.analysis.usage import Atom, Folder, Place, ProcessUsage, likeliest
-from tacheck.verify.query.question import Aim, Question
-from tacheck.verify.query.spec import Clocks, Spec
+from tacheck.verify.query.question import (
+    Lasso,
+    Objective,
+    Question,
+    TimeLock,
+    Values,
+    expressions_of,
+    maximises,
+    measure_of,
+    measures_time,
+    timed_parts,
+)
+from tacheck.verify.query.spec import Clocks, Reduction, Spec
 
 NONE = -1
 ENDLESS = 2**45
@@ -90,13 +100,10 @@ def clock_bounds(facts: Facts, spec: Spec, learned: Learned) -> ClockBounds:
 
 
 def measured_clock(facts: Facts, question: Question) -> int | None:
-    if question.aim in (Aim.TIME, Aim.LATEST):
-        return len(facts.network.clocks)
-    if question.item is None or question.item.type is not Other.CLOCK:
+    measure = measure_of(question)
+    if measure is None or not measures_time(question):
         return None
-    if (clock := Folder(facts.network).value(question.item)) is None:
-        raise UnsupportedError("the clock to measure must have constant indices", question.item.span)
-    return clock
+    return len(facts.network.clocks) if isinstance(measure, Objective) else Folder(facts.network).value(measure)
 
 
 def _raise(limits: Limits, clock: int, lower: int, upper: int) -> bool:
@@ -110,7 +117,9 @@ def _raise(limits: Limits, clock: int, lower: int, upper: int) -> bool:
 class _Calculation:
     def __init__(self, facts: Facts, spec: Spec, learned: Learned):
         self.usage, self.spec, self.learned = facts.usage, spec, learned
-        self.negated = facts.negated
+        self._has_dominance = spec.allows(Reduction.DOMINANCE)
+        shielded = (expressions_of(each) for each in spec.questions if shield_of(each))
+        self.negated = facts.negated.union(*(timed_parts(e) for own in shielded for e in own))
         self.folder, question = Folder(self.usage.network), spec.question
         self.query_atoms = [atom for e in spec.predicates for atom in self.folder.atoms(e)]
         self.atoms = [*self._kept(self.usage.atoms), *self.query_atoms]
@@ -119,22 +128,23 @@ class _Calculation:
         self.measured = self.measures.get(question)
         judged = self.usage.atoms if spec.seeks_exits else []  # exits are judged by the ignored ones too
         clocks = {clock for atom in (*self.atoms, *judged) for clock in (*atom.left, *atom.right)}
-        may_converge = question.time_lock and spec.clocks is Clocks.REGIONS and not spec.dominance
-        may_converge = may_converge and facts.has_strict_ceiling
-        self.progress = len(self.usage.network.clocks) if question.divergent or may_converge else None
+        may_converge = isinstance(question, TimeLock) and spec.clocks is Clocks.REGIONS
+        may_converge = may_converge and not spec.allows(Reduction.DOMINANCE) and facts.has_strict_ceiling
+        must_diverge = isinstance(question, Lasso) and question.divergent
+        self.progress = len(self.usage.network.clocks) if must_diverge or may_converge else None
         self.clocks = clocks | {clock for clock in (*self.measures.values(), self.progress) if clock is not None}
         self.assignments = [a for a in self.usage.assignments if not self.clocks.isdisjoint(a.clocks)]
         self.starts = {clock: value for clock, value in self.usage.network.clock_starts.items() if clock in self.clocks}
 
         constants = [atom.bound for atom in self.atoms] + [assignment.value for assignment in self.assignments]
         constants += self.starts.values()
-        self.unit = (gcd(learned.divisor, *filter(None, constants)) or 1) if spec.scaled else 1
+        self.unit = (gcd(learned.divisor, *filter(None, constants)) or 1) if spec.allows(Reduction.SCALING) else 1
         self.differences = {clock for atom in self.atoms if atom.is_diagonal for clock in (*atom.left, *atom.right)}
         cap = spec.cap if self.measured in self.differences else 0
         self.gap = -(-max(cap, self._largest(self.differences)) // self.unit)
 
     def _kept(self, atoms: Iterable[Atom]) -> Iterator[Atom]:
-        return (atom for atom in atoms if atom.node not in self.spec.ignored)
+        return (atom for atom in atoms if atom.node not in self.spec.relaxation.ignored)
 
     def _size(self, atom: Atom) -> int:
         """The constant that the clock is compared with."""
@@ -154,11 +164,11 @@ class _Calculation:
         return max([0, *sizes]) + max([0, *values])
 
     def _add(self, limits: Limits, atom: Atom) -> None:
-        both_ways = not self.spec.dominance or atom.node in self.negated
+        both_ways = not self._has_dominance or atom.node in self.negated
         constant = -(-self._size(atom) // self.unit)
         # In whole units x >= 5 is x > 4, and x < 5 is x <= 4: the last value that differs from all later ones is 4.
-        strict = atom.node.strict and self.spec.clocks is not Clocks.CLOSURE
-        if self.spec.clocks in (Clocks.INTEGER, Clocks.CLOSURE) and strict == bool(atom.left):
+        strict = atom.node.strict and not self.spec.relaxation.closed
+        if self.spec.clocks is Clocks.INTEGER and strict == bool(atom.left):
             constant -= 1
         for clock in (*atom.left, *atom.right):
             if clock in self.differences:
@@ -192,10 +202,11 @@ class _Calculation:
             cap = -(-self.spec.cap // self.unit)
             if measured in self.differences:
                 _raise(everywhere, measured, self.gap, self.gap)
-            elif question.maximises or question.aim is Aim.VALUES:
-                assert question.target
-                place = likeliest(self.folder.required_locations(question.target), question.item or question.target)
-                _raise(limits_at(place), measured, cap, NONE if question.maximises else cap)
+            elif maximises(question) or isinstance(question, Values):
+                target, _, item = expressions_of(question)
+                assert target
+                place = likeliest(self.folder.required_locations(target), item or target)
+                _raise(limits_at(place), measured, cap, NONE if maximises(question) else cap)
             else:
                 _raise(everywhere, measured, NONE, ENDLESS)
         if self.progress is not None:

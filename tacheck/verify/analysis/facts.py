@@ -11,8 +11,9 @@ from tacheck.model.network import Edge, Network, Process
 from tacheck.model.types import Other, size
 from tacheck.verify.analysis.influence import Influence, influence_in
 from tacheck.verify.analysis.scratch import scratch_slots, slots_read
+from tacheck.verify.analysis.support import Feature, Occurrence
 from tacheck.verify.analysis.usage import ProcessUsage, Usage, receives_broadcast
-from tacheck.verify.query.spec import Spec
+from tacheck.verify.query.spec import Reduction, Spec
 
 if TYPE_CHECKING:  # only a large search has a use for them
     from tacheck.verify.analysis.persistence import Interference
@@ -24,26 +25,40 @@ class Facts:
         self.network, self.usage = network, Usage(network)
         self._symmetries: tuple[tuple[c.Expr, ...] | None, list[Symmetry]] = None, []  # the last that were asked for
 
+    @cached_property
+    def features(self) -> dict[Feature, Occurrence]:
+        found = {
+            Feature.STOPWATCHES: ("{text} on line {line} makes a stopwatch", self.stopwatch),
+            Feature.STRICT_BOUNDS: self._strict_bound(),
+            Feature.GUARDED_RECEIVERS: (
+                "a broadcast is missed where {text} on line {line} is false, which is a strict bound",
+                self._guarded_receiver(),
+            ),
+            Feature.TIMED_PRIORITIES: (
+                "the edge on line {line} blocks others by priority, depending on a clock",
+                self._timed_blocker(),
+            ),
+            Feature.PRIORITIES: ("the model has priorities", c.NOWHERE if self.network.has_priorities else None),
+        }
+        return {feature: Occurrence(words, span) for feature, (words, span) in found.items() if span}
+
     @property
     def stopwatch(self) -> Span | None:
         return next((rate.span for rate in self.usage.stopwatches.values()), None)
 
-    @cached_property
-    def strict(self) -> tuple[str, Span] | None:
-        """A "guard" or an "invariant" with `<` or `>`."""
+    def _strict_bound(self) -> tuple[str, Span | None]:
         for use in self.usage.processes.values():
             for what, groups in (("guard", use.guards.values()), ("invariant", use.invariants)):
                 for atom in (atom for atoms in groups for atom in atoms if atom.node.strict):
-                    return what, atom.node.span
-        return None
+                    return f"the {what} {{text}} on line {{line}} is strict", atom.node.span
+        return "", None
 
     @cached_property
     def has_strict_ceiling(self) -> bool:
         invariants = (atoms for use in self.usage.processes.values() for atoms in use.invariants)
         return any(atom.node.strict and not atom.right for atoms in invariants for atom in atoms)
 
-    @cached_property
-    def guarded_receiver(self) -> Span | None:
+    def _guarded_receiver(self) -> Span | None:
         guards = (guard for use in self.usage.processes.values() for guard in use.guards.items())
         return next((atoms[0].node.span for edge, atoms in guards if atoms and receives_broadcast(edge)), None)
 
@@ -59,8 +74,7 @@ class Facts:
             self._can_move(place.invariant) for template in self.network.templates for place in template.locations
         )
 
-    @cached_property
-    def timed_blocker(self) -> Span | None:
+    def _timed_blocker(self) -> Span | None:
         """An edge that blocks others by priority, depending on a clock."""
         for use, edge in self._blockers:
             entered = use.invariants[edge.target] if edge.target != edge.source else []
@@ -110,8 +124,9 @@ class Facts:
         return False
 
     def forgotten(self, spec: Spec) -> frozenset[int]:
+        """The slots that a search need not store."""
         network = self.network
-        unneeded = network.forgotten | (self._scratch if spec.forgets else frozenset())
+        unneeded = network.counters | (self._scratch if spec.allows(Reduction.SCRATCH) else frozenset())
         return unneeded - slots_read(network, *spec.predicates)
 
     @cached_property

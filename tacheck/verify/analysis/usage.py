@@ -11,6 +11,7 @@ from tacheck.model.code import Space
 from tacheck.model.interpreter.evaluate import Evaluator, NotConstant
 from tacheck.model.network import Edge, Network, Process
 from tacheck.model.types import Channel, Other, size
+from tacheck.verify.analysis.failures import may_fail
 
 Place = tuple[Process, int]  # and one of its locations
 
@@ -139,7 +140,7 @@ class Folder:
         if isinstance(e, c.Constraint):
             yield Atom(e, self.clocks(e.left), self.clocks(e.right), self.value(e.bound), only_at)
         elif isinstance(e, c.Logical):
-            required = self.required_locations(e) if e.op == "&&" else []
+            required = self._tested_in_time(e) if e.op == "&&" else []
             for operand in (operand for operand in e.operands if operand.type is Other.TIMED):
                 within = likeliest(required, operand)
                 atoms = self.atoms(operand, within or only_at)
@@ -149,6 +150,15 @@ class Folder:
                 self.known[e.variable] = value
                 yield from self.atoms(e.body, only_at)
             del self.known[e.variable]
+
+    def _tested_in_time(self, conjunction: c.Logical) -> list[Place]:
+        """The locations that it requires before a clock can decide whether its evaluation fails."""
+        operands = conjunction.operands
+        if not self.required_locations(conjunction):
+            return []
+        first = next((index for index, operand in enumerate(operands) if operand.type is Other.TIMED), 0)
+        end = next((index for index in range(first, len(operands)) if may_fail(operands[index], self.known)), None)
+        return self.required_locations(conjunction.but(operands=operands[:end]))
 
     def required_locations(self, e: c.Expr) -> list[Place]:
         """Those without which a query's predicate is false."""

@@ -40,7 +40,7 @@ def new_grid(arena: Arena, network: Network, predicates: Predicates, spec: Spec,
     numbers = {clock: number for number, clock in enumerate(bounds.clocks)}
     zeros = (bounds.unit & -bounds.unit).bit_length() - 1
     sites = [
-        (isinstance(site, c.Constraint) and site.strict, site in spec.ignored, bounds.assumed.get(site, -1))
+        (isinstance(site, c.Constraint) and site.strict, site in spec.relaxation.ignored, bounds.assumed.get(site, -1))
         for site in predicates.sites
     ]
     return arena.new(
@@ -51,7 +51,7 @@ def new_grid(arena: Arena, network: Network, predicates: Predicates, spec: Spec,
         starts=arena.numbers(bounds.starts.get(clock, 0) << shift for clock in bounds.clocks),
         shift=shift,
         regions=regions,
-        closure=spec.clocks is Clocks.CLOSURE,
+        closure=spec.relaxation.closed,
         unit=bounds.unit,
         unit_zeros=zeros,
         unit_factor=signed(pow(bounds.unit >> zeros, -1, 2**64) << shift),
@@ -76,6 +76,7 @@ def new_actions(arena: Arena, program: Program, grid: Grid, budget: Budget) -> A
         changed=arena.zeros(width),
         old_values=arena.zeros(width),
         set_clocks=arena.zeros(grid.clock_count),
+        rates_given=arena.zeros(len(network.clocks)),
     )
     for number in range(grid.clock_count if network.clock_starts and not grid.symbolic else 0):
         frame.clocks[number].value = grid.starts[number]

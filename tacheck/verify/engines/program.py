@@ -18,7 +18,7 @@ from tacheck.native.kernel import model as k
 from tacheck.native.values import Value, constant
 from tacheck.verify.analysis.bounds import Site
 from tacheck.verify.analysis.independence import footprints
-from tacheck.verify.query.question import Question
+from tacheck.verify.query.question import Question, Reach, expressions_of
 from tacheck.verify.query.spec import Spec
 
 _compiled = lru_cache(16)(Tiered.of)  # one query is often asked again, with other options
@@ -133,7 +133,7 @@ class Program:
         return self._predicates[question]
 
     def predicates_for(self, spec: Spec) -> Predicates:
-        return self._compile(spec) if spec.company or spec.guided else self.predicates(spec.question)
+        return self._compile(spec) if spec.batch or spec.order == "guided" else self.predicates(spec.question)
 
     def _compile(self, spec: Spec) -> Predicates:
         return Predicates(Module(self.network, dict(self.sites)), spec)
@@ -162,11 +162,10 @@ class Predicates:
     def __init__(self, module: Module, spec: Spec):
         self._names: dict[tuple[int, str], str] = {}
         for number, question in enumerate(spec.questions):
-            item = question.item if question.item and question.item.type is not Other.CLOCK else None
-            for part, e in {"target": question.target, "stay": question.stay, "item": item}.items():
-                if e:
+            for part, e in expressions_of(question)._asdict().items():
+                if e and e.type is not Other.CLOCK:
                     self._names[number, part] = condition_code(entry(module, ()), None, e)
-        if spec.guided and spec.question.target:
+        if spec.order == "guided" and isinstance(spec.question, Reach):
             from tacheck.verify.engines.guide import define_guide
 
             self._names[0, "guide"] = define_guide(entry(module, ()), spec.question.target)

@@ -11,7 +11,7 @@ from tacheck.model.runs.path import Outcome, Path
 from tacheck.native.budget import Budget
 from tacheck.verify.analysis.bounds import ClockBounds, Learned
 from tacheck.verify.query.question import Question
-from tacheck.verify.query.spec import Spec
+from tacheck.verify.query.spec import Reduction, Spec
 
 Fired = set[tuple[Process, Edge]]
 
@@ -39,34 +39,76 @@ class Repeat(NamedTuple):
     is_exact: bool
 
 
+# What a search has found for each kind of question, beside its outcome
+
+
+class Noted(NamedTuple):
+    """For Reach and Lasso."""
+
+    premise_has_held: bool = True
+
+
+class Optimum(NamedTuple):
+    """For Optimise. While the search is paused, the best so far."""
+
+    best: Best | None = None
+
+
+class Listing(NamedTuple):
+    """For Values: those up to the cap, in any order; and how they repeat from a value on (proof/intervals.py)."""
+
+    values: Callable[[], Iterable[Interval]] = tuple
+    repeat: Callable[[int], Repeat | None] = lambda _: None
+
+
+class Escapes(NamedTuple):
+    """For TimeLock; see proof/escapes.py."""
+
+    are_found: bool = False
+    has_exits_everywhere: bool = False  # also where time does not stop
+
+
+Finding = Noted | Optimum | Listing | Escapes
+
+
+class Exits(NamedTuple):
+    """That no state is stuck, whatever values its clocks have: see proof/exits.py and proof/convexity.py."""
+
+    are_found: bool = False
+    are_common: Callable[[], bool] = lambda: False
+
+
+class Seen(NamedTuple):
+    """By the way."""
+
+    time_stop: bool = False  # or so it seemed
+    dead_end: bool = False  # a state in which time does stop
+    fired: Callable[[], Fired] = set  # so far, if the question notes them; with symmetry, they and all their images
+    images_are_real: bool = True  # no symmetry was used that moves the initial state
+
+
 class Evidence(NamedTuple):
-    """What was explored, under which reductions, and what was seen. Its functions need the exploration to be open."""
+    """What was explored, and what was seen. Its functions need the exploration to be open."""
 
     spec: Spec
     bounds: ClockBounds
     outcome: Outcome
     path: Callable[[], Path]  # to the outcome, or to the best target
-    best: Best | None = None
-    saw_time_stop: bool = False  # or so it seemed
-    has_exits: bool = False  # see proof/exits.py
-    has_common_exits: Callable[[], bool] = lambda: False  # see proof/convexity.py
+    finding: Finding
+    seen: Seen = Seen()
+    exits: Exits = Exits()
     depth: int | None = None  # the most actions that it needed, if it knows; see proof/depth.py
-    used_symmetry: bool = False
-    used_persistence: bool = False
-    starts_symmetric: bool = False  # ... and it leaves the initial state as it is
-    saw_dead_end: bool = False  # a state in which time does stop
-    item_has_held: bool = True  # see Question
-    has_escapes: bool = False  # see proof/escapes.py
-    has_exits_everywhere: bool = False  # for a time-lock: also where time does not stop
-    values: Callable[[], Iterable[Interval]] = tuple  # if all are sought: those up to the cap, in any order
-    repeat: Callable[[int], Repeat | None] = lambda _: None  # from that value; see proof/intervals.py
-    fired: Callable[[], Fired] = set  # so far, if the question notes them; with symmetry, they and all their images
+    used: Reduction = Reduction.NONE  # of those that a proof names
+
+    @property
+    def best(self) -> Best | None:
+        return self.finding.best if isinstance(self.finding, Optimum) else None
 
 
 class Exploration(Protocol):
     @property
     def effort(self) -> int:
-        """The work done, which is the same on every run. One unit is about as long as storing one small state."""
+        """The work done; see tuning.py."""
 
     @property
     def states(self) -> int: ...
@@ -74,25 +116,23 @@ class Exploration(Protocol):
     def run(self, until_effort: int) -> Evidence:
         """PAUSED, and ready to go on, once it has spent that much in all. Raises LimitReached, Declined."""
 
-    def clock_values_per_state(self) -> float:
-        """Roughly how many valuations of the clocks it has met for each assignment of locations and variables."""
+    def spread(self) -> float | None:
+        """Roughly how many clock values it has stored for each assignment of locations and variables; None for sets."""
 
     def sample(self, most: int) -> Iterator[tuple[Sequence[int], Mapping[int, Time]]]:
         """The cells of some stored states, with the clocks that have one value there."""
+
+    def close(self) -> None:
+        """The query has no more use for it."""
 
 
 class Engine(Protocol):
     """Of one network."""
 
-    def accepts(self, spec: Spec) -> bool: ...
-
-    def share(self, clock_values_per_state: float) -> float:
-        """How much effort it deserves beside another engine, on a model of that kind."""
+    def accepts(self, spec: Spec) -> bool:
+        """Only the kinds of question and the features of a model that it lists as its Support."""
 
     def explore(self, spec: Spec, learned: Learned, budget: Budget) -> Exploration: ...
 
-    def close(self, exploration: Exploration) -> None:
-        """The query has no more use for it."""
-
     def forget(self, question: Question) -> None:
-        """It has its answer, and has left any company that it was in."""
+        """It has its answer, and has left any batch that it was in."""

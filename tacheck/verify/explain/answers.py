@@ -6,73 +6,75 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 
-from tacheck.base.errors import Remark, UnsupportedError
+from tacheck.base.errors import Remark
 from tacheck.language.typecheck.conditions import logical
 from tacheck.model import code as c
 from tacheck.model.network import Kind, Query
 from tacheck.model.types import BOOL, Other
 from tacheck.native.budget import LimitReached
-from tacheck.verify.portfolio.effort import finish
-from tacheck.verify.portfolio.inquiry import Inquiry
-from tacheck.verify.portfolio.scheduler import decide
+from tacheck.verify import tuning
+from tacheck.verify.analysis.usage import Folder
+from tacheck.verify.portfolio.decide import decide
+from tacheck.verify.portfolio.searcher import Searcher
+from tacheck.verify.portfolio.turns import Account, finish, within
 from tacheck.verify.proof.terms import Conclusion
-from tacheck.verify.query.question import Aim, Question
+from tacheck.verify.query.question import Lasso, Objective, Optimise, Question, asks_deadlock, measure_of
 from tacheck.verify.result import Explanation
 
-_CHEAP = 600_000  # effort
 
-
-def explain(inquiry: Inquiry, query: Query, question: Question, conclusion: Conclusion) -> Iterator[Explanation]:
+def explain(searcher: Searcher, query: Query, question: Question, conclusion: Conclusion) -> Iterator[Explanation]:
     run = conclusion.run
-    yield from between_ticks(conclusion, question.aim)
-    if question.aim is Aim.TIME and conclusion.best and not conclusion.best.attained:
+    yield from between_ticks(conclusion, is_optimum=isinstance(question, Optimise))
+    if measure_of(question) is Objective.TIME and conclusion.best and not conclusion.best.attained:
         message = (
             f"There is no fastest run: every run takes more than {conclusion.best.value}, and this one comes close."
         )
         yield Explanation("no fastest run", message)
     if run is None:
         if query.kind is Kind.POSSIBLY:
-            yield from _missed_deadline(inquiry, query.written)
+            yield from _missed_deadline(searcher, query.written)
         return
-    if query.kind is Kind.POSSIBLY and not question.asks_deadlock:
+    if query.kind is Kind.POSSIBLY and not asks_deadlock(question):
         return
     from tacheck.verify.explain.blame import blame  # most answers need none of these
     from tacheck.verify.explain.endings import deadlock, endless
 
-    end = inquiry.semantics.at(run.final)
-    if query.stay:
+    end = searcher.semantics.at(run.final)
+    if isinstance(question, Lasso):
         yield endless(run, end, query, divergent=question.divergent)
-    elif question.asks_deadlock and end.deadlocked().admits(0):
+    elif asks_deadlock(question) and end.deadlocked().admits(0):
         yield deadlock(end, run.duration)
     elif query.kind is Kind.INVARIANTLY:
-        false = blame(query.written, end, inquiry.semantics.evaluator(run.final.cells))
+        false = blame(query.written, end, searcher.semantics.evaluator(run.final.cells))
         message = f"It fails {false.for_indices}, because {false}." if false.indices else f"It fails because {false}."
         yield Explanation("false part", message)
 
 
-def between_ticks(conclusion: Conclusion, aim: Aim | None) -> Iterator[Explanation]:
+def between_ticks(conclusion: Conclusion, *, is_optimum: bool) -> Iterator[Explanation]:
     if conclusion.needs_fractions:
-        this = "Whole delays give another answer: this" if aim else "This"
+        this = "Whole delays give another answer: this" if is_optimum else "This"
         yield Explanation("between whole time units", f"{this} happens only between whole time units.")
 
 
-def _on_the_side(inquiry: Inquiry, question: Question, effort: int) -> Conclusion | None:
-    with suppress(LimitReached, UnsupportedError):
-        conclusion = finish(partial(decide, inquiry, question), effort)
+def _on_the_side(searcher: Searcher, question: Question, effort: int) -> Conclusion | None:
+    with suppress(LimitReached):
+        conclusion = finish(within(effort, partial(decide, searcher, question), Account()))
         if conclusion and conclusion.run and not conclusion.run.error:
             return conclusion
     return None
 
 
-def _missed_deadline(inquiry: Inquiry, target: c.Expr) -> Iterator[Explanation]:
+def _missed_deadline(searcher: Searcher, target: c.Expr) -> Iterator[Explanation]:
     conjuncts = list(_flattened(target))
     deadlines = [e for e in conjuncts if isinstance(e, c.Constraint) and e.left and not e.right]
     if len(deadlines) != 1 or any(e.span == deadlines[0].span for e in conjuncts if e is not deadlines[0]):
         return
     rest, clock = [e for e in conjuncts if e is not deadlines[0]], deadlines[0].left
     assert clock
+    if Folder(searcher.network).value(clock) is None:
+        return
     goal = logical(target.span, "&&", rest)
-    conclusion = _on_the_side(inquiry, Question(goal, aim=Aim.LEAST, item=clock), _CHEAP)
+    conclusion = _on_the_side(searcher, Optimise(goal, clock), tuning.SIDE_EFFORT)
     if conclusion and conclusion.best:
         when = f"{clock.span.text} {'=' if conclusion.best.attained else '>'} {conclusion.best.value}"
         caveat = " with whole delays" if conclusion.doubt else ""
@@ -94,24 +96,24 @@ def _flattened(e: c.Expr) -> Iterator[c.Expr]:
         yield e
 
 
-def time_lock_warning(inquiry: Inquiry, query: Query) -> Iterator[Remark]:
+def time_lock_warning(searcher: Searcher, query: Query) -> Iterator[Remark]:
     """Nothing bad ever happens in a model in which time stops before it could."""
-    known, options = inquiry.prepared.time_locks, inquiry.options
+    known, options = searcher.prepared.time_locks, searcher.options
     if options not in known:
-        message = _time_lock(inquiry, c.Literal(query.written.span, BOOL, 1))
-        inquiry.budget.check_time()
+        message = _time_lock(searcher, c.Literal(query.written.span, BOOL, 1))
+        searcher.budget.check_time()
         known[options] = message
     if message := known[options]:
         yield Remark(message, query.written.span)
 
 
-def _time_lock(inquiry: Inquiry, anywhere: c.Expr) -> str | None:
-    conclusion = _on_the_side(inquiry, Question(anywhere, aim=Aim.LATEST), _CHEAP // 20)
+def _time_lock(searcher: Searcher, anywhere: c.Expr) -> str | None:
+    conclusion = _on_the_side(searcher, Optimise(anywhere, Objective.TIME, maximises=True), tuning.WARNING_EFFORT)
     if not (conclusion and conclusion.run and conclusion.best) or conclusion.doubt:
         return None
     from tacheck.verify.explain.holds import time_limit
 
-    end = inquiry.semantics.at(conclusion.run.final)
+    end = searcher.semantics.at(conclusion.run.final)
     because = "" if end.delays.is_endless else f" ({time_limit(end)})"
     limit = f"time cannot pass {conclusion.best.value} in this model{because}"
     return f"{limit}, so the answer says nothing about later; `tacheck audit` shows how"

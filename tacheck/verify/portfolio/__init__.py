@@ -1,1 +1,1 @@
-"""Which search runs next, and with what share of the effort."""
+"""Which searches run for a question, and with what share of the effort. Start at table.py."""

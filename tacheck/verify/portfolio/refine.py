@@ -9,60 +9,55 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from tacheck.verify.engines.protocol import Declined, Engine
-from tacheck.verify.portfolio.effort import Account, Task
-from tacheck.verify.portfolio.inquiry import Inquiry
-from tacheck.verify.portfolio.specs import reduced
+from tacheck.verify import tuning
+from tacheck.verify.engines.protocol import Declined
+from tacheck.verify.portfolio.problem import Means
+from tacheck.verify.portfolio.turns import Account, Task
+from tacheck.verify.proof import relaxation
 from tacheck.verify.proof.conclude import can_prove
 from tacheck.verify.proof.terms import Conclusion
-from tacheck.verify.query.question import Aim, Question
-from tacheck.verify.query.spec import Clocks, Spec
+from tacheck.verify.query.question import Reach, asks_deadlock
+from tacheck.verify.query.spec import Clocks, Reduction, Relaxation, Spec
 from tacheck.verify.witness.timing import Impossible
 
-_SET_UP_EFFORT = 2_000
 
-
-def refine(
-    inquiry: Inquiry, engine: Engine, question: Question, exact: Clocks, account: Account
-) -> Task[Conclusion | None]:
-    """It starts from the closure where that is sound, and ends at the `exact` way of counting time."""
-    facts, options = inquiry.facts, inquiry.options
-    if facts.stopwatch or question.stay:  # no contradiction can be worked out, for sums of delays or for a cycle
+def refine(means: Means, account: Account) -> Task[Conclusion | None]:
+    """It starts from the closure where that is sound. It ends at whole delays or, after those, at the regions."""
+    problem = means.problem
+    facts, question, exact = problem.facts, problem.question, Clocks.REGIONS if problem.known.whole else Clocks.INTEGER
+    is_closed = can_prove(facts, Spec(question, relaxation=Relaxation(closed=True)))
+    for_deadlock = asks_deadlock(question)  # then a path only counts if it is real, and no constraint can be blamed
+    if relaxation.ARGUMENT.doubt(facts, Spec(question)) or (
+        for_deadlock and not (is_closed and isinstance(question, Reach))
+    ):
         return None
-    if question.time_lock or question.aim is Aim.VALUES:
-        return None
-    clocks = Clocks.CLOSURE if can_prove(facts, Spec(question, Clocks.CLOSURE)) else exact
-    ignored = frozenset(atom.node for atom in facts.usage.atoms) - facts.negated
-    if question.asks_deadlock and (question.aim or clocks is exact):
-        return None
-    everything = ignored
+    everything = ignored = frozenset(atom.node for atom in facts.usage.atoms) - facts.negated
     while ignored:
-        spec = reduced(facts, question, clocks, options)._replace(ignored=ignored)
-        if question.asks_deadlock:  # its exits are judged by the constraints as they are written
-            spec = spec._replace(scaled=False)
-        if not engine.accepts(spec):
+        spec = problem.spec(closed=True) if is_closed else problem.spec(exact)
+        spec = spec._replace(relaxation=Relaxation(is_closed, ignored), cap=0)
+        if for_deadlock:  # its exits are judged by the constraints as they are written
+            spec = spec.without(Reduction.SCALING)
+        if not means.engine.accepts(spec):
             return None
-        account.spend(_SET_UP_EFFORT)
+        account.spend(tuning.RELAXATION_EFFORT)
         try:
-            conclusion = yield from _attempt(inquiry, engine, spec, account, is_first=ignored == everything)
+            conclusion = yield from _attempt(means, spec, account, is_first=ignored == everything)
             is_whole = not conclusion or not conclusion.run or conclusion.run.is_whole
-            if is_whole or (conclusion and conclusion.proof and options.time != "integer"):
+            if is_whole or (conclusion and conclusion.proof and problem.options.is_dense):
                 return conclusion
             causes = ignored - ignored
         except Impossible as impossible:
             causes = impossible.causes & ignored
-        if question.asks_deadlock or (not causes and clocks is exact):
+        if for_deadlock or not (causes or is_closed):
             return None
         # With nothing new to blame, the path only works because strict bounds were read as closed.
-        ignored, clocks = ignored - causes, clocks if causes else exact
+        ignored, is_closed = ignored - causes, is_closed and bool(causes)
     return None
 
 
-def _attempt(
-    inquiry: Inquiry, engine: Engine, spec: Spec, account: Account, *, is_first: bool
-) -> Task[Conclusion | None]:
+def _attempt(means: Means, spec: Spec, account: Account, *, is_first: bool) -> Task[Conclusion | None]:
     """The first search is the same for all questions."""
-    if is_first and inquiry.may_share(spec.question):
+    if is_first and means.problem.searcher.may_share(spec.question):
         with suppress(Declined):
-            return (yield from inquiry.ride(engine, spec, account))
-    return (yield from inquiry.attempt(engine, spec, account, only_to_prove=spec.question.asks_deadlock))
+            return (yield from means._replace(is_shared=True).attempt(spec, account))
+    return (yield from means.attempt(spec, account, only_to_prove=asks_deadlock(spec.question)))

@@ -1,93 +1,104 @@
-"""The searches that are worth trying for a question, from cheap to thorough. An engine takes those that it can."""
+"""The specs that the rows of the table go through, each list from cheap to thorough."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tacheck.verify.analysis.facts import Facts
+from tacheck.verify.portfolio.problem import Problem
 from tacheck.verify.proof import escapes, grid
 from tacheck.verify.proof.conclude import can_prove
-from tacheck.verify.proof.reductions import most_reduced
-from tacheck.verify.proof.terms import first_doubt
-from tacheck.verify.query.options import Options
-from tacheck.verify.query.question import Question
-from tacheck.verify.query.spec import Clocks, Spec
+from tacheck.verify.query.question import Lasso, Objective, TimeLock, is_monotone, measure_of, seeks_dead_ends
+from tacheck.verify.query.spec import Clocks, Reduction, Spec
 
-# Of the grids for a model that is not closed. A cycle that needs ever smaller delays takes a step for each point.
-_FINENESS, _FINENESS_FOR_LIVENESS = (8, 12, 20), (8, 12)
-_FINENESS_FOR_STOPWATCHES = 3
-
-
-def reduced(facts: Facts, question: Question, clocks: Clocks, options: Options) -> Spec:
-    spec = most_reduced(facts, question, clocks) if options.reduced else Spec(question, clocks)
-    return spec._replace(
-        order="dfs" if options.order == "dfs" else "bfs",
-        symmetry=spec.symmetry and options.uses("symmetry"),
-        persistence=spec.persistence and options.uses("partial-order"),
-    )
+# The bits of the grids for a model that is not closed. A cycle that needs ever smaller delays takes a step for each
+# point. With stopwatches a grid can only find runs, and each bit makes the sets larger.
+_FINENESS, _FINENESS_FOR_LIVENESS, _FINENESS_FOR_STOPWATCHES = (8, 12, 20), (8, 12), (3, 6, 10)
 
 
 def _undominated(spec: Spec) -> Spec:
-    return spec._replace(dominance=False, skipping=spec.skipping and not spec.question.time_lock)
+    spec = spec.without(Reduction.DOMINANCE)
+    return spec.without(Reduction.SKIPPING) if isinstance(spec.question, TimeLock) else spec
 
 
-def _may_prove_with_dominance(facts: Facts, spec: Spec) -> bool:
+def _may_prove_with_dominance(problem: Problem, spec: Spec) -> bool:
     question = spec.question
-    if question.time_lock and first_doubt(escapes.PREMISES, facts, spec):
+    if isinstance(question, TimeLock) and escapes.ARGUMENT.doubt(problem.facts, spec):
         return False
-    return not question.seeks_dead_ends or (spec.seeks_exits and question.aim is None)
+    return not seeks_dead_ends(question) or (spec.seeks_exits and measure_of(question) is None)
 
 
-def whole_specs(facts: Facts, question: Question, options: Options) -> Iterator[Spec]:
+def whole(problem: Problem) -> Iterator[Spec]:
     """The last one gives the answer for whole delays, whatever the others leave open."""
-    spec = reduced(facts, question, Clocks.INTEGER, options)
-    if question.is_monotone or not options.reduced:
+    spec, question = problem.spec(), problem.question
+    if is_monotone(question) or not problem.options.reduced:
         yield spec
         return
-    if _may_prove_with_dominance(facts, spec) and facts.usage.atoms:
-        if question.time_lock and options.time != "integer" and not can_prove(facts, spec):
-            yield from (each for each in dense_specs(facts, question, options) if each.is_relaxed)
+    if _may_prove_with_dominance(problem, spec) and problem.facts.usage.atoms:
+        if isinstance(question, TimeLock) and problem.options.is_dense and not problem.whole_delays_can_prove:
+            yield from closure(problem)  # it is far cheaper than the search for traps, which would prove nothing
         yield spec
-    if spec.scaled and question.aim is None:
+    if spec.allows(Reduction.SCALING) and measure_of(question) is None:
         yield _undominated(spec)
-    yield _undominated(spec)._replace(scaled=False)
+    yield _undominated(spec).without(Reduction.SCALING)
 
 
-def dense_specs(facts: Facts, question: Question, options: Options) -> Iterator[Spec]:
-    for clocks in (Clocks.CLOSURE, Clocks.REGIONS):
-        spec = reduced(facts, question, clocks, options)
-        if not can_prove(facts, spec):
-            continue
-        if spec.dominance and _may_prove_with_dominance(facts, spec):
-            yield spec
-        if not (question.is_monotone and spec.dominance) and not (spec.is_relaxed and question.seeks_dead_ends):
-            yield _undominated(spec)
-    spec = reduced(facts, question, Clocks.GRID, options)._replace(fineness=grid.fineness_for(facts, question))
-    spec = spec if question.is_monotone else _undominated(spec)
-    if not first_doubt(grid.PREMISES, facts, spec):
+def _to_prove(problem: Problem, spec: Spec) -> Iterator[Spec]:
+    if not can_prove(problem.facts, spec):
+        return
+    has_dominance = spec.allows(Reduction.DOMINANCE)
+    if has_dominance and _may_prove_with_dominance(problem, spec):
+        yield spec
+    if not (is_monotone(spec.question) and has_dominance) and not (spec.is_relaxed and seeks_dead_ends(spec.question)):
+        yield _undominated(spec)
+
+
+def closure(problem: Problem) -> Iterator[Spec]:
+    return _to_prove(problem, problem.spec(closed=True))
+
+
+def regions(problem: Problem) -> Iterator[Spec]:
+    return _to_prove(problem, problem.spec(Clocks.REGIONS))
+
+
+def grids(problem: Problem) -> Iterator[Spec]:
+    facts, question = problem.facts, problem.question
+    spec = problem.spec(Clocks.GRID)._replace(fineness=grid.fineness_for(facts, question))
+    spec = spec if is_monotone(question) else _undominated(spec)
+    if not grid.ARGUMENT.doubt(facts, spec):
         yield spec
     elif can_prove(facts, spec):
-        yield from (spec._replace(fineness=bits) for bits in (_FINENESS_FOR_LIVENESS if question.stay else _FINENESS))
+        for bits in _FINENESS_FOR_LIVENESS if isinstance(question, Lasso) else _FINENESS:
+            yield spec._replace(fineness=bits)
+    elif isinstance(measure_of(question), Objective | None):  # any run settles the verdict
+        yield from (spec._replace(fineness=bits) for bits in _FINENESS_FOR_STOPWATCHES if not problem.known.run)
 
 
-def with_stopwatches(facts: Facts, question: Question, options: Options) -> list[Spec]:
-    """No search is exact then, but a run that needs fractions may lie on a grid."""
-    spec = reduced(facts, question, Clocks.GRID, options)
-    spec = (spec if question.is_monotone else _undominated(spec))._replace(fineness=_FINENESS_FOR_STOPWATCHES)
-    return [spec] if facts.stopwatch and question.aim is None else []
+def _at_window_ends(spec: Spec) -> Spec:
+    """It can only find a run, but its cost does not grow with the length of the windows."""
+    spec = spec._replace(reductions=spec.reductions | Reduction.WINDOW_ENDS)
+    return spec.without(Reduction.DOMINANCE) if isinstance(spec.question, Lasso) else spec
 
 
-def shortcuts(facts: Facts, question: Question, options: Options) -> Iterator[Spec]:
-    """Searches that can only find a run, but whose cost does not grow with the length of the windows."""
-    whole = reduced(facts, question, Clocks.INTEGER, options)._replace(ends_only=True, dominance=question.stay is None)
-    yield whole
-    regions = whole._replace(clocks=Clocks.REGIONS)
-    if options.time != "integer" and not can_prove(facts, whole) and can_prove(facts, regions):
-        yield regions
+def ends(problem: Problem) -> Iterator[Spec]:
+    yield _at_window_ends(problem.spec())
 
 
-def guided(facts: Facts, question: Question, options: Options) -> Iterator[Spec]:
-    """As the shortcuts, but heading for the target."""
-    if question.is_monotone and options.uses("guidance"):
-        for spec in shortcuts(facts, question, options):
-            yield spec._replace(guided=True, symmetry=False, persistence=False)
+def region_ends(problem: Problem) -> Iterator[Spec]:
+    if can_prove(problem.facts, spec := problem.spec(Clocks.REGIONS)):
+        yield _at_window_ends(spec)
+
+
+def _guided(spec: Spec) -> Spec:
+    return spec._replace(order="guided").without(Reduction.SYMMETRY | Reduction.PARTIAL_ORDER)
+
+
+def guided(problem: Problem) -> Iterator[Spec]:
+    return map(_guided, ends(problem))
+
+
+def guided_regions(problem: Problem) -> Iterator[Spec]:
+    return map(_guided, region_ends(problem))
+
+
+def walks(problem: Problem) -> Iterator[Spec]:
+    yield Spec(problem.question, order="random", seed=problem.options.seed)

@@ -1,5 +1,6 @@
 """What evidence proves. Nothing outside this package makes a Proof.
 
-Each argument is one module: the reasoning is its docstring, and what it rests on is its list of PREMISES.
-conclude.py puts them together. tests/test_premises.py has, for each premise, a model that goes wrong without it.
+Each argument is one module. The reasoning is its docstring, and its ARGUMENT lists what that rests on: the kinds of
+question and the features of a model that it covers, and its further premises. conclude.py puts the arguments together.
+tests/verify/test_premises.py has, for each premise and each feature left out, a model that goes wrong without it.
 """

@@ -5,14 +5,19 @@ by being false would take runs away when it is closed.
 """
 
 from tacheck.verify.analysis.facts import Facts
-from tacheck.verify.proof.terms import Premise, no_list_of_clock_values, no_stopwatch
+from tacheck.verify.analysis.support import DECIDABLE, Support
+from tacheck.verify.proof.digitization import no_list_of_clock_values, no_shielded_failure
+from tacheck.verify.proof.terms import Argument
+from tacheck.verify.query.question import Lasso, Optimise, Reach, TimeLock, Values
 from tacheck.verify.query.spec import Spec
-
-CLAUSE = "by the closure, in which whole delays cover every real run"
 
 
 def nothing_negated(facts: Facts, spec: Spec) -> str | None:
     return "a broadcast or a priority depends on a clock constraint being false" if facts.negated else None
 
 
-PREMISES: list[Premise] = [no_stopwatch, nothing_negated, no_list_of_clock_values]
+ARGUMENT = Argument(
+    "by the closure, in which whole delays cover every real run",
+    Support((Reach, Optimise, Values, Lasso, TimeLock), DECIDABLE),
+    (nothing_negated, no_shielded_failure, no_list_of_clock_values),
+)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import assert_never
 
 from tacheck.model.runs.path import Outcome
 from tacheck.model.runs.run import Run
 from tacheck.verify.analysis.facts import Facts
-from tacheck.verify.engines.protocol import Evidence
+from tacheck.verify.engines.protocol import Escapes, Evidence, Noted
 from tacheck.verify.proof import (
     closure,
     convexity,
@@ -18,123 +19,158 @@ from tacheck.verify.proof import (
     grid,
     growth,
     intervals,
-    persistence,
     reductions,
     regions,
-    symmetry,
+    relaxation,
     traps,
     untimed,
     witness,
 )
-from tacheck.verify.proof.terms import Conclusion, Proof, first_doubt
-from tacheck.verify.query.question import Aim
-from tacheck.verify.query.spec import Clocks, Spec
+from tacheck.verify.proof.terms import Argument, Conclusion, Proof
+from tacheck.verify.query.question import Lasso, Optimise, Reach, TimeLock, Values, counts_steps, seeks_dead_ends
+from tacheck.verify.query.spec import Clocks, Reduction, Spec
 
-_ARGUMENTS = {Clocks.INTEGER: digitization, Clocks.CLOSURE: closure, Clocks.REGIONS: regions, Clocks.GRID: depth}
 _STUCK = "a run may get stuck between whole time units"
 
 
-def can_prove(facts: Facts, spec: Spec) -> bool:
-    """Whether its way of counting time says anything about dense time."""
-    return not first_doubt(_ARGUMENTS[spec.clocks].PREMISES, facts, spec)
-
-
-def can_conclude(facts: Facts, evidence: Evidence) -> bool:
-    """Whether it would show something if it had not gone beyond its cap."""
-    return _exhausted(facts, evidence, None) is not None
-
-
-def needs_exits(spec: Spec) -> bool:
-    """Of two states, the one that can do more hides that the other is stuck."""
-    return spec.question.seeks_dead_ends and (spec.dominance or spec.is_relaxed)
+def conclude(facts: Facts, evidence: Evidence, replayed: Callable[[], Run]) -> Conclusion | None:
+    """None if it shows nothing. `replayed` gives the run of its path, which ends at its best value if it has one."""
+    spec, question, outcome = evidence.spec, evidence.spec.question, evidence.outcome
+    if outcome is Outcome.PAUSED or (outcome is Outcome.CYCLE and witness.CYCLE.doubt(facts, spec)):
+        return None
+    if outcome is Outcome.FAULT:
+        return by_witness(replayed())
+    match question:
+        case TimeLock() if outcome is Outcome.TRAPPED:
+            return None if spec.is_relaxed else Conclusion(replayed(), Proof((witness.CLAUSE, traps.FOUND)))
+        case Reach() | Lasso() | TimeLock():
+            return _exhausted(facts, evidence) if outcome is Outcome.EXHAUSTED else by_witness(replayed())
+        case Optimise() if outcome is Outcome.BEYOND:
+            may_grow = question.maximises and not growth.ARGUMENT.doubt(facts, spec)
+            if may_grow and growth.can_grow_for_ever(run := replayed(), evidence.bounds):
+                return Conclusion(run, Proof((growth.ARGUMENT.clause,)), unbounded=True)
+            return None
+        case Optimise():
+            conclusion = nothing_more(facts, evidence)
+            return conclusion._replace(run=replayed()) if conclusion and conclusion.best else conclusion
+        case Values():
+            return _all_values(facts, evidence)
+        case _:
+            assert_never(question)
 
 
 def by_witness(run: Run) -> Conclusion:
     return Conclusion(run, Proof((witness.CLAUSE,)))
 
 
-def conclude(facts: Facts, evidence: Evidence, replayed: Callable[[], Run]) -> Conclusion | None:
-    """None if it shows nothing. `replayed` gives the run of its path, which ends at its best value if it has one."""
-    spec, outcome = evidence.spec, evidence.outcome
-    if outcome is Outcome.PAUSED or (outcome is Outcome.CYCLE and first_doubt(witness.PREMISES, facts, spec)):
-        return None
-    if spec.question.aim is Aim.VALUES and outcome is not Outcome.FAULT:
-        return _all_values(facts, evidence)
-    if outcome is Outcome.BEYOND:
-        may_grow = spec.question.maximises and not first_doubt(growth.PREMISES, facts, spec)
-        if may_grow and growth.can_grow_for_ever(run := replayed(), evidence.bounds):
-            return Conclusion(run, Proof((growth.CLAUSE,)), unbounded=True)
-        return None
-    if outcome is Outcome.TRAPPED:
-        return None if spec.is_relaxed else Conclusion(replayed(), Proof((witness.CLAUSE, traps.FOUND)))
-    if outcome is Outcome.FAULT or (outcome is not Outcome.EXHAUSTED and spec.question.aim is not Aim.STEPS):
-        return by_witness(replayed())
-    return _exhausted(facts, evidence, replayed)
+def nothing_more(facts: Facts, evidence: Evidence) -> Conclusion | None:
+    """Of a search that has ended: no run has more than it saw. If it was relaxed, none need attain its best value."""
+    is_over = evidence.outcome is Outcome.EXHAUSTED
+    is_over |= evidence.outcome is Outcome.FOUND and counts_steps(evidence.spec.question)
+    return _exhausted(facts, evidence) if is_over else None
+
+
+def can_prove(facts: Facts, spec: Spec) -> bool:
+    """Whether its way of counting time says anything about dense time."""
+    return not _argument_for(facts, spec).doubt(facts, spec)
+
+
+def can_conclude(facts: Facts, evidence: Evidence) -> bool:
+    """Whether it would show something if it had not gone beyond its cap."""
+    return _exhausted(facts, evidence) is not None
+
+
+def needs_exits(spec: Spec) -> bool:
+    """Of two states, the one that can do more hides that the other is stuck."""
+    return seeks_dead_ends(spec.question) and (spec.allows(Reduction.DOMINANCE) or spec.is_relaxed)
 
 
 def _all_values(facts: Facts, evidence: Evidence) -> Conclusion | None:
     """Those of a relaxed search may be too many: the caller must know them to be real."""
     is_capped = evidence.outcome is Outcome.BEYOND
     found = intervals.continued(facts, evidence) if is_capped else (intervals.merged(evidence), None)
-    if not found or not (conclusion := _exhausted(facts, evidence, None)):
+    if not found or not (conclusion := _exhausted(facts, evidence)):
         return None
-    values, period = (
-        intervals.in_model_units(found[0], 1 if evidence.bounds.measured is None else evidence.bounds.unit),
-        found[1],
-    )
+    values = intervals.in_model_units(found[0], 1 if evidence.bounds.measured is None else evidence.bounds.unit)
     proof = conclusion.proof and Proof((*conclusion.proof.clauses, *[intervals.CLAUSE] * is_capped))
-    return conclusion._replace(proof=proof, values=values, period=period)
+    return conclusion._replace(proof=proof, values=values, period=found[1])
 
 
-def _exhausted(facts: Facts, evidence: Evidence, replayed: Callable[[], Run] | None) -> Conclusion | None:
-    spec = evidence.spec
-    if reductions.doubt(facts, spec) or (needs_exits(spec) and not evidence.has_exits):
+def _exhausted(facts: Facts, evidence: Evidence) -> Conclusion | None:
+    """That there is no more than the search saw: in dense time, or else at least with whole delays."""
+    spec, finding, seen = evidence.spec, evidence.finding, evidence.seen
+    if reductions.doubt(facts, spec) or (needs_exits(spec) and not evidence.exits.are_found):
         return None
-    argument = _nothing_is_missed(facts, evidence)
-    if isinstance(argument, str) and spec.question.time_lock and first_doubt(traps.PREMISES, facts, spec):
+    shown = _nothing_is_missed(facts, evidence)
+    if isinstance(shown, Proof):
+        conclusion = Conclusion(None, Proof((*shown.clauses, *reductions.clauses(evidence.used))))
+    elif _answers_for_whole_delays(facts, evidence):
+        conclusion = Conclusion(None, None, shown)
+    else:
         return None
-    if isinstance(argument, str) and (spec.clocks is not Clocks.INTEGER or evidence.bounds.unit > 1):
-        return None  # it is not even the answer for whole delays
-    proof, doubt = (None, argument) if isinstance(argument, str) else (_with_reductions(argument, evidence), None)
-    best = evidence.best
-    return Conclusion(replayed() if best and replayed else None, proof, doubt, best)._replace(
-        saw_time_stop=evidence.saw_time_stop,
-        saw_dead_end=evidence.saw_dead_end and not spec.is_relaxed,
-        item_never_holds=proof is not None and spec.question.aim is None and not evidence.item_has_held,
+    return conclusion._replace(
+        best=evidence.best,
+        saw_time_stop=seen.time_stop,
+        saw_dead_end=seen.dead_end and not spec.is_relaxed,
+        premise_never_holds=bool(conclusion.proof) and isinstance(finding, Noted) and not finding.premise_has_held,
     )
 
 
-def _with_reductions(proof: Proof, evidence: Evidence) -> Proof:
-    used = {symmetry.CLAUSE: evidence.used_symmetry, persistence.CLAUSE: evidence.used_persistence}
-    return Proof((*proof.clauses, *(clause for clause, is_used in used.items() if is_used)))
+def _answers_for_whole_delays(facts: Facts, evidence: Evidence) -> bool:
+    spec = evidence.spec
+    is_whole = spec.clocks is Clocks.INTEGER and not spec.relaxation.closed and evidence.bounds.unit == 1
+    return is_whole and _sees_traps(facts, spec)
+
+
+def _sees_traps(facts: Facts, spec: Spec) -> bool:
+    return not isinstance(spec.question, TimeLock) or not traps.ARGUMENT.doubt(facts, spec)
+
+
+def _argument_for(facts: Facts, spec: Spec) -> Argument:
+    """The one that carries its way of counting time over to dense time."""
+    if spec.relaxation.closed:
+        return closure.ARGUMENT
+    match spec.clocks:
+        case Clocks.INTEGER:
+            return digitization.ARGUMENT
+        case Clocks.REGIONS:
+            return regions.ARGUMENT
+        case Clocks.GRID:
+            return depth.ARGUMENT if grid.ARGUMENT.doubt(facts, spec) else grid.ARGUMENT
+        case _:
+            assert_never(spec.clocks)
 
 
 def _nothing_is_missed(facts: Facts, evidence: Evidence) -> Proof | str:
     """The proof that dense time has no more than the search saw, or the reason why it may."""
     spec = evidence.spec
-    sees_traps = not spec.question.time_lock or not first_doubt(traps.PREMISES, facts, spec)
-    if sees_traps and not first_doubt(untimed.PREMISES, facts, spec):
-        return Proof((untimed.CLAUSE,))
-    argument = _ARGUMENTS[spec.clocks]
-    if argument is depth and not first_doubt(grid.PREMISES, facts, spec):
-        argument = grid
-    if doubt := first_doubt(argument.PREMISES, facts, spec):
+    if _sees_traps(facts, spec) and not untimed.ARGUMENT.doubt(facts, spec):
+        return Proof((untimed.ARGUMENT.clause,))
+    argument = _argument_for(facts, spec)
+    if doubt := argument.doubt(facts, spec):
         return doubt
-    if argument is depth and not depth.is_shallow(evidence):
+    if argument is depth.ARGUMENT and not depth.is_shallow(evidence):
         return "the grid is too coarse"
-    clauses = (argument.CLAUSE, *[reductions.CLAUSE] * bool(spec.ignored))
-    if not spec.question.seeks_dead_ends:
-        return Proof(clauses)
-    if argument in (regions, grid, depth) and not needs_exits(spec) and sees_traps:
-        return Proof((*clauses, *[traps.CLAUSE] * spec.question.time_lock))
-    if spec.question.time_lock:
-        is_judged = spec.dominance or (sees_traps and argument is digitization)
-        if not (is_judged and evidence.has_escapes) or first_doubt(escapes.PREMISES, facts, spec):
-            return _STUCK
-        clauses = (*clauses, escapes.CLAUSE)
-    if evidence.has_exits:
-        return Proof((*clauses, exits.CLAUSE))
-    may_be_convex = argument is digitization and spec.seeks_exits and spec.question.aim is None
-    if may_be_convex and convexity.sees_all_values(evidence) and evidence.has_common_exits():
-        return Proof((*clauses, convexity.CLAUSE))
-    return _STUCK
+    clauses = (argument.clause, *[relaxation.ARGUMENT.clause] * bool(spec.relaxation.ignored))
+    unstuck = _nothing_is_stuck(facts, evidence, argument) if seeks_dead_ends(spec.question) else ()
+    return _STUCK if unstuck is None else Proof((*clauses, *unstuck))
+
+
+def _nothing_is_stuck(facts: Facts, evidence: Evidence, argument: Argument) -> tuple[str, ...] | None:
+    """The further clauses by which no state is stuck between those that the search saw; None if one may be."""
+    spec, finding = evidence.spec, evidence.finding
+    is_digitized, sees_traps = argument is digitization.ARGUMENT, _sees_traps(facts, spec)
+    if spec.clocks is not Clocks.INTEGER and not needs_exits(spec) and sees_traps:
+        return (traps.ARGUMENT.clause,) * isinstance(spec.question, TimeLock)
+    clauses: tuple[str, ...] = ()
+    if isinstance(finding, Escapes):
+        is_judged = spec.allows(Reduction.DOMINANCE) or (sees_traps and is_digitized)
+        if not (is_judged and finding.are_found) or escapes.ARGUMENT.doubt(facts, spec):
+            return None
+        clauses = (escapes.ARGUMENT.clause,)
+    if evidence.exits.are_found:
+        return (*clauses, exits.ARGUMENT.clause)
+    may_be_convex = is_digitized and spec.seeks_exits and not convexity.ARGUMENT.doubt(facts, spec)
+    if may_be_convex and convexity.sees_all_values(evidence) and evidence.exits.are_common():
+        return (*clauses, convexity.ARGUMENT.clause)
+    return None

@@ -8,11 +8,18 @@ convex sets is not convex. Priorities only ever put another possible action in i
 Its premises are those of digitization, and a search that has kept every rounding: see `needs_exits` in conclude.py.
 """
 
+from tacheck.verify.analysis.support import Feature, Support
 from tacheck.verify.engines.protocol import Evidence
+from tacheck.verify.proof.terms import Argument
+from tacheck.verify.query.question import Lasso, Reach, TimeLock
+from tacheck.verify.query.spec import Reduction
 
-CLAUSE = "by convexity, as one action serves all whole clock values of a state and so those in between"
+ARGUMENT = Argument(
+    "by convexity, as one action serves all whole clock values of a state and so those in between",
+    Support((Reach, Lasso, TimeLock), Feature.PRIORITIES),
+)
 
 
 def sees_all_values(evidence: Evidence) -> bool:
     """Symmetry keeps one order of like clocks, and an action that suits it may not suit another."""
-    return not evidence.used_symmetry
+    return Reduction.SYMMETRY not in evidence.used

@@ -9,11 +9,15 @@ induction no number of them does. Likewise, if on the grid no run stays within a
 ends there, then no dense run does: its first d + j actions, its trigger and its end would have a twin.
 """
 
+from tacheck.verify.analysis.support import DECIDABLE, Support
 from tacheck.verify.engines.protocol import Evidence
-from tacheck.verify.proof.terms import Premise, no_stopwatch
+from tacheck.verify.proof.terms import Argument
+from tacheck.verify.query.question import Lasso, Optimise, Reach, TimeLock, Values
 
-CLAUSE = "by depth, as the search took fewer steps than its grid has points to the time unit"
-PREMISES: list[Premise] = [no_stopwatch]
+ARGUMENT = Argument(
+    "by depth, as the search took fewer steps than its grid has points to the time unit",
+    Support((Reach, Optimise, Values, Lasso, TimeLock), DECIDABLE),
+)
 
 _OTHER_EVENTS = 5  # the start, one more action, a trigger, an end, and one more action after that
 

@@ -15,30 +15,13 @@ It does not keep a state stuck: exits.py and convexity.py deal with that.
 
 from tacheck.model import code as c
 from tacheck.verify.analysis.facts import Facts
+from tacheck.verify.analysis.failures import shield_of
+from tacheck.verify.analysis.support import Feature, Support
 from tacheck.verify.analysis.usage import Folder
-from tacheck.verify.proof.terms import (
-    STOPWATCH,
-    Premise,
-    about,
-    no_guarded_receiver,
-    no_list_of_clock_values,
-    no_stopwatch,
-)
+from tacheck.verify.proof.terms import Argument, about
+from tacheck.verify.query.question import Lasso, Optimise, Reach, TimeLock, Values, expressions_of, measures_time
 from tacheck.verify.query.spec import Spec
 from tacheck.verify.query.strictness import first_strict, is_one_way
-
-CLAUSE = "by digitization, as the model is closed and so whole delays miss no run"
-
-
-def no_strict_bound(facts: Facts, spec: Spec) -> str | None:
-    if not facts.strict:
-        return None
-    what, span = facts.strict
-    return about(span, f"the {what} {{text}} on line {{line}} is strict")
-
-
-def no_timed_blocker(facts: Facts, spec: Spec) -> str | None:
-    return about(facts.timed_blocker, "the edge on line {line} blocks others by priority, depending on a clock")
 
 
 def _open(predicate: c.Expr | None) -> str | None:
@@ -47,19 +30,30 @@ def _open(predicate: c.Expr | None) -> str | None:
 
 
 def one_way_target(facts: Facts, spec: Spec) -> str | None:
-    return None if is_one_way(spec.question.target) else _open(spec.question.target)
+    target = expressions_of(spec.question).target
+    return None if is_one_way(target) else _open(target)
 
 
 def closed_where_measured(facts: Facts, spec: Spec) -> str | None:
-    return _open(spec.question.target) if spec.question.measures_time else None
+    return _open(expressions_of(spec.question).target) if measures_time(spec.question) else None
 
 
 def closed_trigger(facts: Facts, spec: Spec) -> str | None:
-    return _open(spec.question.target) if spec.question.stay else None
+    return _open(spec.question.trigger) if isinstance(spec.question, Lasso) else None
 
 
 def closed_stay(facts: Facts, spec: Spec) -> str | None:
-    return _open(spec.question.stay)
+    return _open(spec.question.stay) if isinstance(spec.question, Lasso) else None
+
+
+def no_shielded_failure(facts: Facts, spec: Spec) -> str | None:
+    doubt = "a part of the query that may fail is only evaluated where {text} is false"
+    return about(shield.span, doubt) if (shield := shield_of(spec.question)) else None
+
+
+def no_list_of_clock_values(facts: Facts, spec: Spec) -> str | None:
+    is_listed = isinstance(spec.question, Values) and measures_time(spec.question)
+    return "whole delays do not show which values lie between two whole ones" if is_listed else None
 
 
 def no_compared_stopwatch(facts: Facts, spec: Spec) -> str | None:
@@ -68,17 +62,19 @@ def no_compared_stopwatch(facts: Facts, spec: Spec) -> str | None:
     asked = (atom for e in spec.predicates for atom in Folder(facts.network).atoms(e))
     compared = {clock for atom in (*facts.usage.atoms, *asked) for clock in (*atom.left, *atom.right)}
     rates = (rate.span for clock, rate in facts.usage.stopwatches.items() if clock in compared)
-    return about(next(rates, None), STOPWATCH)
+    return about(next(rates, None), facts.features[Feature.STOPWATCHES].words)
 
 
-_CLOSED_CONSTRAINTS: list[Premise] = [no_strict_bound, no_guarded_receiver, no_timed_blocker]
-CLOSED_MODEL: list[Premise] = [no_stopwatch, *_CLOSED_CONSTRAINTS]
-PREMISES: list[Premise] = [
-    no_compared_stopwatch,
-    *_CLOSED_CONSTRAINTS,
-    one_way_target,
-    closed_where_measured,
-    closed_trigger,
-    closed_stay,
-    no_list_of_clock_values,
-]
+ARGUMENT = Argument(
+    "by digitization, as the model is closed and so whole delays miss no run",
+    Support((Reach, Optimise, Values, Lasso, TimeLock), Feature.PRIORITIES | Feature.STOPWATCHES),
+    (
+        no_compared_stopwatch,
+        one_way_target,
+        closed_where_measured,
+        closed_trigger,
+        closed_stay,
+        no_shielded_failure,
+        no_list_of_clock_values,
+    ),
+)

@@ -11,14 +11,19 @@ their ceilings have no fraction. So it is enough that those states form no cycle
 """
 
 from tacheck.verify.analysis.facts import Facts
-from tacheck.verify.proof.terms import Premise
-from tacheck.verify.query.spec import Spec
-
-CLAUSE = "by escapes, as the actions that are forced at one moment always come to an end"
+from tacheck.verify.analysis.support import DECIDABLE, Feature, Support
+from tacheck.verify.proof.terms import Argument
+from tacheck.verify.query.question import TimeLock
+from tacheck.verify.query.spec import Reduction, Spec
 
 
 def chosen_exits_are_not_blocked(facts: Facts, spec: Spec) -> str | None:
-    return "a priority may block the exit that was chosen" if spec.dominance and facts.network.has_priorities else None
+    may_block = spec.allows(Reduction.DOMINANCE) and facts.network.has_priorities
+    return "a priority may block the exit that was chosen" if may_block else None
 
 
-PREMISES: list[Premise] = [chosen_exits_are_not_blocked]
+ARGUMENT = Argument(
+    "by escapes, as the actions that are forced at one moment always come to an end",
+    Support((TimeLock,), DECIDABLE | Feature.STOPWATCHES),
+    (chosen_exits_are_not_blocked,),
+)

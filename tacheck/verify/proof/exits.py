@@ -7,7 +7,14 @@ This looks at no clock value. So it holds for the states that dominance dropped,
 for all that a relaxed search stands for. Priorities do no harm, since an action is only blocked by a possible one.
 """
 
-from tacheck.verify.proof.terms import Premise, no_guarded_receiver, no_stopwatch
+from tacheck.verify.analysis.support import Feature, Support
+from tacheck.verify.proof.terms import Argument
+from tacheck.verify.query.question import Lasso, Optimise, Reach, TimeLock, Values
 
-CLAUSE = "by exits, as wherever it matters an action is possible before time stops"
-PREMISES: list[Premise] = [no_stopwatch, no_guarded_receiver]
+ARGUMENT = Argument(
+    "by exits, as wherever it matters an action is possible before time stops",
+    Support(
+        (Reach, Optimise, Values, Lasso, TimeLock),
+        Feature.STRICT_BOUNDS | Feature.PRIORITIES | Feature.TIMED_PRIORITIES,
+    ),
+)

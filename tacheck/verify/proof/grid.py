@@ -14,19 +14,18 @@ ends in such a state.
 """
 
 from tacheck.verify.analysis.facts import Facts
-from tacheck.verify.proof.digitization import CLOSED_MODEL, closed_stay
-from tacheck.verify.proof.terms import Premise
-from tacheck.verify.query.question import Question
+from tacheck.verify.analysis.support import Feature, Support
+from tacheck.verify.proof.digitization import closed_stay
+from tacheck.verify.proof.terms import Argument
+from tacheck.verify.query.question import Lasso, Optimise, Question, Reach, TimeLock, Values, measures_time
 from tacheck.verify.query.spec import Spec
-
-CLAUSE = "by a finer grid, on which a closed model reaches every region that it reaches at all"
 
 
 def fineness_for(facts: Facts, question: Question) -> int:
-    if question.time_lock and not any(atom.is_diagonal for atom in facts.usage.atoms):
+    if isinstance(question, TimeLock) and not any(atom.is_diagonal for atom in facts.usage.atoms):
         return 1
-    moments = 2 if question.target and question.stay else 1
-    clocks = len(facts.network.clocks) + question.measures_time
+    moments = 2 if isinstance(question, Lasso) and question.trigger else 1
+    clocks = len(facts.network.clocks) + measures_time(question)
     return (moments * (clocks + 1) - 1).bit_length()
 
 
@@ -34,4 +33,8 @@ def fine_enough(facts: Facts, spec: Spec) -> str | None:
     return "the grid is too coarse" if spec.fineness < fineness_for(facts, spec.question) else None
 
 
-PREMISES: list[Premise] = [*CLOSED_MODEL, closed_stay, fine_enough]
+ARGUMENT = Argument(
+    "by a finer grid, on which a closed model reaches every region that it reaches at all",
+    Support((Reach, Optimise, Values, Lasso, TimeLock), Feature.PRIORITIES),
+    (closed_stay, fine_enough),
+)

@@ -13,17 +13,21 @@ from tacheck.model.interpreter.window import Time
 from tacheck.model.runs.run import Run
 from tacheck.verify.analysis.bounds import ClockBounds
 from tacheck.verify.analysis.facts import Facts
-from tacheck.verify.proof.terms import Premise
+from tacheck.verify.analysis.support import DECIDABLE, Feature, Support
+from tacheck.verify.proof.terms import Argument
+from tacheck.verify.query.question import Optimise
 from tacheck.verify.query.spec import Spec
-
-CLAUSE = "by growth, as a part of a replayed run can be repeated or stretched at will"
 
 
 def all_constants_are_known(facts: Facts, spec: Spec) -> str | None:
-    return "a constraint that was ignored may end the repetition" if spec.ignored else None
+    return "a constraint that was ignored may end the repetition" if spec.relaxation.ignored else None
 
 
-PREMISES: list[Premise] = [all_constants_are_known]
+ARGUMENT = Argument(
+    "by growth, as a part of a replayed run can be repeated or stretched at will",
+    Support((Optimise,), DECIDABLE | Feature.STOPWATCHES),
+    (all_constants_are_known,),
+)
 
 
 def can_grow_for_ever(run: Run, bounds: ClockBounds) -> bool:

@@ -9,9 +9,11 @@ on, that value plus d is attained. If the states are the same, then so are the g
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from tacheck.native.budget import LimitReached
 from tacheck.verify.analysis.facts import Facts
-from tacheck.verify.engines.protocol import Evidence, Interval
+from tacheck.verify.engines.protocol import Evidence, Interval, Listing
 from tacheck.verify.query.spec import Clocks
 
 CLAUSE = "by repetition, as from some value on the clock has no gap"
@@ -19,11 +21,21 @@ CLAUSE = "by repetition, as from some value on the clock has no gap"
 _PATIENCE = 64  # times the largest constant: how far to follow a clock that cannot be shown to repeat
 
 
+def _listing(evidence: Evidence) -> Listing:
+    assert isinstance(evidence.finding, Listing)
+    return evidence.finding
+
+
 def merged(evidence: Evidence) -> list[Interval]:
+    are_whole = evidence.bounds.measured is None or evidence.spec.clocks is Clocks.INTEGER
+    return united(_listing(evidence).values(), are_whole=are_whole)
+
+
+def united(pieces: Iterable[Interval], *, are_whole: bool) -> list[Interval]:
     """Where there are only whole values, those that follow each other make one interval."""
-    step = 2 if evidence.bounds.measured is None or evidence.spec.clocks is Clocks.INTEGER else 1
+    step = 2 if are_whole else 1
     intervals: list[Interval] = []
-    for low, high in sorted(evidence.values(), key=lambda interval: interval.low):
+    for low, high in sorted(pieces, key=lambda interval: interval.low):
         last = intervals[-1] if intervals else None
         if last is None or (last.high is not None and last.high + step < low):
             intervals.append(Interval(low, high))
@@ -52,7 +64,7 @@ def continued(facts: Facts, evidence: Evidence) -> tuple[list[Interval], int | N
     start, free_from = -(-evidence.spec.cap // unit) // 2, _free_from(facts, evidence)
     if free_from is None and evidence.spec.cap > _PATIENCE * (evidence.bounds.largest + unit):
         raise LimitReached(f"the clock's values go on beyond {evidence.spec.cap:,}, and no end to them was found")
-    if free_from is None or start * unit <= free_from or not (repeat := evidence.repeat(start)):
+    if free_from is None or start * unit <= free_from or not (repeat := _listing(evidence).repeat(start)):
         return None
     for number, (low, high) in enumerate(intervals):
         if low <= 2 * start and high is not None and high >= 2 * (start + repeat.after):

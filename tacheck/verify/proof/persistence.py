@@ -13,19 +13,22 @@ analysis/persistence.py finds these facts, and the engine checks them in each st
 """
 
 from tacheck.verify.analysis.facts import Facts
-from tacheck.verify.proof.terms import Premise, no_priorities
-from tacheck.verify.query.question import Aim
+from tacheck.verify.analysis.support import Feature, Support
+from tacheck.verify.proof.terms import Argument
+from tacheck.verify.query.question import Optimise, Reach, Values, asks_deadlock, counts_steps
 from tacheck.verify.query.spec import Spec
 
-CLAUSE = "by partial order, as actions that nothing else could disturb were taken first"
 
-
-def only_plain_targets(facts: Facts, spec: Spec) -> str | None:
-    return None if spec.question.is_monotone else "`deadlock` and maximal runs see every action"
+def no_deadlock_is_sought(facts: Facts, spec: Spec) -> str | None:
+    return "`deadlock` sees every action" if asks_deadlock(spec.question) else None
 
 
 def length_does_not_count(facts: Facts, spec: Spec) -> str | None:
-    return "an action that is put first may be needless" if spec.question.aim is Aim.STEPS else None
+    return "an action that is put first may be needless" if counts_steps(spec.question) else None
 
 
-PREMISES: list[Premise] = [no_priorities, only_plain_targets, length_does_not_count]
+ARGUMENT = Argument(
+    "by partial order, as actions that nothing else could disturb were taken first",
+    Support((Reach, Optimise, Values), Feature.STRICT_BOUNDS | Feature.GUARDED_RECEIVERS | Feature.STOPWATCHES),
+    (no_deadlock_is_sought, length_does_not_count),
+)

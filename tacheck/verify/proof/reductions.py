@@ -1,72 +1,70 @@
 """What each reduction needs, for a search that finds nothing to have missed nothing.
 
-Caps, scaling, symmetry and forgotten variables merge states that behave alike, and need no premise. Dominance and
-relaxation keep what a state can do, but not what it cannot; conclude.py asks for exits where that matters.
+Caps, scaling and scratch variables merge states that behave alike. Dominance keeps what a state can do, but not what it
+cannot; conclude.py asks for exits where that matters.
 """
 
 from __future__ import annotations
 
 from tacheck.model.types import Other
 from tacheck.verify.analysis.facts import Facts
-from tacheck.verify.proof import digitization, exits, persistence
-from tacheck.verify.proof.terms import Premise, first_doubt, no_priorities, no_stopwatch
-from tacheck.verify.query.question import Question
-from tacheck.verify.query.spec import Clocks, Spec
-
-CLAUSE = "by relaxation, as that is so even with some clock constraints left out"
+from tacheck.verify.analysis.support import DECIDABLE, Feature, Support
+from tacheck.verify.proof import digitization, exits, persistence, relaxation, symmetry
+from tacheck.verify.proof.terms import Argument
+from tacheck.verify.query.question import Lasso, Optimise, Reach, TimeLock, Values, seeks_dead_ends
+from tacheck.verify.query.spec import Clocks, Reduction, Spec
 
 
 def untimed_stay(facts: Facts, spec: Spec) -> str | None:
-    stay = spec.question.stay
-    return "waiting may pass a moment that the run must avoid" if stay and stay.type is Other.TIMED else None
-
-
-def order_does_not_count(facts: Facts, spec: Spec) -> str | None:
-    return "every state is kept, but not every path" if spec.question.stay or spec.question.time_lock else None
-
-
-def nothing_negated_is_ignored(facts: Facts, spec: Spec) -> str | None:
-    return "a constraint that allows something by being false is ignored" if spec.ignored & facts.negated else None
+    is_timed = isinstance(spec.question, Lasso) and spec.question.stay.type is Other.TIMED
+    return "waiting may pass a moment that the run must avoid" if is_timed else None
 
 
 def never(facts: Facts, spec: Spec) -> str | None:
     return "the inside of each window is left out"
 
 
-# By the field of Spec that asks for the reduction
-PREMISES: dict[str, list[Premise]] = {
-    "skipping": [no_stopwatch, untimed_stay],
-    "commutes": [no_priorities, order_does_not_count],
-    "persistence": persistence.PREMISES,
-    "ignored": [nothing_negated_is_ignored],
-    "ends_only": [never],
+_KINDS = (Reach, Optimise, Values, Lasso, TimeLock)
+_MERGES = Argument("", Support(_KINDS, DECIDABLE | Feature.STOPWATCHES))
+
+ARGUMENTS: dict[Reduction, Argument] = {
+    Reduction.DOMINANCE: _MERGES,
+    Reduction.SCALING: _MERGES,
+    Reduction.SCRATCH: _MERGES,
+    Reduction.SKIPPING: Argument("", Support(_KINDS, DECIDABLE), (untimed_stay,)),
+    # It keeps every state, but not every path; and a priority lets an edge block one that shares no variable with it.
+    Reduction.COMMUTING: Argument("", Support((Reach, Optimise, Values), persistence.ARGUMENT.support.features)),
+    Reduction.SYMMETRY: symmetry.ARGUMENT,
+    Reduction.PARTIAL_ORDER: persistence.ARGUMENT,
+    Reduction.WINDOW_ENDS: _MERGES._replace(premises=(never,)),
 }
 
 
 def doubt(facts: Facts, spec: Spec) -> str | None:
-    used = [premise for name, premises in PREMISES.items() if getattr(spec, name) for premise in premises]
-    return first_doubt([*used, *(exits.PREMISES if spec.seeks_exits else ())], facts, spec)
+    used = [ARGUMENTS[reduction] for reduction in spec.reductions]
+    used += [relaxation.ARGUMENT] * bool(spec.relaxation.ignored) + [exits.ARGUMENT] * spec.seeks_exits
+    return next(filter(None, (argument.doubt(facts, spec) for argument in used)), None)
 
 
-def most_reduced(facts: Facts, question: Question, clocks: Clocks) -> Spec:
+def clauses(used: Reduction) -> list[str]:
+    return [ARGUMENTS[reduction].clause for reduction in used]
+
+
+def most_reduced(facts: Facts, spec: Spec) -> Spec:
     """Whole delays are only scaled where that keeps the answer, as it does if they give the dense one."""
-    spec = Spec(question, clocks, dominance=True, forgets=True, symmetry=True)
-    return spec._replace(
-        scaled=clocks is not Clocks.INTEGER or not first_doubt(digitization.PREMISES, facts, spec),
-        skipping=not first_doubt(PREMISES["skipping"], facts, spec),
-        commutes=not first_doubt(PREMISES["commutes"], facts, spec),
-        persistence=not first_doubt(persistence.PREMISES, facts, spec),
-        seeks_exits=question.seeks_dead_ends and not first_doubt(exits.PREMISES, facts, spec),
-    )
+    allowed = Reduction.NONE
+    for reduction, argument in ARGUMENTS.items():
+        allowed |= Reduction.NONE if argument.doubt(facts, spec) else reduction
+    if spec.clocks is Clocks.INTEGER and not spec.relaxation.closed and digitization.ARGUMENT.doubt(facts, spec):
+        allowed &= ~Reduction.SCALING
+    seeks_exits = seeks_dead_ends(spec.question) and not exits.ARGUMENT.doubt(facts, spec)
+    return spec._replace(reductions=allowed, seeks_exits=seeks_exits)
 
 
-def common_to(facts: Facts, spec: Spec) -> Spec:
-    """With only those reductions that every question of its company allows."""
-    allowed = [most_reduced(facts, question, spec.clocks) for question in spec.company]
-    return spec._replace(
-        scaled=spec.scaled and all(each.scaled for each in allowed),
-        skipping=spec.skipping and all(each.skipping for each in allowed),
-        commutes=spec.commutes and all(each.commutes for each in allowed),
-        persistence=spec.persistence and all(each.persistence for each in allowed),
-        seeks_exits=any(each.seeks_exits for each in allowed),
-    )
+def common_to_batch(facts: Facts, spec: Spec) -> Spec:
+    """With only those reductions that every question of its batch allows."""
+    reductions, seeks_exits = spec.reductions, False
+    for question in spec.batch:
+        own = most_reduced(facts, spec._replace(question=question, batch=()))
+        reductions, seeks_exits = reductions & own.reductions, seeks_exits or own.seeks_exits
+    return spec._replace(reductions=reductions, seeks_exits=seeks_exits)

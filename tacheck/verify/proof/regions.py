@@ -4,7 +4,11 @@ A search over these regions is therefore exact, for every kind of query. A stopp
 fractions in a way that depends on the length of the delay, which a region does not know.
 """
 
-from tacheck.verify.proof.terms import Premise, no_stopwatch
+from tacheck.verify.analysis.support import DECIDABLE, Support
+from tacheck.verify.proof.terms import Argument
+from tacheck.verify.query.question import Lasso, Optimise, Reach, TimeLock, Values
 
-CLAUSE = "by an exhaustive search of the regions, which is exact"
-PREMISES: list[Premise] = [no_stopwatch]
+ARGUMENT = Argument(
+    "by an exhaustive search of the regions, which is exact",
+    Support((Reach, Optimise, Values, Lasso, TimeLock), DECIDABLE),
+)

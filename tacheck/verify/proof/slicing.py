@@ -20,7 +20,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from math import gcd
-from typing import NamedTuple
+from typing import NamedTuple, assert_never
 
 from tacheck.language.typecheck.conditions import logical
 from tacheck.model import code as c
@@ -30,15 +30,35 @@ from tacheck.model.runs.run import Run
 from tacheck.model.types import BOOL, WIDE, Other
 from tacheck.verify.analysis.facts import Facts
 from tacheck.verify.analysis.influence import Processes
-from tacheck.verify.proof.terms import Conclusion, Proof, together
+from tacheck.verify.analysis.support import Feature, Support
+from tacheck.verify.proof.terms import Argument, Conclusion, Proof, together
 from tacheck.verify.query.disjuncts import disjuncts, implies_deadlock
-from tacheck.verify.query.question import Aim, Question
+from tacheck.verify.query.question import (
+    FALSE,
+    TRUE,
+    Lasso,
+    Objective,
+    Optimise,
+    Question,
+    Reach,
+    TimeLock,
+    Values,
+    asks_deadlock,
+    expressions_of,
+)
+from tacheck.verify.query.spec import Spec
 
-CLAUSE = "by slicing, as the processes left out of each search cannot change its answer"
+ARGUMENT = Argument(
+    "by slicing, as the processes left out of each search cannot change its answer",
+    # With priorities, any action can block any other.
+    Support(
+        (Reach, Optimise, Lasso, TimeLock), Feature.STRICT_BOUNDS | Feature.GUARDED_RECEIVERS | Feature.STOPWATCHES
+    ),
+)
 
-_FAILS = Question(c.Literal(NOWHERE, BOOL, 0))
-_IS_STUCK = Question(c.Deadlock(NOWHERE, Other.TIMED))
-LETS_TIME_PASS = Question(None, c.Literal(NOWHERE, BOOL, 1), divergent=True)
+_FAILS = Reach(FALSE)
+_IS_STUCK = Reach(c.Deadlock(NOWHERE, Other.TIMED))
+LETS_TIME_PASS = Lasso(TRUE, divergent=True)
 
 
 class Part(NamedTuple):
@@ -50,29 +70,40 @@ class Part(NamedTuple):
 
 
 def parts(facts: Facts, question: Question) -> list[Part]:
-    """The network has what the question seeks only if one of these has it. None if slicing is of no help."""
-    network, target = facts.network, question.target
-    question = question if question.aim or not question.item else question.but(item=None)
-    if network.has_priorities:  # any action can block any other
+    """The network has what the question seeks only if one of these has it. Empty if slicing is of no help."""
+    if ARGUMENT.doubt(facts, Spec(question)) or not facts.affordable_influence:
         return []
-    if not facts.affordable_influence:
-        return []
-    influence = facts.influence
-    if question.time_lock:
-        found = [Part(group, question) for group in influence.groups] if isinstance(target, c.Literal) else []
-    elif question.aim is Aim.VALUES or (question.notes_edges and not question.asks_deadlock):
-        return []
-    elif target and question.asks_deadlock:
-        found = [Part(group, _IS_STUCK) for group in influence.groups] if implies_deadlock(target) else []
-    elif target and question.stay is None and question.aim in (None, Aim.STEPS, Aim.TIME):
-        cones: dict[Processes, list[c.Expr]] = {}
-        for disjunct in disjuncts(target):
-            cones.setdefault(influence.cone(disjunct), []).append(disjunct)
-        found = [Part(cone, question.but(target=logical(own[0].span, "||", own))) for cone, own in cones.items()]
-    else:
-        cone = influence.cone(target, question.stay, question.item)
-        found = [Part(whole_groups(facts, cone) if question.seeks_dead_ends else cone, question)]
+    found = _parts(facts, question)
     return found if all(len(part.processes) < len(facts.network.processes) for part in found) else []
+
+
+def _parts(facts: Facts, question: Question) -> list[Part]:
+    influence = facts.influence
+    match question:
+        case Reach(target) | Optimise(target) if asks_deadlock(question):
+            return [Part(group, _IS_STUCK) for group in influence.groups] if implies_deadlock(target) else []
+        case Reach(target):
+            return [] if question.notes_edges else _by_alternative(facts, Reach(target))
+        case Optimise(target, objective):
+            if isinstance(objective, Objective) and not question.maximises:
+                return _by_alternative(facts, question)
+            return [Part(influence.cone(*expressions_of(question)), question)]
+        case Lasso(stay, trigger, divergent):
+            cone = influence.cone(trigger, stay)
+            return [Part(cone if divergent else whole_groups(facts, cone), Lasso(stay, trigger, divergent))]
+        case TimeLock(within):
+            return [Part(group, question) for group in influence.groups] if isinstance(within, c.Literal) else []
+        case Values():
+            return []
+        case _:
+            assert_never(question)
+
+
+def _by_alternative(facts: Facts, question: Reach | Optimise) -> list[Part]:
+    cones: dict[Processes, list[c.Expr]] = {}
+    for disjunct in disjuncts(question.target):
+        cones.setdefault(facts.influence.cone(disjunct), []).append(disjunct)
+    return [Part(cone, question.but(target=logical(own[0].span, "||", own))) for cone, own in cones.items()]
 
 
 def whole_groups(facts: Facts, processes: Processes) -> Processes:
@@ -86,10 +117,10 @@ def no_failure_elsewhere(facts: Facts, question: Question, sliced: list[Part]) -
 
 def others_let_time_pass(facts: Facts, question: Question, sliced: list[Part]) -> Iterator[Part]:
     """A run that stops time, or converges, stays within a window of time from some moment on."""
-    if question.stay and not question.divergent:
+    if isinstance(question, Lasso) and not question.divergent:
         window = gcd(*(atom.bound or 0 for atom in facts.usage.atoms)) or 1
         inside = c.Constraint(NOWHERE, Other.TIMED, _observer_clock(facts.network), None, _number(window), False)
-        stays = Question(inside, inside)
+        stays = Lasso(inside, inside)
         yield from (Part(group, stays, window) for group in facts.influence.groups if not group & sliced[0].processes)
 
 
@@ -129,11 +160,11 @@ def is_empty(conclusion: Conclusion | None) -> bool:
 
 
 def nothing_to_find(sliced: Iterable[Conclusion], obliged: Iterable[Conclusion]) -> Conclusion | None:
-    proof = together([Proof((CLAUSE,)), *(conclusion.proof for conclusion in sliced)])
+    proof = together([Proof((ARGUMENT.clause,)), *(conclusion.proof for conclusion in sliced)])
     return Conclusion(None, proof) if all(map(is_empty, [*sliced, *obliged])) else None
 
 
 def carried_over(best: Conclusion, run: Run, obliged: Iterable[Conclusion]) -> Conclusion | None:
     """The best value of the one slice, given its run as the network's. The others can let any time pass."""
-    proof = together([Proof((CLAUSE,)), best.proof])
+    proof = together([Proof((ARGUMENT.clause,)), best.proof])
     return best._replace(run=run, proof=proof) if proof and all(map(is_empty, obliged)) else None

@@ -5,4 +5,11 @@ permutations from the text of the model and the query together; the initial stat
 store any image of a state, so nothing rests on its choosing the same one each time.
 """
 
-CLAUSE = "by symmetry, as one state stands for all that differ only in which of some like processes is which"
+from tacheck.verify.analysis.support import DECIDABLE, Feature, Support
+from tacheck.verify.proof.terms import Argument
+from tacheck.verify.query.question import Lasso, Optimise, Reach, TimeLock, Values
+
+ARGUMENT = Argument(
+    "by symmetry, as one state stands for all that differ only in which of some like processes is which",
+    Support((Reach, Optimise, Values, Lasso, TimeLock), DECIDABLE | Feature.STOPWATCHES),
+)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from tacheck.base.errors import Span
 from tacheck.model.runs.run import Run
 from tacheck.verify.analysis.facts import Facts
+from tacheck.verify.analysis.support import Occurrence, Support
 from tacheck.verify.engines.protocol import Best, Interval
-from tacheck.verify.query.question import Aim
 from tacheck.verify.query.spec import Spec
 
 
@@ -45,41 +45,28 @@ class Conclusion(NamedTuple):
     saw_time_stop: bool = False
     needs_fractions: bool = False  # whole delays give another answer
     saw_dead_end: bool = False  # time can stop
-    item_never_holds: bool = False  # as far as the proof goes
+    premise_never_holds: bool = False  # as far as the proof goes
     values: tuple[Interval, ...] | None = None  # if all were sought; there is then no run
     period: int | None = None  # they are only the first, and go on with gaps for ever
+    search: str | None = None  # the row of the portfolio that came to it
 
 
 # Gives the reason why it does not hold, or None.
 Premise = Callable[[Facts, Spec], str | None]
 
 
-def first_doubt(premises: Iterable[Premise], facts: Facts, spec: Spec) -> str | None:
-    return next(filter(None, (premise(facts, spec) for premise in premises)), None)
+class Argument(NamedTuple):
+    """`clause` is how a proof names it."""
+
+    clause: str
+    support: Support
+    premises: tuple[Premise, ...] = ()
+
+    def doubt(self, facts: Facts, spec: Spec) -> str | None:
+        """Why it does not apply; None if it does."""
+        doubts = (premise(facts, spec) for premise in self.premises)
+        return self.support.objection(facts.features, spec.question) or next(filter(None, doubts), None)
 
 
 def about(span: Span | None, doubt: str) -> str | None:
-    return doubt.format(text=span.text, line=span.line) if span else None
-
-
-# Premises of more than one argument
-
-STOPWATCH = "{text} on line {line} makes a stopwatch"
-
-
-def no_stopwatch(facts: Facts, spec: Spec) -> str | None:
-    return about(facts.stopwatch, STOPWATCH)
-
-
-def no_guarded_receiver(facts: Facts, spec: Spec) -> str | None:
-    doubt = "a broadcast is missed where {text} on line {line} is false, which is a strict bound"
-    return about(facts.guarded_receiver, doubt)
-
-
-def no_list_of_clock_values(facts: Facts, spec: Spec) -> str | None:
-    is_listed = spec.question.aim is Aim.VALUES and spec.question.measures_time
-    return "whole delays do not show which values lie between two whole ones" if is_listed else None
-
-
-def no_priorities(facts: Facts, spec: Spec) -> str | None:
-    return "an edge can block another without touching its variables" if facts.network.has_priorities else None
+    return str(Occurrence(doubt, span)) if span else None

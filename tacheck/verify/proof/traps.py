@@ -15,19 +15,24 @@ compared, a trap of the first kind depends only on each clock's integer part and
 """
 
 from tacheck.verify.analysis.facts import Facts
-from tacheck.verify.proof.terms import Premise
-from tacheck.verify.query.spec import Spec
+from tacheck.verify.analysis.support import DECIDABLE, Feature, Support
+from tacheck.verify.proof.terms import Argument
+from tacheck.verify.query.question import TimeLock
+from tacheck.verify.query.spec import Reduction, Spec
 
-CLAUSE = "by a backward search from the states in which time goes on, which leaves none out"
 FOUND = "by a backward search, which shows that time cannot go on from the end of that run"
 
 
 def every_state_is_its_own(facts: Facts, spec: Spec) -> str | None:
-    return "a state that is trapped may be covered by one that is not" if spec.dominance else None
+    return "a state that is trapped may be covered by one that is not" if spec.allows(Reduction.DOMINANCE) else None
 
 
 def every_delay_is_tried(facts: Facts, spec: Spec) -> str | None:
-    return "a state may only be trapped after a wait" if spec.skipping else None
+    return "a state may only be trapped after a wait" if spec.allows(Reduction.SKIPPING) else None
 
 
-PREMISES: list[Premise] = [every_state_is_its_own, every_delay_is_tried]
+ARGUMENT = Argument(
+    "by a backward search from the states in which time goes on, which leaves none out",
+    Support((TimeLock,), DECIDABLE | Feature.STOPWATCHES),
+    (every_state_is_its_own, every_delay_is_tried),
+)

@@ -5,18 +5,22 @@ that the clocks do too, as far as anything can tell, rests on the search that fo
 """
 
 from tacheck.verify.analysis.facts import Facts
-from tacheck.verify.proof.terms import Premise
-from tacheck.verify.query.spec import Spec
+from tacheck.verify.analysis.support import DECIDABLE, Feature, Support
+from tacheck.verify.proof.terms import Argument
+from tacheck.verify.query.question import Lasso
+from tacheck.verify.query.spec import Reduction, Spec
 
 CLAUSE = "by a witness, which the interpreter has replayed with exact clock values"
 
 
 def cycle_returns_to_itself(facts: Facts, spec: Spec) -> str | None:
-    return "the cycle may only come back to a state that covers its start" if spec.dominance else None
+    return "the cycle may only come back to a state that covers its start" if spec.allows(Reduction.DOMINANCE) else None
 
 
 def cycle_obeys_all_constraints(facts: Facts, spec: Spec) -> str | None:
     return "the cycle may only repeat without the constraints that were relaxed" if spec.is_relaxed else None
 
 
-PREMISES: list[Premise] = [cycle_returns_to_itself, cycle_obeys_all_constraints]  # of a run that ends in a cycle
+CYCLE = Argument(
+    CLAUSE, Support((Lasso,), DECIDABLE | Feature.STOPWATCHES), (cycle_returns_to_itself, cycle_obeys_all_constraints)
+)

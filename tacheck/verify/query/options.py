@@ -32,7 +32,9 @@ def require_positive(name: str, value: object, *, whole: bool = True) -> None:
 
 @dataclass(frozen=True)
 class Options(Sampling):
-    """The last two are for tests and measurements. Unless `reduced`, there is no reduction and no helper."""
+    """The last two are for tests and measurements. Unless `reduced`, there is no reduction, and only exhaustive
+    searches run. `without` names methods, or rows of the portfolio, to leave out.
+    """
 
     trace: TraceKind = "some"
     order: Order = "bfs"
@@ -47,7 +49,12 @@ class Options(Sampling):
     reduced: bool = True
     without: frozenset[str] = field(default_factory=lambda: frozenset(os.environ.get("TACHECK_WITHOUT", "").split(",")))
 
-    def uses(self, method: Literal["symmetry", "partial-order", "guidance", "sharing"]) -> bool:
+    @property
+    def is_dense(self) -> bool:
+        """Whether only what is proven for dense time counts as an answer."""
+        return self.time != "integer"
+
+    def uses(self, method: Literal["guidance", "sharing"]) -> bool:
         return self.reduced and method not in self.without
 
     def __post_init__(self) -> None:

@@ -2,52 +2,69 @@
 
 from __future__ import annotations
 
-from enum import Enum, auto
-from typing import NamedTuple
+from enum import Enum, Flag, auto
+from typing import Literal, NamedTuple
 
 from tacheck.model import code as c
-from tacheck.verify.query.options import Order
-from tacheck.verify.query.question import Question
+from tacheck.verify.query.question import Question, expressions_of
 
 
 class Clocks(Enum):
-    INTEGER = auto()  # whole delays: every run found is real
-    CLOSURE = auto()  # whole delays, with < and > read as <= and >=: no real run is missed
-    REGIONS = auto()  # integer parts and the order of the fractions: exact
-    GRID = auto()  # `1 << fineness` points to the time unit: every run found is real
+    INTEGER = auto()  # whole delays
+    REGIONS = auto()  # integer parts and the order of the fractions
+    GRID = auto()  # `1 << fineness` points to the time unit
+
+
+class Reduction(Flag):
+    """Each is a permission, which an engine need not use. proof/reductions.py says what they rest on."""
+
+    NONE = 0
+    DOMINANCE = auto()  # drop a state if a stored one can do all that it can
+    SCALING = auto()  # count time in units of the constants' gcd
+    SKIPPING = auto()  # fire only at the earliest delay where waiting afterwards comes to the same
+    SCRATCH = auto()  # leave out the variables that carry nothing from one step to the next
+    COMMUTING = auto()  # where no clock is followed, take independent edges in one order only
+    SYMMETRY = auto()  # store one of the states that differ only in who is who
+    PARTIAL_ORDER = auto()  # let processes that the others cannot disturb go first
+    WINDOW_ENDS = auto()  # fire at the two ends of each window of delays and not between, which loses runs
+
+
+class Relaxation(NamedTuple):
+    """A change to the clock constraints that only adds runs. Every engine reads them through a table that applies it
+    (engines/frames.py), so the model's code need not be compiled again.
+    """
+
+    closed: bool = False  # < and > are read as <= and >=
+    ignored: frozenset[c.Constraint] = frozenset()  # these are taken to be true
 
 
 class Spec(NamedTuple):
-    """Each reduction is a permission, which an engine need not use. proof/reductions.py says what they rest on."""
-
     question: Question
     clocks: Clocks = Clocks.INTEGER
     fineness: int = 0
-    dominance: bool = False  # drop a state if a stored one can do all that it can
-    scaled: bool = False  # count time in units of the constants' gcd
-    skipping: bool = False  # fire only at the earliest delay where waiting afterwards comes to the same
-    forgets: bool = False  # leave out the variables that carry nothing from one step to the next
-    commutes: bool = False  # where no clock is followed, take independent edges in one order only
-    symmetry: bool = False  # store one of the states that differ only in who is who
-    persistence: bool = False  # let processes that the others cannot disturb go first
+    relaxation: Relaxation = Relaxation()
+    reductions: Reduction = Reduction.NONE
     seeks_exits: bool = False  # try to show of each state that it is not stuck, whatever its clocks are
-    ends_only: bool = False  # fire at the two ends of each window and not between, which only loses runs
-    ignored: frozenset[c.Constraint] = frozenset()  # taken to be true, which only adds runs
     cap: int = 0  # up to where a measured clock is followed exactly
-    order: Order = "bfs"
+    order: Literal["bfs", "dfs", "guided", "random"] = "bfs"  # "guided": first what seems nearest to the target
     seed: int = 0
-    guided: bool = False  # expand first the states that seem nearest to the target
-    company: tuple[Question, ...] = ()  # all that are to share the search, this one included
+    batch: tuple[Question, ...] = ()  # all that are to share the search, this one included
 
     @property
     def questions(self) -> tuple[Question, ...]:
-        return self.company or (self.question,)
+        return self.batch or (self.question,)
 
     @property
     def predicates(self) -> tuple[c.Expr, ...]:
         """All that the search must be able to evaluate."""
-        return tuple(e for each in self.questions for e in (each.target, each.stay, each.item) if e)
+        return tuple(e for question in self.questions for e in expressions_of(question) if e)
 
     @property
     def is_relaxed(self) -> bool:
-        return self.clocks is Clocks.CLOSURE or bool(self.ignored)
+        return any(self.relaxation)
+
+    def allows(self, reduction: Reduction) -> bool:
+        return reduction in self.reductions
+
+    def without(self, reductions: Reduction) -> Spec:
+        return self._replace(reductions=self.reductions & ~reductions)

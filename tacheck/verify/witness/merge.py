@@ -74,6 +74,7 @@ def merged(semantics: Semantics, run: Run, others: Sequence[Run], question: Ques
         return None
     path = _endless([run, *others]) if run.ending is Outcome.WAITS or _period(run) else _finite(run, others)
     try:
-        return path and replay(semantics, path, question)
+        together = path and replay(semantics, path, question)
     except (NotARun, RunError):  # several groups may start in committed locations, or overflow a counter together
         return None
+    return None if together and together.error else together

@@ -6,13 +6,22 @@ from fractions import Fraction
 from itertools import accumulate, pairwise
 
 from tacheck.model.interpreter.semantics import Semantics
-from tacheck.model.interpreter.window import tidy
+from tacheck.model.interpreter.window import Time, tidy
 from tacheck.model.runs.path import Hop, Outcome, Path
 from tacheck.model.runs.run import Run
 from tacheck.model.runs.tracker import Tracker
 from tacheck.model.types import Other
 from tacheck.verify.engines.protocol import Best, Evidence
-from tacheck.verify.query.question import Aim, Question
+from tacheck.verify.query.question import (
+    Lasso,
+    Objective,
+    Optimise,
+    Question,
+    expressions_of,
+    maximises,
+    measure_of,
+    measures_time,
+)
 from tacheck.verify.query.spec import Clocks
 from tacheck.verify.witness.replay import NotARun, replay
 from tacheck.verify.witness.timing import Gap, Impossible, Timing
@@ -22,27 +31,32 @@ _CLOSE = 10  # a run to a bound that is not attained ends within a tenth of a ti
 
 def realise(semantics: Semantics, evidence: Evidence) -> Run:
     """Raises Impossible if the search was relaxed and its path is no real run, or none that attains its best value."""
-    run = _run_of(semantics, evidence)
-    spec, best = evidence.spec, evidence.best
+    run, spec, best = run_of(semantics, evidence), evidence.spec, evidence.best
     is_exact = best and best.attained and evidence.outcome is not Outcome.BEYOND and not run.error
-    if best and is_exact and _value(semantics, run, spec.question) != best.value:
+    if (
+        best
+        and is_exact
+        and isinstance(spec.question, Optimise)
+        and value_of(semantics, run, spec.question) != best.value
+    ):
         assert spec.clocks is Clocks.INTEGER and not run.is_whole, "a run does not attain its value"
         raise Impossible(())  # fractions do better than the whole delays that were searched
     return run
 
 
-def _run_of(semantics: Semantics, evidence: Evidence) -> Run:
+def run_of(semantics: Semantics, evidence: Evidence) -> Run:
     spec, question, best = evidence.spec, evidence.spec.question, evidence.best
     path = _closed_on_all_cells(_without_ticks(_loop_after_action(evidence.path())), semantics)
     if not spec.is_relaxed and spec.clocks is Clocks.INTEGER:
         return replay(semantics, path, question)
-    timing = Timing(semantics, path)
-    finest = _CLOSE if best and not best.attained and question.aim is Aim.TIME else 1
-    if path.ending is Outcome.FOUND and question.target and (spec.is_relaxed or not _needs_its_regions(question)):
+    timing, is_fastest = Timing(semantics, path), measure_of(question) is Objective.TIME and not maximises(question)
+    finest = _CLOSE if best and not best.attained and is_fastest else 1
+    target, needs_its_regions = expressions_of(question).target, measures_time(question) and not is_fastest
+    if path.ending is Outcome.FOUND and target and (spec.is_relaxed or not needs_its_regions):
         # The guards alone allow simpler delays than the regions that the search happened to pass.
         try:
             goal = _at_best(timing, evidence.bounds.measured, best, question)
-            return replay(semantics, timing.reaching(question.target, goal, finest), question)
+            return replay(semantics, timing.reaching(target, goal, finest), question)
         except NotARun:  # a priority forbids it, or a broadcast has another receiver at those times
             if spec.is_relaxed:
                 raise Impossible(()) from None
@@ -54,7 +68,8 @@ def _run_of(semantics: Semantics, evidence: Evidence) -> Run:
         raise Impossible(bound.node for offer in timing.end.offers for bound in offer.bounds)
     if spec.clocks is Clocks.GRID:
         return replay(semantics, _squeezed(path) if finest > 1 else path, question)
-    takes_time = [Gap(path.loop, timing.last, -path.unit)] if question.divergent and path.loop is not None else []
+    must_diverge = isinstance(question, Lasso) and question.divergent
+    takes_time = [Gap(path.loop, timing.last, -path.unit)] if must_diverge and path.loop is not None else []
     return replay(semantics, timing.solve([*timing.region_gaps, *takes_time], finest), question)
 
 
@@ -65,27 +80,21 @@ def _squeezed(path: Path) -> Path:
     return path._replace(hops=[hop._replace(delay=tidy(b - a)) for hop, (a, b) in zip(path.hops, times, strict=True)])
 
 
-def _needs_its_regions(question: Question) -> bool:
-    return question.measures_time and question.aim is not Aim.TIME
-
-
 def _at_best(timing: Timing, clock: int | None, best: Best | None, question: Question) -> list[Gap]:
     """That the measured clock ends no worse than the search had it."""
     if clock is None or best is None:
         return []
     since, value = timing.last_set(clock)
-    if question.maximises:
+    if maximises(question):
         return [Gap(since, timing.last, value - best.value + (not best.attained), strict=not best.attained)]
     return [Gap(timing.last, since, best.value - value + (not best.attained), strict=not best.attained)]
 
 
-def _value(semantics: Semantics, run: Run, question: Question) -> object:
-    if question.aim is Aim.STEPS:
-        return sum(step.transition is not None for step in run.steps)
-    if question.item is None:
-        return run.duration
-    value = semantics.evaluator(run.final.cells).value(question.item)
-    return run.final.clocks[value] if question.item.type is Other.CLOCK else value
+def value_of(semantics: Semantics, run: Run, question: Optimise) -> Time:
+    if isinstance(objective := question.objective, Objective):
+        return run.duration if objective is Objective.TIME else sum(step.transition is not None for step in run.steps)
+    value = semantics.evaluator(run.final.cells).value(objective)
+    return run.final.clocks[value] if objective.type is Other.CLOCK else value
 
 
 def _loop_after_action(path: Path) -> Path:
@@ -116,6 +125,6 @@ def _closed_on_all_cells(path: Path, semantics: Semantics) -> Path:
         for hop in hops:
             tracker.apply(tracker.effect(hop.action))
         cells.append(list(tracker.cells))
-    if cells[0] == cells[1]:
+    if semantics.network.same_but_for_counters(*cells):
         return path
     return path._replace(hops=[*path.hops, *path.hops[path.loop :]], loop=len(path.hops))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from typing import assert_never
 
 from tacheck.base.errors import RunError
 from tacheck.model.interpreter.semantics import Moment, Semantics
@@ -12,7 +13,17 @@ from tacheck.model.network import Action
 from tacheck.model.runs.cursor import Cursor
 from tacheck.model.runs.path import Hop, Outcome, Path
 from tacheck.model.runs.run import Run, Taken
-from tacheck.verify.query.question import Question
+from tacheck.verify.query.question import (
+    FALSE,
+    Lasso,
+    Optimise,
+    Question,
+    Reach,
+    TimeLock,
+    Values,
+    expressions_of,
+    measure_of,
+)
 
 
 class NotARun(AssertionError):
@@ -36,42 +47,63 @@ def _expect(condition: object, what: str) -> None:
 
 
 def replay(semantics: Semantics, path: Path, question: Question) -> Run:
+    """Raises NotARun, unless the path is a run that answers the question, or one on which the model fails."""
     loop = None if path.loop is None else sum(bool(hop.action) for hop in path.hops[: path.loop])
-    cursor, steps, onset = Cursor(semantics), list[Taken](), _Onset(question, loop)
+    cursor, steps = Cursor(semantics), list[Taken]()
+    onset = _Onset(question, loop) if isinstance(question, Lasso) else None
     for delay, action in _merged(path.hops):
         semantics.pulse()
-        onset.watch(len(steps), cursor.moment, delay)
+        if onset:
+            onset.watch(len(steps), cursor.moment, delay)
         _expect(cursor.wait(delay), f"step {len(steps)} cannot wait {delay}")
-        taken = cursor.take(action)
-        _expect(taken, f"step {len(steps)} is not possible")
-        assert taken
+        if not (taken := cursor.take(action)):
+            return _failing_early(semantics, Run(semantics.initial(), steps), delay)
         steps.append(Taken(delay, *taken))
     run = Run(semantics.initial(), steps, path.ending, loop)
     end = semantics.at(run.final)
     if path.ending is Outcome.FAULT:
         return run._replace(error=_failure(end, question))
-    if path.ending is Outcome.FOUND:
-        _expect(question.target and end.holds(question.target), "it does not end in the target")
-        return run if question.aim else _without_needless_wait(semantics, run, question)
-    if loop is not None:
-        _expect((steps[loop - 1].state if loop else run.initial).cells == end.state.cells, "its cycle does not close")
-        _expect(not question.divergent or any(step.delay for step in steps[loop:]), "no time passes in its cycle")
-    elif path.ending is Outcome.TRAPPED:
+    match question:
+        case Reach() | Optimise() | Values():
+            _expect(end.holds(question.target), "it does not end in the target")
+            return _without_needless_wait(semantics, run, question) if isinstance(question, Reach) else run
+        case TimeLock():
+            _expect_maximal(semantics, run, end, divergent=False)
+            return run
+        case Lasso():
+            assert onset
+            _expect_maximal(semantics, run, end, divergent=question.divergent)
+            onset.watch(len(steps), end, None if path.ending is Outcome.WAITS else 0)
+            return run._replace(onset=onset.found())
+        case _:
+            assert_never(question)
+
+
+def _failing_early(semantics: Semantics, run: Run, delay: Time) -> Run:
+    """The next step is not possible. That is right if a counter, which the search left out, fails in it."""
+    _expect(semantics.network.counters, f"step {len(run.steps)} is not possible")
+    state = semantics.at(run.final).after(delay)
+    steps = [*run.steps, *[Taken(delay, None, state)] * (delay > 0)]
+    return Run(run.initial, steps, Outcome.FAULT, error=_failure(semantics.at(state), Reach(FALSE)))
+
+
+def _expect_maximal(semantics: Semantics, run: Run, end: Moment, *, divergent: bool) -> None:
+    if run.loop is not None:
+        start = run.steps[run.loop - 1].state if run.loop else run.initial
+        _expect(semantics.network.same_but_for_counters(start.cells, end.state.cells), "its cycle does not close")
+        _expect(not divergent or any(step.delay for step in run.steps[run.loop :]), "no time passes in its cycle")
+    elif run.ending is Outcome.TRAPPED:
         _expect(not end.delays.is_endless, "it can wait for ever")
-    elif path.ending is Outcome.WAITS:
+    elif run.ending is Outcome.WAITS:
         _expect(end.delays.is_endless, "it cannot wait for ever")
     else:
-        _expect(not question.divergent, "time must not stop")
+        _expect(not divergent, "time must not stop")
         _expect(not end.delays.is_endless and end.deadlocked().admits(0), "time does not stop")
-    if question.time_lock:
-        return run
-    onset.watch(len(steps), end, None if path.ending is Outcome.WAITS else 0)
-    return run._replace(onset=onset.found())
 
 
-def _without_needless_wait(semantics: Semantics, run: Run, question: Question) -> Run:
+def _without_needless_wait(semantics: Semantics, run: Run, question: Reach) -> Run:
     """A search that counts in tens finds `x > 5` at 10. Show it at 6."""
-    if not run.steps or run.steps[-1].transition or not question.target:
+    if not run.steps or run.steps[-1].transition:
         return run
     *steps, closing = run.steps
     moment = semantics.at(run._replace(steps=steps).final)
@@ -87,10 +119,11 @@ def _failure(end: Moment, question: Question) -> RunError:
     end.transitions()
     errors = [fault.error for fault in end.faults if fault.window.admits(0)]
     evaluator = end.evaluator()
-    for predicate in filter(None, (question.target, question.stay)):
+    target, stay, item = expressions_of(question)
+    for predicate in filter(None, (target, stay)):
         try:
-            if end.holds(predicate) and question.item and question.aim:
-                evaluator.value(question.item)
+            if end.holds(predicate) and item and item is measure_of(question):
+                evaluator.value(item)
         except RunError as error:
             errors.append(error)
     _expect(errors, "nothing fails at its end")
@@ -100,15 +133,13 @@ def _failure(end: Moment, question: Question) -> RunError:
 class _Onset:
     """Finds where the predicate of a liveness query holds for good: from the start, or from a leads-to's trigger."""
 
-    def __init__(self, question: Question, loop: int | None):
-        self._stay, self._trigger, self._loop = question.stay, question.target, loop
+    def __init__(self, question: Lasso, loop: int | None):
+        self._stay, self._trigger, self._loop = question.stay, question.trigger, loop
         self._step = None if self._trigger else 0
         self._error: RunError | None = None
 
     def watch(self, step: int, moment: Moment, until: Time | None) -> None:
         """The state after that many steps, and its delays up to `until`."""
-        if not self._stay:
-            return
         predicates = filter(None, (self._stay, self._trigger))
         for delay in sorted({delay for predicate in predicates for delay in moment.telling_delays(predicate, until)}):
             try:

@@ -31,7 +31,7 @@ def symmetries(network: Network, predicates: Sequence[c.Expr]) -> list[Symmetry]
     has_twins = len(network.templates) < len(network.processes)
     if not has_twins and not any(edge.selects for template in network.templates for edge in template.edges):
         return []
-    finder = _Finder(network.but(forgotten=network.forgotten - slots_read(network, *predicates)), predicates)
+    finder = _Finder(network.but(counters=network.counters - slots_read(network, *predicates)), predicates)
     return [*finder.of_sorts(), *finder.of_copies()]
 
 

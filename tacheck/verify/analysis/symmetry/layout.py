@@ -78,8 +78,8 @@ class Layout:
             return network.constants[where]
         if variable.space is Space.CHANNEL and network.has_priorities:
             return tuple(channel.priority for channel in network.channels[where])
-        # A forgotten cell is back at its initial value whenever an update starts, and that update can fail by it.
-        is_idle = start in network.forgotten or self.constants.written.isdisjoint(use.variable for use in nest)
+        # In a search, a counter is back at its initial value whenever an update starts, and that update can fail by it.
+        is_idle = start in network.counters or self.constants.written.isdisjoint(use.variable for use in nest)
         if variable.space is Space.STATE and is_idle:
             return tuple(slot.initial for slot in network.slots[where])
         return None

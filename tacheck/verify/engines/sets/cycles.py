@@ -7,14 +7,14 @@ from collections.abc import Mapping
 
 from tacheck.verify.engines.sets.diagrams import Set
 from tacheck.verify.engines.sets.graph import Graph, Node
-from tacheck.verify.engines.sets.reach import Leg, Reach
+from tacheck.verify.engines.sets.reach import Leg, Reachable
 from tacheck.verify.engines.sets.valuations import Time
 
 
 class Cycles:
     """Among the staying nodes that have been reached. `progress` is the slot of a clock that none of them follows."""
 
-    def __init__(self, graph: Graph, reach: Reach, progress: int | None):
+    def __init__(self, graph: Graph, reach: Reachable, progress: int | None):
         self._graph, self._valuations, self._reach, self._progress = graph, graph.valuations, reach, progress
         self.endless = {node: values for node, values in reach.reached.items() if node.is_staying}
         self.depth = 0  # no value that has been ruled out starts a run of this many actions
@@ -91,7 +91,7 @@ class Cycles:
         node, values = next((node, values) for node, values in self.endless.items() if values)
         start = self._one_of(node, values, greatest=False)
         while True:
-            around = Reach(
+            around = Reachable(
                 self._graph, self._moves.__getitem__, inside=self.endless, by_steps=True, time_in=self._timed
             )
             farthest = node, start

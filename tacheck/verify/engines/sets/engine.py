@@ -1,18 +1,26 @@
-"""The engine as the scheduler sees it. Its diagrams are only loaded for a search."""
+"""The engine that keeps sets of clock values, as the portfolio sees it. Its diagrams are only loaded for a search."""
 
 from __future__ import annotations
 
 from tacheck.native.budget import Budget
 from tacheck.verify.analysis.bounds import Learned
 from tacheck.verify.analysis.facts import Facts
+from tacheck.verify.analysis.support import DECIDABLE, Feature, Support
 from tacheck.verify.engines.program import Program
 from tacheck.verify.engines.protocol import Exploration
-from tacheck.verify.query.question import Question
-from tacheck.verify.query.spec import Clocks, Spec
+from tacheck.verify.query.question import (
+    Lasso,
+    Optimise,
+    Question,
+    Reach,
+    TimeLock,
+    Values,
+    is_monotone,
+    seeks_dead_ends,
+)
+from tacheck.verify.query.spec import Clocks, Reduction, Spec
 
-# Clock values for each assignment of locations and variables: with fewer, sets are no help; with more, an equal share.
-FEW_VALUES, MANY_VALUES = 32, 128
-_LARGEST_SHARE = 64
+SUPPORT = Support((Reach, Optimise, Values, Lasso, TimeLock), DECIDABLE | Feature.STOPWATCHES)
 
 
 class SetsEngine:
@@ -20,25 +28,18 @@ class SetsEngine:
         self._program, self._facts = program, facts
 
     def accepts(self, spec: Spec) -> bool:
-        """It judges each clock value by itself, and so has no use for exits."""
-        question = spec.question
-        hides = (spec.dominance and not question.is_monotone) or (spec.is_relaxed and question.seeks_dead_ends)
-        is_special = spec.ends_only or spec.order == "random" or spec.company
-        return not (hides or spec.clocks is Clocks.REGIONS or is_special)
-
-    def share(self, clock_values_per_state: float) -> float:
-        return min(clock_values_per_state / MANY_VALUES, _LARGEST_SHARE) * (clock_values_per_state >= FEW_VALUES)
+        """It judges each clock value by itself and seeks no exits, so it takes no spec that would need them."""
+        if SUPPORT.objection(self._facts.features, question := spec.question):
+            return False
+        hides = spec.allows(Reduction.DOMINANCE) and not is_monotone(question)
+        hides |= spec.is_relaxed and seeks_dead_ends(question)
+        is_plain = spec.order in ("bfs", "dfs") and not spec.batch and not spec.allows(Reduction.WINDOW_ENDS)
+        return spec.clocks is not Clocks.REGIONS and is_plain and not hides
 
     def explore(self, spec: Spec, learned: Learned, budget: Budget) -> Exploration:
         from tacheck.verify.engines.sets.search import Search
 
         return Search(self._program, self._facts, spec, learned, budget)
-
-    def close(self, exploration: Exploration) -> None:
-        from tacheck.verify.engines.sets.search import Search
-
-        assert isinstance(exploration, Search)
-        exploration.release()
 
     def forget(self, question: Question) -> None:
         """It shares no search."""

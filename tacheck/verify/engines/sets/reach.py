@@ -39,7 +39,7 @@ class _Arrivals:
         self.origins: list[tuple[Layer, Move]] = []
 
 
-class Reach:
+class Reachable:
     """`inside` limits the values of each node. With `by_steps` the layers come in the order of their depth.
 
     Otherwise the node that was met first goes first. A loop then settles before what follows it is explored, which

@@ -5,27 +5,52 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
 from itertools import islice, starmap
+from typing import assert_never
 
 from tacheck.model.interpreter.window import Time
 from tacheck.model.runs.path import Outcome, Path
 from tacheck.native.budget import Budget, LimitReached
 from tacheck.native.jit.memory import Arena
+from tacheck.verify import tuning
 from tacheck.verify.analysis.bounds import Learned, clock_bounds
 from tacheck.verify.analysis.facts import Facts
+from tacheck.verify.analysis.support import Feature
 from tacheck.verify.engines.frames import release_with
 from tacheck.verify.engines.program import Program
-from tacheck.verify.engines.protocol import Best, Evidence, Fired, Interval
+from tacheck.verify.engines.protocol import (
+    Best,
+    Escapes,
+    Evidence,
+    Finding,
+    Fired,
+    Interval,
+    Listing,
+    Noted,
+    Optimum,
+    Seen,
+)
 from tacheck.verify.engines.sets.compiled import kernel
 from tacheck.verify.engines.sets.cycles import Cycles
 from tacheck.verify.engines.sets.delays import hops
 from tacheck.verify.engines.sets.diagrams import Set
 from tacheck.verify.engines.sets.graph import Exceeded, Graph, Move, Node
-from tacheck.verify.engines.sets.reach import Layer, Reach
+from tacheck.verify.engines.sets.reach import Layer, Reachable
 from tacheck.verify.engines.sets.traps import Traps
 from tacheck.verify.engines.sets.turns import Turns
 from tacheck.verify.engines.sets.valuations import Valuations
 from tacheck.verify.engines.sets.values import ClockValues
-from tacheck.verify.query.question import Aim
+from tacheck.verify.query.question import (
+    Lasso,
+    Objective,
+    Optimise,
+    Reach,
+    TimeLock,
+    Values,
+    counts_steps,
+    expressions_of,
+    maximises,
+    notes_edges,
+)
 from tacheck.verify.query.spec import Clocks, Spec
 
 _STEPS_PER_EFFORT = 2
@@ -48,7 +73,8 @@ class Search:
         spec, budget = self._asked, self._budget
         bounds = clock_bounds(self._facts, spec, self._learned)
         if bounds.measured is not None:
-            factor = _LEAST_CAP if self._question.aim in (Aim.LEAST, Aim.TIME) else _GREATEST_CAP
+            minimises = isinstance(self._question, Optimise) and not self._question.maximises
+            factor = _LEAST_CAP if minimises else _GREATEST_CAP
             spec = spec._replace(cap=max(spec.cap, factor * (bounds.largest + bounds.unit)))
             bounds = clock_bounds(self._facts, spec, self._learned)
         self._spec, self._bounds = spec, bounds
@@ -57,20 +83,23 @@ class Search:
         self._release = release_with(self, arena, kernel(), budget)
         self._valuations = valuations = Valuations(arena, budget, spec, bounds, self._pause)
         self._graph = Graph(self._program, spec, bounds, self._facts.forgotten(spec), valuations, arena, budget)
-        self._reach = Reach(self._graph, cache(self._moves), by_steps=self._question.aim is Aim.STEPS)
+        self._reach = Reachable(self._graph, cache(self._moves), by_steps=counts_steps(self._question))
         self._outcome, self.states, self._saw_time_stop = Outcome.PAUSED, 0, False
         self._depth: int | None = 0
         self._integers: set[int] = set()  # if all values are sought
         self._clock_values: ClockValues | None = None
-        self._saw_dead_end, self._item_has_held = False, self._question.item is None or self._question.aim is not None
+        self._saw_dead_end = False
+        self._premise_has_held = not (isinstance(self._question, Reach | Lasso) and self._question.premise)
         self._edges: Fired = set()
         self._noted: set[Move] = set()
         self._best: Best | None = None
         self._score: int | None = None  # of the best: the lower the better
         self._path: Callable[[], Path] = partial(Path, [], Outcome.PAUSED, 1)
+        self._shown: tuple[Best | None, Path] = None, self._path()  # see `_show_best`
+        self._show_at = tuning.WORTH_SHOWING[0]
         self._allow()
 
-    def release(self) -> None:
+    def close(self) -> None:
         self._turns.abandon()
         self._free()
 
@@ -99,16 +128,36 @@ class Search:
         self._allow()
         if not self._turns.is_done:
             self._turns.resume()
-        outcome = self._outcome if self._turns.is_done else Outcome.PAUSED
-        evidence = Evidence(self._spec, self._bounds, outcome, self._path, self._best, self._saw_time_stop)
-        evidence = evidence._replace(depth=self._depth, fired=self._fired)
-        evidence = evidence._replace(saw_dead_end=self._saw_dead_end, item_has_held=self._item_has_held)
-        if clock := self._clock_values:
-            return evidence._replace(values=clock.intervals, repeat=clock.repeat)
-        return evidence._replace(values=lambda: [Interval(2 * value, 2 * value) for value in self._integers])
+        outcome, best, path = self._outcome, self._best, self._path
+        if not self._turns.is_done:
+            outcome, (best, shown) = Outcome.PAUSED, self._shown
+            path = partial(Path, *shown)
+        seen = Seen(self._saw_time_stop, self._saw_dead_end, self._fired)
+        return Evidence(self._spec, self._bounds, outcome, path, self._finding(best), seen, depth=self._depth)
+
+    def _finding(self, best: Best | None) -> Finding:
+        match self._question:
+            case Reach() | Lasso():
+                return Noted(self._premise_has_held)
+            case Optimise():
+                return Optimum(best)
+            case Values():
+                if clock := self._clock_values:
+                    return Listing(clock.intervals, clock.repeat)
+                return Listing(lambda: [Interval(2 * value, 2 * value) for value in self._integers])
+            case TimeLock():
+                return Escapes()
+            case _:
+                assert_never(self._question)
+
+    def _show_best(self) -> None:
+        """A pause can come in the middle of an operation, where no path can be made. So one is kept ready."""
+        if self._best != self._shown[0] and (before := self.effort) >= self._show_at:
+            self._shown = self._best, self._path()
+            self._show_at = max(2 * before, self.effort + tuning.WORTH_SHOWING[1] * (self.effort - before))
 
     def _fired(self) -> Fired:
-        if self._question.notes_edges:
+        if notes_edges(self._question):
             self._edges.update(taken[:2] for move in self._reach.fired - self._noted for taken in move.action)
             self._noted = set(self._reach.fired)
         return self._edges
@@ -127,11 +176,14 @@ class Search:
     # Searching
 
     def _moves(self, node: Node) -> Sequence[Move]:
-        triggers = self._question.stay and not node.is_staying and node.target.holds
+        triggers = isinstance(self._question, Lasso) and not node.is_staying and node.target.holds
         return [*node.moves, Move(node, triggers)] if triggers else node.moves
 
     def _explore(self) -> Outcome:
-        start, valuations = self._graph.initial(is_staying=self._question.target is None), self._valuations
+        start, valuations = (
+            self._graph.initial(is_staying=expressions_of(self._question).target is None),
+            self._valuations,
+        )
         first = valuations.point(valuations.starts(), start.time)
         depth = 0
         for layer in self._reach.explore(start, first):
@@ -142,17 +194,27 @@ class Search:
             valuations.diagrams.charge(_LAYER_STEPS)
             if outcome := self._inspect(layer):
                 return outcome
-        if self._question.stay:
-            return self._seek_cycle(depth)
-        if self._question.time_lock:
-            return self._seek_trap()
-        if self._question.aim is Aim.VALUES and self._bounds.measured is not None:
-            self._clock_values = ClockValues(valuations, self._reach.reached, valuations.slots[self._bounds.measured])
-            return Outcome.BEYOND if self._clock_values.go_beyond else Outcome.EXHAUSTED
-        self._saw_time_stop = self._best is None and any(map(self._may_stop_time, self._reach.reached))
-        self._saw_dead_end = self._saw_time_stop and any(map(self._must_stop_time, self._reach.reached))
-        is_capped = self._best and self._bounds.measured is not None and self._best.value >= self._spec.cap
-        return Outcome.BEYOND if is_capped and not self._question.maximises else Outcome.EXHAUSTED
+            self._show_best()
+        return self._look_back(depth)
+
+    def _look_back(self, depth: int) -> Outcome:
+        """Once everything has been reached."""
+        question, measured, reached = self._question, self._bounds.measured, self._reach.reached
+        match question:
+            case Lasso():
+                return self._seek_cycle(depth)
+            case TimeLock():
+                return self._seek_trap()
+            case Values() if measured is not None:
+                self._clock_values = ClockValues(self._valuations, reached, self._valuations.slots[measured])
+                return Outcome.BEYOND if self._clock_values.go_beyond else Outcome.EXHAUSTED
+            case Reach() | Optimise() | Values():
+                self._saw_time_stop = self._best is None and any(map(self._may_stop_time, reached))
+                self._saw_dead_end = self._saw_time_stop and any(map(self._must_stop_time, reached))
+                is_capped = self._best and measured is not None and self._best.value >= self._spec.cap
+                return Outcome.BEYOND if is_capped and not maximises(question) else Outcome.EXHAUSTED
+            case _:
+                assert_never(question)
 
     def _may_stop_time(self, node: Node) -> bool:
         """At a glance: no move is possible when time is up."""
@@ -165,7 +227,13 @@ class Search:
     def _must_stop_time(self, node: Node) -> bool:
         """Whatever the clocks are: some values only stand here because others dominate them."""
         facts, time, diagrams = self._facts, node.time, self._valuations.diagrams
-        if facts.strict or facts.negated or facts.stopwatch or node.fails or not time.is_bounded:
+        if (
+            Feature.STRICT_BOUNDS in facts.features
+            or facts.negated
+            or facts.stopwatch
+            or node.fails
+            or not time.is_bounded
+        ):
             return False
         ends = [diagrams.everything] if time.is_stopped else starmap(diagrams.equal, time.ceilings.items())
         return not any(move.window & end for end in ends for move in node.moves)
@@ -181,34 +249,43 @@ class Search:
         return outcome
 
     def _inspect(self, layer: Layer) -> Outcome | None:
-        node, values = layer.node, layer.values
-        if not self._item_has_held and node not in self._reach.reached:
-            self._item_has_held = self._graph.item(node) != 0
-        if node.is_staying:
-            fails = node.fails | node.stay.fails
-            if values & fails:
-                return self._ending(Outcome.FAULT, layer, fails)
-            if values & node.endless:
-                return self._ending(Outcome.WAITS, layer, node.endless)
-            if not self._question.divergent and values & node.before_dead_end:
-                return self._ending(Outcome.STOPS, layer, node.dead_end)
-            return None
-        if self._question.time_lock:
-            is_stuck = node.time.is_bounded and node.target.holds and node.deadlock
-            if is_stuck and values & self._valuations.earlier(node.deadlock, node.time, anywhere=True):
-                return self._ending(Outcome.STOPS, layer, node.deadlock)
-        elif not self._question.stay and (found := values & node.target.holds):
-            if self._question.aim in (None, Aim.STEPS):
-                self._best = Best(layer.depth, attained=True) if self._question.aim else None
-                return self._ending(Outcome.FOUND, layer, node.target.holds)
-            measure = self._measure_integer if self._bounds.measured is None else self._measure_clock
-            if outcome := measure(layer, found):
-                return outcome
+        question, node, values = self._question, layer.node, layer.values
+        if not self._premise_has_held and node not in self._reach.reached:
+            self._premise_has_held = self._graph.item(node) != 0
+        match question:
+            case Lasso() if node.is_staying:
+                return self._inspect_staying(layer, question)
+            case Lasso():  # `_moves` starts the run at its trigger
+                pass
+            case TimeLock():
+                is_stuck = node.time.is_bounded and node.target.holds and node.deadlock
+                if is_stuck and values & self._valuations.earlier(node.deadlock, node.time, anywhere=True):
+                    return self._ending(Outcome.STOPS, layer, node.deadlock)
+            case Reach() | Optimise(objective=Objective.STEPS):
+                if values & node.target.holds:
+                    self._best = Best(layer.depth, attained=True)
+                    return self._ending(Outcome.FOUND, layer, node.target.holds)
+            case Optimise() | Values():
+                measure = self._measure_integer if self._bounds.measured is None else self._measure_clock
+                if (found := values & node.target.holds) and (outcome := measure(layer, found)):
+                    return outcome
+            case _:
+                assert_never(question)
         fails = node.fails | node.target.fails
         return self._ending(Outcome.FAULT, layer, fails) if values & fails else None
 
+    def _inspect_staying(self, layer: Layer, question: Lasso) -> Outcome | None:
+        node, values = layer.node, layer.values
+        if values & (fails := node.fails | node.stay.fails):
+            return self._ending(Outcome.FAULT, layer, fails)
+        if values & node.endless:
+            return self._ending(Outcome.WAITS, layer, node.endless)
+        if not question.divergent and values & node.before_dead_end:
+            return self._ending(Outcome.STOPS, layer, node.dead_end)
+        return None
+
     def _is_better(self, value: int) -> bool:
-        score = -value if self._question.maximises else value
+        score = -value if maximises(self._question) else value
         if self._score is not None and score >= self._score:
             return False
         self._score = score
@@ -217,7 +294,7 @@ class Search:
     def _measure_integer(self, layer: Layer, found: Set) -> Outcome | None:
         if (value := self._graph.item(layer.node)) is None:
             return self._ending(Outcome.FAULT, layer, layer.node.target.holds)
-        if self._question.aim is Aim.VALUES:
+        if isinstance(self._question, Values):
             self._integers.add(value)
         elif self._is_better(value):
             self._best = Best(value, attained=True)
@@ -226,9 +303,9 @@ class Search:
 
     def _measure_clock(self, layer: Layer, found: Set) -> Outcome | None:
         assert self._bounds.measured is not None
-        if self._question.aim is Aim.VALUES:
+        if isinstance(self._question, Values):
             return None
-        valuations, node, greatest = self._valuations, layer.node, self._question.maximises
+        valuations, node, greatest = self._valuations, layer.node, maximises(self._question)
         slot, diagrams, shift = valuations.slots[self._bounds.measured], valuations.diagrams, valuations.shift
         value, top = found.extreme(slot, greatest=greatest), node.time.limits[slot][not greatest]
         value = min(value, top + 1)
@@ -274,8 +351,8 @@ class Search:
 
     # The stored states
 
-    def clock_values_per_state(self) -> float:
-        return float("inf") if self._bounds.clocks else 1
+    def spread(self) -> None:
+        return None
 
     def sample(self, most: int) -> Iterator[tuple[Sequence[int], Mapping[int, Time]]]:
         nodes = islice(self._reach.reached, 0, None, max(1, len(self._reach.reached) // most))

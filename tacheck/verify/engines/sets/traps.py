@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterator
 
 from tacheck.verify.engines.sets.diagrams import Set
 from tacheck.verify.engines.sets.graph import Graph, Move, Node
-from tacheck.verify.engines.sets.reach import Reach
+from tacheck.verify.engines.sets.reach import Reachable
 
 
 class Traps:
     """Among the nodes that have been reached. Where the question's target is false, time counts as going on."""
 
-    def __init__(self, graph: Graph, reach: Reach):
+    def __init__(self, graph: Graph, reach: Reachable):
         self._valuations, self._diagrams, self._reached = graph.valuations, graph.valuations.diagrams, reach.reached
         self._bounded = [node for node in reach.reached if node.time.is_bounded and node.target.holds]
         self._strict = sorted({x for node in self._bounded for x, top in node.time.ceilings.items() if top % 2})

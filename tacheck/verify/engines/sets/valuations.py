@@ -18,6 +18,7 @@ from tacheck.native.jit.memory import Arena
 from tacheck.verify.analysis.bounds import ENDLESS, ClockBounds
 from tacheck.verify.engines.sets.diagrams import Diagrams, Set
 from tacheck.verify.engines.sets.kernel.operations import DELAY
+from tacheck.verify.query.question import is_monotone
 from tacheck.verify.query.spec import Clocks, Spec
 
 _MOST_BITS = 59
@@ -42,8 +43,8 @@ class Time(NamedTuple):
 
 class Valuations:
     def __init__(self, arena: Arena, budget: Budget, spec: Spec, bounds: ClockBounds, pause: Callable[[], None]):
-        self._bounds, self._closes = bounds, spec.clocks is Clocks.CLOSURE
-        self._is_whole, self.has_halves = spec.clocks is not Clocks.GRID, not spec.question.is_monotone
+        self._bounds, self._closes = bounds, spec.relaxation.closed
+        self._is_whole, self.has_halves = spec.clocks is not Clocks.GRID, not is_monotone(spec.question)
         self.shift = spec.fineness + self.has_halves  # a time unit is `1 << shift` points
         self.slots = {clock: number + 1 for number, clock in enumerate(bounds.clocks)}
         self._zero = len(bounds.clocks)

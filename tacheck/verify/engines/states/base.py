@@ -26,6 +26,7 @@ from tacheck.verify.engines.states.kernel.worker import Worker
 from tacheck.verify.engines.states.ranges import learn_range
 from tacheck.verify.engines.states.shape import new_shape
 from tacheck.verify.engines.states.tables import Tables, seeks_cycles
+from tacheck.verify.query.question import FALSE, Lasso, TimeLock, expressions_of, is_monotone, notes_edges
 from tacheck.verify.query.spec import Spec
 
 T = TypeVar("T")
@@ -50,11 +51,11 @@ class Base:
         network, spec = self.program.network, self.spec
         self.bounds = clock_bounds(self.facts, spec, self.learned)
         self._arena = arena = Arena(self.budget.pool)
-        self.release = release_with(self, arena, kernel(), self.budget)
+        self._release = release_with(self, arena, kernel(), self.budget)
         self._grid = new_grid(arena, network, self.predicates, spec, self.bounds)
         self._grid.keeps_all = spec.seeks_exits
         # Storing the successors of a round cannot be taken back, and a shared search must outlive a time limit.
-        self._storing = arena.new(Signal, pool=self.budget.pool) if spec.company else self.budget.signal
+        self._storing = arena.new(Signal, pool=self.budget.pool) if spec.batch else self.budget.signal
         shape = new_shape(arena, network, self.forgotten, self.learned, self._storing if self.stores_states else None)
         self._tables = Tables(arena, self.facts, self._grid, spec, self.bounds, shape)
         shards, boxes = arena.structs(k.Shard, k.SHARDS), arena.structs(k.Box, k.SHARDS**2)
@@ -63,10 +64,14 @@ class Base:
             shard.boxes, shard.exceeded_site = boxes + number * k.SHARDS, -1
         most_states = min(self.budget.max_states or NEVER, NEVER)
         self._search = search = arena.new(k.Search, shards=shards, most_states=most_states, ticket=k.SHARDS)
-        search.goal, search.riders, search.rider_count = self._tables.goal, self._tables.riders, len(spec.company)
-        search.watchful_count = sum(not question.is_monotone for question in spec.company)
-        search.has_lanes = any(question.stay for question in spec.company)
-        search.has_lanes |= spec.question.time_lock and seeks_cycles(spec)
+        search.goal, search.batch_goals, search.batch_count = (
+            self._tables.goal,
+            self._tables.batch_goals,
+            len(spec.batch),
+        )
+        search.non_monotone_count = sum(not is_monotone(question) for question in spec.batch)
+        search.keeps_graph = any(isinstance(question, Lasso) for question in spec.batch)
+        search.keeps_graph |= isinstance(spec.question, TimeLock) and seeks_cycles(spec)
         self._hire(1)
         self._start()
 
@@ -78,6 +83,9 @@ class Base:
     def _start(self) -> None:
         pass
 
+    def close(self) -> None:
+        self._release()
+
     def _worker(self) -> Worker:
         worker = self._tables.worker(new_actions(self._arena, self.program, self._grid, self.budget), self._storing)
         worker.search, worker.shard = self._search, self._shards[0]
@@ -87,10 +95,12 @@ class Base:
 
     def _link(self) -> None:
         self.program.link()
-        goals = [self._tables.riders[number] for number in range(len(self.spec.company))] or [self._tables.goal]
+        goals = [self._tables.batch_goals[number] for number in range(len(self.spec.batch))] or [self._tables.goal]
         for number, goal in enumerate(goals):
             for part in ("target", "stay", "item", "guide"):
                 setattr(goal, part, self.predicates.address(part, number))
+            if expressions_of(self.spec.questions[number]).target is FALSE:
+                goal.target = 0
         for worker in self._workers:
             link_hooks(worker.frame, kernel())
 
@@ -137,12 +147,12 @@ class Base:
     def _restart(self) -> None:
         self._earlier_effort = self.effort + SMALL
         self._is_whole = False
-        self.release()
+        self.close()
         self._set_up()
         self._is_whole = True
 
     def _fired(self) -> Fired:
-        if not self.spec.question.notes_edges:
+        if not notes_edges(self.spec.question):
             return set()
         edges = [(process, edge) for process in self.program.network.processes for edge in process.template.edges]
         return set(compress(edges, self._tables.goal.fired.first(1 + len(edges))[1:]))

@@ -5,7 +5,7 @@ from tacheck.verify.engines.states.kernel import (
     common_exits,
     crossings,
     cycles,
-    lanes,
+    liveness,
     paths,
     search,
     spread,
@@ -17,8 +17,8 @@ kernel = Loader(
     "states",
     [
         search.pack_initial, search.begin, search.lead, search.assist, search.take_back, walks.wander,
-        cycles.build, cycles.has_cycle, lanes.follow_lane, common_exits.has_common_exits, spread.count_discrete_states,
-        paths.ancestors, paths.load, paths.retrace, paths.look_again, paths.write_intervals,
-        paths.cap, paths.try_bounds, traps.find_trap, crossings.write_crossings,
+        cycles.build, cycles.has_cycle, liveness.find_lasso, common_exits.has_common_exits,
+        spread.count_discrete_states, paths.ancestors, paths.load, paths.retrace, paths.look_again,
+        paths.write_intervals, paths.cap, paths.try_bounds, traps.find_trap, crossings.write_crossings,
     ],
 )  # fmt: skip

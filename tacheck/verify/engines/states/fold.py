@@ -94,7 +94,7 @@ class Fold(Base):
         """Gives the vertex in which an evaluation fails, if there is one. Raises LimitReached."""
         while True:
             fold, started, pool = self._fold, time.perf_counter(), self.budget.pool
-            fold.at, fold.goal = (self._tables.riders[number].target for number in range(2))
+            fold.at, fold.goal = (self._tables.batch_goals[number].target for number in range(2))
             is_done = self._checked(_kernel()[k.explore](self._w, fold, _LEG))
             self.budget.states = self.states
             if (shard := self._w.shard).exceeded_site >= 0:

@@ -14,7 +14,7 @@ from tacheck.verify.engines.states.kernel.persistence import MOST_MEMBERS, Persi
 from tacheck.verify.engines.states.kernel.symmetry import NO_OFFSET, Group, Holder
 from tacheck.verify.engines.states.kernel.worker import Worker
 from tacheck.verify.engines.states.shape import scattered
-from tacheck.verify.query.spec import Spec
+from tacheck.verify.query.spec import Reduction, Spec
 
 
 def _stored(symmetry: Symmetry, forgotten: frozenset[int], clocks: Collection[int]) -> Symmetry | None:
@@ -46,13 +46,13 @@ class Reductions:
 
     def __init__(self, facts: Facts, spec: Spec, forgotten: frozenset[int], clocks: list[int]):
         self._network, self._numbers = facts.network, {clock: number for number, clock in enumerate(clocks)}
-        found = facts.symmetries(spec.predicates) if spec.symmetry else []
+        found = facts.symmetries(spec.predicates) if spec.allows(Reduction.SYMMETRY) else []
         usable = filter(None, (_stored(symmetry, forgotten, self._numbers) for symmetry in found))
         self.symmetries = sorted(usable, key=lambda symmetry: -len(symmetry.values))
         self.starts_symmetric = all(_keeps_the_start(self._network, symmetry) for symmetry in self.symmetries)
         self._places: list[list[tuple[list[int], bool, bool]]] = []  # the rivals, and the rest as in Place
         self._noise: list[Noise] = []
-        if spec.persistence and len(self._network.processes) > 1:
+        if spec.allows(Reduction.PARTIAL_ORDER) and len(self._network.processes) > 1:
             self._study_interference(facts, spec)
         self._leaders = [number for number, own in enumerate(self._places) if any(place[2] for place in own)]
 

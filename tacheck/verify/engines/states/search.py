@@ -10,6 +10,7 @@ from functools import partial
 from tacheck.model.runs.path import Outcome
 from tacheck.native.budget import start_thread
 from tacheck.native.kernel.grid import NEVER
+from tacheck.verify import tuning
 from tacheck.verify.engines.protocol import Evidence
 from tacheck.verify.engines.states.base import SMALL
 from tacheck.verify.engines.states.compiled import kernel
@@ -18,10 +19,8 @@ from tacheck.verify.engines.states.kernel import shards as k
 from tacheck.verify.engines.states.kernel.worker import Worker
 from tacheck.verify.engines.states.store import Store
 from tacheck.verify.engines.states.tables import seeks_cycles
-
-WORTH_STUDYING = 10_000  # effort after which it pays to look for symmetry and partial order, and to start again
-_ON_TRIAL = 200_000  # ... and after which partial order must have applied to one state in this many:
-_SELDOM = 4
+from tacheck.verify.query.question import TimeLock
+from tacheck.verify.query.spec import Reduction
 
 
 class Search(Store):
@@ -65,9 +64,11 @@ class Search(Store):
 
     def _review(self) -> int:
         """Take up the reductions that need study, or drop one that keeps out a better. Gives when to look again."""
-        if self._reductions is None and (self.spec.symmetry or self.spec.persistence):
-            if self.effort < WORTH_STUDYING:
-                return WORTH_STUDYING
+        if self._reductions is None and (
+            self.spec.allows(Reduction.SYMMETRY) or self.spec.allows(Reduction.PARTIAL_ORDER)
+        ):
+            if self.effort < tuning.WORTH_STUDYING:
+                return tuning.WORTH_STUDYING
             if self._study():
                 self._restart()
         if (
@@ -76,11 +77,12 @@ class Search(Store):
             and self._reductions.has_persistence
             and not self._reductions.symmetries
         ):
-            if self._search.effort < _ON_TRIAL:
-                return self.effort + _ON_TRIAL - self._search.effort
+            trial, seldom = tuning.PARTIAL_ORDER_TRIAL
+            if self._search.effort < trial:
+                return self.effort + trial - self._search.effort
             self._could_commute = False
-            if sum(shard.narrowed * _SELDOM - shard.cursor for shard in self._shards) < 0:
-                self.spec = self.spec._replace(persistence=False)
+            if sum(shard.narrowed * seldom - shard.cursor for shard in self._shards) < 0:
+                self.spec = self.spec.without(Reduction.PARTIAL_ORDER)
                 self._study()
                 self._restart()
         return NEVER
@@ -98,7 +100,7 @@ class Search(Store):
             self._next_cycle_check = 2 * self.states
             self._built_at = -1  # a search leaves its marks in the graph
             self._build_graph()
-            if self.spec.question.time_lock:
+            if isinstance(self.spec.question, TimeLock):
                 self._look_for_trap()
             elif self._checked(kernel()[cycles.has_cycle](self._graph)):
                 self.outcome = Outcome.CYCLE
@@ -114,7 +116,7 @@ class Search(Store):
             self._has_escapes = not self._checked(kernel()[cycles.has_cycle](self._graph))
 
     def _call_helpers(self) -> None:
-        if self._helpers or self.spec.order == "dfs" or self.spec.guided:
+        if self._helpers or self.spec.order != "bfs":
             return
         self._hire(min(self.budget.threads, k.SHARDS), self._workers)
         shared = self._search

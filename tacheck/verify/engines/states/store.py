@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
 from itertools import pairwise
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, assert_never
 
 from tacheck.model.interpreter.window import Time
 from tacheck.model.network import Action
@@ -16,14 +16,27 @@ from tacheck.native.jit.memory import U32
 from tacheck.native.kernel.grid import FOREVER, NEVER
 from tacheck.verify.analysis.bounds import ClockBounds
 from tacheck.verify.engines.frames import read_action
-from tacheck.verify.engines.protocol import Best, Evidence, Fired, Interval, Repeat
+from tacheck.verify.engines.protocol import (
+    Best,
+    Escapes,
+    Evidence,
+    Exits,
+    Finding,
+    Fired,
+    Interval,
+    Listing,
+    Noted,
+    Optimum,
+    Repeat,
+    Seen,
+)
 from tacheck.verify.engines.states.base import SMALL, Base
 from tacheck.verify.engines.states.compiled import kernel
 from tacheck.verify.engines.states.identities import Identities
 from tacheck.verify.engines.states.kernel import common_exits, crossings, cycles, paths, search, spread
 from tacheck.verify.engines.states.kernel import shards as k
-from tacheck.verify.query.question import Aim, Question
-from tacheck.verify.query.spec import Spec
+from tacheck.verify.query.question import Lasso, Objective, Optimise, Reach, TimeLock, Values
+from tacheck.verify.query.spec import Reduction, Spec
 
 if TYPE_CHECKING:
     from tacheck.verify.engines.states.reductions import Reductions
@@ -37,10 +50,14 @@ class Store(Base):
     _reductions: Reductions | None = None
 
     def _start(self) -> None:
+        question = self.spec.question
         self._checked(kernel()[search.begin](self._w))
         self._graph = self._arena.new(cycles.Graph, search=self._search, layout=self._tables.layout)
-        self._graph.signal, self._graph.needs_progress = self.budget.signal, self.spec.question.divergent
-        self._graph.is_reversed, self._has_escapes = self.spec.question.time_lock, False
+        self._graph.signal, self._graph.needs_progress = (
+            self.budget.signal,
+            isinstance(question, Lasso) and question.divergent,
+        )
+        self._graph.is_reversed, self._has_escapes = isinstance(question, TimeLock), False
         self._built_at = -1  # the round in which the graph was built
 
     @property
@@ -71,42 +88,41 @@ class Store(Base):
     # Evidence
 
     def _evidence(self, spec: Spec, bounds: ClockBounds, goal: k.Goal, outcome: Outcome) -> Evidence:
-        findings = goal.findings[k.SHARDS]
+        question, findings, reductions = spec.question, goal.findings[k.SHARDS], self._reductions
         path = cache(partial(self._path, findings, outcome))
-        if spec.question.aim is Aim.STEPS and outcome is Outcome.FOUND:
-            best: Best | None = Best(sum(bool(hop.action) for hop in path().hops), attained=True)
-        else:
-            best = self._best(spec.question, bounds, findings.best)
-        values = self._values() if spec.question.aim is Aim.VALUES and outcome is Outcome.EXHAUSTED else []
-        if spec.question.aim is Aim.VALUES:
-            top = 2 * self._cap if bounds.measured is not None else NEVER
-            is_beyond = any(high is None or high > top for _, high in values)
-            values = [Interval(low, high and min(high, top)) for low, high in values if low <= top]
-        elif spec.question.maximises:
-            is_beyond = outcome is Outcome.FOUND
-        else:  # only a clock in a difference is capped when its least value is sought
-            is_capped = bounds.measured in bounds.differences and best is not None and best.value >= spec.cap
-            is_beyond = outcome is Outcome.EXHAUSTED and is_capped
-        return Evidence(
-            spec,
-            bounds,
-            Outcome.BEYOND if is_beyond else outcome,
-            path,
-            best,
-            saw_time_stop=any(shard.time_stops for shard in self._shards),
-            has_exits=not findings.lacks_exit,
-            has_common_exits=partial(self._has_common_exits, goal),
-            used_symmetry=bool(self._reductions and self._reductions.symmetries),
-            used_persistence=any(shard.narrowed for shard in self._shards),
-            starts_symmetric=bool(self._reductions and self._reductions.starts_symmetric),
-            saw_dead_end=any(shard.has_dead_end for shard in self._shards),
-            item_has_held=bool(goal.item_has_held or not goal.item),
-            has_escapes=self._has_escapes,
-            has_exits_everywhere=spec.question.time_lock and not findings.may_idle,
-            values=lambda: values,
-            repeat=self._repeat,
-            fired=self._fired_with_images,
+        finding: Finding
+        match question:
+            case Reach() | Lasso():
+                finding = Noted(bool(goal.premise_has_held or not goal.item))
+            case Optimise(objective=Objective.STEPS):
+                steps = sum(bool(hop.action) for hop in path().hops) if outcome is Outcome.FOUND else None
+                finding = Optimum(None if steps is None else Best(steps, attained=True))
+            case Optimise():
+                finding = Optimum(best := self._best(question, bounds, findings.best))
+                # Only a clock in a difference is capped when its least value is sought.
+                is_capped = bounds.measured in bounds.differences and best is not None and best.value >= spec.cap
+                if outcome is Outcome.FOUND if question.maximises else outcome is Outcome.EXHAUSTED and is_capped:
+                    outcome = Outcome.BEYOND
+            case Values():
+                values = self._values() if outcome is Outcome.EXHAUSTED else []
+                top = 2 * self._cap if bounds.measured is not None else NEVER
+                outcome = Outcome.BEYOND if any(high is None or high > top for _, high in values) else outcome
+                capped = [Interval(low, high and min(high, top)) for low, high in values if low <= top]
+                finding = Listing(lambda: capped, self._repeat)
+            case TimeLock():
+                finding = Escapes(self._has_escapes, not findings.may_idle)
+            case _:
+                assert_never(question)
+        seen = Seen(
+            any(shard.time_stops for shard in self._shards),
+            any(shard.has_dead_end for shard in self._shards),
+            self._fired_with_images,
+            not reductions or reductions.starts_symmetric,
         )
+        used = Reduction.SYMMETRY if reductions and reductions.symmetries else Reduction.NONE
+        used |= Reduction.PARTIAL_ORDER if any(shard.narrowed for shard in self._shards) else Reduction.NONE
+        exits = Exits(not findings.lacks_exit, partial(self._has_common_exits, goal))
+        return Evidence(spec, bounds, outcome, path, finding, seen, exits, used=used)
 
     @property
     def _cap(self) -> int:
@@ -150,7 +166,7 @@ class Store(Base):
         with self._aside(goal):
             return bool(self._checked(kernel()[common_exits.has_common_exits](self._w, self._graph.memory)))
 
-    def _best(self, question: Question, bounds: ClockBounds, score: int) -> Best | None:
+    def _best(self, question: Optimise, bounds: ClockBounds, score: int) -> Best | None:
         if score == NEVER:
             return None
         value = -score if question.maximises else score
@@ -165,7 +181,7 @@ class Store(Base):
         if outcome is Outcome.CYCLE:
             cycle = list(self._graph.cycle)[::-1]
             return self._lasso(self._ancestors(cycle[0]), cycle)
-        if outcome is Outcome.EXHAUSTED:
+        if outcome in (Outcome.EXHAUSTED, Outcome.PAUSED):
             return self._path_through(self._ancestors(findings.best_node), findings.best_delay, Outcome.FOUND)
         return self._path_through(self._ancestors(findings.node), findings.delay, outcome)
 
@@ -216,7 +232,7 @@ class Store(Base):
 
     # Samples
 
-    def clock_values_per_state(self) -> float:
+    def spread(self) -> float:
         if not self.bounds.clocks:
             return 1
         most, self._built_at = _FEW if self._tables.shape.first_leaf else spread.SKETCH_BITS, -1

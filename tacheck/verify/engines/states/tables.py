@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from itertools import accumulate
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar, assert_never
 
 from tacheck.model.network import Process
 from tacheck.native.jit.memory import U32, U64, Arena, Array, signed
@@ -13,6 +13,7 @@ from tacheck.native.kernel.grid import NEVER, Grid
 from tacheck.native.signal import Signal
 from tacheck.verify.analysis.bounds import NONE, ClockBounds, measured_clock
 from tacheck.verify.analysis.facts import Facts
+from tacheck.verify.analysis.failures import shield_of
 from tacheck.verify.engines.states.kernel.cells import Shape
 from tacheck.verify.engines.states.kernel.exits import Exits
 from tacheck.verify.engines.states.kernel.packing import Bound, Bounds, Field, Layout, Packer
@@ -29,8 +30,20 @@ from tacheck.verify.engines.states.kernel.worker import (
     Worker,
 )
 from tacheck.verify.engines.states.shape import new_cells
-from tacheck.verify.query.question import Aim, Question
-from tacheck.verify.query.spec import Clocks, Spec
+from tacheck.verify.query.question import (
+    Lasso,
+    Optimise,
+    Question,
+    Reach,
+    TimeLock,
+    Values,
+    asks_deadlock,
+    counts_steps,
+    maximises,
+    measures_time,
+    notes_edges,
+)
+from tacheck.verify.query.spec import Clocks, Reduction, Spec
 
 T = TypeVar("T")
 
@@ -61,21 +74,27 @@ def _may_store_ticks(spec: Spec) -> bool:
     """A tick can be covered by the state that it starts from. In whole units that is harmless, as the two then keep
     in step. With regions it would stop time, and in a search for cycles it would be one. Nor is a tick a step.
     """
-    covers = spec.dominance or any(question.measures_time for question in spec.questions)
-    return spec.question.aim is not Aim.STEPS and not (covers and (spec.clocks is Clocks.REGIONS or seeks_cycles(spec)))
+    covers = spec.allows(Reduction.DOMINANCE) or any(measures_time(question) for question in spec.questions)
+    return not counts_steps(spec.question) and not (covers and (spec.clocks is Clocks.REGIONS or seeks_cycles(spec)))
 
 
 def seeks_cycles(spec: Spec) -> bool:
-    return any(question.stay for question in spec.questions) or (spec.question.time_lock and _is_thorough(spec))
+    return any(isinstance(question, Lasso) for question in spec.questions) or (
+        isinstance(spec.question, TimeLock) and _is_thorough(spec)
+    )
 
 
 def _is_thorough(spec: Spec) -> bool:
-    return not spec.ends_only and spec.order != "random" and (spec.seeks_exits or not spec.dominance)
+    return (
+        not spec.allows(Reduction.WINDOW_ENDS)
+        and spec.order != "random"
+        and (spec.seeks_exits or not spec.allows(Reduction.DOMINANCE))
+    )
 
 
 def _may_evict(spec: Spec) -> bool:
     """A covered state may be nearer the start than what covers it; and a search for cycles needs all its edges."""
-    return spec.question.aim is not Aim.STEPS and not seeks_cycles(spec)
+    return not counts_steps(spec.question) and not seeks_cycles(spec)
 
 
 def _owners(bounds: ClockBounds) -> dict[int, Process]:
@@ -93,26 +112,26 @@ class Tables:
         self.arena, self.grid, self.bounds, self.shape = arena, grid, bounds, shape
         self.regions, question, shift = grid.regions, spec.question, grid.shift
         self.numbers = {clock: number for number, clock in enumerate(bounds.clocks)}
-        by_score = bounds.measured is not None and (bounds.measured_only_grows or question.maximises)
-        by_score &= question.aim is not Aim.VALUES
-        goals = arena.structs(Goal, 1 + len(spec.company))
-        self.goal, self.riders = goals[0], goals + 1
-        for number, each in enumerate((question, *spec.company)):
-            self._aim(goals[number], each, measured_clock(facts, each), number - 1 if each.stay else -1)
-        if question.notes_edges:
+        by_score = bounds.measured is not None and (bounds.measured_only_grows or maximises(question))
+        by_score &= isinstance(question, Optimise)
+        goals = arena.structs(Goal, 1 + len(spec.batch))
+        self.goal, self.batch_goals = goals[0], goals + 1
+        for number, each in enumerate((question, *spec.batch)):
+            self._aim(goals[number], each, measured_clock(facts, each), number - 1 if isinstance(each, Lasso) else -1)
+        if notes_edges(question):
+            self.goal.notes_edges = True
             self.goal.fired = arena.zeros(1 + sum(len(each.template.edges) for each in facts.network.processes))
-        self.goal.seeks_time_lock, self.goal.notes_edges = question.time_lock, question.notes_edges
-        self.goal.ends_at_best = by_score and not question.maximises
-        order = NEAREST if spec.guided else NEWEST if spec.order == "dfs" and not question.time_lock else OLDEST
-        order = BEST_SCORE if by_score else FEWEST_STEPS if question.aim is Aim.STEPS else order
+        self.goal.ends_at_best = by_score and not maximises(question)
+        order = OLDEST if self.goal.seeks_time_lock else {"guided": NEAREST, "dfs": NEWEST}.get(spec.order, OLDEST)
+        order = BEST_SCORE if by_score else FEWEST_STEPS if counts_steps(question) else order
         self.policy = arena.new(
             Policy,
             order=order,
-            skipping=spec.skipping,
-            commutes=spec.commutes and not bounds.clocks and order == OLDEST,
-            ends_only=spec.ends_only,
+            skipping=spec.allows(Reduction.SKIPPING),
+            commutes=spec.allows(Reduction.COMMUTING) and not bounds.clocks and order == OLDEST,
+            ends_only=spec.allows(Reduction.WINDOW_ENDS),
             ticks=_may_store_ticks(spec),
-            chooses_escapes=question.time_lock and spec.dominance and _is_thorough(spec),
+            chooses_escapes=self.goal.seeks_time_lock and spec.allows(Reduction.DOMINANCE) and _is_thorough(spec),
         )
         self._evicts = _may_evict(spec)
         self.layout = layout = arena.new(Layout, has_differences=bool(bounds.differences), gap=bounds.gap + 1 << shift)
@@ -128,13 +147,23 @@ class Tables:
         self._inherited = self._by_location(
             bounds.ceilings, lambda ceiling: (0, (ceiling[0] // bounds.unit << shift) - (not ceiling[1]))
         )
-        self._record(has_tag=self.regions or not self.policy.ticks or question.stay is not None)
+        self._record(has_tag=self.regions or not self.policy.ticks or isinstance(question, Lasso))
 
-    def _aim(self, goal: Goal, question: Question, measured: int | None, lane: int) -> None:
+    def _aim(self, goal: Goal, question: Question, measured: int | None, mark_bit: int) -> None:
         goal.measured = -1 if measured is None else self.numbers[measured]
         goal.progress = -1 if self.bounds.progress is None else self.numbers[self.bounds.progress]
-        goal.lane, goal.asks_deadlock, goal.lists_values = lane, question.asks_deadlock, question.aim is Aim.VALUES
-        goal.maximises, goal.optimises = question.maximises, question.aim not in (None, Aim.STEPS)
+        goal.mark_bit, goal.asks_deadlock, goal.may_fail = mark_bit, asks_deadlock(question), bool(shield_of(question))
+        match question:
+            case Optimise():
+                goal.maximises, goal.optimises = question.maximises, not counts_steps(question)
+            case Values():
+                goal.optimises = goal.lists_values = True
+            case TimeLock():
+                goal.seeks_time_lock = True
+            case Reach() | Lasso():  # their code says all
+                pass
+            case _:
+                assert_never(question)
         blank = (0, 0, 0, NEVER, 0, 0, 0, 0, *[0] * Findings.spacing)
         goal.findings = self.arena.table(Findings, [blank] * (SHARDS + 1))
 

@@ -8,7 +8,7 @@ from tacheck.model.interpreter.window import Time
 from tacheck.model.runs.path import Hop, Outcome, Path
 from tacheck.native.jit.memory import U32
 from tacheck.verify.engines.frames import read_action
-from tacheck.verify.engines.protocol import Evidence
+from tacheck.verify.engines.protocol import Evidence, Noted, Seen
 from tacheck.verify.engines.states.base import Base
 from tacheck.verify.engines.states.compiled import kernel
 from tacheck.verify.engines.states.kernel import search, walks
@@ -26,7 +26,7 @@ class Walks(Base):
     def run(self, until_effort: int) -> Evidence:
         while self.outcome is Outcome.PAUSED and self.effort < until_effort:
             self._leg(lambda: kernel()[walks.wander](self._w, self._walker), until_effort)
-        return Evidence(self.spec, self.bounds, self.outcome, self._path, fired=self._fired)
+        return Evidence(self.spec, self.bounds, self.outcome, self._path, Noted(), Seen(fired=self._fired))
 
     def _path(self) -> Path:
         numbers = iter(self._w.output)
@@ -35,7 +35,7 @@ class Walks(Base):
             return Path(hops, self.outcome, self.bounds.unit, self._walker.loop)
         return Path([*hops, Hop(self._time(self._w.findings.delay), ())], self.outcome, self.bounds.unit)
 
-    def clock_values_per_state(self) -> float:
+    def spread(self) -> float:
         return 1
 
     def sample(self, most: int) -> Iterator[tuple[Sequence[int], Mapping[int, Time]]]:

@@ -44,7 +44,7 @@ def node_of(graph: Graph, vertex: int) -> int:
 
 
 def build(graph: Graph) -> None:
-    extra = graph.needs_progress or graph.search.has_lanes
+    extra = graph.needs_progress or graph.search.keeps_graph
     shards, vertices, edges = graph.search.shards, 0, 0
     for number in range(SHARDS):
         vertices, edges = vertices + shards[number].count, edges + (shards[number].edges.count >> 1)

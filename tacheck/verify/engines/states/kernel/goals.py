@@ -54,7 +54,7 @@ def deadlock_matters(w: Worker) -> bool:
     frame.probe.optimistic = True
     result = call(w.goal.target, frame, frame.cells, 0, 0)
     frame.probe.optimistic = False
-    return result != 0
+    return result != 0 or w.goal.may_fail
 
 
 def _measure(w: Worker, first: int, last: int) -> None:
@@ -90,16 +90,16 @@ def _list_values(w: Worker, first: int, last: int) -> None:
         marks.append(high)
 
 
-def note_item(w: Worker) -> None:
+def note_premise(w: Worker) -> None:
     """An evaluation that fails counts as true."""
     goal = w.goal
-    if goal.item and not goal.item_has_held and not goal.optimises and call(goal.item, w.frame, w.frame.cells, 0, 0):
-        goal.item_has_held = True
+    if goal.item and not goal.premise_has_held and not goal.optimises and call(goal.item, w.frame, w.frame.cells, 0, 0):
+        goal.premise_has_held = True
 
 
 def seek_target(w: Worker) -> None:
     goal, delay = w.goal, 0
-    note_item(w)
+    note_premise(w)
     while goal.target and delay <= w.actions.max_delay and not w.failed:
         if delay:
             check_stop(w.frame.signal)
@@ -144,7 +144,7 @@ def _seek_time_lock(w: Worker) -> None:
     if w.goal.progress >= 0:
         goes_on = w.frame.clocks[w.goal.progress].value + longest >= 1 << grid.shift
     exits.needed, w.keeps_edges = is_bounded, is_bounded and not goes_on
-    if w.purpose == STORE and w.search.has_lanes and not w.policy.chooses_escapes:
+    if w.purpose == STORE and w.search.keeps_graph and not w.policy.chooses_escapes:
         w.shard.marks.append(not w.keeps_edges)
 
 
@@ -153,7 +153,7 @@ def inspect(w: Worker, record: Array[U32]) -> None:
     actions, exits, probe = w.actions, w.exits, w.frame.probe
     unpack(w.packer, record)
     survey(actions)
-    longest, staying = actions.max_delay, w.packer.tag & STAYING or w.goal.lane >= 0
+    longest, staying = actions.max_delay, w.packer.tag & STAYING or w.goal.mark_bit >= 0
     w.keep, w.failed, exits.found, probe.max_delay, probe.enabled_until = longest, False, False, longest, longest
     if w.goal.seeks_time_lock:
         _seek_time_lock(w)

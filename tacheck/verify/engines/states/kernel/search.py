@@ -8,11 +8,11 @@ what a search does is the same on any number of them.
 from tacheck.native.jit.memory import U32, Array, Buffer, Halt, add_atomically, as_u64
 from tacheck.native.kernel.grid import NEVER
 from tacheck.native.signal import check_stop
+from tacheck.verify.engines.states.kernel.batch import inspect_for_batch
 from tacheck.verify.engines.states.kernel.branches import drop_old_generations, grow_branches
 from tacheck.verify.engines.states.kernel.goals import inspect
 from tacheck.verify.engines.states.kernel.heap import pop, push
 from tacheck.verify.engines.states.kernel.packing import EVICTED, LINK, PARENT, STAYING, pack_afresh
-from tacheck.verify.engines.states.kernel.riders import serve_riders
 from tacheck.verify.engines.states.kernel.shards import (
     CROWDED,
     EXCEEDED,
@@ -77,7 +77,7 @@ def _expand(w: Worker, number: int) -> None:
     if shard.arrivals.count > 2 * waiting:
         copy_words(shard.arrivals.data, shard.arrivals.data + (shard.arrivals.count - waiting), waiting)
         shard.arrivals.count = waiting
-    sees_all = w.goal.asks_deadlock or w.search.watchful_count > 0  # it must know of every edge
+    sees_all = w.goal.asks_deadlock or w.search.non_monotone_count > 0  # it must know of every edge
     for owner in range(SHARDS):
         shard.boxes[owner].words.count = 0
     shard.receivers, shard.sent = 0, 0
@@ -101,8 +101,8 @@ def _expand(w: Worker, number: int) -> None:
             expanded += 1
             w.node = (number << INDEX_BITS) | index
             inspect(w, record)
-            if w.search.rider_count:
-                serve_riders(w)
+            if w.search.batch_count:
+                inspect_for_batch(w)
             fire_all(w)
             if has_news(w):
                 break
@@ -150,7 +150,7 @@ def _empty_box(w: Worker, number: int, box: Buffer[U32], room: int) -> int:
         elif policy.commutes and stored >= shard.cursor:  # the later the process, the more edges it spares
             arrival = _arrival(shard, stored)
             arrival[0] = max(arrival[0], entry[NOTE])
-        is_kept = record[layout.key_start] & STAYING if w.goal.stay else w.search.has_lanes and entry[NOTE]
+        is_kept = record[layout.key_start] & STAYING if w.goal.stay else w.search.keeps_graph and entry[NOTE]
         if is_kept and record[PARENT] != NO_NODE:
             shard.edges.append(record[PARENT])
             shard.edges.append((number << INDEX_BITS) | stored)
@@ -238,9 +238,9 @@ def gather(search: Search) -> int:
         if search.shards[number].exceeded_site >= 0:
             search.reporter = search.shards[number]
             return EXCEEDED
-    for index in range(search.rider_count):
-        if search.riders[index].is_open and _gather_for(search.riders[index]):
-            search.riders[index].is_open, search.has_news = False, True
+    for index in range(search.batch_count):
+        if search.batch_goals[index].is_open and _gather_for(search.batch_goals[index]):
+            search.batch_goals[index].is_open, search.has_news = False, True
     return _gather_for(search.goal)
 
 
@@ -249,8 +249,8 @@ def take_back(search: Search) -> None:
     for number in range(SHARDS if search.is_expanding else 0):  # over the shards
         shard = search.shards[number]
         shard.cursor, shard.marks.count = shard.first_of_round, min(shard.marks.count, shard.first_of_round)
-        for index in range(search.rider_count):
-            findings = search.riders[index].findings[number]
+        for index in range(search.batch_count):
+            findings = search.batch_goals[index].findings[number]
             findings.event, findings.best = 0, NEVER
     search.is_expanding = False
 

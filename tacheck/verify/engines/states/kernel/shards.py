@@ -45,13 +45,14 @@ class Goal(Struct):
     guide: int  # ... of the guess at how far the target is
     measured: int  # a clock, or -1
     progress: int  # if time must diverge, the clock that shows a unit to have passed; else -1
-    lane: int  # see riders.py; or -1
+    mark_bit: int  # of a liveness question in a batch (batch.py); else -1
     maximises: bool
     optimises: bool
-    item_has_held: bool  # if it does not
+    premise_has_held: bool  # `item` is that premise, unless it optimises
     lists_values: bool  # in the marks, as pairs
     ends_at_best: bool  # nothing that follows a state scores better than the state itself
     asks_deadlock: bool
+    may_fail: bool  # ... and whether the target is evaluated without a failure can depend on that
     seeks_time_lock: bool
     notes_edges: bool
     fired: Array[int]  # by footprint, if it does
@@ -77,7 +78,7 @@ class Shard(Struct):
     arrivals: Buffer[U32]  # the footprints of the edges that led to the last states
     heap: Buffer[Waiting]
     edges: Buffer[U32]  # pairs of nodes, for finding cycles
-    marks: Buffer[int]  # see riders.py, traps.py and `lists_values`
+    marks: Buffer[int]  # see batch.py, traps.py and `lists_values`
     boxes: Array[Box]  # one for each shard, with the successors that it owns
     receivers: int  # a bit for each box that is not empty
     sent: int  # in this round
@@ -96,10 +97,10 @@ class Search(Struct):
 
     shards: Array[Shard]
     goal: Goal
-    riders: Array[Goal]  # the questions that share the search; then its own goal seeks nothing
-    rider_count: int
-    watchful_count: int  # the first riders, which have a lane or ask about deadlock
-    has_lanes: bool  # or some other reason to keep the edges of some states
+    batch_goals: Array[Goal]  # the questions that share the search; then its own goal seeks nothing
+    batch_count: int
+    non_monotone_count: int  # the first of them, which are about liveness or deadlock
+    keeps_graph: bool  # the edges and marks of some states, for liveness in a batch or for time-locks
     stored: int
     effort: int
     comparisons: int
@@ -108,7 +109,7 @@ class Search(Struct):
     pause_at_states: int
     pause_at_effort: int
     reporter: Shard  # the one in which a bound was exceeded
-    has_news: bool  # for a rider
+    has_news: bool  # for a question of the batch
 
     senders: int  # a bit for each shard that expands in this round
     threshold: int  # the priority of the states that it expands

@@ -1,0 +1,92 @@
+"""One question while it is being decided, as a row of the table sees it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import cached_property
+from typing import NamedTuple
+
+from tacheck.verify.engines.protocol import Declined, Engine
+from tacheck.verify.portfolio.known import Known
+from tacheck.verify.portfolio.searcher import Searcher
+from tacheck.verify.portfolio.turns import Account, Task
+from tacheck.verify.proof import slicing
+from tacheck.verify.proof.conclude import can_prove
+from tacheck.verify.proof.reductions import most_reduced
+from tacheck.verify.proof.terms import Conclusion
+from tacheck.verify.query.question import Question
+from tacheck.verify.query.spec import Clocks, Reduction, Relaxation, Spec
+from tacheck.verify.witness.timing import Impossible
+
+Decide = Callable[[Searcher, Question, Account], Task[Conclusion]]
+
+_SWITCHES = {"symmetry": Reduction.SYMMETRY, "partial-order": Reduction.PARTIAL_ORDER}
+
+
+class Problem:
+    """`decide_part` answers the question of a slice. A slice has none: it is not sliced again."""
+
+    def __init__(self, searcher: Searcher, known: Known, decide_part: Decide | None):
+        self.searcher, self.known, self.decide_part = searcher, known, decide_part
+        self.question, self.facts, self.options = known.question, searcher.facts, searcher.options
+        self.running: dict[str, Account] = {}  # the rows that have not ended, by name
+
+    @cached_property
+    def parts(self) -> list[slicing.Part]:
+        return slicing.parts(self.facts, self.question)
+
+    @cached_property
+    def whole_delays_can_prove(self) -> bool:
+        return can_prove(self.facts, Spec(self.question))
+
+    @property
+    def width(self) -> int:
+        return len(self.facts.network.slots) + 4 * len(self.facts.network.clocks)
+
+    def spec(self, clocks: Clocks = Clocks.INTEGER, *, closed: bool = False) -> Spec:
+        """With all the reductions that the question and the options allow."""
+        order, whole = self.options.order, self.known.whole
+        spec = Spec(self.question, clocks, relaxation=Relaxation(closed), order="dfs" if order == "dfs" else "bfs")
+        spec = most_reduced(self.facts, spec) if self.options.reduced else spec
+        for name in _SWITCHES.keys() & self.options.without:
+            spec = spec.without(_SWITCHES[name])
+        return spec._replace(cap=whole.best.value + 1) if whole and whole.best else spec
+
+
+class Means(NamedTuple):
+    """How a row searches: on which engine, and whether together with the other questions of the batch."""
+
+    problem: Problem
+    engine: Engine
+    is_shared: bool = False
+
+    def attempt(self, spec: Spec, account: Account, **how: bool) -> Task[Conclusion | None]:
+        """As Searcher.attempt. If it is shared, it raises Declined where the question needs a search of its own."""
+        searcher = self.problem.searcher
+        if self.is_shared:
+            assert searcher.sharing
+            spec = searcher.sharing.joined(spec)
+            if not spec.batch or not self.engine.accepts(spec):
+                raise Declined
+        return searcher.attempt(self.engine, spec, self.problem.known, account, **how)
+
+
+Search = Callable[[Means, Account], Task[Conclusion | None]]
+
+
+def each_of(specs: Callable[[Problem], Iterable[Spec]]) -> Search:
+    """Those that the engine accepts, one after another, until one has a conclusion."""
+
+    def search(means: Means, account: Account) -> Task[Conclusion | None]:
+        for spec in filter(means.engine.accepts, specs(means.problem)):
+            is_exhaustive = spec.order != "random" and not spec.allows(Reduction.WINDOW_ENDS)
+            only_to_prove = is_exhaustive and (spec.is_relaxed or spec.clocks is not Clocks.INTEGER)
+            with suppress(Impossible):
+                if found := (
+                    yield from means.attempt(spec, account, is_typical=is_exhaustive, only_to_prove=only_to_prove)
+                ):
+                    return found
+        return None
+
+    return search

@@ -1,0 +1,51 @@
+"""The numbers that decide how work is shared out. None can change an answer, only how soon it comes.
+
+Work is counted as *effort*: one unit takes about as long as storing one small state, and is the same on every machine.
+The *spread* is how many clock values the `states` engine has met for each assignment of locations and variables.
+"""
+
+# Turns: the effort of the first, and the factor by which the total grows in each round
+
+SEARCH_TURNS = 10_000, 3.0  # most questions are settled in the first, before any other search is set up
+QUERY_TURNS = 3_000_000, 1.5  # a second or so, so that quick answers come in order
+AUDIT_TURNS = 100_000, 1.5  # its searches learn from each other, so none should get far ahead
+FIRST_LOOK = 2_000  # a search that is watched pauses after this, and then each time its effort has doubled
+
+# What the spread says
+
+TIMED_SPREAD = 8  # above it, the clocks are what makes a search large
+SETS_SPREAD = 32, 128  # below the first, sets cost more than they save; at the second they deserve an equal share
+USUAL_SET_EFFORT = 20_000  # sets that cost more tend to go on growing, so their share falls with the square
+SETS_SHARE = 64  # at most, so that `states` can still find a shallow run
+
+# Shares that do not stand in the table of searches
+
+EARLY_DENSE_SHARE = 1 / 8  # before whole delays are done, if those will prove nothing: dense time may be the cheaper
+CLOSURE_HEAD_START = 3_000_000  # it mostly suffices, and costs a fraction of an exact search
+GUIDED_EFFORT = 30_000  # if heading for the target helps at all, it mostly does by then
+HOPELESS_WIDTH = 1_000  # cells, plus 4 for each clock: the nearer a state is to this, the more rests on random walks
+USUAL_WIDTH = 50  # ... and up to this, the width of a state hardly changes what a unit of effort costs
+SLICES_SHARE = 16  # against all other searches together, for a slice that leaves out nearly everything
+OWN_SHARE = 1 / 8, 30_000_000  # of a question's own search beside a shared one; it is equal after that much effort
+
+# Effort that is charged for work outside the engines
+
+RELAXATION_EFFORT = 2_000  # to set up one more search
+SLICE_EFFORT = 10_000  # to compile a slice
+PROBE_EFFORT = 30_000  # to compile an audit's question about one edge
+TICK_EFFORT, ACTION_EFFORT = 100, 1_000  # to read one from a path, and to replay it
+
+# When further work pays
+
+WORTH_STUDYING = 10_000  # to look for symmetry and partial order, and start again with them
+PARTIAL_ORDER_TRIAL = 200_000, 4  # by then it must have applied to one state in four, or commuting edges do better
+WORTH_SHOWING = 50_000, 8  # to replay the best run so far; again once the search has done 8 times what that cost
+WALKS_EFFORT = 3_000_000  # of `--order random` without a limit: a few seconds
+SIDE_EFFORT = 600_000  # for a search that only explains a verdict
+WARNING_EFFORT = 30_000  # ... or only warns, and so is paid for by every A[] query
+PROBES_EFFORT = 150_000, 30  # for each of an audit's questions at least, and for all together by stored state
+
+# Memory
+
+KEPT_SLICES = 8  # for the next query; each may hold the states of a search
+MOST_HELD = 1 << 30  # bytes, by the queries that wait for their next turn
