@@ -183,6 +183,20 @@ def test_an_unproven_answer_is_only_a_maybe(verifyta):
     assert outcome.err.count("[error] not proven for dense time") == 2
 
 
+def test_a_limit_leaves_a_maybe_or_bounds_and_never_a_value(verifyta):
+    # Whole delays never take the loop, and dense time takes it 9,000 times.
+    model = """clock x, y; int[0,9000] n; process P() { state a { x <= 1 }, b; init a;
+        trans a -> a { guard y > 0 && x < 1 && n < 9000; assign y = 0, n++; }, a -> b { guard n == 9000; }; }
+        system P;"""
+    outcome = verifyta(model, "A[] not P.b\nsup: n", "-q", "-t0", "--max-states", "50")
+    assert (outcome.code, claims(outcome)) == (3, [])
+    assert [block.strip().splitlines()[1:] for block in outcome.out.split("\n\n")] == [
+        [" -- Formula MAY be satisfied."],
+        [" -- Aborted."],
+    ]
+    assert int(re.search(r"m\.q:2: \[error\] no answer: .*; the value is at least (\d+)", outcome.err)[1]) < 9000
+
+
 def test_a_run_proves_the_verdict_even_if_it_may_not_be_the_fastest(verifyta):
     model = """clock x, y; process P() { state a { x <= 3 }, b { y' == 0 }, c; init a;
         trans a -> b { guard x > 1; }, b -> c { guard x > 4; }; } system P;"""

@@ -256,16 +256,18 @@ class _Session:
         for number, formula in asked.items():
             place = lines.place_of(formula, self._loaded.document)
             _say(["", f"Verifying formula {number} at {place}"])
-            result = self._with_proven_verdict(next(answers), formula)
+            result = next(answers)
             self.warnings += result.warnings
             _say(lines.answer_lines(result))
-            if not lines.is_settled(result):
+            if not result._is_answered:
                 _say([lines.trouble_line(result, place, self._places)], to_stderr=True)
-                statuses.append(worst([status_of(result), Status.UNKNOWN]))
+                statuses.append(status_of(result))
             elif result._sample:
                 _say(sample_lines(result, self._settings.bars, self._loaded.system.scope.symbols))
             elif not result.values:
                 self._give_trace(result, number)
+                if not result.dense:  # its run proves the verdict, but may not be the shortest or the fastest
+                    self.warnings.append(Remark(result.reason or "", formula))
             if self._settings.has_summary:
                 _say(lines.summary_lines(result))
         return worst(statuses)
@@ -286,17 +288,6 @@ class _Session:
             list(filterfalse(is_statistical, formulas)), replace(options, seed=self._settings.seed_of_searches)
         )
         return (next(sampled if is_statistical(formula) else searched) for formula in formulas)
-
-    def _with_proven_verdict(self, result: Result, formula: Span) -> Result:
-        """The doubt may be only whether the trace is the best one. Then asking for any trace proves the verdict."""
-        options = self._settings.options
-        is_doubted = result._is_answered and not lines.is_settled(result)
-        if is_doubted and not result.values and result.trace and options.trace != "some":
-            again = Verifier(self._loaded).answer(formula, replace(options, trace="some"))
-            if lines.is_settled(again) and again.verdict is result.verdict:
-                doubt = Remark(result.reason or "", formula)
-                return replace(again, trace=result.trace, warnings=(*result.warnings, doubt))
-        return result
 
     def _give_trace(self, result: Result, number: int) -> None:
         if not result.trace:

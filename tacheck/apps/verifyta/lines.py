@@ -15,7 +15,7 @@ from tacheck.base.errors import Error, Located, Span
 from tacheck.language.syntax.nodes import Document
 from tacheck.model.network import Kind
 from tacheck.verify.query.options import Options
-from tacheck.verify.result import Result, Value, Verdict
+from tacheck.verify.result import Between, Result, Value, Verdict, WholeDelays
 
 
 def version_line(own: str) -> str:
@@ -36,21 +36,15 @@ def place_of(formula: Span, document: Document) -> str:
     return f"{formula.source.file}:{formula.line}"
 
 
-def is_settled(result: Result) -> bool:
-    """Whether the verdict is as good as UPPAAL's: proven, or from as many random runs as were asked for."""
-    return result._is_answered and (result.dense or result._sample is not None)
-
-
 def answer_lines(result: Result) -> Iterator[str]:
     """The verdict, and then whatever this kind of query gives besides."""
-    holds = result.verdict is Verdict.SATISFIED
-    if is_settled(result):
-        yield f" -- Formula is {'' if holds else 'NOT '}satisfied."
-    elif result._is_answered:
-        yield f" -- Formula MAY {'' if holds else 'NOT '}be satisfied."
+    if result._is_answered:
+        yield f" -- Formula is {'' if result.verdict is Verdict.SATISFIED else 'NOT '}satisfied."
+    elif isinstance(result.so_far, WholeDelays):
+        yield f" -- Formula MAY {'' if result.so_far.whole_delays is Verdict.SATISFIED else 'NOT '}be satisfied."
     else:
         yield " -- Aborted."
-    if result.values and result._kind:
+    if result._is_answered and result.values and result._kind:
         yield f"{result._kind.value}: {', '.join(map(_amount, result.values))}:"
         yield from (_bounded(value, result._kind) for value in result.values)
 
@@ -90,8 +84,13 @@ def message_line(message: Located, places: Places) -> str:
 
 
 def trouble_line(result: Result, place: str, places: Places) -> str:
-    """For a result that is not settled."""
+    """For a result without an answer."""
     if result.error and result.error.line:
         return message_line(result.error, places)
-    cause = result.error.message if result.error else result.reason
-    return f"{place}: [error] {'not proven for dense time' if result._is_answered else 'no answer'}: {cause}"
+    what = "not proven for dense time" if isinstance(result.so_far, WholeDelays) else "no answer"
+    line = f"{place}: [error] {what}: {result.error.message if result.error else result.reason}"
+    if isinstance(result.so_far, Between):
+        ends = {"at least": result.so_far.low, "at most": result.so_far.high}
+        if known := [f"{words} {end}" for words, end in ends.items() if end is not None]:
+            return f"{line}; the value is {' and '.join(known)}"
+    return line
