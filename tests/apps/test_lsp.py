@@ -457,7 +457,7 @@ def test_an_unproven_answer_says_so(editor, tmp_path):
     editor.write((tmp_path / "m.xta").as_uri(), text)
     editor.write(uri := (tmp_path / "m.q").as_uri(), "A[] not P.c")
     severity, message = verdict(editor, uri, 1)
-    assert severity == 2 and message.startswith("satisfied, but not proven for dense time: ")
+    assert severity == 2 and message.startswith("unknown: ") and message.endswith("so far: satisfied with whole delays")
 
 
 def test_a_search_can_be_stopped_has_a_limit_and_holds_nothing_up(tmp_path):

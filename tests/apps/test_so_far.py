@@ -1,4 +1,4 @@
-"""How an answer without a proof is shown. The results are made up here, so that each kind occurs."""
+"""How an answer without a proof is shown. Most results are made up here, so that each kind occurs."""
 
 import io
 import sys
@@ -78,3 +78,12 @@ def test_a_terminal_shows_it_beside_the_figures(monkeypatch):
     with terminal.progress_line() as update:
         update(Progress(4000, 2.0, 3 << 20, "satisfied with whole delays"))
     assert "satisfied with whole delays; 4,000 states, 2,000 a second, 3 MB" in screen.getvalue()
+
+
+def test_a_query_that_no_method_proves(cli, tmp_path):
+    (tmp_path / "m.xta").write_text("""const int K = 1; clock x, z; process P() { state a { z' == 0 }, b, c; init a;
+        trans a -> b { guard x > 0 && x < 1; }, b -> c { guard z > K && x < 1; }; } system P;""")
+    done = cli("check", "m.xta", "-q", "A[] not P.c", "--json")
+    assert done.code == 3 and done.json["results"][0]["so_far"] == {"whole_delays": "satisfied"}
+    done = cli("sweep", "m.xta", "-q", "A[] not P.c", "-D", "K=0..2", "--boundary", "--jobs", 1)
+    assert done.code == 3 and "not satisfied at K=0, no answer from K=1 to K=2." in done.out

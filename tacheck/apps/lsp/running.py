@@ -43,7 +43,7 @@ def answer(project: Project, uri: str, wanted: str, seconds: float) -> Answer:
         result = verifier.answer(formulas[0], Options(timeout=seconds))
     except (Error, Errors):
         return Answer("not run: the model has errors")
-    is_good = result.verdict is Verdict.SATISFIED and not result._is_unproven
+    is_good = result.verdict is Verdict.SATISFIED
     lines = list(islice(result_lines(result), _MOST_LINES + 1))
     more = "\n... `tacheck check` prints the rest" * (len(lines) > _MOST_LINES)
     return Answer(_summary(result), is_good, as_text(lines[:_MOST_LINES]) + more)
@@ -57,6 +57,4 @@ def _summary(result: Result) -> str:
         return f"{result.verdict.value}: {result.reason}" + (
             f"; so far: {so_far}" if (so_far := so_far_text(result)) else ""
         )
-    if result._is_unproven:
-        return f"{answer_text(result)}, but not proven for dense time: {result.reason}"
     return f"{answer_text(result)} ({', '.join(filter(None, [effort_text(result), f'{result.seconds:.2f} s']))})"
