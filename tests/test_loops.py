@@ -18,7 +18,7 @@ MODEL_SIZED = {
     "ode_count", "gap_count", "draw_count", "item_count", "part_count", "width", "changed_count", "set_count",
     "invariants_end", "inherited_count", "record_words", "root_words", "tree_words", "loose_count", "bounds_count",
     "exact_start", "order_start", "bits", "group_count", "member_count", "holder_count", "key_count", "column_count",
-    "leader_count", "rival_count", "chosen_count", "rider_count", "watchful_count",
+    "leader_count", "rival_count", "chosen_count", "batch_count", "non_monotone_count",
 }  # fmt: skip
 
 SHORT = {
@@ -50,7 +50,7 @@ SHORT = {
     ],
     "over the edges at one state": [
         "_leads_back: range(graph.starts[vertex], graph.starts[vertex + 1])",
-        "follow_lane: range(graph.starts[vertex], graph.starts[vertex + 1])",
+        "find_lasso: range(graph.starts[vertex], graph.starts[vertex + 1])",
         "find_trap: range(graph.starts[vertex], graph.starts[vertex + 1])",
         "spread: range(vertex.first_arc, end, _ARC_WORDS)",
     ],

@@ -59,7 +59,7 @@ class _Answer:
         )
         if result.verdict is not Verdict.UNKNOWN:
             return result
-        return replace(result, explanations=tuple(sampling_instead(self._query, result.query, searcher.facts.usage)))
+        return replace(result, explanations=tuple(sampling_instead(self._query, result.query, searcher.network)))
 
     def _with_run(self, run: Run | None) -> Result:
         is_shown = run and (run.error or self._searcher.options.trace != "none")

@@ -43,6 +43,7 @@ def test_the_json_document(cli):
     ]
     assert result == {
         "query": "E<> Lamp.on && x >= 1",
+        "search": "whole delays",
         "verdict": "satisfied",
         "dense": True,
         "proof": "By a witness, which the interpreter has replayed with exact clock values.",

@@ -45,7 +45,7 @@ def test_agrees_with_the_regions_on_other_networks():
 
 
 def test_agrees_with_whole_and_half_delays_where_clocks_stop():
-    counts = sum(map(against_audit_with_stopwatches, range(6)), Counter())
+    counts = sum(map(against_audit_with_stopwatches, range(2, 10)), Counter())
     assert counts["timelock with stopwatches"] and counts["deadlock with stopwatches"], counts
 
 

@@ -6,15 +6,14 @@ import re
 from collections.abc import Iterator
 
 from tacheck.model import code as c
-from tacheck.model.network import Kind, Query
-from tacheck.verify.analysis.usage import Usage
+from tacheck.model.network import Kind, Network, Query
 from tacheck.verify.result import Explanation
 
 _MODALITIES = {Kind.POSSIBLY: "<>", Kind.EVENTUALLY: "<>", Kind.INVARIANTLY: "[]", Kind.POTENTIALLY_ALWAYS: "[]"}
 
 
-def sampling_instead(query: Query, formula: str, usage: Usage) -> Iterator[Explanation]:
-    if usage.network.has_priorities or any(isinstance(node, c.Deadlock) for node in c.walk(query.written)):
+def sampling_instead(query: Query, formula: str, network: Network) -> Iterator[Explanation]:
+    if network.has_priorities or any(isinstance(node, c.Deadlock) for node in c.walk(query.written)):
         return
     if query.kind in _MODALITIES:
         predicate = re.sub(r"^.*?[>\]]\s*", "", formula, count=1)
