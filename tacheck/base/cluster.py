@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 from tacheck.base.cache import fingerprint
+from tacheck.base.data import GRAMMARS
 from tacheck.base.errors import InvalidError
 
 P = ParamSpec("P")
@@ -39,8 +40,8 @@ def version() -> str:
     """With a digest of the code, since two checkouts can differ under one number."""
     from importlib import metadata
 
-    package = Path(__file__).parents[1]
-    digest = fingerprint(*sorted(package.rglob("*.py")), *sorted(package.glob("grammars/*.lark")))
+    files = [*sorted(Path(__file__).parents[1].rglob("*.py"), key=Path.as_posix), *sorted(GRAMMARS.glob("*.lark"))]
+    digest = fingerprint(*(file.read_text(encoding="utf-8") for file in files))  # as text: line ends do not count
     return f"{metadata.version('tacheck')} ({digest[:8]})"
 
 

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from tacheck.base.data import MODELS
 from tacheck.base.errors import Error, Errors, InvalidError, Source, Span, suggestion
 from tacheck.base.limits import Limit, allow_deep_nesting
 from tacheck.language.syntax import nodes as n
@@ -59,7 +60,7 @@ class Loaded(NamedTuple):
 
 
 def bundled_models() -> dict[str, Path]:
-    return {file.stem: file for file in sorted((Path(__file__).parents[1] / "models").glob("*.xta"))}
+    return {file.stem: file for file in sorted(MODELS.glob("*.xta"))}
 
 
 def find_model(name: str) -> tuple[Path, str]:

@@ -1,7 +1,6 @@
 """The state graph has exactly the reachable states and edges, or says that it may not."""
 
 import signal
-from pathlib import Path
 
 import networkx as nx
 import pytest
@@ -10,7 +9,7 @@ import tacheck
 from support.differential import Subject, top_of
 from support.networks import Network, spell
 from support.oracle import Oracle, TooLarge
-from support.paths import CASES
+from support.paths import CASES, ROOT
 from tacheck.base.errors import RunError
 from tacheck.native.budget import Budget
 from tacheck.tools.simulate import statespace
@@ -62,7 +61,7 @@ def test_random_networks_have_the_states_and_edges_of_plain_ticks(seed):
 @pytest.mark.parametrize(
     "path",
     [
-        *(Path(tacheck.__file__).parent / f"models/{name}.xta" for name in ("bridge", "zombies")),
+        *(ROOT / f"models/{name}.xta" for name in ("bridge", "zombies")),
         *(CASES / f"time/{name}.xta" for name in ("cap_diagonal", "cap_variable_bound", "gcd_closed", "gcd_strict")),
         CASES / "pitfalls/bridge-in-seconds.xta",
     ],

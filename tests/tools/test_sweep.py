@@ -16,7 +16,6 @@ from contextlib import ExitStack, contextmanager
 from ctypes.util import find_library
 from functools import partial
 from itertools import pairwise
-from pathlib import Path
 from xml.etree import ElementTree
 
 import lxml.html
@@ -26,6 +25,7 @@ import pytest
 
 import tacheck
 from support.leak import FAILS, FIRST_IS_LOW, LEAK
+from support.paths import ROOT
 from support.processes import COMMAND, until
 from tacheck import Verdict
 from tacheck.base import cluster
@@ -452,7 +452,8 @@ def test_on_a_cluster(cli, timer, dask, tmp_path_factory, caplog):
     # Another version is refused, whether the worker joins late or is there already.
     workers[0].kill()
     other = tmp_path_factory.mktemp("other")
-    shutil.copytree(Path(tacheck.__file__).parent, other / "tacheck")
+    for folder in ("tacheck", "grammars", "models"):
+        shutil.copytree(ROOT / folder, other / folder)
     (other / "tacheck" / "more.py").write_text("# a change")
     stranger = worker(folder=other)
     for who in ("a worker", "the worker at tcp://127.0.0.1"):

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
+from tacheck.base.data import GRAMMARS
 from tacheck.base.errors import InvalidError
 
 Dialect = Literal["model", "old", "query", "statistical"]
@@ -21,5 +22,4 @@ class SyntaxFault(InvalidError):
 
 
 def grammar_files(dialect: Dialect) -> list[Path]:
-    folder = Path(__file__).parents[2] / "grammars"
-    return [folder / f"{part}.lark" for part in ("expressions", *_GRAMMARS[dialect])]
+    return [GRAMMARS / f"{part}.lark" for part in ("expressions", *_GRAMMARS[dialect])]
