@@ -20,6 +20,7 @@ from tacheck.verify.analysis.facts import Facts
 from tacheck.verify.analysis.symmetry.find import symmetries
 from tacheck.verify.engines.program import Program
 from tacheck.verify.engines.states.engine import StatesEngine
+from tacheck.verify.engines.states.search import Search
 
 STATEMENTS = "".join(f"if (a[id] > {i % 7}) b = (b + {i}) % 100;" for i in range(1500))
 LONG = f"""int a[4], b;
@@ -117,7 +118,7 @@ def test_the_optimiser_is_not_waited_for_past_the_time_limit(held_compiler, monk
 @pytest.mark.parametrize(("scale", "threads"), [(1, 2), (100, 1)])
 def test_a_search_that_is_slow_to_store_its_states_stops_storing(monkeypatch, scale, threads, by_ctrl_c):
     searches, counts, closed = [], [], threading.Event()
-    explore, close, stop = StatesEngine.explore, StatesEngine.close, Budget._stop
+    explore, close, stop = StatesEngine.explore, Search.close, Budget._stop
 
     def stored():
         return sum(shard.count for search in searches[:1] for shard in search._shards)
@@ -127,14 +128,14 @@ def test_a_search_that_is_slow_to_store_its_states_stops_storing(monkeypatch, sc
             raise KeyboardInterrupt
         return stored() > 30_000
 
-    def closing(engine, search):
+    def closing(search):
         if search is searches[0]:
             counts.append(stored())
             closed.set()
-        close(engine, search)
+        close(search)
 
     monkeypatch.setattr(StatesEngine, "explore", lambda *given: searches.append(new := explore(*given)) or new)
-    monkeypatch.setattr(StatesEngine, "close", closing)
+    monkeypatch.setattr(Search, "close", closing)
     monkeypatch.setattr(Budget, "_stop", lambda budget: (stop(budget), counts.append(stored())))
     stop_when(monkeypatch, is_due)
     times = {"EARLY": 950, "LATE": 1050, "SLOW": 200, "TIMEOUT": 1301}

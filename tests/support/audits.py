@@ -207,9 +207,10 @@ def against_audit_with_stopwatches(seed):
     if network.differences:
         return Counter(skipped=1)
     plain = network.xta()
+    rates = {clock: f"{clock}' == {rng.choice(['0', '0', 'n'])}" for clock in "wxy"}
     for template in network.templates:
         for index, invariant in enumerate(template.invariants):
-            rate = f"{'w' if seed % 2 else rng.choice('xy')}' == {rng.choice(['0', '0', 'n'])}"
+            rate = rates["w" if seed % 2 else rng.choice("xy")]
             template.invariants[index] = " && ".join(filter(None, [invariant, rate * (rng.random() < 0.4)]))
     text = "clock w;" * (seed % 2) + network.xta()
     return _with_stopwatches(seed, text, network.top, twin=plain if seed % 2 or text == plain else None)

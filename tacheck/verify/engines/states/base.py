@@ -147,7 +147,7 @@ class Base:
     def _restart(self) -> None:
         self._earlier_effort = self.effort + SMALL
         self._is_whole = False
-        self.close()
+        self._release()
         self._set_up()
         self._is_whole = True
 
