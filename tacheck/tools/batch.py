@@ -113,21 +113,25 @@ class _Batch:
     def _supervised(self, entry: _Entry, account: Account, *, shares: bool) -> Task[tuple[Result, bool]]:
         """Each turn runs under the query's own limits. Gives also whether memory ran out in the last one."""
         budget, pool = self._budget, self._budget.pool
-        with closing(self._answer(entry, account, shares=shares)) as task:
-            while True:
-                budget.note, failures = entry.note, budget.memory_failures
+        task = self._answer(entry, account, shares=shares)
+        while True:
+            budget.note, failures = entry.note, budget.memory_failures
+            try:
+                result = budget.supervise(partial(_resume, task), entry.seconds)
+            except MemoryError:
+                reason = "memory ran out before the search began"
+                result = Result(formula_text(entry.formula), Verdict.UNKNOWN, reason=reason)
+            entry.seconds, entry.note = budget.seconds, budget.note
+            if result is not None:
+                return result, budget.memory_failures > failures
+            if pool.used > min(pool.limit // 4, tuning.MOST_HELD):  # too much to hold while the others search
+                account.granted = 2 * account.spent
+            else:
                 try:
-                    result = budget.supervise(partial(_resume, task), entry.seconds)
-                except MemoryError:
-                    reason = "memory ran out before the search began"
-                    result = Result(formula_text(entry.formula), Verdict.UNKNOWN, reason=reason)
-                entry.seconds, entry.note = budget.seconds, budget.note
-                if result is not None:
-                    return result, budget.memory_failures > failures
-                if pool.used > min(pool.limit // 4, tuning.MOST_HELD):  # too much to hold while the others search
-                    account.granted = 2 * account.spent
-                else:
                     yield
+                except GeneratorExit:  # not after Ctrl-C, when its thread may still be in the task
+                    task.close()
+                    raise
 
     def _leave(self, entry: _Entry) -> None:
         if self._sharing and entry.items:
