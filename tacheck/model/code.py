@@ -313,14 +313,3 @@ def roots(place: Expr) -> list[Variable]:
         then, otherwise = roots(place.then), roots(place.otherwise)
         return then + otherwise if then and otherwise else []
     return [place.variable] if isinstance(place, Read | Temporary) else []
-
-
-def variables_written(*parts: Expr | Statement | None) -> Iterator[Variable]:
-    """Once for each Assign, and for each argument that a function may assign to."""
-    for node in walk(*parts):
-        if isinstance(node, Assign):
-            yield from roots(node.target)
-        elif isinstance(node, Call):
-            for parameter, argument in zip(node.function.parameters, node.arguments, strict=True):
-                if parameter.space is Space.REFERENCE and parameter.writable:
-                    yield from roots(argument)

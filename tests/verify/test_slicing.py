@@ -9,6 +9,7 @@ from support.differential import answer_of
 from support.paths import CASES
 from support.subject import Subject
 from tacheck.native.budget import Budget
+from tacheck.verify.analysis.effects import Effects
 from tacheck.verify.analysis.influence import influence_in
 from tacheck.verify.portfolio.decide import decide
 from tacheck.verify.portfolio.known import Known
@@ -180,4 +181,4 @@ def test_both_engines_gain(engine):
 )
 def test_who_affects_whom_is_not_worked_out_where_that_is_dear(declaration, labels):
     process = f"process P(const int[0,9] id) {{ state a; init a; trans a -> a {{ {labels} assign u++; }}; }}"
-    assert influence_in(Subject(f"int u; {declaration} {process} system P;").system.network) is None
+    assert influence_in(Subject(f"int u; {declaration} {process} system P;").system.network, Effects()) is None

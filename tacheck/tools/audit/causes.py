@@ -10,47 +10,43 @@ from tacheck.model import code as c
 from tacheck.model.network import Edge, Process
 from tacheck.model.types import Channel
 from tacheck.tools.audit.survey import Survey
-from tacheck.verify.analysis.access import Access, Cell, Study
+from tacheck.verify.analysis.cells import Cell, Cells
+from tacheck.verify.analysis.effects import Effects
 
 T = TypeVar("T", bound=Hashable)
 OwnEdge = tuple[Process, Edge]
-
-_ROOM = 8_000_000  # cells handled
 
 
 class Links:
     """Between edges, by channels and by variables. Raises TooCostly."""
 
     def __init__(self, survey: Survey):
-        self._network, self._study = survey.network, Study(_ROOM)
+        self._effects = Effects()
+        self._cells = Cells(survey.network, self._effects)
         self._users = defaultdict[tuple[Cell, bool], list[OwnEdge]](list)
         self._writers = defaultdict[Cell, list[OwnEdge]](list)
         for process, edge in survey.edges:
-            for channel in self._access(process).cells(edge.channel) if edge.channel else ():
+            for channel in self._channels(process, edge):
                 self._users[channel, edge.sends].append((process, edge))
-            access = self._access(process)
-            for update in edge.effects:
-                access.perform(update)
-            for cell in access.changes:
+            for cell in self._cells.use(process, self._effects.of_updates(edge.effects)).changes:
                 self._writers[cell].append((process, edge))
-        self._study.room = float("inf")
+        self._cells.room = float("inf")
 
-    def _access(self, process: Process) -> Access:
-        return Access(self._network, process, self._study)
+    def _channels(self, process: Process, edge: Edge) -> set[Cell]:
+        return self._cells.of(process, self._effects.places(edge.channel)[0] if edge.channel else ())
 
     def partners(self, process: Process, edge: Edge) -> list[OwnEdge] | None:
         """None if it needs none."""
         if not edge.channel or (edge.sends and isinstance(edge.channel.type, Channel) and edge.channel.type.broadcast):
             return None
-        channels = sorted(self._access(process).cells(edge.channel), key=lambda cell: cell[1])
+        channels = sorted(self._channels(process, edge), key=lambda cell: cell[1])
         users = (user for channel in channels for user in self._users[channel, not edge.sends])
         return list(dict.fromkeys(user for user in users if user[0] is not process))
 
     def writers(self, process: Process, edge: Edge) -> list[list[OwnEdge]]:
         """For each variable that its guard reads: the other edges that may change it."""
-        access = self._access(process)
-        access.visit(edge.guard)
-        cells = sorted((cell for cell in access.needs if cell[0] is c.Space.STATE), key=lambda cell: cell[1])
+        needs = self._cells.use(process, self._effects.of(edge.guard)).needs
+        cells = sorted((cell for cell in needs if cell[0] is c.Space.STATE), key=lambda cell: cell[1])
         return [[other for other in self._writers[cell] if other != (process, edge)] for cell in cells]
 
 

@@ -14,7 +14,7 @@ from tacheck.tools.audit.findings import Coverage, Covered, Finding, finding
 from tacheck.tools.audit.probes import Probe, Prober
 from tacheck.tools.audit.survey import Survey, all_of
 from tacheck.tools.audit.words import listed
-from tacheck.verify.analysis.access import TooCostly
+from tacheck.verify.analysis.cells import TooCostly
 from tacheck.verify.portfolio.turns import Account, Task
 from tacheck.verify.proof.terms import Conclusion
 

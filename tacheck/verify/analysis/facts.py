@@ -9,6 +9,7 @@ from tacheck.base.errors import Span
 from tacheck.model import code as c
 from tacheck.model.network import Edge, Network, Process
 from tacheck.model.types import Other, size
+from tacheck.verify.analysis.effects import Effects
 from tacheck.verify.analysis.influence import Influence, influence_in
 from tacheck.verify.analysis.scratch import scratch_slots, slots_read
 from tacheck.verify.analysis.support import Feature, Occurrence
@@ -22,7 +23,7 @@ if TYPE_CHECKING:  # only a large search has a use for them
 
 class Facts:
     def __init__(self, network: Network):
-        self.network, self.usage = network, Usage(network)
+        self.network, self.usage, self._effects = network, Usage(network), Effects()
         self._symmetries: tuple[tuple[c.Expr, ...] | None, list[Symmetry]] = None, []  # the last that were asked for
 
     @cached_property
@@ -131,7 +132,7 @@ class Facts:
 
     @cached_property
     def affordable_influence(self) -> Influence | None:
-        return influence_in(self.network)
+        return influence_in(self.network, self._effects)
 
     @property
     def influence(self) -> Influence:
@@ -153,4 +154,4 @@ class Facts:
 
     @cached_property
     def _scratch(self) -> frozenset[int]:
-        return scratch_slots(self.network)
+        return scratch_slots(self.network, self._effects)

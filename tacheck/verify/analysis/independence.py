@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from tacheck.model import code as c
 from tacheck.model.network import Edge, Network, Process, cells_of
+from tacheck.verify.analysis.effects import Effects, in_any_order
 
 _BITS = 62
 _EVERYTHING = -1
@@ -26,6 +27,7 @@ class Footprint(NamedTuple):
 
 def footprints(network: Network) -> dict[Process, list[Footprint]]:
     """For each edge of each process. One with a channel, or at a committed location, conflicts with every other."""
+    effects = Effects()
     first_private = min(process.slot for process in network.processes)
 
     @cache
@@ -38,16 +40,14 @@ def footprints(network: Network) -> dict[Process, list[Footprint]]:
             word |= bits(variable, process if variable.address is None else network.processes[0])
         return word
 
-    def reads(*parts: c.Expr | None) -> set[c.Variable]:
-        return {node.variable for node in c.walk(*parts) if isinstance(node, c.Read)}
-
     @cache
     def touched(edge: Edge) -> tuple[set[c.Variable], set[c.Variable]]:
-        return reads(edge.guard, *edge.updates), set(c.variables_written(*edge.updates))
+        effect = in_any_order([effects.of(edge.guard), effects.of_updates(edge.updates)])
+        return effect.used, effect.written
 
     in_invariants = 0  # every step checks them all
     for template, members in network.templates.items():
-        variables = reads(*(location.invariant for location in template.locations))
+        variables = in_any_order(effects.of(location.invariant) for location in template.locations).used
         for process in members:
             in_invariants |= mask(variables, process)
 

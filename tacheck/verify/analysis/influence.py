@@ -10,49 +10,48 @@ from math import inf
 
 from tacheck.model import code as c
 from tacheck.model.network import Network, Process
-from tacheck.verify.analysis.access import Access, Cell, ProcessAccess, Study, TooCostly
+from tacheck.verify.analysis.cells import Cell, Cells, ProcessUse, TooCostly, Use
+from tacheck.verify.analysis.effects import Effects
+from tacheck.verify.analysis.ranges import Ranges
+from tacheck.verify.analysis.usage import Folder
 
 Processes = frozenset[Process]
 
 _LARGEST = 2_000_000  # processes times cells
-_ROOM = 8_000_000  # cells handled
-_INDEXING = 10  # what it costs to note that one process uses one cell, in that unit
+_INDEXING = 10  # what it costs to note that one process uses one cell, in the unit of `Cells.room`
 
 
-def influence_in(network: Network) -> Influence | None:
+def influence_in(network: Network, effects: Effects) -> Influence | None:
     """None if finding out could take seconds."""
     if len(network.processes) * (len(network.slots) + len(network.channels)) <= _LARGEST:
         with suppress(TooCostly):
-            return Influence(network)
+            return Influence(network, effects)
     return None
 
 
 class Influence:
-    def __init__(self, network: Network):
-        self._network, self._study = network, Study(_ROOM)
-        self.parts = {process: ProcessAccess(network, process, self._study) for process in network.processes}
-        self._study.spend(_INDEXING * sum(len(own.whole.needs) + len(own.whole.changes) for own in self.parts.values()))
-        self._study.room = inf  # for queries
-        self._access = {process: parts.whole for process, parts in self.parts.items()}
+    def __init__(self, network: Network, effects: Effects):
+        self._network, self._cells = network, Cells(network, effects)
+        self.parts = {process: ProcessUse(self._cells, process) for process in network.processes}
+        self._cells.spend(_INDEXING * sum(len(own.whole.needs) + len(own.whole.changes) for own in self.parts.values()))
+        self._cells.room = inf  # for queries
+        self._uses = {process: parts.whole for process, parts in self.parts.items()}
         self.needers, self.changers = defaultdict[Cell, list[Process]](list), defaultdict[Cell, list[Process]](list)
-        for process, access in self._access.items():
-            for cell in access.needs:
+        for process, use in self._uses.items():
+            for cell in use.needs:
                 self.needers[cell].append(process)
-            for cell in access.changes:
+            for cell in use.changes:
                 self.changers[cell].append(process)
 
     def read_by(self, *expressions: c.Expr | None) -> set[Cell]:
         """Of a query."""
-        access = Access(self._network, None, self._study)
-        for e in expressions:
-            access.visit(e)
-        return access.needs
+        return self._cells.use(None, *map(self._cells.effects.of, expressions)).needs
 
     def cone(self, *expressions: c.Expr | None) -> Processes:
         """The processes that can affect what a query reads. There is at least one."""
         first = [process for cell in self.read_by(*expressions) for process in self.changers[cell]]
         first = first or [self._network.processes[0]]
-        return self._closure(first, lambda access: access.needs, self.changers.__getitem__)
+        return self._closure(first, lambda use: use.needs, self.changers.__getitem__)
 
     @cached_property
     def groups(self) -> list[Processes]:
@@ -63,7 +62,11 @@ class Influence:
     def fallible(self) -> list[Processes]:
         """Unions of groups that share nothing at all, and in which an evaluation might fail."""
         parts = self._partition(lambda cell: bool(self.changers[cell]))
-        return [part for part in parts if any(self._access[process].can_fail for process in part)]
+        return [part for part in parts if any(map(self._may_fail, part))]
+
+    def _may_fail(self, process: Process) -> bool:
+        ranges = Ranges(self._cells.effects, Folder(self._network, process.addresses).value)
+        return any(map(ranges.may_fail, filter(None, process.template.expressions())))
 
     def _partition(self, couples: Callable[[Cell], bool]) -> list[Processes]:
         def users(cell: Cell) -> list[Process]:
@@ -72,20 +75,20 @@ class Influence:
         parts, seen = [], set[Process]()
         for process in self._network.processes:
             if process not in seen:
-                parts.append(self._closure([process], lambda access: access.needs | access.changes, users))
+                parts.append(self._closure([process], lambda use: use.needs | use.changes, users))
                 seen |= parts[-1]
         return parts
 
     def _closure(
         self,
         first: Iterable[Process],
-        cells: Callable[[Access], set[Cell]],
+        cells: Callable[[Use], set[Cell]],
         users: Callable[[Cell], list[Process]],
     ) -> Processes:
         found, seen = set(first), set[Cell]()
         waiting = list(found)
         while waiting:
-            new = cells(self._access[waiting.pop()]) - seen
+            new = cells(self._uses[waiting.pop()]) - seen
             seen |= new
             more = {process for cell in new for process in users(cell)} - found
             found |= more

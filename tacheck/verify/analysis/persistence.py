@@ -13,7 +13,7 @@ from tacheck.model import code as c
 from tacheck.model.code import Space
 from tacheck.model.network import Edge, Network, Process, Template
 from tacheck.model.types import Other
-from tacheck.verify.analysis.access import Cell
+from tacheck.verify.analysis.cells import Cell
 from tacheck.verify.analysis.influence import Influence
 from tacheck.verify.analysis.usage import Folder, receives_broadcast
 
@@ -69,8 +69,8 @@ class Interference:
         edges = template.leaving[location]
         ends = {location, *(edge.target for edge in edges)}
         own = [*(parts.edges[edge] for edge in edges), *(parts.invariants[end] for end in ends)]
-        changes = set[Cell]().union(*(access.changes for access in own))
-        uses = changes.union(*(access.needs for access in own))
+        changes = set[Cell]().union(*(use.changes for use in own))
+        uses = changes.union(*(use.needs for use in own))
         is_timeless = not any(space is Space.CLOCK for space, _ in uses)
         is_timeless &= not any(_can_bound_time(template, end) for end in ends)
         # By moving early, the process would come to hear a broadcast that it should have missed.

@@ -6,22 +6,26 @@ from collections.abc import Iterator
 
 from tacheck.model import code as c
 from tacheck.model.types import Int, can_wrap
+from tacheck.verify.analysis.effects import Effects
 
 
 def may_not_end(*expressions: c.Expr | None) -> bool:
-    return any(isinstance(node, c.Loop) and not _counts(node) for node in c.walk(*expressions))
+    effects = Effects()
+    return any(isinstance(node, c.Loop) and not _counts(node, effects) for node in c.walk(*expressions))
 
 
-def _counts(loop: c.Loop) -> bool:
+def _counts(loop: c.Loop, effects: Effects) -> bool:
     """Each round moves a local variable the same way, and nothing else touches it. At worst it leaves its range."""
-    written = list(c.variables_written(loop))
-    written += [node.variable for node in c.walk(loop) if isinstance(node, c.Declare)]
+    writes = [access for access in effects.of(loop).accesses if access.writes]
+    declared = {node.variable for node in c.walk(loop) if isinstance(node, c.Declare)}
     for step in _always_evaluated(loop.body):
         match step:
             case c.Assign(target=c.Read(variable=variable), op="+" | "-", value=c.Literal() as by):
                 type_ = variable.type
                 can_return = not isinstance(type_, Int) or type_.boolean or can_wrap(type_, abs(by.value))
-                if by.value and not can_return and variable.space is c.Space.LOCAL and written.count(variable) == 1:
+                is_alone = all(access[1:] == (step.op, by) for access in writes if access.place.variable is variable)
+                outlives_round = variable.space is c.Space.LOCAL and variable not in declared
+                if by.value and not can_return and is_alone and outlives_round:
                     return True
     return False
 

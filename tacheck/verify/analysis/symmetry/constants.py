@@ -12,12 +12,14 @@ from tacheck.model import code as c
 from tacheck.model.code import Space
 from tacheck.model.network import Network
 from tacheck.model.types import Int
+from tacheck.verify.analysis.effects import Effects, Literals, in_any_order
 
 
-class Constants:
+class Constants(Literals):
     def __init__(self, network: Network, processes: Iterable[c.Instance]):
-        effects = (e for template in network.templates for edge in template.edges for e in edge.effects)
-        self._memory, self.written = network.constants, set(c.variables_written(*effects))
+        effects = Effects()
+        updates = (effects.of_updates(edge.effects) for template in network.templates for edge in template.edges)
+        self._memory, self.written = network.constants, in_any_order(updates).written
         self.values: defaultdict[c.Variable, dict[c.Instance, int]] = defaultdict(dict)
         for process in processes:
             for variable, address in process.addresses.items():
@@ -42,13 +44,4 @@ class Constants:
     def value(self, e: c.Expr | None) -> int | None:
         if isinstance(e, c.Read) and not e.owner:
             return self.of(e.variable)
-        return e.value if isinstance(e, c.Literal) else None
-
-    def shifted(self, e: c.Expr) -> tuple[c.Expr, int] | None:
-        """`a + 1`, `1 + a` or `a - 1` as `a` and the amount."""
-        if isinstance(e, c.Binary) and e.op in ("+", "-"):
-            if (amount := self.value(e.right)) is not None:
-                return e.left, amount if e.op == "+" else -amount
-            if e.op == "+" and (amount := self.value(e.left)) is not None:
-                return e.right, amount
-        return None
+        return super().value(e)

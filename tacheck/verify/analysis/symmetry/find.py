@@ -11,11 +11,11 @@ from tacheck.base.stopping import count_step
 from tacheck.model import code as c
 from tacheck.model.network import Edge, Network, Process
 from tacheck.model.types import INT32_MAX, INT32_MIN
+from tacheck.verify.analysis.effects import Effects
 from tacheck.verify.analysis.scratch import slots_read
 from tacheck.verify.analysis.symmetry.classes import Fact, classes, facts_of
 from tacheck.verify.analysis.symmetry.columns import with_columns
 from tacheck.verify.analysis.symmetry.constants import Constants
-from tacheck.verify.analysis.symmetry.effects import Effects
 from tacheck.verify.analysis.symmetry.group import Symmetry
 from tacheck.verify.analysis.symmetry.inference import Inference
 from tacheck.verify.analysis.symmetry.layout import Layout, Region
@@ -41,15 +41,16 @@ class _Finder:
         owners = (node.owner for node in c.walk(*predicates) if isinstance(node, c.Read | c.Call | c.At))
         named = (member for owner in owners if owner for member in owner.members)
         processes = list(dict.fromkeys([*network.processes, *named]))
-        effects = Effects(Constants(network, processes))
-        self.inference = inference = Inference(effects)
+        constants = Constants(network, processes)
+        effects = Effects(constants)
+        self.inference = inference = Inference(effects, constants)
         for template in network.templates:
             inference.add_template(template)
         for predicate in predicates:
             inference.add_predicate(predicate)
         self.network, self.sorts = network, inference.sorts
         self.layout = Layout(network, processes, inference)
-        self.order = Order(network, effects, self.layout)
+        self.order = Order(network, effects, self.layout, constants.unique)
         self._ranks = cache(self.order.ranks)
         self._free = set(network.processes) - inference.named
 

@@ -13,7 +13,8 @@ from tacheck.base.stopping import count_step
 from tacheck.model import code as c
 from tacheck.model.network import Edge, Template
 from tacheck.model.types import Array, Int, Struct, Type, leaves, size
-from tacheck.verify.analysis.symmetry.effects import Effects
+from tacheck.verify.analysis.effects import Effects
+from tacheck.verify.analysis.symmetry.constants import Constants
 from tacheck.verify.analysis.symmetry.sorts import PLAIN, Row, Shape, Sorts, Term, cells, fields, terms
 
 
@@ -26,8 +27,8 @@ def _flattened(type_: Type, e: c.Expr) -> Iterator[tuple[Type, c.Expr]]:
 
 
 class Inference:
-    def __init__(self, effects: Effects):
-        self.effects, self.constants, self.sorts = effects, effects.constants, Sorts()
+    def __init__(self, effects: Effects, constants: Constants):
+        self.effects, self.constants, self.sorts = effects, constants, Sorts()
         self.shapes: dict[c.Variable, Shape] = {}
         self.selects: dict[Edge, list[Term]] = {}
         self.families: dict[tuple[c.Instance, ...], list[tuple[Term, range]]] = {}  # the arguments of P(i, j)

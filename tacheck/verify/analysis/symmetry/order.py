@@ -16,9 +16,9 @@ from tacheck.model import code as c
 from tacheck.model.code import Space
 from tacheck.model.network import Network, Process, Template
 from tacheck.model.types import INT32_MAX, Int, Other, Type, innermost, leaves
-from tacheck.verify.analysis.symmetry.effects import Access, Effects, Place
+from tacheck.verify.analysis.effects import Access, Effects, Place
+from tacheck.verify.analysis.ranges import Ranges
 from tacheck.verify.analysis.symmetry.layout import Layout
-from tacheck.verify.analysis.symmetry.ranges import Ranges
 from tacheck.verify.analysis.usage import receives_broadcast
 
 
@@ -73,7 +73,9 @@ def _may_wrap_into_range(type_: Type, amount: int) -> bool:
 
 
 class Order:
-    def __init__(self, network: Network, effects: Effects, layout: Layout):
+    def __init__(self, network: Network, effects: Effects, layout: Layout, unique: Collection[c.Variable]):
+        """`unique` has the constants that differ between any two processes that have them."""
+        self._unique = unique
         self.network, self.effects, self.homes, self.ranges = network, effects, layout.homes, Ranges(effects)
         self._turns: dict[Template, _Turn] = {}
         self._positions = {process: position for position, process in enumerate(network.processes)}
@@ -82,15 +84,18 @@ class Order:
         if e.op == "sum":  # it never stops early, but with both signs the order decides whether it warns of overflow
             low, high = self.ranges.of(e.body)
             return low < 0 < high and max(-low, high) * len(e.values) > INT32_MAX
+        effect = self.effects.of(e.body)
         # One value must not stop it where another fails. A part that is the same for all values fails for both.
-        for part in filter(self.ranges.may_fail, _all_evaluated(e.body, e.op == "exists")):
-            if any(isinstance(node, c.Read) and node.variable is e.variable for node in c.walk(part)):
-                return True
-        rates = self.effects.of(e.body) if e.type is Other.TIMED else set()
+        gives_rates = any(access.writes and access.place.variable.space is Space.CLOCK for access in effect.accesses)
+        if e.type is not Other.TIMED or not gives_rates or _may_be_false(e.body):  # else it never stops early
+            for part in filter(self.ranges.may_fail, _all_evaluated(e.body, e.op == "exists")):
+                if e.variable in self.effects.of(part).used:
+                    return True
+        rates = [access for access in effect.accesses if access.op != "compare"] if e.type is Other.TIMED else []
         return self._conflict(rates, rates, _Own([e.variable]))
 
     def matters_to_loop(self, loop: c.Each, result: Type) -> bool:
-        accesses = self.effects.of_statement(loop.body)
+        accesses = self.effects.of(loop.body).accesses
         if returns := list(_returns(loop.body)):
             values = {self.effects.constants.value(s.value) for s in returns if s.value}
             leaves_marks = any(op != "read" and place.variable.space is not Space.LOCAL for place, op, _ in accesses)
@@ -125,7 +130,7 @@ class Order:
 
     def _own(self, members: list[Process]) -> _Own:
         apart = {v for v in members[0].addresses if len({process.addresses[v] for process in members}) == len(members)}
-        return _Own(self.effects.constants.unique, apart)
+        return _Own(self._unique, apart)
 
     def _turn(self, template: Template) -> _Turn:
         if template not in self._turns:
@@ -133,11 +138,11 @@ class Order:
             for edge in template.edges:
                 if edge.channel and edge.updates and receives_broadcast(edge):
                     for channel in self.effects.places(edge.channel)[0]:
-                        receptions[channel].update(*map(self.effects.of_update, edge.updates))
+                        receptions[channel].update(self.effects.of_updates(edge.updates).accesses)
             invariants = [location.invariant for location in template.locations if location.invariant]
             self._turns[template] = _Turn(
                 receptions,
-                {access for e in invariants for access in self.effects.of(e) if access.op != "read"},
+                {access for e in invariants for access in self.effects.of(e).accesses if access.writes},
                 any(map(self.ranges.may_fail, invariants)),
                 any(map(_may_be_false, invariants)),
             )
@@ -177,6 +182,8 @@ class Order:
                 return False
             return Space.REFERENCE in spaces or not self.homes[a.variable].isdisjoint(self.homes[b.variable])
         for x, y in zip(a.path, b.path, strict=False):
-            if x and y and x[0] is y[0] and (x[1] != y[1] if x[0] is None else x[1] == y[1] and x[0] in own.values):
+            if x.base is None and y.base is None and x.amount != y.amount:
+                return False
+            if x.base is y.base and x.amount == y.amount and x.base in own.values:
                 return False
         return a.variable not in own.addresses

@@ -2,24 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import assert_never
 
 from tacheck.base.stopping import count_step
 from tacheck.model import code as c
 from tacheck.model.interpreter.arithmetic import calculate
 from tacheck.model.types import INT32_MAX, WIDE, Array, Int, Type, leaves
-from tacheck.verify.analysis.symmetry.effects import Effects
+from tacheck.verify.analysis.effects import Effects
 
 Interval = tuple[int, int]
 Known = Mapping[c.Variable, Interval]
 
 _TRUTH = (0, 1)
+_BEYOND = 2**32
 _MOST_CALLS = 1000  # a function is looked at again for each new range of its arguments
 
 
 class _MayFail(Exception):
     pass
+
+
+def with_range(known: Known, variable: c.Variable, values: range) -> Known:
+    return {**known, variable: (values.start, values.stop - 1)}
 
 
 def _need(condition: bool) -> None:
@@ -39,6 +44,7 @@ def _fit(interval: Interval, type_: Type) -> Interval:
 
 
 def _calculate(op: str, a: Interval, b: Interval) -> Interval:
+    """The result before it wraps round."""
     if op in ("<", "<=", ">=", ">", "==", "!="):
         return _TRUTH
     if op in ("&", "|", "^"):
@@ -46,17 +52,26 @@ def _calculate(op: str, a: Interval, b: Interval) -> Interval:
     _need(op not in ("/", "%", "**") or b[0] > 0)
     if op == "%":
         return 0 if a[0] >= 0 else 1 - b[1], b[1] - 1
-    _need(op != "**" or a[0] >= 0)
+    if op == "**" and a[0] < 0:
+        return -_BEYOND, _BEYOND
     try:  # the other operators are monotone in each operand
         corners = [calculate(op, x, y) for x in a for y in b]
     except ArithmeticError:
         raise _MayFail from None
-    return _fit((min(corners), max(corners)), WIDE)  # wrapping round is not monotone, so it counts as failing
+    return min(corners), max(corners)
 
 
 class Ranges:
-    def __init__(self, effects: Effects):
+    """An overflow wraps round and gives a warning. That counts as failing, unless `may_overflow`.
+
+    `exactly` gives the value of an expression that is the same in every state.
+    """
+
+    def __init__(
+        self, effects: Effects, exactly: Callable[[c.Expr], int | None] = lambda _: None, *, may_overflow: bool = False
+    ):
         self.effects, self.constants = effects, effects.constants
+        self._exactly, self._may_overflow = exactly, may_overflow
         self._calls: set[tuple[object, ...]] = set()
 
     def of(self, e: c.Expr) -> Interval:
@@ -66,9 +81,9 @@ class Ranges:
         except _MayFail:
             return _declared(e.type)
 
-    def may_fail(self, e: c.Expr) -> bool:
+    def may_fail(self, e: c.Expr, known: Known | None = None) -> bool:
         try:
-            self._value(e, {})
+            self._value(e, known or {})
         except _MayFail:
             return True
         return False
@@ -85,11 +100,19 @@ class Ranges:
         if not isinstance(type_, Int) and e.type != type_:
             for (_, given), (_, leaf) in zip(leaves(e.type), leaves(type_), strict=True):
                 _fit(_declared(given), leaf)
+        elif isinstance(type_, Int) and not type_.low <= interval[0] <= interval[1] <= type_.high:
+            interval = interval if (value := self._exactly(e)) is None else (value, value)
         return _fit(interval, type_)
+
+    def _wrapped(self, interval: Interval, *, wraps: bool = True) -> Interval:
+        if WIDE.low <= interval[0] and interval[1] <= WIDE.high:
+            return interval
+        _need(wraps and self._may_overflow)
+        return _declared(WIDE)
 
     def _owner(self, owner: c.Owner | None, known: Known) -> None:
         for argument, type_ in owner.arguments if owner else ():
-            self._stored(argument, type_, known)
+            self._stored(argument, type_._replace(boolean=False), known)
 
     def _value(self, e: c.Expr, known: Known) -> Interval:
         count_step()
@@ -115,27 +138,27 @@ class Ranges:
             case c.Unary():
                 low, high = self._value(e.operand, known)
                 if e.op != "!":
-                    negated = _calculate("-", (0, 0), (low, high))
-                    return negated if e.op == "-" else (0, max(high, negated[1]))
+                    return self._wrapped((-high, -low) if e.op == "-" else (0, max(high, -low)), wraps=e.wraps)
             case c.Binary():
-                return _calculate(e.op, self._value(e.left, known), self._value(e.right, known))
+                result = _calculate(e.op, self._value(e.left, known), self._value(e.right, known))
+                return self._wrapped(result, wraps=e.wraps)
             case c.Choice():
                 self._value(e.test, known)
                 ends = (*self._value(e.then, known), *self._value(e.otherwise, known))
                 return min(ends), max(ends)
             case c.Quantified():
-                low, high = self._value(e.body, known)
+                low, high = self._value(e.body, with_range(known, e.variable, e.values))
                 if e.op == "sum":
-                    return _fit((low * len(e.values), high * len(e.values)), WIDE)
+                    return self._wrapped((low * len(e.values), high * len(e.values)))
             case c.Assign():
                 target = self._value(e.target, known)
                 if e.op:
-                    _fit(_calculate(e.op, target, self._value(e.value, known)), e.target.type)
+                    _fit(self._wrapped(_calculate(e.op, target, self._value(e.value, known))), e.target.type)
                 else:
                     self._stored(e.value, e.target.type, known)
-            case c.SetClock() | c.Rate():
-                self._value(e.target if isinstance(e, c.SetClock) else e.clock, known)
-                return self._stored(e.value, Int(0, INT32_MAX if isinstance(e, c.SetClock) else 1), known)
+            case c.SetClock():
+                self._value(e.target, known)
+                return self._stored(e.value, Int(0, INT32_MAX), known)
             case c.Call():
                 self._call(e, known)
             case c.Logical():
@@ -144,7 +167,7 @@ class Ranges:
             case c.Constraint():
                 for side in filter(None, (e.left, e.right, e.bound)):
                     self._value(side, known)
-            case c.Foreign():
+            case c.Foreign() | c.Rate():  # another invariant may give the clock another rate
                 raise _MayFail
             case c.Deadlock():
                 pass
@@ -179,7 +202,7 @@ class Ranges:
                 self._run(s.then, known, result)
                 self._run(s.otherwise, known, result)
             case c.Each():
-                self._run(s.body, {**known, s.variable: (s.values.start, s.values.stop - 1)}, result)
+                self._run(s.body, with_range(known, s.variable, s.values), result)
             case c.Loop() | c.Assert():
                 raise _MayFail
             case _:
