@@ -97,6 +97,9 @@ class Process(Instance):
     priority: int
 
 
+Processes = frozenset[Process]
+
+
 def cells_of(variable: Variable, processes: Iterable[Instance]) -> set[int]:
     """The slots of a state variable, in each of the processes that has it."""
     if variable.space is not Space.STATE:

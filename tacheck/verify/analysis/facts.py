@@ -10,13 +10,13 @@ from tacheck.model import code as c
 from tacheck.model.network import Edge, Network, Process
 from tacheck.model.types import Other, size
 from tacheck.verify.analysis.effects import Effects
-from tacheck.verify.analysis.influence import Influence, influence_in
 from tacheck.verify.analysis.scratch import scratch_slots, slots_read
 from tacheck.verify.analysis.support import Feature, Occurrence
 from tacheck.verify.analysis.usage import ProcessUsage, Usage, receives_broadcast
 from tacheck.verify.query.spec import Reduction, Spec
 
 if TYPE_CHECKING:  # only a large search has a use for them
+    from tacheck.verify.analysis.influence import Influence
     from tacheck.verify.analysis.persistence import Interference
     from tacheck.verify.analysis.symmetry.group import Symmetry
 
@@ -132,6 +132,8 @@ class Facts:
 
     @cached_property
     def affordable_influence(self) -> Influence | None:
+        from tacheck.verify.analysis.influence import influence_in
+
         return influence_in(self.network, self._effects)
 
     @property

@@ -7,15 +7,17 @@ from collections.abc import Mapping
 from tacheck.model import code as c
 from tacheck.model.types import Other
 from tacheck.verify.analysis.effects import Effects
-from tacheck.verify.analysis.ranges import Known, Ranges, with_range
 from tacheck.verify.query.question import Objective, Question, Reach, expressions_of, maximises, measure_of, timed_parts
 
 
 def may_fail(e: c.Expr, known: Mapping[c.Variable, int]) -> bool:
-    return _may_fail(e, {variable: (value, value) for variable, value in known.items()})
+    return _may_fail(e, {variable: range(value, value + 1) for variable, value in known.items()})
 
 
-def _may_fail(e: c.Expr, known: Known) -> bool:
+def _may_fail(e: c.Expr, bound: Mapping[c.Variable, range]) -> bool:
+    from tacheck.verify.analysis.ranges import Ranges, interval_of  # most queries never get here
+
+    known = {variable: interval_of(values) for variable, values in bound.items()}
     return Ranges(Effects(), may_overflow=True).may_fail(e, known)
 
 
@@ -32,11 +34,11 @@ def shield_of(question: Question) -> c.Expr | None:
     return _shield(target, {}, is_outermost=ends_search) or _shield(stay, {}, is_outermost=False)
 
 
-def _shield(e: c.Expr | None, bound: Known, *, is_outermost: bool) -> c.Expr | None:
+def _shield(e: c.Expr | None, bound: dict[c.Variable, range], *, is_outermost: bool) -> c.Expr | None:
     if not isinstance(e, c.Logical | c.Quantified) or e.type is not Other.TIMED:
         return None
     operands = e.operands if isinstance(e, c.Logical) else (e.body,)
-    bound = bound if isinstance(e, c.Logical) else with_range(bound, e.variable, e.values)
+    bound = bound if isinstance(e, c.Logical) else bound | {e.variable: e.values}
     is_choice = e.op in ("||", "exists")
     if is_choice and not is_outermost:
         first = next((index for index, operand in enumerate(operands) if operand.type is Other.TIMED), len(operands))

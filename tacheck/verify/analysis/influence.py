@@ -9,13 +9,11 @@ from functools import cached_property
 from math import inf
 
 from tacheck.model import code as c
-from tacheck.model.network import Network, Process
+from tacheck.model.network import Network, Process, Processes
 from tacheck.verify.analysis.cells import Cell, Cells, ProcessUse, TooCostly, Use
 from tacheck.verify.analysis.effects import Effects
 from tacheck.verify.analysis.ranges import Ranges
 from tacheck.verify.analysis.usage import Folder
-
-Processes = frozenset[Process]
 
 _LARGEST = 2_000_000  # processes times cells
 _INDEXING = 10  # what it costs to note that one process uses one cell, in the unit of `Cells.room`

@@ -23,8 +23,8 @@ class _MayFail(Exception):
     pass
 
 
-def with_range(known: Known, variable: c.Variable, values: range) -> Known:
-    return {**known, variable: (values.start, values.stop - 1)}
+def interval_of(values: range) -> Interval:
+    return values.start, values.stop - 1
 
 
 def _need(condition: bool) -> None:
@@ -147,7 +147,7 @@ class Ranges:
                 ends = (*self._value(e.then, known), *self._value(e.otherwise, known))
                 return min(ends), max(ends)
             case c.Quantified():
-                low, high = self._value(e.body, with_range(known, e.variable, e.values))
+                low, high = self._value(e.body, {**known, e.variable: interval_of(e.values)})
                 if e.op == "sum":
                     return self._wrapped((low * len(e.values), high * len(e.values)))
             case c.Assign():
@@ -202,7 +202,7 @@ class Ranges:
                 self._run(s.then, known, result)
                 self._run(s.otherwise, known, result)
             case c.Each():
-                self._run(s.body, with_range(known, s.variable, s.values), result)
+                self._run(s.body, {**known, s.variable: interval_of(s.values)}, result)
             case c.Loop() | c.Assert():
                 raise _MayFail
             case _:

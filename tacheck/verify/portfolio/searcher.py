@@ -9,14 +9,13 @@ from functools import partial
 from math import inf
 
 from tacheck.model.interpreter.semantics import Semantics
-from tacheck.model.network import Network
+from tacheck.model.network import Network, Processes
 from tacheck.model.runs.path import Outcome, Path
 from tacheck.model.runs.run import Run
 from tacheck.native.budget import Budget, LimitReached
 from tacheck.verify import tuning
 from tacheck.verify.analysis.bounds import ENDLESS, Learned
 from tacheck.verify.analysis.facts import Facts
-from tacheck.verify.analysis.influence import Processes
 from tacheck.verify.engines.program import Program
 from tacheck.verify.engines.protocol import Engine, Evidence, Exploration
 from tacheck.verify.engines.sets.engine import SetsEngine

@@ -25,11 +25,10 @@ from typing import NamedTuple, assert_never
 from tacheck.language.typecheck.conditions import logical
 from tacheck.model import code as c
 from tacheck.model.code import NOWHERE
-from tacheck.model.network import Edge, Location, Network, Process, Slot, Template
+from tacheck.model.network import Edge, Location, Network, Process, Processes, Slot, Template
 from tacheck.model.runs.run import Run
 from tacheck.model.types import BOOL, WIDE, Other
 from tacheck.verify.analysis.facts import Facts
-from tacheck.verify.analysis.influence import Processes
 from tacheck.verify.analysis.support import Feature, Support
 from tacheck.verify.proof.terms import Argument, Conclusion, Proof, together
 from tacheck.verify.query.disjuncts import disjuncts, implies_deadlock
