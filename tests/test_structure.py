@@ -94,7 +94,7 @@ def test_no_modules_import_each_other():
 def test_a_plain_check_loads_no_drawing_library():
     script = "import sys; from tacheck.apps.cli.entry import run; run(['check', 'bridge']); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    heavy = {"networkx", "graphviz", "pygraphviz", "rich", "lxml", "numpy", "scipy", "matplotlib", "jinja2", "pygls"}
+    heavy = {"networkx", "graphviz", "pygraphviz", "rich", "lxml", "numpy", "flint", "matplotlib", "jinja2", "pygls"}
     assert "tacheck.verify.engines.states" in loaded and not heavy & set(loaded)
 
 

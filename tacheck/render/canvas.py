@@ -5,26 +5,46 @@ from __future__ import annotations
 import math
 import re
 from html import escape
+from pathlib import Path
 
 from tacheck.render.lettering import FONT, INK, printable
 
 _SHARPNESS = 2  # pixels for each of the SVG's, which is enough for a slide
 _MOST_PIXELS, _LONGEST_SIDE = 60e6, 30_000
+_FAMILY, _FONT_FILES = "DejaVu Sans", {"": "DejaVuSans.ttf", "B": "DejaVuSans-Bold.ttf"}
+_SHRINK = 0.88  # that font is wider than Helvetica, for which the pictures are laid out
 
 
 def converted(svg: str, format_: str) -> bytes:
-    """The picture as svg, png or pdf. The converter brings a font of its own, and a PDF has it embedded."""
+    """The picture as svg, png or pdf. The last two are set in matplotlib's font, which every machine then has."""
     if format_ == "svg":
         return svg.encode()
-    import vl_convert
+    from matplotlib import get_data_path
 
-    if format_ == "pdf":
-        return vl_convert.svg_to_pdf(svg)
+    fonts = {style: str(Path(get_data_path(), "fonts", "ttf", name)) for style, name in _FONT_FILES.items()}
     size = re.search(r'<svg[^>]* width="([0-9.]+)(pt)?" height="([0-9.]+)', svg)
     assert size
     wide, high = (float(side) * (4 / 3 if size[2] else 1) for side in (size[1], size[3]))
-    scale = min(_SHARPNESS, math.sqrt(_MOST_PIXELS / (wide * high)), _LONGEST_SIDE / max(wide, high))
-    return vl_convert.svg_to_png(svg, scale)
+
+    def in_that_font(tag: re.Match[str]) -> str:
+        smaller = re.sub(r'(?<=font-size=")[0-9.]+', lambda size: f"{float(size[0]) * _SHRINK:.2f}", tag[0])
+        rest = re.sub('^<text| (font-family|xml:space)="[^"]*"', "", smaller)
+        return f'<text font-family="{_FAMILY}" xml:space="preserve"{rest}'
+
+    svg = re.sub("<text [^>]*>", in_that_font, svg)
+    if format_ == "png":
+        from resvg_py import svg_to_bytes
+
+        scale = min(_SHARPNESS, math.sqrt(_MOST_PIXELS / (wide * high)), _LONGEST_SIDE / max(wide, high))
+        return svg_to_bytes(svg, zoom=scale, dpi=96, font_files=list(fonts.values()))
+    from fpdf import FPDF
+
+    page = FPDF(unit="pt", format=(wide, high))
+    for style, file in fonts.items():
+        page.add_font(_FAMILY, style, file)
+    page.add_page()
+    page.image(re.sub("(?s)<title>.*?</title>", "", svg).encode(), 0, 0, wide, high)
+    return bytes(page.output())
 
 
 def _escaped(value: object) -> str:

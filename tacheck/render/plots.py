@@ -95,8 +95,11 @@ def _cumulative(axes: Axes, sample: Sample, confidence: float) -> None:
         points[-1] if sample.bound is None else min(max(points[-1], sample.bound), 3 * abs(points[-1]) or sample.bound)
     )
     x, hits = [points[0] if sample.bound is None else min(0, points[0]), *points, end], np.array([*counts, counts[-1]])
-    band = clopper_pearson(hits, sample.runs_kept, 1 - confidence)
-    axes.fill_between(x, *band, step="post", color=GREY, alpha=0.2, linewidth=0)
+    # An interval is dear, and its ends are smooth in the hits, so a few are joined. They lie closer near 0 and 1.
+    knots = np.unique(np.rint(sample.runs_kept * np.sin(np.linspace(0, np.pi / 2, 33)) ** 2))
+    ends = np.transpose([clopper_pearson(int(k), sample.runs_kept, 1 - confidence) for k in knots])
+    low, high = (np.interp(hits, knots, end) for end in ends)
+    axes.fill_between(x, low, high, step="post", color=GREY, alpha=0.2, linewidth=0)
     axes.step(x, hits / sample.runs_kept, where="post", color=BLUE)
     title = f"Cumulative, with {100 * confidence:g}% intervals"
     axes.set(title=title, xlabel=_text(sample.axis), ylabel="probability", ylim=(0, None))

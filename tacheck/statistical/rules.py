@@ -10,9 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
 
-from tacheck.statistical.intervals import Floats, at_any_time, clopper_pearson, student
+from tacheck.statistical.intervals import (
+    Floats,
+    at_any_time,
+    clopper_pearson,
+    ends_below,
+    log_likelihood,
+    normal_score,
+    student,
+)
 
 Counts = NDArray[np.int64]
 
@@ -87,7 +94,7 @@ class Count(Rule):
         pass
 
     def intervals(self) -> list[Interval]:
-        return [Interval(k / self.runs, *map(float, clopper_pearson(k, self.runs, self.alpha))) for k in self.hits]
+        return [Interval(k / self.runs, *clopper_pearson(k, self.runs, self.alpha)) for k in self.hits]
 
 
 class Precise(Count):
@@ -98,11 +105,21 @@ class Precise(Count):
         self._epsilon = epsilon
 
     def _stops(self, runs: Counts, hits: list[Counts], outcomes: tuple[Floats, ...]) -> NDArray[np.bool_]:
-        share = hits[0] / runs
-        # The exact interval is dear, and never narrower than the normal approximation.
-        stops: NDArray[np.bool_] = -special.ndtri(self.alpha / 2) * np.sqrt(share * (1 - share) / runs) <= self._epsilon
-        low, high = clopper_pearson(hits[0][stops], runs[stops], self.alpha)
-        stops[stops] = np.maximum(share[stops] - low, high - share[stops]) <= self._epsilon
+        rarer = np.minimum(hits[0], runs - hits[0])  # of the rarer outcome, the upper end is the further one
+        stops = np.zeros(len(runs), bool)
+
+        def find(first: int, last: int) -> bool:
+            """One test, which is dear, can rule out a whole stretch: fewer hits in more runs narrow the interval."""
+            k, n = int(rarer[first]), int(runs[last]) + last - first
+            if not ends_below(k, n, self.alpha, k / n + self._epsilon):
+                return False
+            stops[first], middle = first == last, (first + last) // 2
+            return first == last or find(first, middle) or find(middle + 1, last)
+
+        # The exact interval is never narrower than the normal approximation.
+        near = np.flatnonzero(normal_score(self.alpha) * np.sqrt(rarer * (1 - rarer / runs)) / runs <= self._epsilon)
+        if len(near):
+            find(int(near[0]), int(near[-1]))
         return stops
 
 
@@ -125,10 +142,7 @@ class Enough(_Stopping):
 def _evidence(hits: Counts, runs: Counts, this: float, other: float) -> Floats:
     """The logarithm of how much likelier the outcomes are if the probability is `this` than if it is the `other`."""
     with np.errstate(invalid="ignore"):
-        ratio: Floats = (special.xlogy(hits, this) - special.xlogy(hits, other)) + (
-            special.xlog1py(runs - hits, -this) - special.xlog1py(runs - hits, -other)
-        )
-    return ratio
+        return log_likelihood(hits, runs, this) - log_likelihood(hits, runs, other)
 
 
 class Claim(NamedTuple):

@@ -155,7 +155,7 @@ class _Batch:
         result, options = Result(formula_text(entry.formula), Verdict.UNKNOWN), self._options
         try:
             if is_statistical(entry.formula):
-                from tacheck.statistical.answer import answer_by_sampling  # scipy is slow to import
+                from tacheck.statistical.answer import answer_by_sampling  # numpy is slow to import
 
                 model = self._verifier.model
                 return (yield from answer_by_sampling(entry.formula, model, options, self._budget, account))

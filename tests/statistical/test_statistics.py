@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from tacheck.statistical.intervals import clopper_pearson
+from tacheck.statistical.intervals import clopper_pearson, student
 from tacheck.statistical.rules import PATIENCE, Claim, Comparison, Count, Enough, Mean, Precise
 from tacheck.statistical.rules import Test as Sequential  # or pytest would collect it
 
@@ -48,25 +48,45 @@ def test_the_stopping_rule_gives_uppaals_figures(outcomes, precision, runs, inte
         assert rule.runs == runs and rule.intervals()[0][1:] == pytest.approx(interval, abs=1e-6)
 
 
-def test_the_shortcut_in_the_stopping_rule_changes_nothing():
-    runs, hits = (grid.ravel() for grid in np.meshgrid(np.arange(1, 200), np.arange(200)))
-    runs, hits = runs[hits <= runs], hits[hits <= runs]
-    for alpha, epsilon in ((0.05, 0.08), (0.001, 0.15), (0.5, 0.04)):
-        low, high = clopper_pearson(hits, runs, alpha)
-        plainly = np.maximum(hits / runs - low, high - hits / runs) <= epsilon
-        assert plainly.any() and (Precise(alpha, epsilon)._stops(runs, [hits], ()) == plainly).all()
+def by_scipy(hits, runs, alpha):
+    """The Clopper-Pearson intervals of whole arrays."""
+    low = stats.beta.ppf(alpha / 2, np.maximum(hits, 1), runs - hits + 1)
+    high = stats.beta.isf(alpha / 2, hits + 1, np.maximum(runs - hits, 1))
+    return np.where(hits == 0, 0, low), np.where(hits == runs, 1, high)
+
+
+def is_narrow(hits, runs, alpha, epsilon):
+    low, high = by_scipy(hits, runs, alpha)
+    return np.maximum(hits / runs - low, high - hits / runs) <= epsilon
+
+
+@pytest.mark.parametrize("alpha", [0.9, 0.05, 1e-9])
+def test_intervals_are_scipys(alpha):
+    for runs in (2, 30, 400, 10**6, 10**8):
+        for hits in {0, 1, runs // 1000, runs // 5, runs - 1, runs}:
+            assert clopper_pearson(hits, runs, alpha) == pytest.approx(np.array(by_scipy(hits, runs, alpha)), 1e-8, 0)
+        assert student(0, runs * (runs - 1), runs, alpha)[1] == pytest.approx(stats.t.isf(alpha / 2, runs - 1), 1e-8)
+
+
+def test_the_shortcuts_in_the_stopping_rule_change_nothing():
+    random, runs = np.random.default_rng(1), np.arange(1, 3001)
+    for alpha, epsilon in ((0.05, 0.02), (0.001, 0.15), (0.5, 0.04), (0.05, 0.4)):
+        for truth in (0, 0.002, 0.03, 0.2, 0.47, 0.5, 0.5, 0.9, 1):
+            outcomes, rule = 1.0 * (random.random(len(runs)) < truth), Precise(alpha, epsilon)
+            used = runs[: rule.take(outcomes)][-200:]
+            assert list(used[is_narrow(np.cumsum(outcomes)[used - 1], used, alpha, epsilon)]) == [rule.runs]
 
 
 @pytest.mark.parametrize(("alpha", "epsilon"), [(0.05, 0.05), (0.2, 0.1), (0.01, 0.1)])
 def test_the_stopping_rule_covers_every_probability(alpha, epsilon):
     """Exactly: the probability of each way to stop is summed up, for many true values at once."""
-    truths, rule = np.linspace(0.001, 0.999, 250)[:, None], Precise(alpha, epsilon)
+    truths = np.linspace(0.001, 0.999, 250)[:, None]
     going, covered = np.ones((len(truths), 1)), 0
     while going.any():
         going = np.pad(going * (1 - truths), ((0, 0), (0, 1))) + np.pad(going * truths, ((0, 0), (1, 0)))
         hits = np.arange(going.shape[1])
-        stops = rule._stops(np.full(len(hits), hits[-1]), [hits], ())
-        low, high = clopper_pearson(hits[stops], hits[-1], alpha)
+        stops = is_narrow(hits, hits[-1], alpha, epsilon)
+        low, high = by_scipy(hits[stops], hits[-1], alpha)
         covered += (going[:, stops] * ((low <= truths) & (truths <= high))).sum(axis=1)
         going[:, stops] = 0
     assert 1 - alpha <= covered.min() < 1 - alpha / 2
