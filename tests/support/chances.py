@@ -232,15 +232,30 @@ def _system(model):
     return load_text(model, {}).system
 
 
+class _TracedInterpreter(Interpreter):
+    """Tells of its last transition, as the machine code does."""
+
+    def _perform(self, sender, channel, committed):
+        self._channel = channel if sender.edge.channel else None
+        super()._perform(sender, channel, committed)
+
+    def _broadcast(self, sender, channel):
+        self._channel = channel
+        super()._broadcast(sender, channel)
+
+    def taken(self):
+        return tuple(self._action), self._channel
+
+
 class InterpretedSampler(Sampler):
     """Makes whole runs with the interpreter, which the product only asks why a run has failed."""
 
-    def _player(self):
+    def _player(self, thread):
         return self._interpreter
 
     @cached_property
     def _interpreter(self):
-        return Interpreter(self._subject, self._budget)
+        return _TracedInterpreter(self._subject, self._budget)
 
     def sample(self, seed, first, count):
         values, ends, steps = array("d"), array("d"), 0

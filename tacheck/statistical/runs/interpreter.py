@@ -27,7 +27,7 @@ from tacheck.statistical.runs.kernel.chance import draw, exponential, pick, unif
 from tacheck.statistical.runs.kernel.flow import BLOCKED, INTERRUPTED, pass_time, set_rates
 from tacheck.statistical.runs.kernel.monitor import arrive, begin, count_work
 from tacheck.statistical.runs.kernel.run import INVALID, Run, add_code, keep_clocks
-from tacheck.statistical.runs.subject import Subject, Taken
+from tacheck.statistical.runs.subject import Subject
 from tacheck.statistical.runs.timing import Flow, Hook, Slope, channels_of
 
 T = TypeVar("T")
@@ -152,7 +152,6 @@ class Interpreter:
         self._evaluator.slots, self._evaluator.setters = network.slots, {}
         self.error: RunError | None = None
         self._action: list[Move] = []
-        self._channel: int | None = None
 
     def start(self, key: int, number: int) -> None:
         begin(self.run, key, number)
@@ -196,9 +195,6 @@ class Interpreter:
 
     def cells(self) -> list[Any]:
         return self._cells[: self.run.width]
-
-    def taken(self) -> Taken:
-        return Taken(tuple(self._action), self._channel)
 
     # The model's expressions
 
@@ -432,7 +428,7 @@ class Interpreter:
         return self._any_of(self._any_of(options)) if options else None
 
     def _perform(self, sender: Move, channel: int, committed: Sequence[Process]) -> None:
-        self._action, self._channel = [sender], channel if sender.edge.channel else None
+        self._action = [sender]
         if is_binary(sender.edge):
             among = committed if committed and sender.process not in committed else self._processes
             if not (receivers := self._receivers(sender.process, channel, among)):
@@ -449,7 +445,6 @@ class Interpreter:
             self._evaluator.value(update)
 
     def _broadcast(self, sender: Process, channel: int) -> None:
-        self._channel = channel
         for process in self._processes:
             if receivers := self._receivers(sender, channel, [process]):
                 self._action.append(self._any_of(receivers))

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from tacheck.model import code as c
-from tacheck.model.network import Edge, Location, Move, Network, Process, Template
+from tacheck.model.network import Action, Edge, Location, Move, Network, Process, Template
 from tacheck.native import signal
 from tacheck.native.budget import Budget
 from tacheck.native.jit import buffers
@@ -22,7 +22,7 @@ from tacheck.statistical.runs.codegen import RealModule, give_double
 from tacheck.statistical.runs.experiment import Drawn, is_binary
 from tacheck.statistical.runs.kernel import chance, hooks, race
 from tacheck.statistical.runs.kernel.run import Code
-from tacheck.statistical.runs.subject import Subject, Taken
+from tacheck.statistical.runs.subject import Subject
 from tacheck.statistical.runs.timing import Timing, channels_of, is_steady
 from tacheck.verify.engines.frames import release_with
 from tacheck.verify.engines.program import condition_code, effects_code, entry
@@ -147,8 +147,8 @@ class Compiled:
         self.query = _compiled(module.text())
 
 
-class NativePlayer:
-    """For one thread."""
+class Player:
+    """Makes one run at a time, in `run`. Each thread has its own."""
 
     def __init__(self, compiled: Compiled, budget: Budget):
         self._compiled, self._budget, self._arena = compiled, budget, Arena(budget.pool)
@@ -193,9 +193,11 @@ class NativePlayer:
             setattr(self.runner, field, compiled.program.code.address(name))
 
     def start(self, key: int, number: int) -> None:
+        """If an initial value cannot be drawn, it is `play` that fails."""
         self._start(self.runner.address, signed(key), number)
 
     def play(self, rounds: int = 1 << 62, steps: int = 1 << 62) -> bool:
+        """Until the run is over, or has had that many rounds or steps in all. False if it fails."""
         while True:
             began, pause = time.perf_counter(), self.run.rounds + _ROUNDS
             has_failed = self._play(self.runner.address, min(rounds, pause), steps) == HALTED
@@ -223,10 +225,11 @@ class NativePlayer:
             cells[slot] = doubles[slot]
         return cells
 
-    def taken(self) -> Taken:
+    def taken(self) -> tuple[Action, int | None]:
+        """The last transition, and its channel."""
         moves, action = [], self.runner.action
         for offer in (action[index] for index in range(action.count)):
             process = self._network.processes[offer.process]
             edge = process.template.edges[offer.edge.number]
             moves.append(Move(process, edge, edge.selection(offer.choice)))
-        return Taken(tuple(moves), None if self.runner.channel < 0 else self.runner.channel)
+        return tuple(moves), None if self.runner.channel < 0 else self.runner.channel

@@ -17,8 +17,8 @@ from tacheck.statistical.runs.interpreter import Interpreter
 from tacheck.statistical.runs.kernel.monitor import MOST_IDLE_SPELLS, SPELL
 from tacheck.statistical.runs.kernel.race import Job
 from tacheck.statistical.runs.kernel.run import ENDLESS, PAST_ZENO, RUNAWAY, ZENO
-from tacheck.statistical.runs.native import Compiled, NativePlayer
-from tacheck.statistical.runs.subject import Player, Subject
+from tacheck.statistical.runs.native import Compiled, Player
+from tacheck.statistical.runs.subject import Subject
 from tacheck.statistical.runs.traces import Tracer
 
 _ALONE = 5_000  # rounds that are not worth starting a thread for
@@ -46,20 +46,16 @@ class Sampler:
         """Raises Error for a model that cannot be run."""
         self._subject, self._budget = Subject(experiment, trial_index), budget
         self._compiled = Compiled(self._subject)
-        self._natives: list[NativePlayer] = []
+        self._players: list[Player] = []
         self._failed: tuple[int, int | None] | None = None  # the last batch's seed, and its run that failed
 
-    def _native(self, thread: int) -> NativePlayer:
-        while len(self._natives) <= thread:
-            self._natives.append(NativePlayer(self._compiled, self._budget))
-        return self._natives[thread]
-
-    def _player(self) -> Player:
-        """For a single run."""
-        return self._native(0)
+    def _player(self, thread: int) -> Player:
+        while len(self._players) <= thread:
+            self._players.append(Player(self._compiled, self._budget))
+        return self._players[thread]
 
     def _started(self, seed: int, run: int, *, recording: bool = False) -> Player:
-        player = self._player()
+        player = self._player(0)
         player.run.is_recording, player.run.is_traced = recording, False
         player.start(self._subject.key(seed), run)
         return player
@@ -68,12 +64,12 @@ class Sampler:
     def warnings(self) -> tuple[Remark, ...]:
         """Of the runs so far."""
         network, remarks = self._subject.network, []
-        if found := [chosen for player in self._natives if (chosen := player.runner.has_chosen_input)]:
+        if found := [chosen for player in self._players if (chosen := player.runner.has_chosen_input)]:
             process = network.processes[max(found) - 1]
             message = f"{process.template.name} can receive one broadcast in several ways, and takes any at random"
             edge = next(edge for edge in process.template.edges if edge.receives)
             remarks.append(Remark(message, edge.span, hint="UPPAAL requires that only one is enabled"))
-        if any(player.run.has_ever_lapsed for player in self._natives):
+        if any(player.run.has_ever_lapsed for player in self._players):
             message = f"in some runs {_HURRIED} (Zeno behaviour)"
             hint = "it was skipped for a moment; that has changed no run's outcome, but a trajectory shows it"
             remarks.append(Remark(message, self._subject.trial.span, hint=hint))
@@ -86,20 +82,20 @@ class Sampler:
         job = arena.new(Job, key=signed(self._subject.key(seed)), first=first, next=first, end=first + count)
         job.values, job.ends = (Array(own.buffer_info()[0], FLOAT) for own in (values, ends))
         job.chunk = min(1 + count // (64 * max(threads, 1)), 256)
-        players = [self._native(0)]
+        players = [self._player(0)]
         players[0].take_up()
         if players[0].sample(job, _ALONE):
-            players += map(self._native, range(1, threads))
+            players += map(self._player, range(1, threads))
             self._share(job, players)
         self._budget.check()
         failed = min((player.runner.number for player in players if player.run.fault), default=None)
         done, self._failed = count if failed is None else failed - first, (seed, failed)
         return Batch(values[:done], ends[:done], sum(player.runner.steps for player in players), failed)
 
-    def _share(self, job: Job, players: list[NativePlayer]) -> None:
+    def _share(self, job: Job, players: list[Player]) -> None:
         errors: list[BaseException] = []
 
-        def work(player: NativePlayer) -> None:
+        def work(player: Player) -> None:
             try:
                 while player.sample(job):
                     pass

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from functools import lru_cache
 from itertools import chain
-from typing import Any, NamedTuple, Protocol
+from typing import Any
 
-from tacheck.model.network import Action
 from tacheck.model.types import REAL_CLOCK, is_real
 from tacheck.native.budget import Budget
 from tacheck.statistical.runs.experiment import Experiment
@@ -19,28 +18,6 @@ _OPERATORS = {"": k.PREDICATE, "!": k.NEGATION, "&&": k.BOTH, "X": k.NEXT, "U": 
 _PRECISION_OF_EXTREMES, _PRECISION_OF_TRAJECTORIES = 1e-6, 1e-4
 
 _timing = lru_cache(4)(Timing)
-
-
-class Taken(NamedTuple):
-    action: Action
-    channel: int | None
-
-
-class Player(Protocol):
-    """Makes one run at a time, in `run`."""
-
-    run: k.Run
-
-    def start(self, key: int, number: int) -> None:
-        """If an initial value cannot be drawn, it is `play` that fails."""
-
-    def play(self, rounds: int = 1 << 62, steps: int = 1 << 62) -> bool:
-        """Until the run is over, or has had that many rounds or steps in all. False if it fails."""
-
-    def cells(self) -> list[Any]: ...
-
-    def taken(self) -> Taken:
-        """The last transition."""
 
 
 class Subject:

@@ -13,7 +13,7 @@ from tacheck.model.network import Move, Network
 from tacheck.model.runs import named
 from tacheck.model.types import REAL_CLOCK, is_real
 from tacheck.statistical.runs.kernel.run import Run
-from tacheck.statistical.runs.subject import Player
+from tacheck.statistical.runs.native import Player
 
 
 class _State(named.State):
