@@ -17,9 +17,9 @@ from tacheck.apps.cli.status import Status
 from tacheck.apps.cli.terminal import show, show_json, tell
 from tacheck.apps.puzzles.bridge import Bridge
 from tacheck.apps.puzzles.greedy import greedy_plan
-from tacheck.apps.puzzles.plan import LARGEST, Plan, Puzzle
+from tacheck.apps.puzzles.plan import LARGEST, Plan
 from tacheck.apps.puzzles.river import MOST_OF_A_KIND, humans_and_zombies, wolf_goat_cabbage
-from tacheck.apps.puzzles.search import find_plan, loaded_model, trace_of
+from tacheck.apps.puzzles.search import Puzzle, find_plan, loaded_model, trace_of
 from tacheck.apps.puzzles.story import plan_json, story_lines, summary, undecided_json
 from tacheck.native.budget import LimitReached
 from tacheck.render.changes import Titled

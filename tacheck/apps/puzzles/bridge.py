@@ -20,9 +20,9 @@ def _letters(index: int) -> str:
 class Bridge:
     """The walkers are called A, B, C and so on, in the order of their times."""
 
-    model = "bridge"
+    model = "bridge"  # the bundled model, which has a clock `now`
     goal = "(forall (i : id_t) Walker(i).far)"
-    at_rest = "Torch.free"
+    at_rest = "Torch.free"  # nobody is on the way
     vehicle = "torch"
 
     def __init__(self, times: Sequence[int], capacity: int):
@@ -43,6 +43,7 @@ class Bridge:
         return Crossing(forward, tuple(self._names[i] for i in group), max(self.times[i] for i in group))
 
     def situation(self, state: State) -> tuple[Counter[str], bool]:
+        """In a state at rest: who is across, and whether the torch is."""
         far = Counter(name for index, name in enumerate(self._names) if state.locations[f"Walker({index})"] == "far")
         return far, bool(state.variables["torch_far"])
 

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from tacheck.apps.puzzles.plan import Plan, Puzzle, far_banks
-from tacheck.apps.puzzles.search import loaded_model
+from tacheck.apps.puzzles.plan import Plan, far_banks
+from tacheck.apps.puzzles.search import Puzzle, loaded_model
 from tacheck.language.loading import formula_of
 from tacheck.render.diagram import Arrow, Box, diagram_dot, size_of_rows
 from tacheck.render.dot import Row, label

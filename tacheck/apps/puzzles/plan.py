@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
-
-from tacheck.language.loading import Constant
-from tacheck.model.runs.named import State, Trace
+from typing import NamedTuple
 
 LARGEST = 2**31 - 1  # that a model or a query can spell
 
@@ -24,42 +21,6 @@ class Cue(NamedTuple):
 
     process: str
     selection: tuple[int, ...] = ()
-
-
-class Puzzle(Protocol):
-    @property
-    def model(self) -> str:
-        """The name of the bundled model, which has a clock `now`."""
-
-    @property
-    def goal(self) -> str:
-        """The predicate that says that everyone is across."""
-
-    @property
-    def at_rest(self) -> str:
-        """The predicate that says that nobody is on the way."""
-
-    @property
-    def vehicle(self) -> str:
-        """What goes along on every crossing."""
-
-    @property
-    def constants(self) -> Mapping[str, Constant]: ...
-
-    @property
-    def party(self) -> Counter[str]:
-        """Members that cannot be told apart share a name."""
-
-    def situation(self, state: State) -> tuple[Counter[str], bool]:
-        """In a state at rest: who is across, and whether the vehicle is."""
-
-    def crossings(self, trace: Trace) -> Iterator[Crossing]: ...
-
-    def cues(self, crossing: Crossing) -> Iterator[Cue]: ...
-
-    def spell(self, group: Counter[str]) -> str: ...
-
-    def introduce(self) -> str: ...
 
 
 @dataclass(frozen=True)

@@ -40,6 +40,7 @@ class River:
 
     @property
     def party(self) -> Counter[str]:
+        """Members that cannot be told apart share a name."""
         return Counter({kind.one: count for kind, count in self.counts.items()})
 
     def situation(self, state: State) -> tuple[Counter[str], bool]:

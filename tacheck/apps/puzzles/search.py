@@ -6,7 +6,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from tacheck.apps.puzzles.plan import LARGEST, Crossing, Cue, Plan, Puzzle, far_banks
+from tacheck.apps.puzzles.bridge import Bridge
+from tacheck.apps.puzzles.plan import LARGEST, Crossing, Cue, Plan, far_banks
+from tacheck.apps.puzzles.river import River
 from tacheck.base.errors import Errors, UnsupportedError
 from tacheck.base.limits import LimitError
 from tacheck.language.loading import Loaded, bundled_models, formula_of, load_file
@@ -16,6 +18,8 @@ from tacheck.tools.batch import Verifier
 from tacheck.tools.simulate.simulation import Simulation
 from tacheck.verify.query.options import Options
 from tacheck.verify.result import Result, Verdict
+
+Puzzle = Bridge | River
 
 
 @contextmanager

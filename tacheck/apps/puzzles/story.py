@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import accumulate
 
-from tacheck.apps.puzzles.plan import Crossing, Plan, Puzzle, far_banks
+from tacheck.apps.puzzles.plan import Crossing, Plan, far_banks
+from tacheck.apps.puzzles.search import Puzzle
 from tacheck.render.report import FORMAT, Json
 from tacheck.render.text import Line, Piece, plain, plural
 
