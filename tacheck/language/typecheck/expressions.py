@@ -343,7 +343,8 @@ class Checker(CallChecker):
             raise mismatch(
                 target, "an array of integers" if isinstance(target.type, Array) else "an integer or a struct"
             )
-        if op and as_number(target).type == BOOL and counts:
+        is_on_double = is_real(target.type) and op in ("+", "-", "*", "/")
+        if op and not is_on_double and as_number(target).type == BOOL and counts:
             raise mismatch(target, "an integer")
         return c.Assign(span, target.type, target, self.copied(target.type, value), op, yields_old)
 

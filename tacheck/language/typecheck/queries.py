@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from tacheck.base.errors import InvalidError, Remark, RunError, Span, UnsupportedError, suggestion
@@ -58,8 +59,8 @@ class QueryChecker(Checker):
             self.name(name)
         return (symbol, arguments) if isinstance(symbol, ProcessName) else None
 
-    def _parts(self, e: n.Member, family: ProcessName, given: tuple[n.Expr, ...]) -> list[tuple[Symbol, c.Owner]]:
-        """What the name means in the process; several meanings if its types differ from one process to the next."""
+    def _meanings(self, e: n.Member, family: ProcessName, given: tuple[n.Expr, ...]) -> tuple[list[Symbol], c.Owner]:
+        """What the name means in each process that may be meant. That differs if its type does."""
         if len(given) != len(family.parameters):
             hint = f"write it as in {family.members[0][0].name}.{e.name.text}"
             raise InvalidError(f"this process takes {len(family.parameters)} argument(s)", e.base.span, hint=hint)
@@ -75,43 +76,34 @@ class QueryChecker(Checker):
             except RunError as error:
                 raise InvalidError(error.message, e.base.span) from None
             members, owner = (members[owner.members.index(chosen)],), c.Owner((chosen,))
-        symbols = [scope.own(e.name.text) for _, scope in members]
-        if symbols[0] is None:
+        symbols = [symbol for _, scope in members if (symbol := scope.own(e.name.text))]
+        if not symbols:
             known = members[0][1].symbols
             message = f"'{e.base.span.text}' has no location or variable '{e.name.text}'"
             raise InvalidError(message, e.name.span, hint=suggestion(e.name.text, known))
-        self.context.used.update(filter(None, symbols))
-        if isinstance(symbols[0], LocationName) or len(set(symbols)) == 1:
-            return [(symbols[0], owner)]
-        return [(symbol, owner) for symbol in symbols if symbol]
+        self.context.used.update(symbols)
+        return symbols, owner
 
     def member(self, e: n.Member) -> c.Expr:
         if not (named := self._family(e.base)):
             return super().member(e)
-        parts = self._parts(e, *named)
-        symbol, owner = parts[0]
-        if isinstance(symbol, LocationName):
-            return c.At(e.span, BOOL, owner, symbol.index)
-        if len(parts) == 1:
-            return self.read(symbol, e, owner)
-        reads = [self.read(own, e, c.Owner((process,))) for (own, _), process in zip(parts, owner.members, strict=True)]
-        return _pick(e, owner, reads)
+        symbols, owner = self._meanings(e, *named)
+        if isinstance(symbols[0], LocationName):
+            return c.At(e.span, BOOL, owner, symbols[0].index)
+        return _pick(e, owner, symbols, lambda symbol, owner: self.read(symbol, e, owner))
 
     def call(self, e: n.Call) -> c.Expr:
         if not isinstance(e.callee, n.Member) or not (named := self._family(e.callee.base)):
             return super().call(e)
-        parts = self._parts(e.callee, *named)
-        symbol, owner = parts[0]
-        if len(parts) == 1:
-            return self.apply(symbol, e, owner)
-        calls = [
-            self.apply(own, e, c.Owner((process,))) for (own, _), process in zip(parts, owner.members, strict=True)
-        ]
-        return _pick(e, owner, calls)
+        symbols, owner = self._meanings(e.callee, *named)
+        return _pick(e, owner, symbols, lambda symbol, owner: self.apply(symbol, e, owner))
 
 
-def _pick(e: n.Expr, owner: c.Owner, options: list[c.Expr]) -> c.Expr:
-    """The option of the process that the arguments name."""
+def _pick(e: n.Expr, owner: c.Owner, symbols: list[Symbol], use: Callable[[Symbol, c.Owner], c.Expr]) -> c.Expr:
+    """Uses the symbol of the process that the arguments name."""
+    if len(set(symbols)) == 1:
+        return use(symbols[0], owner)
+    options = [use(symbol, c.Owner((process,))) for symbol, process in zip(symbols, owner.members, strict=True)]
     types = {option.type for option in options}
     if len(types) > 1 and not all(isinstance(type_, Int) for type_ in types):
         raise UnsupportedError("this has another type in each process, so the process must be a constant", e.span)

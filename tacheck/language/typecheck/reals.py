@@ -84,20 +84,6 @@ class DoubleChecker(Checker):
         is_test = name in TESTS or name == "fpclassify"
         return self.operation(e.span, name, *(map(_tested, arguments) if is_test else arguments))
 
-    def _assign(
-        self,
-        span: Span,
-        target: c.Expr,
-        value: c.Expr,
-        op: str | None,
-        yields_old: bool = False,
-        *,
-        counts: bool = False,
-    ) -> c.Expr:
-        if op and op in "+-*/" and is_real(target.type):
-            return super()._assign(span, target, value, None).but(op=op, yields_old=yields_old)
-        return super()._assign(span, target, value, op, yields_old, counts=counts)
-
 
 class RealChecker(DoubleChecker):
     """For random runs, where a clock is a double that changes with time."""

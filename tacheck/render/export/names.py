@@ -9,6 +9,7 @@ from itertools import pairwise
 from lxml import etree
 
 from tacheck.language.syntax import nodes as n
+from tacheck.language.typecheck.builtins import REAL_FUNCTIONS
 from tacheck.render.export.elements import Element, name_of, places, set_text
 from tacheck.render.export.rewrite import change, global_texts, templates_of
 from tacheck.render.export.tokens import Edit, tokens
@@ -16,11 +17,7 @@ from tacheck.render.export.tokens import Edit, tokens
 # The keywords of UPPAAL's parser. Its XML reader refuses those of 3.x and those of queries as names.
 _EVERYWHERE = """
     const guard sync assign probability process state branchpoint init trans urgent commit broadcast system true false
-    and or not imply forall exists sum priority bool int double chan clock void scalar abs fabs fmod fma fmax fmin fdim
-    exp exp2 expm1 ln log log10 log2 log1p pow sqrt cbrt hypot sin cos tan asin acos atan atan2 sinh cosh tanh asinh
-    acosh atanh erf erfc tgamma lgamma ceil floor trunc round fint ldexp ilogb logb nextafter copysign fpclassify
-    isfinite isinf isnan isnormal signbit isunordered random random_arcsine random_beta random_gamma random_normal
-    random_poisson random_tri random_weibull
+    and or not imply forall exists sum priority bool int double chan clock void scalar abs
 """
 _IN_XTA = """
     select xor for while do if else default return typedef struct import meta before_update after_update progress gantt
@@ -36,8 +33,8 @@ class Renaming:
     """`locations` and `templates` go from the old names to the new."""
 
     def __init__(self, root: Element, document: n.Document, *, to_xml: bool):
-        self._root, self._to_xml = root, to_xml
-        self._reserved = {*_EVERYWHERE.split(), *(_IN_XML if to_xml else _IN_XTA).split()}
+        self._to_xml = to_xml
+        self._reserved = {*_EVERYWHERE.split(), *REAL_FUNCTIONS, *(_IN_XML if to_xml else _IN_XTA).split()}
         self._taken = set(re.findall(r"[\w$#]+", etree.tostring(root, encoding="unicode")))
         self._taken |= {f"_{word}" for word in self._taken if word.startswith("id")} | self._reserved
         self._made_of = {
