@@ -29,7 +29,7 @@ _PADDING, _ARROW, _CORNER = 14, 9, 14
 
 def automata_dot(document: n.Document, title: str, names: Sequence[str] = ()) -> str:
     """All templates, or those with the `names`."""
-    known = {part.name.text: part for part in document.declarations if isinstance(part, n.Template)}
+    known = {part.name.text: part for part in document.templates}
     for name in names:
         if name not in known:
             hint = suggestion(name, known) or f"there are {', '.join(known)}"

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from tacheck.apps.lsp.files import WORDS, Text
-from tacheck.apps.lsp.names import Kind
+from tacheck.apps.lsp.names import TYPE_WORDS, Kind
 from tacheck.apps.lsp.project import Project
 from tacheck.language.syntax.grammar import keywords
 from tacheck.language.typecheck.builtins import REAL_FUNCTIONS, builtin_scope
@@ -23,7 +23,6 @@ _OF_KIND: dict[Kind, str] = {
     "binder": "parameter", "field": "property", "type": "type", "function": "function", "template": "class",
     "instance": "class", "location": "enumMember",
 }  # fmt: skip
-_TYPE_WORDS = ("int", "bool", "clock", "chan", "void", "double", "string", "scalar")
 _QUERY_WORDS = ("deadlock", "sup", "inf", "bounds", "Pr", "E", "simulate", "min", "max", "U", "R", "X", "query")
 
 
@@ -57,7 +56,7 @@ def _tokens(project: Project, text: Text) -> Iterator[tuple[int, int, str, int]]
             is_fixed = definition.shape.is_constant and definition.kind not in ("function", "type")
             modifiers = _DECLARATION * (span == definition.name.span) + _READONLY * is_fixed
             yield *word.span(), _OF_KIND[definition.kind], modifiers
-        elif word[0] in _TYPE_WORDS or isinstance(built_in.find(word[0]), TypeName):
+        elif word[0] in TYPE_WORDS or isinstance(built_in.find(word[0]), TypeName):
             yield *word.span(), "type", _BUILT_IN
         elif word[0] in keywords() or (word[0] in _QUERY_WORDS and (not span or word[0] == "deadlock")):
             yield *word.span(), "keyword", 0

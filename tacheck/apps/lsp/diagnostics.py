@@ -14,12 +14,12 @@ from tacheck.apps.lsp.project import Project
 from tacheck.base.errors import Error, Located, Remark, Span
 from tacheck.language.syntax import nodes as n
 from tacheck.language.syntax.grammar import keywords
-from tacheck.language.syntax.queries import formula_text, is_statistical, parse_experiment, parse_query
+from tacheck.language.syntax.queries import COMMENT, formula_text, is_statistical, parse_experiment, parse_query
 from tacheck.tools.linting import lint
 
 ERROR, WARNING, INFORMATION = 1, 2, 3
 _UNNECESSARY = 1
-_NAMES = re.compile(r"//[^\n]*|/\*.*?\*/|([A-Za-z_][\w$#]*)", re.DOTALL)
+_NAMES = re.compile(rf"{COMMENT}|([A-Za-z_][\w$#]*)", re.DOTALL)
 _MOST = 200  # in one file
 
 
@@ -100,11 +100,8 @@ def _first_span(syntax: object) -> Span:
 
 
 def _declared_by(head: object) -> list[str]:
-    match head:
-        case n.Typedef(declared=n.Declared(name=name)) | n.Declared(name=name) | n.Function(name=name):
-            return [name.text]
-        case n.Template(name=name) | n.Instantiation(name=name):
-            return [name.text]
+    if isinstance(head, n.Local | n.Template | n.Instantiation):
+        return [head.name.text]
     return [function.name.text for function in head.functions] if isinstance(head, n.Import) else []
 
 

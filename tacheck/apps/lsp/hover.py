@@ -13,6 +13,7 @@ from tacheck.apps.lsp.project import Project
 from tacheck.base.errors import Errors, Span
 from tacheck.language.loading import compact
 from tacheck.language.syntax import nodes as n
+from tacheck.language.syntax.spelling import declared_text, type_text
 from tacheck.language.typecheck.builtins import REAL_FUNCTIONS, builtin_scope
 from tacheck.language.typecheck.compatibility import has_double
 from tacheck.language.typecheck.scope import Memory, ProcessName, Symbol, TypeName
@@ -20,7 +21,6 @@ from tacheck.model import code as c
 from tacheck.model.types import WIDE, Array, Int, Struct, Type, as_data, innermost, size
 
 _LONGEST, _MOST_LISTED = 300, 6
-_QUALIFIERS = ("const", "meta", "hybrid", "urgent", "broadcast")
 
 
 def hover(project: Project, uri: str, position: Json) -> Json | None:
@@ -59,11 +59,11 @@ def declaration(definition: Definition) -> str:
         case n.Declared():
             value = syntax.initialiser
             given = f" = {value.span.text}" if value and value.span.text and not isinstance(value, n.Braces) else ""
-            return "typedef " * (definition.kind == "type") + _declared(syntax) + given
+            return "typedef " * (definition.kind == "type") + declared_text(syntax) + given
         case n.Binder():
-            return f"{syntax.name.text} : {_type(syntax.type)}"
+            return f"{syntax.name.text} : {type_text(syntax.type)}"
         case n.Function() | n.External():
-            return f"{_type(syntax.result)} {syntax.name.text}({_listed(syntax.parameters)})"
+            return f"{type_text(syntax.result)} {syntax.name.text}({_listed(syntax.parameters)})"
         case n.Template():
             return f"process {syntax.name.text}({_listed(syntax.parameters)})"
         case n.Instantiation():
@@ -77,18 +77,8 @@ def declaration(definition: Definition) -> str:
     )
 
 
-def _type(t: n.Type) -> str:
-    base = t.span.text if t.arguments else t.word
-    fields = f" {{ {''.join(f'{_declared(field)}; ' for field in t.fields)}}}" if t.fields else ""
-    return " ".join([*(word for word in _QUALIFIERS if word in t.qualifiers), base + fields])
-
-
-def _declared(d: n.Declared) -> str:
-    return f"{_type(d.type)} {'&' * d.reference}{d.name.text}{''.join(f'[{own.span.text}]' for own in d.dimensions)}"
-
-
 def _listed(parameters: tuple[n.Declared, ...]) -> str:
-    return ", ".join(map(_declared, parameters))
+    return ", ".join(map(declared_text, parameters))
 
 
 def _facts(project: Project, definition: Definition) -> Iterator[str]:

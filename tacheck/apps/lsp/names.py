@@ -22,7 +22,7 @@ Kind = Literal[
 ]  # fmt: skip
 Role = Literal["value", "type", "template", "member"]
 CURSOR = "_$cursor"  # a name that stands for the one being typed
-_BUILT_IN = frozenset(["int", "bool", "clock", "chan", "void", "double", "string", "scalar"])
+TYPE_WORDS = frozenset(["int", "bool", "clock", "chan", "void", "double", "string", "scalar"])
 
 
 class Shape(NamedTuple):
@@ -91,7 +91,7 @@ class Names:
                 for field in t.fields:
                     self._declare(Definition(field.name, "field", field, self._shape(field, scope)), fields)
                 shape = Shape("struct", fields)
-            elif t.word in _BUILT_IN:
+            elif t.word in TYPE_WORDS:
                 shape = Shape(t.word)
             else:
                 named = self._use(n.Name(t.span, t.word), scope, "type")

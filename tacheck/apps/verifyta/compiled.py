@@ -26,9 +26,8 @@ class Listing:
         self.clocks = ["#t(0)", "#time", *network.clocks]
         self.variables = [(index, slot) for index, slot in enumerate(network.slots) if not slot.is_location]
         self.numbers = {process.name: number for number, process in enumerate(network.processes)}
-        templates = [part for part in document.declarations if isinstance(part, n.Template)]
-        self._edges = {edge.span: edge for template in templates for edge in template.edges}
-        self._invariants = {place.name.span: place.invariant for own in templates for place in own.locations}
+        self._edges = {edge.span: edge for template in document.templates for edge in template.edges}
+        self._invariants = {place.name.span: place.invariant for own in document.templates for place in own.locations}
 
     def invariant(self, location: Location) -> str:
         written = self._invariants[location.span]

@@ -147,6 +147,10 @@ class Declared(Record):
 class Typedef(Record):
     declared: Declared
 
+    @property
+    def name(self) -> Name:
+        return self.declared.name
+
 
 class Block(Record):
     span: Span
@@ -313,6 +317,10 @@ class Document(Record):
     options: Mapping[str, Option] = MappingProxyType({})  # for all its queries, by key, such as "--alpha"
     unread: tuple[Error, ...] = ()
     original: str | bytes = ""  # the text of an .xta, or the bytes of an XML file
+
+    @property
+    def templates(self) -> list[Template]:
+        return [part for part in self.declarations if isinstance(part, Template)]
 
     @property
     def imports(self) -> list[Import]:

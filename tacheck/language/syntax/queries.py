@@ -8,8 +8,8 @@ from tacheck.language.syntax.derivation import SyntaxFault
 from tacheck.language.syntax.nodes import Experiment, Expr, Query
 from tacheck.language.syntax.parser import parse
 
-_COMMENT = r"//[^\n]*|/\*.*?\*/"
-_LINE = re.compile(rf"(?:{_COMMENT}|\\[ \t]*\n|[^\n])+", re.DOTALL)
+COMMENT = r"//[^\n]*|/\*.*?\*/"
+_LINE = re.compile(rf"(?:{COMMENT}|\\[ \t]*\n|[^\n])+", re.DOTALL)
 _HEADING = re.compile(r"([=*#~-])\1.*|__(?!.*-->).*")  # a name can begin with underscores, and so can a leads-to
 _QUANTIFIER = re.compile(r"(?<![\w.])[AE](<>|\[\])")
 _STATISTICAL = r"(?!.*-->)((Pr|simulate)\b|E\s*\[\s*[^\]\s])"  # a leads-to can begin with a variable of such a name
@@ -30,11 +30,11 @@ _OTHER_ENGINES = (
 def formula_text(span: Span) -> str:
     """The formula on one line, without its comments."""
     text = span.source.text[span.start : span.end]
-    return " ".join(re.sub(rf"{_COMMENT}|\\[ \t]*\n", " ", text, flags=re.DOTALL).split())
+    return " ".join(re.sub(rf"{COMMENT}|\\[ \t]*\n", " ", text, flags=re.DOTALL).split())
 
 
 def is_blank(text: str) -> bool:
-    return not re.sub(_COMMENT, "", text, flags=re.DOTALL).strip()
+    return not re.sub(COMMENT, "", text, flags=re.DOTALL).strip()
 
 
 def is_formula(span: Span) -> bool:
@@ -108,6 +108,6 @@ def parse_query(formula: Span) -> Query:
 
 def _nested(piece: Source) -> Span | None:
     """A path quantifier that does not come first."""
-    bare = re.sub(_COMMENT, lambda comment: " " * len(comment[0]), piece.text, flags=re.DOTALL)
+    bare = re.sub(COMMENT, lambda comment: " " * len(comment[0]), piece.text, flags=re.DOTALL)
     found = (match for match in _QUANTIFIER.finditer(bare) if bare[: match.start()].strip())
     return next((Span(piece, *match.span()) for match in found), None)

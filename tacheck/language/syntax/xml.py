@@ -118,6 +118,19 @@ def _point(element: Element) -> Iterator[n.Point]:
         yield x, y
 
 
+def places_of(template: Element) -> list[Element]:
+    return [child for child in template if child.tag in ("location", "branchpoint")]
+
+
+def labels_of(element: Element) -> dict[str, Element]:
+    """The labels that are not blank, by kind. Of two of a kind, the last wins."""
+    return {
+        label.get("kind", "").replace("synchronization", "synchronisation"): label
+        for label in element.iterfind("label")
+        if not is_blank(label.text or "")
+    }
+
+
 def saved_with(query: Element) -> dict[str, str]:
     """The attributes of its <expect>, or else of its <result>; and under "element", which of them it is."""
     for element in (*query.findall("expect"), *query.findall("result")):
@@ -206,7 +219,7 @@ class _Reader:
             self.errors.append(InvalidError("this template has no name", self.file.tag(element)))
         parameters = self.parse(element.find("parameter"), "parameters") or ()
         declarations = self.parse(element.find("declaration"), "locals") or ()
-        places = [child for child in element if child.tag in ("location", "branchpoint")]
+        places = places_of(element)
         locations = tuple(map(self.location, places))
         names: dict[str | None, str] = {}
         for place, location in zip(places, locations, strict=True):
@@ -230,20 +243,12 @@ class _Reader:
             return n.Name(span, names[element.get("ref")])
         return n.Name(span, "")
 
-    def labels(self, element: Element) -> dict[str, Element]:
-        """Of two labels of one kind, the last wins."""
-        return {
-            label.get("kind", "").replace("synchronization", "synchronisation"): label
-            for label in element.iterfind("label")
-            if not is_blank(label.text or "")
-        }
-
     def sketch(self, points: list[Element], labels: dict[str, Element]) -> n.Sketch:
         placed = {kind: point for kind, label in labels.items() for point in _point(label)}
         return n.Sketch(tuple(point for element in points for point in _point(element)), placed)
 
     def location(self, element: Element) -> n.Location:
-        name, labels = self.name(element), self.labels(element)
+        name, labels = self.name(element), labels_of(element)
         return n.Location(
             name or n.Name(self.file.tag(element), f"_{element.get('id')}"),
             self.parse(labels.get("invariant"), "condition"),
@@ -256,7 +261,7 @@ class _Reader:
         )
 
     def edge(self, element: Element, names: dict[str | None, str]) -> n.Edge:
-        labels = self.labels(element)
+        labels = labels_of(element)
         return n.Edge(
             self.file.tag(element),
             self.reference(element, "source", names),

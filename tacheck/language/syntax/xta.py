@@ -45,7 +45,7 @@ def in_either_syntax(read: Callable[[Dialect], Mended]) -> Mended:
     """Try current syntax, then 3.x. If both fail, give the attempt that got further."""
     document, errors = current = read("model")
     if not errors:
-        bare = next((part for part in document.declarations if isinstance(part, n.Template) and part.is_bare), None)
+        bare = next((part for part in document.templates if part.is_bare), None)
         return (
             Mended(_warned_if_current(document, Remark(_MIXED, bare.name.span, hint="add ()")), []) if bare else current
         )

@@ -35,7 +35,7 @@ def declare(checker: Checker, declaration: n.Local | n.Import, blueprint: Bluepr
             with checker.context.recovering(checker.scope, external.name):
                 register(checker, external.name, checker.context.external(checker.scope, external))
         return
-    name = declaration.declared.name if isinstance(declaration, n.Typedef) else declaration.name
+    name = declaration.name
     with checker.context.recovering(checker.scope, name):
         if isinstance(declaration, n.Typedef):
             _typedef(checker, declaration)
@@ -232,7 +232,7 @@ class _FunctionChecker:
     def _block(self, checker: Checker, block: n.Block) -> c.Statement:
         statements: list[c.Statement] = []
         for d in block.declarations:
-            with self.context.recovering(checker.scope, d.declared.name if isinstance(d, n.Typedef) else d.name):
+            with self.context.recovering(checker.scope, d.name):
                 if isinstance(d, n.Typedef):
                     _typedef(checker, d)
                     continue

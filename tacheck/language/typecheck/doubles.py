@@ -125,7 +125,7 @@ class Doubles(Context):
                 raise error
         finally:
             self.errors = outer
-        return scope.lookup(syntax.declared.name if isinstance(syntax, n.Typedef) else syntax.name)
+        return scope.lookup(syntax.name)
 
     def declare_external(
         self, checker: Checker, syntax: n.External, address: int, known: dict[n.External, c.Imported]

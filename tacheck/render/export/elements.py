@@ -6,8 +6,6 @@ import re
 
 from lxml import etree
 
-from tacheck.language.syntax.queries import is_blank
-
 Element = etree._Element
 
 # The keywords of an .xta edge, in their order, with the XML's kinds of label.
@@ -44,18 +42,9 @@ def text_of(element: Element | None) -> str:
     return "" if element is None else element.text or ""
 
 
-def places(template: Element) -> list[Element]:
-    return [child for child in template if child.tag in ("location", "branchpoint")]
-
-
 def name_of(element: Element) -> str:
     """The name by which queries know a template, a location or a branchpoint."""
     return text_of(element.find("name")).strip() or f"_{element.get('id')}"
-
-
-def labels(element: Element) -> dict[str, Element]:
-    """The labels that are not blank, by kind. Of two of a kind, the last wins."""
-    return {label.get("kind", ""): label for label in element.iterfind("label") if not is_blank(text_of(label))}
 
 
 def parsed(data: bytes) -> Element:

@@ -10,10 +10,11 @@ from typing import NamedTuple
 from tacheck.base.errors import Error, Errors, InvalidError, Remark, UnsupportedError
 from tacheck.language.loading import Loaded, checked, compact, read_document
 from tacheck.language.syntax.files import decode, read_bytes
+from tacheck.language.syntax.xml import places_of
 from tacheck.language.typecheck.libraries import Libraries
 from tacheck.model.types import Data
 from tacheck.render.export import queries
-from tacheck.render.export.elements import Element, parsed, places, serialised
+from tacheck.render.export.elements import Element, parsed, serialised
 from tacheck.render.export.from_text import elements_of
 from tacheck.render.export.layout import lay_out
 from tacheck.render.export.names import Renaming
@@ -85,7 +86,7 @@ def _is_known(value: Data) -> bool:
 def _lay_out(root: Element, loaded: Loaded) -> None:
     for template, own in templates_of(root, loaded.document):
         is_placed = has_coordinates(own) and all(location.sketch.points for location in own.locations)
-        if places(template) and not is_placed:
+        if places_of(template) and not is_placed:
             lay_out(template)
 
 

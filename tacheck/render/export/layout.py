@@ -13,8 +13,9 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from tacheck.language.syntax.nodes import Point
+from tacheck.language.syntax.xml import labels_of, places_of
 from tacheck.render.dot import rendered
-from tacheck.render.export.elements import EDGE_LABELS, Element, add, labels, places, set_text, text_of
+from tacheck.render.export.elements import EDGE_LABELS, Element, add, set_text, text_of
 from tacheck.render.export.tokens import between, comments, on_one_line, tokens
 from tacheck.render.lettering import width
 from tacheck.render.placement import Box
@@ -59,7 +60,7 @@ def _put(element: Element, point: Point) -> None:
 
 
 def _stack(element: Element) -> _Stack:
-    own = labels(element)
+    own = labels_of(element)
     shown = [own[kind] for kind in ("invariant", "exponentialrate", *EDGE_LABELS.values()) if kind in own]
     for label in shown:
         if not comments(text_of(label)):
@@ -126,7 +127,9 @@ class _Box:
 
 def lay_out(template: Element) -> None:
     start = template.findall("init")[0].get("ref")
-    boxes = {place.get("id"): _Box(place) for place in sorted(places(template), key=lambda own: own.get("id") != start)}
+    boxes = {
+        place.get("id"): _Box(place) for place in sorted(places_of(template), key=lambda own: own.get("id") != start)
+    }
     edges = []
     for edge in template.iterfind("transition"):
         source, target = (boxes[edge.findall(tag)[0].get("ref")] for tag in ("source", "target"))

@@ -9,8 +9,9 @@ from itertools import pairwise
 from lxml import etree
 
 from tacheck.language.syntax import nodes as n
+from tacheck.language.syntax.xml import places_of
 from tacheck.language.typecheck.builtins import REAL_FUNCTIONS
-from tacheck.render.export.elements import Element, name_of, places, set_text
+from tacheck.render.export.elements import Element, name_of, set_text
 from tacheck.render.export.rewrite import change, global_texts, templates_of
 from tacheck.render.export.tokens import Edit, tokens
 
@@ -52,7 +53,7 @@ class Renaming:
 
     def _template(self, template: Element, types: set[str]) -> None:
         name = name_of(template)
-        for place in places(template):
+        for place in places_of(template):
             old = name_of(place)
             if self._to_xml and (place.tag == "branchpoint" or place.find("name") is None):
                 for label in place.findall("name"):  # a branchpoint has none in XML
@@ -108,4 +109,4 @@ class Renaming:
 
 
 def _types(declarations: tuple[n.Global, ...]) -> set[str]:
-    return {part.declared.name.text for part in declarations if isinstance(part, n.Typedef)}
+    return {part.name.text for part in declarations if isinstance(part, n.Typedef)}

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 
 from tacheck.language.syntax import nodes as n
-from tacheck.language.syntax.queries import formula_text
-from tacheck.render.export.elements import GLOBAL_TEXTS, Element, labels, set_text, text_of
+from tacheck.language.syntax.spelling import declared_text
+from tacheck.language.syntax.xml import labels_of
+from tacheck.render.export.elements import GLOBAL_TEXTS, Element, set_text, text_of
 from tacheck.render.export.from_text import is_instantiation
 from tacheck.render.export.tokens import Edit, Token, between, commented, comments, edited, split, statements, tokens
 
@@ -25,7 +26,7 @@ def global_texts(root: Element) -> list[Element]:
 
 def templates_of(root: Element, document: n.Document) -> Iterator[tuple[Element, n.Template]]:
     """An XML file may also have templates as text among its declarations. Those stay text."""
-    parsed = [part for part in document.declarations if isinstance(part, n.Template)]
+    parsed = document.templates
     if isinstance(document.original, bytes):
         parsed = [part for part in parsed if part.name.span.source.text.strip() == part.name.text]
     return zip(root.iterfind("template"), parsed, strict=True)
@@ -76,15 +77,7 @@ def _parameters(text: str, parameters: tuple[n.Declared, ...]) -> str:
     if not lacks_type and ";" not in words and words.count("&") == sum(own.reference for own in parameters):
         return text
     remarks = "".join(f"{comment[0]}\n" for comment in comments(text))
-    return remarks + ", ".join(map(_parameter, parameters))
-
-
-def _parameter(parameter: n.Declared) -> str:
-    type_ = parameter.type
-    qualifiers = "".join(f"{word} " for word in ("const", "meta", "urgent", "broadcast") if word in type_.qualifiers)
-    base = formula_text(type_.span) if type_.arguments else type_.word
-    dimensions = "".join(f"[{formula_text(size.span)}]" for size in parameter.dimensions)
-    return f"{qualifiers}{base} {'&' * parameter.reference}{parameter.name.text}{dimensions}"
+    return remarks + ", ".join(map(declared_text, parameters))
 
 
 def set_constants(root: Element, values: Mapping[str, str]) -> bool:
@@ -111,7 +104,7 @@ def drop_unwritable(root: Element, document: n.Document) -> None:
         rated = [(own, place.rate) for own, place in zip(template.iterfind("location"), locations, strict=True)]
         rated += [(own, edge.weight) for own, edge in zip(template.iterfind("transition"), parsed.edges, strict=True)]
         for element, rate in rated:
-            for kind, label in labels(element).items():
+            for kind, label in labels_of(element).items():
                 if kind in ("exponentialrate", "probability") and not rate:
                     set_text(label, "\n".join(commented(f"{kind}: {text_of(label)}")))
     for element in global_texts(root) if root.find("lsc") is not None else ():

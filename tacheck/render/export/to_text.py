@@ -8,7 +8,8 @@ from textwrap import dedent, indent
 
 from lxml import etree
 
-from tacheck.render.export.elements import EDGE_LABELS, Element, labels, name_of, places, text_of
+from tacheck.language.syntax.xml import labels_of, places_of
+from tacheck.render.export.elements import EDGE_LABELS, Element, name_of, text_of
 from tacheck.render.export.tokens import commented, comments, on_one_line, prose, tokens
 
 _COLUMNS = 120
@@ -61,7 +62,7 @@ def _template(template: Element) -> Iterator[str]:
     parameters, declarations = (text_of(template.find(tag)) for tag in ("parameter", "declaration"))
     yield from commented(prose(comments(parameters)))
     yield f"process {name_of(template)}({on_one_line(parameters)}) {{"
-    names = {place.get("id"): name_of(place) for place in places(template)}
+    names = {place.get("id"): name_of(place) for place in places_of(template)}
     if not names and tokens(declarations):  # .xta has no template with declarations but no locations
         declarations = "\n".join(commented(declarations))
     body = [*_last_remarks(template), *filter(None, [_code(declarations)])]
@@ -91,7 +92,7 @@ def _listed(keyword: str, items: Sequence[tuple[list[str], str]]) -> Iterator[st
 
 
 def _location(location: Element) -> str:
-    own = labels(location)
+    own = labels_of(location)
     invariant, rate = (on_one_line(text_of(own.get(kind))) for kind in ("invariant", "exponentialrate"))
     inside = f"{invariant}; {rate}" if rate else invariant
     return name_of(location) + f" {{ {inside} }}" * bool(inside)
@@ -99,7 +100,7 @@ def _location(location: Element) -> str:
 
 def _edge(edge: Element, names: dict[str | None, str]) -> str:
     source, target = (names[edge.findall(tag)[0].get("ref")] for tag in ("source", "target"))
-    head, own = f"{source} {'-u->' if edge.get('controllable') == 'false' else '->'} {target} {{", labels(edge)
+    head, own = f"{source} {'-u->' if edge.get('controllable') == 'false' else '->'} {target} {{", labels_of(edge)
     parts = [f"{keyword} {on_one_line(text_of(own[kind]))};" for keyword, kind in EDGE_LABELS.items() if kind in own]
     line = " ".join([head, *parts, "}"])
     return line if len(line) < _COLUMNS - 2 * len(_STEP) else "\n".join([head, *(_STEP + part for part in parts), "}"])

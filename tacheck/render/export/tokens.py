@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from textwrap import dedent
 from typing import NamedTuple
 
-COMMENT = r"//[^\n]*|/\*.*?\*/"
+from tacheck.language.syntax.queries import COMMENT
+
 _TOKEN = re.compile(
     rf'({COMMENT})|\\[ \t]*\n|("[^"\n]*"|[\w$#]+|-u->|->|<<=|>>=|=<|=>|[-+*/%&|^<>=!:]=|&&|\|\||\S)', re.S
 )

@@ -32,15 +32,15 @@ class Listing:
         if system.locate is None:
             self._text(system)
             starts = list(accumulate(len(line) + 1 for line in system.text.split("\n")))
-            for template in (part for part in document.declarations if isinstance(part, n.Template)):
+            for template in document.templates:
                 for edge in template.edges:
                     self._edges[edge] = bisect_right(starts, edge.span.start), bisect_right(starts, edge.span.end - 1)
             return
         for part in document.declarations:
             if isinstance(part, n.Template):
                 self._template(part)
-            elif name := _name(part):
-                self._text(name.span.source)
+            elif not isinstance(part, n.ChannelPriorities | n.Import):
+                self._text(part.name.span.source)
         self._text(system)
 
     def rows_of(self, edge: n.Edge) -> tuple[int, int]:
@@ -72,8 +72,9 @@ class Listing:
         parameters = " ".join(template.parameters[0].name.span.source.text.split()) if template.parameters else ""
         self._add(0, "")
         self._add(template.name.span.line, f"template {template.name.text}({parameters})")
-        for name in filter(None, map(_name, template.declarations)):
-            self._text(name.span.source, "  ")
+        for part in template.declarations:
+            if not isinstance(part, n.Import):
+                self._text(part.name.span.source, "  ")
         for place in template.locations:
             kind = "committed " * place.committed + "urgent " * place.urgent
             kind += "branchpoint" if place.branchpoint else "location"
@@ -88,11 +89,6 @@ class Listing:
                     self._add(line, f"    {word if line == start else '':<7}{text.strip()}")
             self._edges[edge] = first, len(self.rows) - 1
         self._add(0, "")
-
-
-def _name(part: n.Global) -> n.Name | None:
-    name = getattr(part.declared if isinstance(part, n.Typedef) else part, "name", None)
-    return name if isinstance(name, n.Name) else None
 
 
 def _labels(edge: n.Edge) -> Iterator[tuple[str, Source]]:

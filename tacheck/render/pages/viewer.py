@@ -15,7 +15,6 @@ from markupsafe import Markup
 
 from tacheck.base.errors import Error
 from tacheck.language.loading import Loaded
-from tacheck.language.syntax import nodes as n
 from tacheck.model.interpreter.window import Time
 from tacheck.model.network import Network, Template
 from tacheck.model.runs.named import Move, State, Trace
@@ -117,7 +116,7 @@ class _Model:
     def __init__(self, loaded: Loaded, network: Network, index: int):
         self._loaded, self._index, self._network = loaded, index, network
         self._names: dict[str, list[str]] = {}  # of the variables and clocks, once a trace has shown them
-        written = {part.name.text: part for part in loaded.document.declarations if isinstance(part, n.Template)}
+        written = {part.name.text: part for part in loaded.document.templates}
         self.templates = {template.name: written[template.name] for template in self._network.templates}
         self._processes = {process.name: number for number, process in enumerate(self._network.processes)}
 
