@@ -93,7 +93,7 @@ def _consequences(findings: Sequence[Finding], coverage: Sequence[Coverage]) -> 
 
 
 def _covered(coverage: Sequence[Coverage]) -> str:
-    """By some process of the template."""
+    """Counts the locations and edges that at least one process of their template gets to."""
     locations = [part for template in coverage for part in template.locations if part.by or part.never or part.unknown]
     edges = [part for template in coverage for part in template.edges]
     reached, taken = (sum(bool(part.by) for part in parts) for parts in (locations, edges))

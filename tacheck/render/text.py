@@ -122,7 +122,7 @@ def doubts(result: Result) -> Iterator[str]:
 
 
 def expectation_text(result: Result, expected: Expectation) -> str:
-    """Of a result that has an answer."""
+    """Says how a result that has an answer compares with the expected one."""
     if (is_met := expected.judge(result)) is None:
         return "Not compared: no value is expected."
     return (

@@ -79,7 +79,7 @@ def complete(project: Project, uri: str, position: Json, takes_snippets: bool) -
 
 
 def _formula_start(project: Project, uri: str, before: str) -> int | None:
-    """Of the formula that the text ends in, if it does."""
+    """The offset at which the formula begins that the text ends in. None if it ends in none."""
     if project.texts[uri] is project.queries:
         *_, formula = split_formulas(Source(uri, before + CURSOR))
         return formula.start

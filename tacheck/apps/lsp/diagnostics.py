@@ -34,7 +34,7 @@ def formulas(project: Project) -> list[Formula]:
 
 
 def diagnose(project: Project) -> tuple[dict[str, list[Json]], list[Formula]]:
-    """By the file's URI."""
+    """The diagnostics of each file, by its URI; and the formulas that can be run."""
     found: dict[str, list[Json]] = {uri: [] for uri in project.texts}
     for message in messages(project):
         text = project.texts.get(message.file or "") or next(iter(project.texts.values()))
@@ -70,7 +70,7 @@ def _in_syntax(spans: Sequence[Span]) -> Iterator[Located]:
 
 
 def _trusted(project: Project, found: Sequence[Located]) -> Sequence[Located]:
-    """Without those in a declaration that had to be mended, or that names something from one."""
+    """Drops the messages about a declaration that had a syntax error, or that names something from one."""
     draft, model = project.draft, project.model
     if not draft.errors or not found:
         return found

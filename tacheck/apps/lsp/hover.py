@@ -162,7 +162,7 @@ def _some(label: str, items: list[str]) -> str:
 
 
 def _comment(project: Project, definition: Definition) -> str:
-    """The one that ends its line, or else the lines of comment just above. Not one for what it is inside."""
+    """The comment that ends its line, or else those just above. None if it shares a line with what encloses it."""
     span: Span = definition.name.span
     if definition.kind in ("parameter", "binder", "location"):
         return ""

@@ -87,7 +87,7 @@ def _renamable(project: Project, uri: str, position: Json) -> tuple[Span, Defini
 
 
 def _unread(project: Project) -> Iterator[tuple[Text, int, int]]:
-    """Formulas that do not parse, and progress measures and Gantt charts."""
+    """The stretches whose names are not known: formulas that do not parse, progress measures and Gantt charts."""
     for formula, mended in project.parsed_formulas.items():
         if mended.errors:
             yield project.texts[formula.source.file], formula.start, formula.end
@@ -121,6 +121,6 @@ def _refuse_changes(before: Project, after: Project, new: str) -> None:
 
 
 def _meanings(project: Project) -> list[int | None]:
-    """Of each name, as the number of the name that declares it."""
+    """For each name in the text, the position of its declaration in the list of all names."""
     numbers = {span: number for number, span in enumerate(project.names.links)}
     return [numbers[own.name.span] if own else None for own in project.names.links.values()]

@@ -60,13 +60,13 @@ class Project:
 
     @cached_property
     def formulas(self) -> list[Span]:
-        """Those inside the model, and those beside it."""
+        """The formulas inside the model, and those in the query file beside it."""
         beside = split_formulas(Source(self.queries.uri, self.queries.text)) if self.queries else ()
         return list(filter(is_formula, [*self.draft.document.queries, *beside]))
 
     @cached_property
     def parsed_formulas(self) -> dict[Span, Mended]:
-        """Not those inside XML."""
+        """Only formulas in plain text are parsed here: those inside XML have no offset in the file."""
         return {formula: mended_formula(formula) for formula in self.formulas if offset_of(formula) is not None}
 
     @cached_property
@@ -80,7 +80,7 @@ class Project:
 
     @cached_property
     def checked(self) -> Checked:
-        """Also of a draft that is only a guess. No library is loaded."""
+        """Runs the type checker, even on a draft that was mended after a syntax error. No library is loaded."""
         meanings = defaultdict[Span, list[tuple[Symbol, Memory]]](list)
         if not self.model:
             return Checked(None, (), (), meanings)
@@ -103,7 +103,7 @@ class Project:
         return self.texts[span.source.file].at(position.line, position.column)
 
     def extent(self, span: Span) -> tuple[int, int]:
-        """Without the space and comments around it."""
+        """The offsets of a span in its file, without the space and comments around it."""
         own = span.source.text[span.start : span.end]
         bare = re.sub(r"(?s)//[^\n]*|/\*.*?\*/", lambda comment: " " * len(comment[0]), own)
         start, end = span.end - len(bare.lstrip()), span.start + len(bare.rstrip())
@@ -116,7 +116,7 @@ class Project:
         return {"uri": span.source.file, "range": self.range(span)}
 
     def name_at(self, uri: str, position: Json) -> tuple[Span, Definition | None] | None:
-        """The cursor may be just after it."""
+        """The name that the cursor is in or just after, with its declaration."""
         if self.texts[uri].is_xml and self.texts[uri] is self.model:
             return None
         offset = self.texts[uri].offset(position)

@@ -148,7 +148,7 @@ def words_after(text: str, rule: str, dialect: Dialect) -> set[str]:
 
 @cache
 def keywords() -> frozenset[str]:
-    """Those of models, and not of queries."""
+    """The keywords of models, without those of queries."""
     return frozenset(filter(str.isidentifier, _words(_parser("model")).values())) | {"dynamic"}
 
 
@@ -159,7 +159,7 @@ def _words(parser: Lark) -> dict[str, str]:
 def _tokens(
     parser: Lark, text: str, rule: str, limit: int, stretches: dict[int, tuple[int, int]]
 ) -> tuple[list[Token], list[Fault]]:
-    """Up to the end of the text, the limit, or a fault after which nothing can be read."""
+    """Lexes up to the end of the text, the offset `limit`, or a fault after which nothing can be read."""
     lexer: Any = parser.parse_interactive(text, start=rule).lexer_thread
     tokens, faults = list[Token](), list[Fault]()
     stream, end = _lexed(lexer, text, stretches), len(text)

@@ -44,7 +44,7 @@ _ENDS: dict[tuple[str, str, int], Level] = {
     ("edge", ",", 1): "edge",
 }
 _FOLLOWS_BRACE = re.compile(r"(?:\s|//[^\n]*)*+(?:void|int|bool|const|typedef|clock|chan)\b")
-_CUTS_IN = 8  # one possible cut in so many is made: by its text, so that an edit moves no other
+_CUTS_IN = 8  # one possible cut in so many is made. A hash of its text decides, so an edit moves no other cut
 
 
 class Place:
@@ -81,7 +81,7 @@ class _Parsed(NamedTuple):
 
 
 class Reader:
-    """Of one file. The spans of a draft are right until the next one is read."""
+    """Reads the successive versions of one file. The spans of a draft are right until the next one is read."""
 
     def __init__(self, file: str):
         self._file = file
@@ -138,7 +138,7 @@ class Reader:
 
 
 def offset_of(span: Span) -> int | None:
-    """In the file. None for a span inside XML, which only knows its line and column."""
+    """Where the span starts in its file. None for a span inside XML, which only knows its line and column."""
     place = span.source.locate
     return span.start + place.shift if isinstance(place, Place) else None if place else span.start
 

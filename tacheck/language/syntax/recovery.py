@@ -134,7 +134,7 @@ class Mender:
         return stack
 
     def _advance(self) -> int:
-        """To the next token that does not fit."""
+        """Parses on from the last patch, and gives the number of the next token that does not fit."""
         steps, at = self._steps, self._floor
         while at < len(self._tokens) and (stack := self._shift(self._stacks[at], self._tokens[at].type)):
             at += 1
@@ -162,7 +162,7 @@ class Mender:
         return is_far or any(token in (";", "}") for token in self._tokens[start:end])
 
     def _end_of_guess(self, at: int) -> int:
-        """After a patch. If braces are still amiss, it is a guess what the rest of the template is part of."""
+        """Up to which token mistakes go unreported: the template's end, if a patch left its braces unmatched."""
         tokens, heads = self._tokens, (self._types.get("process"), self._types.get("system"), END)
         end = next(i for i in range(max(at, self._floor), len(tokens)) if tokens[i].type in heads)
         around = [*takewhile(lambda token: token.type not in heads, reversed(self._mended)), *tokens[self._floor : end]]
@@ -197,7 +197,7 @@ class Mender:
         return best
 
     def _patches(self, at: int) -> Iterator[tuple[_Patch, Stack]]:
-        """Each with the stack after it. A mistake may lie some way before the token at which it shows."""
+        """The patches to try, each with the stack after it. A mistake may lie before the token at which it shows."""
         tokens, last = self._tokens, len(self._tokens) - 1
         behind = range(at, max(self._floor, at - _LOOK_BACK) - 1, -1)
         openers = [i for i in behind if i == 0 or tokens[i - 1] in (";", "{", "}") or self._line(i - 1) < self._line(i)]
@@ -230,7 +230,7 @@ class Mender:
         return size + 3 * lines + 0.3 * (patch.start < at) + is_midway
 
     def _doubt(self, stack: Stack | None, resumed: int, at: int) -> float:
-        """Nothing if the parser gets far; little if it stops at what looks like another mistake."""
+        """A penalty for a patch: 0 if the parser then gets far, and small if it stops at a separate mistake."""
         tokens, start = self._tokens, max(resumed, at)
         for reached in range(resumed, min(start + _LOOK_AHEAD, len(tokens))):
             if not (stack := stack and self._shift(stack, tokens[reached].type)):

@@ -67,7 +67,7 @@ def faultless(mended: Mended) -> Document:
 
 
 def _warned_if_current(document: Document, warning: Remark) -> Document:
-    """If it has anything that 3.x lacks."""
+    """Adds the warning if the document has anything that 3.x syntax lacks."""
     for node in n.walk(document.declarations):
         is_typed_constant = isinstance(node, n.Type) and "const" in node.qualifiers and node.span.text == node.word
         is_struct = isinstance(node, n.Type) and node.fields

@@ -40,7 +40,7 @@ def _can_join(edge: Edge, branch: Edge) -> bool:
 
 
 def with_hooks(edge: Edge, hooks: Mapping[str, tuple[c.Expr, ...]], branchpoints: Collection[int]) -> Edge:
-    """Each runs once in an action: before the first edge's updates, and after those of the last."""
+    """Adds before_update to the first edge of an action, and after_update to the last, so that each runs once."""
     before = () if edge.receives or edge.source in branchpoints else hooks.get("before_update", ())
     after = () if edge.target in branchpoints and not edge.channel else hooks.get("after_update", ())
     if edge.channel and isinstance(edge.channel.type, Channel) and edge.channel.type.broadcast:

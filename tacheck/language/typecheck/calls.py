@@ -100,7 +100,7 @@ class CallChecker(TypeResolver):
         return tuple(folded[1]) if folded else None
 
     def _arguments(self, parameter: c.Variable, given: n.Expr, call: Span) -> list[c.Expr]:
-        """None for a double, and two for a struct with both integers and clocks."""
+        """What is passed for one parameter: nothing for a double, and two places for a struct with clocks."""
         if is_abstract(parameter.type):
             self.without_value(given)
             return []

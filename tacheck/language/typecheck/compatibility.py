@@ -67,7 +67,7 @@ def includes(a: Type, b: Type) -> bool:
 
 
 def common(a: Type, b: Type) -> Type | None:
-    """One that includes both, which are alike."""
+    """A type that includes two that are alike, if there is one."""
     if a == b:
         return a
     if isinstance(a, Int) and isinstance(b, Int):

@@ -160,7 +160,7 @@ def build(
 
 
 def signature(checker: Checker, syntax: n.External) -> FunctionName:
-    """As yet without a body."""
+    """The symbol of an imported function. Its body is made at each call."""
     function = n.Function(syntax.result, syntax.name, syntax.parameters, n.Block(syntax.name.span, (), ()))
     symbol = _FunctionChecker(checker, function).check(has_body=False)
     checker.context.used.update(symbol.parameters)  # by the library

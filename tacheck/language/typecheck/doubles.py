@@ -66,7 +66,7 @@ class _Checker(DoubleChecker):
 
 
 class Doubles(Context):
-    """Of one model. What it finds wrong is not reported: the expression then just has no value."""
+    """Evaluates one model's constant doubles. It reports no mistake: the expression then just has no value."""
 
     def __init__(self, model: Context):
         memory = _Memory()
@@ -130,7 +130,7 @@ class Doubles(Context):
     def declare_external(
         self, checker: Checker, syntax: n.External, address: int, known: dict[n.External, c.Imported]
     ) -> FunctionName:
-        """Only with its doubles is it clear which C types it has. It joins `known` when it is first checked."""
+        """Checks an imported function with its doubles, which decide its C types, and adds it to `known`."""
         exact = _Checker(self, checker.scope)
         types = [exact.type(parameter.type, parameter.dimensions) for parameter in syntax.parameters]
         parameters = tuple(

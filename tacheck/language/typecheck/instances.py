@@ -199,7 +199,7 @@ def _free_range(checker: Checker, parameter: n.Declared, listed: n.Name) -> Int:
 
 
 def _with_kind(declared: Type, actual: Type) -> Type:
-    """A channel stays urgent or broadcast, or not, whatever the parameter that it is passed as says. So a clock."""
+    """The parameter's type, but a channel keeps its own urgency and kind, and a clock or a double stays what it is."""
     if isinstance(declared, Array) and isinstance(actual, Array):
         return declared._replace(element=_with_kind(declared.element, actual.element))
     return actual if isinstance(innermost(declared), Channel) or is_real(declared) else declared

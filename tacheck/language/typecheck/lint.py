@@ -31,7 +31,7 @@ def _odd_locations(template: Template) -> Iterator[Remark]:
 
 
 def _edges_too_late(network: Network) -> Iterator[Remark]:
-    """Those whose guard only starts to hold when their source's invariant no longer does, in every process."""
+    """Warns of an edge whose guard contradicts itself or its source's invariant, in every process."""
     reasons: dict[Span, list[tuple[Bound, Bound] | None]] = {}
     for process in network.processes:
         evaluator = Evaluator(network.constants, None, process.addresses)
@@ -48,7 +48,7 @@ def _edges_too_late(network: Network) -> Iterator[Remark]:
 
 
 def _fixed_bounds(e: c.Expr | None, evaluator: Evaluator) -> Iterator[Bound]:
-    """Some of those that it always asks for."""
+    """The constant clock bounds among the conjuncts of a guard or an invariant."""
     if isinstance(e, c.Logical) and e.op == "&&":
         for operand in e.operands:
             yield from _fixed_bounds(operand, evaluator)

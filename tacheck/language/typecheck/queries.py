@@ -191,7 +191,7 @@ def _check(syntax: n.Query, system: System) -> Checked:
 
 
 def _clock_and_offset(e: c.Expr) -> tuple[c.Expr, int]:
-    """Of a sum such as `x + 1` or `2 + x - N`."""
+    """Splits a sum such as `x + 1` or `2 + x - N` into its clock and its constant."""
     clocks, offset, waiting = list[c.Expr](), 0, [(e, 1)]
     while waiting:
         term, sign = waiting.pop()

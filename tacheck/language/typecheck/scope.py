@@ -138,11 +138,11 @@ class Scope:
         return None
 
     def declares(self, name: str) -> bool:
-        """Before here or not."""
+        """Whether any scope around has the name, even if it is declared further down."""
         return any(name in scope.symbols for scope in self._chain())
 
     def names_template(self, name: str) -> bool:
-        """Declared before here or not."""
+        """Whether the name is a template's, even if that is declared further down."""
         symbol = next((scope.symbols[name][1] for scope in self._chain() if name in scope.symbols), None)
         return isinstance(self.find(name) or symbol, TemplateName)
 
@@ -155,7 +155,7 @@ class Scope:
         return symbol
 
     def _advice(self, word: str, what: str) -> str | None:
-        """Only names that could stand in its place."""
+        """A hint for an unknown name. It suggests only names of the kind that is wanted there."""
         for scope in self._chain():
             if word in scope.symbols:
                 is_itself = scope.symbols[word][0] == scope._visible

@@ -51,7 +51,7 @@ def is_instantiation(words: Sequence[Token]) -> bool:
 
 
 def _line_end(text: str, offset: int) -> int:
-    """Past the comments that follow on the same line."""
+    """The offset after the comments that follow on the same line."""
     rest = _REST_OF_LINE.match(text, offset)
     return rest.end() if rest else offset
 
@@ -67,7 +67,7 @@ def _attached(gap: str) -> int:
 
 
 def _block(text: str) -> str:
-    """Its first line may be the end of one that began elsewhere, and has no say in the indentation."""
+    """Dedents a text. Its first line is ignored for that, as it may have begun in the middle of a line."""
     first, _, rest = text.partition("\n")
     return f"{first}\n{dedent(rest)}".strip() + "\n" * bool(text.strip())
 

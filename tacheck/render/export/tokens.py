@@ -99,7 +99,7 @@ def between(text: str, words: Sequence[Token]) -> str:
 
 
 def edited(text: str, edits: Iterable[Edit]) -> str:
-    """They must not overlap."""
+    """The text with the edits made. They must not overlap."""
     parts, done = [], 0
     for start, end, new in sorted(edits, key=lambda edit: edit[:2]):
         parts += [text[done:start], new]

@@ -158,7 +158,7 @@ def is_binary(edge: Edge) -> bool:
 
 
 def _may_send(template: Template, branch: Edge) -> bool:
-    """A transition has one channel at most."""
+    """Whether an edge out of a branchpoint may synchronise: a transition has one channel at most."""
     into = [edge for edge in template.edges if edge.target == branch.source]
     is_first = not any(edge.channel or template.locations[edge.source].branchpoint for edge in into)
     return branch.sends and not is_binary(branch) and is_first and branch.source != template.initial

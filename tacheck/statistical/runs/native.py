@@ -207,7 +207,7 @@ class Player:
             self._ran_for(time.perf_counter() - began)
 
     def take_up(self) -> None:
-        """Before a new job."""
+        """Forgets the last job, to be ready for a new one."""
         self.runner.number = self.runner.end = self.runner.steps = self.run.fault = 0
         self.runner.is_under_way = self.run.is_recording = self.run.is_traced = False
 

@@ -62,7 +62,7 @@ class Sampler:
 
     @property
     def warnings(self) -> tuple[Remark, ...]:
-        """Of the runs so far."""
+        """The warnings that the runs so far have given rise to."""
         network, remarks = self._subject.network, []
         if found := [chosen for player in self._players if (chosen := player.runner.has_chosen_input)]:
             process = network.processes[max(found) - 1]
@@ -171,7 +171,7 @@ class Sampler:
         return RunError(message, process.template.edges[move._edge].span, hint=hint)
 
     def _aimless(self, player: Player) -> RunError:
-        """For a run that would never end."""
+        """The error for a run that would never end."""
         run, trial = player.run, self._subject.trial
         if run.fault == ENDLESS:
             cause = f"has not grown in {run.idle_spells * SPELL:,} steps"

@@ -42,7 +42,7 @@ class Tracer:
         return _State(self._shown, semantics.State(others, tuple(cells[n] + 0.0 for n in self._clocks)))
 
     def _move(self, move: Move, cells: list[Any]) -> named.Move:
-        """It ends past any branchpoint."""
+        """The move in the user's names. Its target is where the process ends up, past any branchpoint."""
         process, edge, template = move.process, move.edge, move.process.template
         source, target = template.locations[edge.source].name, semantics.location(process, cells).name
         return named.Move(process.name, source, target, edge.span.line, template.edges.index(edge), move.selection)
@@ -59,7 +59,7 @@ class Tracer:
         return tuple(dict.fromkeys(self._network.slots[slot].name for slot in (*slots, *changed)))
 
     def trace(self, player: Player, skipped: int, rounds: int) -> named.Trace:
-        """Of a run that has been started, up to the end of that round."""
+        """Plays a started run for that many `rounds`, and gives its steps after the first `skipped`."""
         run, steps = player.run, list[named.Step]()
         player.play(rounds, skipped)
         before: Any = run.now

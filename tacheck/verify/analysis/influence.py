@@ -42,7 +42,7 @@ class Influence:
                 self.changers[cell].append(process)
 
     def read_by(self, *expressions: c.Expr | None) -> set[Cell]:
-        """Of a query."""
+        """The cells that a query's expressions read."""
         return self._cells.use(None, *map(self._cells.effects.of, expressions)).needs
 
     def cone(self, *expressions: c.Expr | None) -> Processes:
@@ -53,7 +53,7 @@ class Influence:
 
     @cached_property
     def groups(self) -> list[Processes]:
-        """None can affect another, though they may count in one variable that no process needs."""
+        """Sets of processes that cannot affect each other. Two may add to a counter that no process reads."""
         return self._partition(lambda cell: bool(self.needers[cell] and self.changers[cell]))
 
     @cached_property

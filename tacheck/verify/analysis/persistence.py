@@ -30,7 +30,7 @@ class Place(NamedTuple):
 
 
 def back_edges(template: Template) -> set[Edge]:
-    """Every cycle has one."""
+    """The edges that go back up in a depth-first search. Every cycle has one."""
     found, seen, inside = set[Edge](), {template.initial}, {template.initial}
     stack = [(template.initial, iter(template.leaving[template.initial]))]
     while stack:
@@ -81,7 +81,7 @@ class Interference:
         return Place(frozenset(rivals - {process}), is_timeless)
 
     def noise(self, predicates: Sequence[c.Expr]) -> dict[Process, list[Noise]]:
-        """Of each edge."""
+        """For each edge of each process, how much it matters to the query and to the others when it is taken."""
         read, folder = self._influence.read_by(*predicates), Folder(self._network)
         watched: set[tuple[c.Instance, int]] = set()
         for at in (node for node in c.walk(*predicates) if isinstance(node, c.At)):

@@ -83,7 +83,7 @@ class Runner(Struct):
     delay: float
     winner: int
     ties: int
-    busy: Array[int]  # those processes
+    busy: Array[int]  # the numbers of the processes that are busy
     busy_count: int
     sums: Array[float]  # by process: the sum of the rates up to its own
     picked: Array[int]  # room for a list with an item for each process, and one more

@@ -13,7 +13,7 @@ from tacheck.verify.analysis.symmetry.sorts import Term, cells
 # Something that holds of some values, such as "the table has 5 at this index" or "a process has these arguments".
 Fact = tuple[Hashable, tuple[int, ...]]
 
-_MOST_TRIES = 8  # among values that look alike. In a ring all do and none are, and to try every pair is quadratic
+_MOST_TRIES = 8  # among values with like facts. In a ring no two of those can swap, and trying all pairs is quadratic
 
 
 def facts_of(table: Region, offset_of: Callable[[Term], int | None]) -> Iterator[Fact]:

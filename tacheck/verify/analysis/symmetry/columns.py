@@ -22,7 +22,7 @@ def with_columns(
     network: Network,
     offset_of: Callable[[Term], int | None],
 ) -> Symmetry | None:
-    """Without `selects`. None if a clock belongs to two members."""
+    """The symmetry that permutes the `values`, as yet without its `selects`. None if a clock belongs to two members."""
     members = {value: member for member, value in enumerate(values)}
     seats: dict[Instance | None, tuple[int, Sequence[Process]]] = {
         process: (member, column) for column in processes for member, process in enumerate(column)

@@ -65,7 +65,7 @@ class _Finder:
         return self.sorts.find(term).node
 
     def _described(self, process: c.Instance, origin: Term | None) -> Fact:
-        """All about a process, with its attributes of one sort set apart."""
+        """What must be equal for two processes to swap, and then their values of the sort of `origin`."""
         count_step()
         same: list[Hashable] = [process]
         if isinstance(process, Process) and process in self._free:
@@ -150,7 +150,7 @@ class _Finder:
 
 
 def _process_columns(values: tuple[int, ...], described: dict[c.Instance, Fact]) -> list[tuple[Process, ...]] | None:
-    """None if a process belongs to two members. But of only two, one is simply the other of the one."""
+    """Lines up the processes by the value that each bears. None if one bears two of three or more values."""
     members = {value: member for member, value in enumerate(values)}
     columns: defaultdict[Hashable, dict[int, Process]] = defaultdict(dict)
     copies: Counter[Fact] = Counter()

@@ -36,7 +36,7 @@ class Inference:
         # These visit a sort's values in order. A loop comes with the type that its function returns.
         self.quantifiers: list[tuple[Term, c.Quantified]] = []
         self.loops: list[tuple[Term, c.Each, Type]] = []
-        self.sums: set[Term] = set()  # with their operands. A value that would wrap round in one cannot be renamed
+        self.sums: set[Term] = set()  # each `a + 1` and its `a`. A value that overflows there cannot be renamed
         self._results: dict[c.Function, Shape] = {}
 
     def add_template(self, template: Template) -> None:
@@ -190,7 +190,7 @@ class Inference:
         return PLAIN
 
     def _aggregate(self, e: c.Aggregate) -> Shape:
-        """A list tells positions apart, unless it has one constant throughout."""
+        """A list in braces fixes the order of an array's indices, unless it has one constant throughout."""
         shape, parts = self.sorts.declare(e.type), list(_flattened(e.type, e))
         values = {self.constants.value(part) for _, part in parts}
         if len(values) == 1 and (value := values.pop()) is not None:

@@ -126,7 +126,7 @@ class Layout:
 
 
 def _nests(uses: list[Region]) -> Iterator[list[Region]]:
-    """Each variable that is part of no other, and then those that are part of it."""
+    """Groups each variable with the reference parameters that point into it. The variable comes first."""
     nest: list[Region] = []
     for use in sorted(uses, key=lambda use: (use.variable.space.value, use.start, -_depth(use.shape))):
         whole = nest[0] if nest else use

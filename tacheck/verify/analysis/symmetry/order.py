@@ -58,7 +58,7 @@ def _all_evaluated(e: c.Expr, outcome: bool) -> Iterator[c.Expr]:
 
 
 def _may_be_false(e: c.Expr) -> bool:
-    """Whatever the clocks are."""
+    """Whether the invariant can be false because of its variables alone, whatever the clocks are."""
     if e.type is not Other.TIMED:
         return not (isinstance(e, c.Literal) and e.value)
     if isinstance(e, c.Logical):
@@ -67,7 +67,7 @@ def _may_be_false(e: c.Expr) -> bool:
 
 
 def _may_wrap_into_range(type_: Type, amount: int) -> bool:
-    """Counting one way could then skip the values at which it fails, if there are any."""
+    """Whether one step can wrap past all the values that are out of range, so that the order decides a failure."""
     widths = (leaf.high - leaf.low + 1 for _, leaf in leaves(innermost(type_)) if isinstance(leaf, Int))
     return any(2**32 - amount < width < 2**32 for width in widths)
 
@@ -104,7 +104,7 @@ class Order:
         return self._conflict(accesses, accesses, _Own([loop.variable]))
 
     def ranks(self, template: Template) -> dict[Process, Hashable]:
-        """For each process, how many stand before it of each template with which its order matters."""
+        """Only processes of equal rank can swap. It counts those before it whose order relative to it matters."""
         members = self.network.templates[template]
         first, last = self._positions[members[0]], self._positions[members[-1]]
         between = dict.fromkeys(process.template for process in self.network.processes[first:last])

@@ -70,7 +70,7 @@ def fields(struct: Struct) -> Iterator[tuple[int, Type]]:
 
 
 class Sorts:
-    """Union-find with offsets. A renaming of a sort must fix its pins, and move no value across one of its cuts."""
+    """Union-find with offsets. A sort has *pins*, which are values that no renaming may move, and *cuts*."""
 
     def __init__(self) -> None:
         self._parents = [PLAIN]
@@ -97,7 +97,7 @@ class Sorts:
         self._pins[node].add(value - offset)
 
     def cut(self, term: Term, *values: int) -> None:
-        """Just below each of the values."""
+        """Puts a cut just below each value: no renaming may take a value from one side of it to the other."""
         node, offset = self.find(term)
         self._cuts[node].update(value - offset for value in values)
 
@@ -141,7 +141,7 @@ class Sorts:
         return term
 
     def declare(self, type_: Type) -> Shape:
-        """A range is checked when a value is stored or used as an index, so it tells those inside from the others."""
+        """Fresh terms for a type. Its ranges become cuts, as a value outside them fails where one inside does not."""
         if isinstance(type_, Array):
             length = len(type_.indices.values)
             return Row(self.among(range(length)), self.declare(type_.element), length, size(type_.element))
