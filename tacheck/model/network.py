@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from enum import Enum
 from functools import cached_property
 from itertools import product
@@ -86,6 +86,12 @@ class Template(Record):
             edges[edge.source].append(edge)
         return edges
 
+    @cached_property
+    def timed(self) -> set[int]:
+        """The locations that may limit a delay or stop a clock."""
+        limiting = {at for at, own in enumerate(self.locations) if own.invariant or own.urgent or own.committed}
+        return limiting | {edge.source for edge in self.edges if edge.sends and edge.is_urgent}
+
     def expressions(self) -> Iterator[Expr | None]:
         yield from (location.invariant for location in self.locations)
         for edge in self.edges:
@@ -149,9 +155,6 @@ class Network(Record):
     @cached_property
     def by_slot(self) -> dict[int, Process]:
         return {process.slot: process for process in self.processes}
-
-    def same_but_for_counters(self, cells: Sequence[int], others: Sequence[int]) -> bool:
-        return all(a == b or slot in self.counters for slot, (a, b) in enumerate(zip(cells, others, strict=True)))
 
     @cached_property
     def has_priorities(self) -> bool:

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 from tacheck.model.interpreter.semantics import Semantics
 from tacheck.model.interpreter.window import Time
-from tacheck.model.runs.history import state_of
 from tacheck.model.runs.named import Move, Trace
+from tacheck.model.runs.run import state_of
 
 
 class Bound(NamedTuple):

@@ -1,15 +1,21 @@
-"""Evaluates expressions and runs functions. An invalid evaluation raises RunError at the offending expression."""
+"""Evaluates expressions and runs functions. An invalid evaluation raises RunError at the offending expression.
+
+An Evaluator holds the memory. What each kind of node means is said by `_value`, `_place` and `_statement`, which turn
+it into a closure over those of its parts; so a loop does not look at its nodes again each time round.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import NamedTuple, assert_never
+from functools import lru_cache, partial, reduce
+from operator import eq
+from typing import NamedTuple, NoReturn, assert_never
 
 from tacheck.base.errors import RunError, Span, UnsupportedError
 from tacheck.model import code as c
 from tacheck.model.code import Space
-from tacheck.model.interpreter.arithmetic import calculate, wrapped
-from tacheck.model.types import INT32_MAX, INT32_MIN, Array, Int, Other, Type, leaves, size
+from tacheck.model.interpreter.arithmetic import COMPARISONS, calculate, wrapped
+from tacheck.model.types import INT32_MAX, INT32_MIN, Array, Int, Other, Type, is_real, leaves, size
 
 Cell = tuple[list[int] | None, int]  # an address. Clocks and channels have a number but no memory
 
@@ -43,11 +49,6 @@ class GivenRate(NamedTuple):
         return f"{self.rate} by {self.span.text} on line {self.span.line}"
 
 
-class _Returned(Exception):
-    def __init__(self, value: c.Expr | None):
-        self.value = value
-
-
 class Evaluator:
     """Works on one vector of `cells`, or without one on constants alone. `pulse` is called in every loop and call.
 
@@ -59,13 +60,15 @@ class Evaluator:
     def __init__(
         self,
         constants: Sequence[int],
-        cells: list[int] | None = None,
+        cells: Sequence[int] | None = None,
         addresses: Mapping[c.Variable, int] | None = None,
         pulse: Callable[[], None] = lambda: None,
         on_overflow: Callable[[Span], None] = lambda _: None,
     ):
-        self.constants: list[int] = constants  # type: ignore[assignment]  # the type checker lets nothing write them
-        self.cells = cells
+        # Only an update writes cells, and is given a list. The type checker lets nothing write constants.
+        self.constants: list[int] = constants  # type: ignore[assignment]
+        self.cells: list[int] | None = cells  # type: ignore[assignment]
+        self.written: set[int] = set()
         self.addresses = addresses or {}
         self.pulse, self.on_overflow = pulse, on_overflow
         self.locals: dict[c.Variable, Cell] = {}
@@ -76,58 +79,11 @@ class Evaluator:
     def bind(self, variable: c.Variable, value: int) -> None:
         self.locals[variable] = [value], 0
 
-    def instances(self, quantified: c.Quantified) -> Iterator[c.Expr]:
-        """The body, once for each value of the bound name."""
-        for value in quantified.values:
-            self.pulse()
-            self.bind(quantified.variable, value)
-            yield quantified.body
-
     def value(self, e: c.Expr) -> int:
-        match e:
-            case c.Read():
-                memory, at = self.locals.get(e.variable) or self._variable(e)
-                return at if memory is None else memory[at]
-            case c.Binary():
-                if not isinstance(e.left.type, Int):
-                    sides = self.place(e.left), self.place(e.right)
-                    return int(_cells(sides[0], e.left.type) == _cells(sides[1], e.left.type))
-                return self._calculate(e, e.op, self.value(e.left), self.value(e.right))
-            case c.Literal():
-                return e.value
-            case c.Assign():
-                return self._assign(e, self.place(e.target))
-            case c.Element() | c.Field() | c.Temporary():
-                memory, at = self.place(e)
-                return at if memory is None else memory[at]
-            case c.Logical() | c.Quantified():
-                return self._combine(e)
-            case c.Unary():
-                operand = self.value(e.operand)
-                if e.op == "!":
-                    return int(not operand)
-                return operand if e.op == "abs" and operand >= 0 else self._calculate(e, "-", 0, operand)
-            case c.Choice():
-                return self.value(e.then if self.value(e.test) else e.otherwise)
-            case c.SetClock():
-                clock, value = self.value(e.target), self.value(e.value)
-                if value < 0:
-                    raise RunError(f"the clock {e.target.span.text} cannot be set to {value}", e.span)
-                self.clocks_set[clock] = value
-                return value
-            case c.Call():
-                result = self._call(e)
-                return result[0] if result else 0
-            case c.Foreign():
-                return self._foreign(e)
-            case c.At():
-                if self.cells is None:
-                    raise NotConstant(e.span)
-                return int(self.cells[self.process(e.owner).slot] == e.location)
-            case c.Aggregate() | c.Constraint() | c.Rate() | c.Deadlock():
-                raise AssertionError(f"{e} has no integer value")
-            case _:
-                assert_never(e)
+        return e.value if type(e) is c.Literal else _kept_value(e)(self)
+
+    def place(self, e: c.Expr) -> Cell:
+        return _kept_place(e)(self)
 
     def _calculate(self, e: c.Expr, op: str, a: int, b: int) -> int:
         try:
@@ -141,18 +97,17 @@ class Evaluator:
         self.on_overflow(e.span)
         return wrapped(result)
 
-    def _combine(self, e: c.Logical | c.Quantified) -> int:
-        total = 0
-        for operand in self.parts(e):
-            value = self.value(operand)
-            if e.op == "sum":
-                total = self._calculate(e, "+", total, value)
-            elif bool(value) == (e.op in ("||", "exists")):
-                return int(bool(value))
-        return total if e.op == "sum" else int(e.op in ("&&", "forall"))
-
     def parts(self, e: c.Logical | c.Quantified) -> Iterator[c.Expr]:
-        return iter(e.operands) if isinstance(e, c.Logical) else self.instances(e)
+        """The operands; or the body, once for each value of the bound name."""
+        if isinstance(e, c.Logical):
+            return iter(e.operands)
+        return (e.body for _ in self._each(e.variable, e.values))
+
+    def _each(self, variable: c.Variable, values: range) -> Iterator[None]:
+        for value in values:
+            self.pulse()
+            self.bind(variable, value)
+            yield
 
     def bound(self, e: c.Constraint) -> Bound:
         left, right = (None if clock is None else self.value(clock) for clock in (e.left, e.right))
@@ -185,8 +140,6 @@ class Evaluator:
                 return not decisive
         raise AssertionError(f"{e} in a guard")
 
-    # Places
-
     def process(self, owner: c.Owner) -> c.Instance:
         index = 0
         for argument, type_ in owner.arguments:
@@ -196,30 +149,6 @@ class Evaluator:
                 raise RunError(f"no process {name} has the argument {value}", argument.span)
             index = index * len(type_.values) + value - type_.low
         return owner.members[index]
-
-    def place(self, e: c.Expr) -> Cell:
-        match e:
-            case c.Read():
-                return self.locals.get(e.variable) or self._variable(e)
-            case c.Element():
-                array = e.base.type
-                assert isinstance(array, Array)
-                memory, at = self.place(e.base)
-                index, (low, high, *_) = self.value(e.index), array.indices
-                if not low <= index <= high:
-                    raise RunError(f"the index {index} is outside {e.base.span.text}[{low}..{high}]", e.span)
-                return memory, at + (index - low) * size(array.element)
-            case c.Field():
-                memory, at = self.place(e.base)
-                return memory, at + e.offset
-            case c.Choice():
-                return self.place(e.then if self.value(e.test) else e.otherwise)
-            case c.Temporary():
-                return self.converted(e.value, e.type, e.value.span), 0
-            case c.Assign():
-                self._assign(e, target := self.place(e.target))
-                return target
-        raise AssertionError(f"{e} has no address")
 
     def _variable(self, e: c.Read) -> Cell:
         variable = e.variable
@@ -242,20 +171,12 @@ class Evaluator:
 
     def converted(self, e: c.Expr, type_: Type, span: Span, name: str = "") -> list[int]:
         """The cells of `e`, checked against the type that they are stored as."""
+        if isinstance(type_, Int) and isinstance(e.type, Int):
+            return [self._fit(self.value(e), type_, span, name)]
         return [
             self._fit(value, leaf, span, name and leaf_name)
             for value, (leaf_name, leaf) in zip(self.contents(e), leaves(type_, name), strict=True)
         ]
-
-    def _assign(self, e: c.Assign, target: Cell) -> int:
-        memory, at = target
-        assert memory is not None
-        if not isinstance(e.target.type, Int):
-            memory[at : at + size(e.target.type)] = self.converted(e.value, e.target.type, e.span, e.target.span.text)
-            return 0
-        value, old = self.value(e.value), memory[at]
-        memory[at] = self._fit(self._calculate(e, e.op, old, value) if e.op else value, e.target.type, e.span, e.target)
-        return old if e.yields_old else memory[at]
 
     def _fit(self, value: int, type_: Type, span: Span, what: str | c.Expr) -> int:
         assert isinstance(type_, Int)
@@ -265,8 +186,6 @@ class Evaluator:
             name = (what if isinstance(what, str) else what.span.text) or "this value"
             raise RunError(f"{name} would be {value}, outside its range {type_.low}..{type_.high}", span)
         return value
-
-    # Functions
 
     def _call(self, e: c.Call) -> list[int]:
         self.pulse()
@@ -281,9 +200,7 @@ class Evaluator:
         self.locals.update(zip(function.parameters, arguments, strict=True))  # there is no recursion
         self.addresses = addresses
         try:
-            self._run(function.body)
-        except _Returned as returned:
-            if result := returned.value:
+            if (returned := _kept_statement(function.body)(self)) and (result := returned.value):
                 return self.converted(result, function.result, result.span, f"the result of {function.name}")
         finally:
             self.addresses = caller
@@ -303,42 +220,216 @@ class Evaluator:
         result: int = call(e.function, arguments)
         return result
 
-    def _test(self, expressions: Sequence[c.Expr]) -> bool:
-        value = 0
-        for e in expressions:
-            value = self.value(e)
-        return bool(value)
 
-    def _run(self, s: c.Statement) -> None:
-        match s:
-            case c.Block():
-                for statement in s.statements:
-                    self._run(statement)
-            case c.Evaluate():
-                self.value(s.expression)
-            case c.Declare(variable, value):
-                cells = self.converted(value, variable.type, value.span, variable.name) if value else None
-                self.locals[variable] = cells or [0] * size(variable.type), 0
-            case c.If():
-                self._run(s.then if self._test(s.test) else s.otherwise)
-            case c.Loop():
-                if not s.tests_first:
-                    self._run(s.body)
-                while self._test(s.test):
-                    self.pulse()
-                    self._run(s.body)
-            case c.Each():
-                for index in s.values:
-                    self.pulse()
-                    self.bind(s.variable, index)
-                    self._run(s.body)
-            case c.Return():
-                raise _Returned(s.value)
-            case c.Assert():
-                if not self.value(s.test):
+def _value(e: c.Expr) -> Callable[[Evaluator], int]:
+    if not isinstance(e, c.Expr) or (isinstance(e, c.Quantified) and is_real(e.type)):
+        return lambda m: m.value(e)  # doubles and random runs: a subclass knows these
+    match e:
+        case c.Literal():
+            return lambda _: e.value
+        case c.Read() | c.Element() | c.Field() | c.Temporary():
+            place = _place(e)
+
+            def load(m: Evaluator) -> int:
+                memory, at = place(m)
+                return at if memory is None else memory[at]
+
+            return load
+        case c.Binary() if not isinstance(type_ := e.left.type, Int):
+            one, other = _place(e.left), _place(e.right)
+            return lambda m: int(eq(*(_cells(side, type_) for side in (one(m), other(m)))))
+        case c.Binary():
+            left, right = _value(e.left), _value(e.right)
+            if compare := COMPARISONS.get(e.op):
+                return lambda m: 1 if compare(left(m), right(m)) else 0
+            return lambda m: m._calculate(e, e.op, left(m), right(m))
+        case c.Unary():
+            operand = _value(e.operand)
+            if e.op == "!":
+                return lambda m: 0 if operand(m) else 1
+            return lambda m: a if (a := operand(m)) >= 0 and e.op == "abs" else m._calculate(e, "-", 0, a)
+        case c.Logical():
+            operands, decisive = list(map(_value, e.operands)), e.op == "||"
+
+            def combine(m: Evaluator) -> int:
+                for operand in operands:
+                    if bool(operand(m)) is decisive:
+                        return int(decisive)
+                return int(not decisive)
+
+            return combine
+        case c.Quantified():
+            body = _value(e.body)
+
+            def quantify(m: Evaluator) -> int:
+                values = (body(m) for _ in m._each(e.variable, e.values))
+                if e.op == "sum":
+                    return reduce(partial(m._calculate, e, "+"), values, 0)
+                return int(any(values) if e.op == "exists" else all(values))
+
+            return quantify
+        case c.Choice():
+            test, then, otherwise = map(_value, (e.test, e.then, e.otherwise))
+            return lambda m: then(m) if test(m) else otherwise(m)
+        case c.Assign():
+            target, assign = _place(e.target), _assignment(e)
+            return lambda m: assign(m, target(m))
+        case c.SetClock():
+            clock, start = _value(e.target), _value(e.value)
+
+            def set_clock(m: Evaluator) -> int:
+                number, value = clock(m), start(m)
+                if value < 0:
+                    raise RunError(f"the clock {e.target.span.text} cannot be set to {value}", e.span)
+                m.clocks_set[number] = value
+                return value
+
+            return set_clock
+        case c.Call():
+            return lambda m: (m._call(e) or [0])[0]
+        case c.Foreign():
+            return lambda m: m._foreign(e)
+        case c.At():
+
+            def is_at(m: Evaluator) -> int:
+                if m.cells is None:
+                    raise NotConstant(e.span)
+                return int(m.cells[m.process(e.owner).slot] == e.location)
+
+            return is_at
+        case c.Aggregate() | c.Constraint() | c.Rate() | c.Deadlock():
+            return partial(_misused, e, "integer value")
+        case _:
+            assert_never(e)
+
+
+def _place(e: c.Expr) -> Callable[[Evaluator], Cell]:
+    match e:
+        case c.Read(variable=variable):
+            return lambda m: m.locals.get(variable) or m._variable(e)
+        case c.Element():
+            array, base, subscript = e.base.type, _place(e.base), _value(e.index)
+            assert isinstance(array, Array)
+            (low, high, *_), stride = array.indices, size(array.element)
+
+            def element(m: Evaluator) -> Cell:
+                (memory, at), index = base(m), subscript(m)
+                if not low <= index <= high:
+                    raise RunError(f"the index {index} is outside {e.base.span.text}[{low}..{high}]", e.span)
+                return memory, at + (index - low) * stride
+
+            return element
+        case c.Field():
+            struct = _place(e.base)
+            return lambda m: ((cell := struct(m))[0], cell[1] + e.offset)
+        case c.Choice():
+            test, then, otherwise = _value(e.test), _place(e.then), _place(e.otherwise)
+            return lambda m: then(m) if test(m) else otherwise(m)
+        case c.Temporary():
+            return lambda m: (m.converted(e.value, e.type, e.value.span), 0)
+        case c.Assign():
+            target, assign = _place(e.target), _assignment(e)
+
+            def assigned(m: Evaluator) -> Cell:
+                assign(m, cell := target(m))
+                return cell
+
+            return assigned
+    return partial(_misused, e, "address")
+
+
+def _misused(e: c.Expr, what: str, _: Evaluator) -> NoReturn:
+    raise AssertionError(f"{e} has no {what}")
+
+
+def _assignment(e: c.Assign) -> Callable[[Evaluator, Cell], int]:
+    type_, width = e.target.type, size(e.target.type)
+    source = _value(e.value) if isinstance(type_, Int) else None
+
+    def assign(m: Evaluator, target: Cell) -> int:
+        memory, at = target
+        assert memory is not None
+        if memory is m.cells:
+            m.written.update(range(at, at + width))
+        if not source:
+            memory[at : at + width] = m.converted(e.value, type_, e.span, e.target.span.text)
+            return 0
+        value, old = source(m), memory[at]
+        memory[at] = m._fit(m._calculate(e, e.op, old, value) if e.op else value, type_, e.span, e.target)
+        return old if e.yields_old else memory[at]
+
+    return assign
+
+
+def _test(expressions: Sequence[c.Expr]) -> Callable[[Evaluator], int]:
+    """All are evaluated, and the last decides."""
+    parts = list(map(_value, expressions))
+    return parts[0] if len(parts) == 1 else lambda m: [0, *(part(m) for part in parts)][-1]
+
+
+def _statement(s: c.Statement) -> Callable[[Evaluator], c.Return | None]:
+    """The closure gives the `return` statement at which it stops, if it meets one."""
+    match s:
+        case c.Block():
+            statements = list(map(_statement, s.statements))
+
+            def block(m: Evaluator) -> c.Return | None:
+                for statement in statements:
+                    if returned := statement(m):
+                        return returned
+                return None
+
+            return statements[0] if len(statements) == 1 else block
+        case c.Evaluate():
+            expression = _value(s.expression)
+
+            def evaluate(m: Evaluator) -> None:
+                expression(m)
+
+            return evaluate
+        case c.Declare(variable, value):
+
+            def declare(m: Evaluator) -> None:
+                cells = m.converted(value, variable.type, value.span, variable.name) if value else None
+                m.locals[variable] = cells or [0] * size(variable.type), 0
+
+            return declare
+        case c.If():
+            test, then, otherwise = _test(s.test), _statement(s.then), _statement(s.otherwise)
+            return lambda m: then(m) if test(m) else otherwise(m)
+        case c.Loop():
+            test, body = _test(s.test), _statement(s.body)
+
+            def loop(m: Evaluator) -> c.Return | None:
+                returned = None if s.tests_first else body(m)
+                while not returned and test(m):
+                    m.pulse()
+                    returned = body(m)
+                return returned
+
+            return loop
+        case c.Each():
+            body = _statement(s.body)
+            return lambda m: next(filter(None, (body(m) for _ in m._each(s.variable, s.values))), None)
+        case c.Return():
+            return lambda _: s
+        case c.Assert():
+
+            def check(m: Evaluator) -> None:
+                if not m.value(s.test):
                     raise RunError(f"the assertion {s.test.span.text} failed", s.test.span)
-            case _:
-                assert_never(s)
+
+            return check
+        case _:
+            assert_never(s)
+
+
+# With a limit, since they keep alive the models that an editor or a sweep is done with.
+_kept_value, _kept_place, _kept_statement = (
+    lru_cache(4096)(_value),
+    lru_cache(1024)(_place),
+    lru_cache(1024)(_statement),
+)
 
 
 def _cells(place: Cell, type_: Type) -> list[int]:

@@ -1,23 +1,29 @@
 """The transition system of a network, in dense time with exact rational clocks.
 
 It follows "Semantics" in the system description of UPPAAL's manual. Everything about time is a Window: the delays
-after which something is possible.
+after which something is possible. Guards are evaluated on demand, so that taking one given action does not cost as much
+as finding all that are possible.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from fractions import Fraction
-from itertools import pairwise, product
-from typing import NamedTuple
+from functools import cache, cached_property
+from itertools import groupby, pairwise, product
+from math import inf
+from operator import attrgetter
+from typing import NamedTuple, TypeVar
 
 from tacheck.base.errors import RunError
 from tacheck.model import code as c
-from tacheck.model.interpreter.evaluate import Bound, Evaluator
-from tacheck.model.interpreter.window import NEVER, NOW, End, Time, Window
-from tacheck.model.network import Action, Location, Move, Network, Process
+from tacheck.model.interpreter.evaluate import Bound, Evaluator, NotConstant
+from tacheck.model.interpreter.window import ALWAYS, NEVER, NOW, End, Time, Window
+from tacheck.model.network import Action, Edge, Location, Move, Network, Process
 from tacheck.model.types import Other
+
+T = TypeVar("T")
 
 
 class State(NamedTuple):
@@ -33,14 +39,24 @@ class Offer(NamedTuple):
     bounds: Sequence[Bound]
 
 
+class Discrete(NamedTuple):
+    """The locations and variables of a state, and what they ask of time."""
+
+    cells: tuple[int, ...]
+    timed: Sequence[Process]  # those whose location may limit a delay or stop a clock, in system order
+    invariants: Sequence[Bound] | None  # None if one is false whatever the clocks are
+    rates: Mapping[int, int]
+
+
 class Transition(NamedTuple):
     """An action, the delays at which it can be taken, and what it does."""
 
     action: Action
     channel: int | None
     window: Window
-    cells: tuple[int, ...]
+    target: Discrete
     clocks_set: Mapping[int, int]
+    written: Collection[int]  # slots
 
 
 class Fault(NamedTuple):
@@ -53,36 +69,54 @@ class Fault(NamedTuple):
 class Semantics:
     def __init__(self, network: Network, pulse: Callable[[], None] = lambda: None):
         self.network, self.pulse = network, pulse
+        self._constant_bounds = cache(self._bounds_if_constant)
 
     def initial(self) -> State:
         clocks = (self.network.clock_starts.get(clock, 0) for clock in range(len(self.network.clocks)))
         return State(tuple(slot.initial for slot in self.network.slots), tuple(clocks))
 
     def at(self, state: State) -> Moment:
-        return Moment(self, state)
+        return Moment(self, self.discrete(state.cells, self.network.processes), state.clocks, 0)
 
     def evaluator(self, cells: Sequence[int], move: Move | None = None) -> Evaluator:
-        evaluator = Evaluator(self.network.constants, list(cells), None, self.pulse, self.network.overflows.note)
+        """For guards, invariants and predicates, which change no cell."""
+        evaluator = Evaluator(self.network.constants, cells, None, self.pulse, self.network.overflows.note)
         if move:
             enter(evaluator, move)
         return evaluator
 
-    def invariants(self, cells: Sequence[int]) -> tuple[list[Bound] | None, dict[int, int]]:
-        """The bounds that all invariants put on the clocks, or None if one is false outright; and the rates."""
-        evaluator = self.evaluator(cells)
-        bounds: list[Bound] = []
-        for process in self.network.processes:
+    def discrete(self, cells: Sequence[int], processes: Iterable[Process]) -> Discrete:
+        """`processes` must include all whose location has a say in time."""
+        timed = [process for process in processes if cells[process.slot] in process.template.timed]
+        evaluator, bounds = self.evaluator(cells), list[Bound]()
+        for process in timed:
+            invariant = process.template.locations[cells[process.slot]].invariant
+            if (constant := self._constant_bounds(process, invariant)) is not None:
+                bounds += constant
+                continue
             evaluator.addresses = process.addresses
-            if not evaluator.require(location(process, cells).invariant, bounds):
-                return None, {}
-        return bounds, evaluator.rates
+            if not evaluator.require(invariant, bounds):
+                return Discrete(tuple(cells), timed, None, {})
+        return Discrete(tuple(cells), timed, bounds, evaluator.rates)
+
+    def _bounds_if_constant(self, process: Process, invariant: c.Expr | None) -> list[Bound] | None:
+        """Most invariants read no variable and set no rate, so they need evaluating only once."""
+        evaluator = Evaluator(self.network.constants, None, process.addresses, self.pulse, self.network.overflows.note)
+        bounds: list[Bound] = []
+        with suppress(NotConstant):
+            if evaluator.require(invariant, bounds) and not evaluator.rates:
+                return bounds
+        return None
+
+    def invariants(self, cells: Sequence[int]) -> tuple[Sequence[Bound] | None, Mapping[int, int]]:
+        """The bounds that all invariants put on the clocks, or None if one is false outright; and the rates."""
+        return self.discrete(cells, self.network.processes)[2:]
 
     def update(self, cells: Sequence[int], action: Action) -> tuple[tuple[int, ...], dict[int, int]]:
         """The cells after the action, and the clocks that it sets."""
-        evaluator = self.evaluator(cells)
-        assert evaluator.cells is not None
-        perform(evaluator, action)
-        return tuple(evaluator.cells), evaluator.clocks_set
+        evaluator = self.evaluator(after := list(cells))
+        perform(evaluator, after, action)
+        return tuple(after), evaluator.clocks_set
 
 
 def location(process: Process, cells: Sequence[int]) -> Location:
@@ -109,140 +143,233 @@ def offer_of(evaluator: Evaluator, move: Move, bounds: list[Bound]) -> Offer | N
     return Offer(move, evaluator.value(move.edge.channel) if move.edge.channel else None, bounds)
 
 
-def perform(evaluator: Evaluator, action: Action) -> None:
-    """The sender's updates run first."""
-    assert evaluator.cells is not None
+def perform(evaluator: Evaluator, cells: list[int], action: Action) -> None:
+    """On the evaluator's own cells. The sender's updates run first."""
     for move in action:
         enter(evaluator, move)
         for update in move.edge.updates:
             evaluator.value(update)
-        evaluator.cells[move.process.slot] = move.edge.target
+        cells[move.process.slot] = move.edge.target
+        evaluator.written.add(move.process.slot)
     for update in action[0].edge.afterwards if action else ():
         evaluator.value(update)
 
 
+def replaced(values: Sequence[T], changes: Mapping[int, T]) -> tuple[T, ...]:
+    result = list(values)
+    for at, value in changes.items():
+        result[at] = value
+    return tuple(result)
+
+
+def _by_channel(offers: Iterable[Offer]) -> dict[int | None, list[Offer]]:
+    grouped: dict[int | None, list[Offer]] = {}
+    for offer in offers:
+        grouped.setdefault(offer.channel, []).append(offer)
+    return grouped
+
+
 class Moment:
-    """What can happen from one state. Invalid evaluations do not raise: they are collected in `faults`."""
+    """What can happen from one state. An invalid guard or update does not raise: it is collected in `faults`.
 
-    def __init__(self, semantics: Semantics, state: State):
-        self.semantics, self.network, self.state = semantics, semantics.network, state
-        bounds, self.rates = semantics.invariants(state.cells)
-        self.invariants = bounds or []
-        self.committed = [p for p in self.network.processes if location(p, state.cells).committed]
-        self.faults: list[Fault] = []
-        self.offers = list(self._offers())
-        self.receivers: dict[int | None, list[Offer]] = {}
-        for offer in self.offers:
-            if offer.move.edge.receives:
-                self.receivers.setdefault(offer.channel, []).append(offer)
-        self.delays = NEVER if bounds is None else self.window(bounds).meet(NOW if self.is_frozen else Window())
-        self.faults = [Fault(error, window.meet(self.delays)) for error, window in self.faults]
+    A clock's value is its offset plus `now`, so that a delay need not touch the clocks that run.
+    """
 
-    def window(self, bounds: Iterable[Bound], clocks_set: Mapping[int, int] = {}) -> Window:
-        """The delays after which all bounds hold, if `clocks_set` is applied at the end of the delay."""
+    # If it is a list, it gets all that is asked of the clocks: the arguments of each call of `window`.
+    compared: list[tuple[Sequence[Bound], Mapping[int, int]]] | None = None
 
-        def line(clock: int | None) -> tuple[Time, int]:
-            if clock is None or clock in clocks_set:
-                return 0 if clock is None else clocks_set[clock], 0
-            return self.state.clocks[clock], self.rates.get(clock, 1)
+    def __init__(self, semantics: Semantics, discrete: Discrete, offsets: tuple[Time, ...], now: Time):
+        self.semantics, self.network, self.offsets, self.now = semantics, semantics.network, offsets, now
+        self.cells, self._timed, self._invariants, self.rates = discrete
+        self.invariants = self._invariants or ()
+        self.committed = [process for process in self._timed if location(process, self.cells).committed]
+        self._failed_guards: dict[Move, Fault] = {}
+        self._failed_actions: list[Fault] = []
 
-        window = Window()
-        for bound in bounds:
-            (left, left_rate), (right, right_rate) = line(bound.left), line(bound.right)
-            room = bound.value - (left - right)
-            if left_rate > right_rate:
-                window = window.meet(Window(last=End(room, -bound.strict)))
-            elif left_rate < right_rate:
-                window = window.meet(Window(first=End(-room, +bound.strict)))
-            elif room < 0 or (room == 0 and bound.strict):
-                return NEVER
-        return window
+    @cached_property
+    def state(self) -> State:
+        return State(self.cells, tuple([offset + self.now for offset in self.offsets]))
 
     def evaluator(self) -> Evaluator:
-        return self.semantics.evaluator(self.state.cells)
+        return self.semantics.evaluator(self.cells)
 
-    def _offers(self) -> Iterator[Offer]:
-        evaluator = self.evaluator()
-        for process in self.network.processes:
-            for move in moves(process, self.state.cells):
-                bounds: list[Bound] = []
-                try:
-                    if offer := offer_of(evaluator, move, bounds):
-                        yield offer
-                except RunError as error:
-                    self.faults.append(Fault(error, self.window(bounds)))
+    # Time
 
-    def partners(self, sender: Offer) -> list[Offer]:
-        return [o for o in self.receivers.get(sender.channel, ()) if o.move.process is not sender.move.process]
+    def window(self, bounds: Sequence[Bound], clocks_set: Mapping[int, int] = {}) -> Window:
+        """The delays after which all bounds hold, if `clocks_set` is applied at the end of the delay."""
+        if not bounds:
+            return ALWAYS
+        if self.compared is not None:
+            self.compared.append((bounds, clocks_set))
+        first: tuple[Time, int] = 0, 0
+        last: tuple[Time | float, int] = inf, -1
+        for left, right, value, strict, _ in bounds:
+            room: Time = value  # what is left of the bound, and how fast a delay uses it up
+            rate = 0
+            for clock, sign in (left, 1), (right, -1):
+                if clock is None:
+                    continue
+                if clock in clocks_set:
+                    room -= sign * clocks_set[clock]
+                else:
+                    room -= sign * (self.offsets[clock] + self.now)
+                    rate += sign * self.rates.get(clock, 1)
+            if rate > 0:
+                last = min(last, (room, -strict))
+            elif rate < 0:
+                first = max(first, (-room, +strict))
+            elif room < 0 or (room == 0 and strict):
+                return NEVER
+        return Window(End(*first), End(*last))
 
-    def urgent_offers(self) -> Iterator[Offer]:
-        """Urgency looks at guards alone: an urgent synchronisation stops time even if an invariant forbids it."""
-        for offer in self.offers:
-            if offer.channel is not None and offer.move.edge.sends:
-                kind = self.network.channels[offer.channel].kind
-                if kind.urgent and (kind.broadcast or self.partners(offer)):
-                    yield offer
+    @cached_property
+    def delays(self) -> Window:
+        if self._invariants is None:
+            return NEVER
+        window = self.window(self._invariants)
+        return window.meet(NOW) if self.is_frozen else window
 
     @property
     def is_frozen(self) -> bool:
-        urgent = any(location(process, self.state.cells).urgent for process in self.network.processes)
-        return urgent or bool(self.committed) or any(True for _ in self.urgent_offers())
+        urgent = any(location(process, self.cells).urgent for process in self._timed)
+        return urgent or bool(self.committed) or any(self.urgent_offers())
 
-    def candidates(self) -> Iterator[tuple[tuple[Offer, ...], Window]]:
-        """Internal moves, pairs and broadcasts, with the delays at which their guards let them happen."""
-        for offer in self.offers:
+    def urgent_offers(self) -> Iterator[Offer]:
+        """Urgency looks at guards alone: an urgent synchronisation stops time even if an invariant forbids it."""
+        for offer in self._offers(self._timed, lambda edge: edge.sends and edge.is_urgent):
+            if self._is_broadcast(offer) or self._partners(offer, self._receivers):
+                yield offer
+
+    # Guards
+
+    def _leaving(self, process: Process) -> list[Edge]:
+        return process.template.leaving[self.cells[process.slot]]
+
+    def offer(self, move: Move) -> Offer | None:
+        """None if the process is elsewhere, or the guard is false or fails."""
+        process, edge, selection = move
+        if self.network.by_slot.get(process.slot) is not process or edge not in self._leaving(process):
+            return None
+        if not all(value in values for value, (_, values) in zip(selection, edge.selects, strict=True)):
+            return None
+        return self._offer(self.evaluator(), move)
+
+    def _offer(self, evaluator: Evaluator, move: Move) -> Offer | None:
+        bounds: list[Bound] = []
+        try:
+            return offer_of(evaluator, move, bounds)
+        except RunError as error:
+            self._failed_guards[move] = Fault(error, self.window(bounds))
+            return None
+
+    def _offers(self, processes: Iterable[Process], wanted: Callable[[Edge], bool]) -> list[Offer]:
+        evaluator = self.evaluator()
+        return [
+            offer
+            for process in processes
+            for edge in filter(wanted, self._leaving(process))
+            for selection in edge.selections()
+            if (offer := self._offer(evaluator, Move(process, edge, selection)))
+        ]
+
+    @cached_property
+    def offers(self) -> list[Offer]:
+        return self._offers(self.network.processes, lambda _: True)
+
+    @cached_property
+    def _receivers(self) -> Mapping[int | None, list[Offer]]:
+        return _by_channel(self._offers(self.network.processes, lambda edge: edge.receives))
+
+    @property
+    def faults(self) -> list[Fault]:
+        """Of all guards, and of the actions that have been asked about."""
+        _ = self.offers
+        failed = (*self._failed_guards.values(), *self._failed_actions)
+        return [Fault(error, window.meet(self.delays)) for error, window in failed]
+
+    # Actions
+
+    def _is_broadcast(self, offer: Offer) -> bool:
+        return offer.channel is not None and self.network.channels[offer.channel].kind.broadcast
+
+    def _partners(self, sender: Offer, receivers: Mapping[int | None, list[Offer]]) -> list[Offer]:
+        return [offer for offer in receivers.get(sender.channel, ()) if offer.move.process is not sender.move.process]
+
+    def candidates(self, only: Action | None = None) -> Iterator[tuple[tuple[Offer, ...], Window]]:
+        """Internal moves, pairs and broadcasts, with the delays at which their guards let them happen.
+
+        With `only`, at least all that are that action.
+        """
+        offers = list(filter(None, map(self.offer, only))) if only else self.offers
+        receivers = _by_channel(offer for offer in offers if offer.move.edge.receives)
+        for offer in offers:
+            if offer.move.edge.receives:
+                continue
+            window = self.delays.meet(self.window(offer.bounds))
             if offer.channel is None:
-                yield (offer,), self.delays.meet(self.window(offer.bounds))
-            elif offer.move.edge.sends and self.network.channels[offer.channel].kind.broadcast:
-                yield from self._broadcasts(offer)
-            elif offer.move.edge.sends:
-                for partner in self.partners(offer):
-                    yield (offer, partner), self.delays.meet(self.window([*offer.bounds, *partner.bounds]))
+                yield (offer,), window
+            elif self._is_broadcast(offer):
+                partners = self._partners(offer, self._receivers if only else receivers)
+                for listeners, own in self._audiences(partners, only):
+                    yield (offer, *listeners), window.meet(own)
+            else:
+                for partner in self._partners(offer, receivers):
+                    yield (offer, partner), window.meet(self.window(partner.bounds))
 
-    def _broadcasts(self, sender: Offer) -> Iterator[tuple[tuple[Offer, ...], Window]]:
-        """Each other process takes one of its receiving edges, or none at the delays when it has none."""
-        options: dict[Process, list[tuple[Offer | None, Window]]] = {}
-        for offer in self.partners(sender):
-            options.setdefault(offer.move.process, []).append((offer, self.window(offer.bounds)))
-        for ways in options.values():
-            ways += [(None, gap) for gap in Window().without([window for _, window in ways])]
-        for combination in product(*options.values()):
-            self.semantics.pulse()
-            window = self.delays.meet(self.window(sender.bounds))
-            for _, own in combination:
-                window = window.meet(own)
-            yield (sender, *(offer for offer, _ in combination if offer)), window
+    def _audiences(self, partners: list[Offer], only: Action | None) -> list[tuple[tuple[Offer, ...], Window]]:
+        """Who hears a broadcast: each other process by one of its edges, or not at the delays when it has none."""
+        audiences: list[tuple[tuple[Offer, ...], Window]] = [((), ALWAYS)]
+        for _, offers in groupby(partners, key=lambda offer: offer.move.process):
+            ways: list[tuple[tuple[Offer, ...], Window]] = [((offer,), self.window(offer.bounds)) for offer in offers]
+            ways += [((), gap) for gap in ALWAYS.without([window for _, window in ways])]
+            ways = [(taken, window) for taken, window in ways if not (only and taken) or taken[0].move in only]
+            longer = []
+            for (listeners, window), (taken, own) in product(audiences, ways):
+                self.semantics.pulse()
+                if not (both := window.meet(own)).is_empty:
+                    longer.append((listeners + taken, both))
+            audiences = longer
+        return audiences
 
     def respects_commitment(self, offers: Iterable[Offer]) -> bool:
         return not self.committed or any(offer.move.process in self.committed for offer in offers)
 
-    def _carry_out(self, offers: tuple[Offer, ...], window: Window) -> Transition | None:
-        action = tuple(offer.move for offer in offers)
+    def effect(self, action: Action, channel: int | None = None, window: Window = ALWAYS) -> Transition:
+        """What the action would do, whether or not it is possible. This one raises on an invalid evaluation."""
+        evaluator = self.semantics.evaluator(cells := list(self.cells))
+        perform(evaluator, cells, action)
+        timed = sorted({*self._timed, *(move.process for move in action)}, key=attrgetter("slot"))
+        target = self.semantics.discrete(cells, timed)
+        return Transition(action, channel, window, target, evaluator.clocks_set, evaluator.written)
+
+    def _carry_out(self, action: Action, channel: int | None, window: Window) -> Transition | None:
         try:
-            cells, clocks_set = self.semantics.update(self.state.cells, action)
-            bounds, _ = self.semantics.invariants(cells)
+            transition = self.effect(action, channel, window)
         except RunError as error:
-            self.faults.append(Fault(error, window))
+            self._failed_actions.append(Fault(error, window))
             return None
-        window = NEVER if bounds is None else window.meet(self.window(bounds, clocks_set))
-        return None if window.is_empty else Transition(action, offers[0].channel, window, cells, clocks_set)
+        bounds = transition.target.invariants
+        window = NEVER if bounds is None else window.meet(self.window(bounds, transition.clocks_set))
+        return None if window.is_empty else Transition(action, channel, window, *transition[3:])
 
     def priority(self, action: Action, channel: int | None) -> tuple[int, int]:
         level = self.network.default_priority if channel is None else self.network.channels[channel].priority
         return level, max(move.process.priority for move in action)
 
-    def unprioritised(self, wanted: Callable[[Action, int | None], bool] = lambda *_: True) -> list[Transition]:
+    def unprioritised(
+        self, wanted: Callable[[Action, int | None], bool] = lambda *_: True, only: Action | None = None
+    ) -> list[Transition]:
         return [
             transition
-            for offers, window in self.candidates()
+            for offers, window in self.candidates(only)
             if not window.is_empty and self.respects_commitment(offers)
-            if wanted(tuple(offer.move for offer in offers), offers[0].channel)
-            if (transition := self._carry_out(offers, window))
+            if wanted(action := tuple([offer.move for offer in offers]), offers[0].channel)
+            if (transition := self._carry_out(action, offers[0].channel, window))
         ]
 
     def transitions(self, only: Action | None = None) -> list[Transition]:
         """One action can appear several times, with the pieces that others leave of its window."""
-        own = self.unprioritised(lambda action, _: only in (None, action))
+        own = self.unprioritised(lambda action, _: only in (None, action), only)
         if not own or not self.network.has_priorities:
             return own
 
@@ -256,11 +383,20 @@ class Moment:
             for piece in low.window.without(high.window for high in rivals if rank(high) > rank(low))
         ]
 
-    def after(self, delay: Time, transition: Transition | None = None) -> State:
-        clocks = [value + delay * self.rates.get(clock, 1) for clock, value in enumerate(self.state.clocks)]
+    def next(self, delay: Time, transition: Transition | None = None) -> Moment:
+        now, offsets = self.now + delay, self.offsets
+        changed = {clock: offsets[clock] - delay for clock, rate in self.rates.items() if not rate}
         for clock, value in transition.clocks_set.items() if transition else ():
-            clocks[clock] = value
-        return State(transition.cells if transition else self.state.cells, tuple(clocks))
+            changed[clock] = value - now
+        if changed:
+            offsets = replaced(offsets, changed)
+        target = transition.target if transition else Discrete(self.cells, self._timed, self._invariants, self.rates)
+        return Moment(self.semantics, target, offsets, now)
+
+    def after(self, delay: Time, transition: Transition | None = None) -> State:
+        return self.next(delay, transition).state
+
+    # Predicates
 
     def deadlocked(self) -> Window:
         """The delays after which no action is possible, at once or after any further delay."""
@@ -288,6 +424,8 @@ class Moment:
 
     def telling_delays(self, e: c.Expr, until: Time | None) -> list[Time]:
         """Delays up to `until` among which a predicate without `deadlock` takes every value that it does in between."""
+        if e.type is not Other.TIMED:
+            return [0]
         evaluator = self.evaluator()
         points: set[Time] = {0, until or 0}
 
@@ -300,7 +438,5 @@ class Moment:
                     visit(inner)
 
         visit(e)
-        if e.type is not Other.TIMED:
-            return [0]
         ordered = sorted(p for p in {*points, max(points) + 1} if p >= 0 and (until is None or p <= until))
         return sorted([*ordered, *(Fraction(a + b, 2) for a, b in pairwise(ordered))])

@@ -34,10 +34,10 @@ class Window(NamedTuple):
         return self.last.at == math.inf
 
     def admits(self, delay: Time) -> bool:
-        return self.first <= End(delay) <= self.last
+        return self.first <= (delay, 0) <= self.last
 
     def meet(self, other: Window) -> Window:
-        return Window(max(self.first, other.first), min(self.last, other.last))
+        return self if other is ALWAYS else Window(max(self.first, other.first), min(self.last, other.last))
 
     def without(self, others: Iterable[Window]) -> Iterator[Window]:
         rest = self
@@ -75,5 +75,6 @@ def _simplest_between(low: Fraction, high: Fraction) -> Fraction:
     return whole + 1 / _simplest_between(1 / (high - whole), 1 / (low - whole))
 
 
+ALWAYS = Window()
 NOW = Window(last=End(0))
 NEVER = Window(last=End(-1))

@@ -8,9 +8,8 @@ from functools import cache, cached_property
 from tacheck.model.interpreter import semantics
 from tacheck.model.interpreter.window import Time, tidy
 from tacheck.model.network import Edge, Network, Process, Template
-from tacheck.model.runs.history import Snapshot, state_of
 from tacheck.model.runs.path import Outcome
-from tacheck.model.runs.run import Run
+from tacheck.model.runs.run import Run, Snapshot, state_of
 
 
 class State:

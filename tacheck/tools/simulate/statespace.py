@@ -250,7 +250,7 @@ class _Explorer:
 
     def _settled_after(self, moment: Moment, transition: Transition) -> Time:
         """A delay from which on waiting longer makes no difference to the state after the transition."""
-        tops, clocks, set_ = self._tops(transition.cells), moment.state.clocks, transition.clocks_set
+        tops, clocks, set_ = self._tops(transition.target.cells), moment.state.clocks, transition.clocks_set
         compared = self.caps.bounds.differences
         running = [clock for clock in range(len(clocks)) if clock not in set_ and moment.rates.get(clock, 1)]
         highest = max([0, *(value for clock, value in set_.items() if clock in compared)])

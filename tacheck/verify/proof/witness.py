@@ -1,7 +1,8 @@
 """A run that the interpreter has replayed, with exact fractions, is a run in dense time.
 
-The replay checks every step and the ending. Of a cycle it can only check that the locations and variables come back:
-that the clocks do too, as far as anything can tell, rests on the search that found it.
+The replay checks every step and the ending. Of a cycle it checks that the locations, variables and clocks come back so
+that it can be repeated for ever (witness/loops.py). None of that rests on the search. The premises below only say which
+searches find cycles that are worth replaying: the others find many that the replay would refuse.
 """
 
 from tacheck.verify.analysis.facts import Facts

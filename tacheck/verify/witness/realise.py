@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from fractions import Fraction
 from itertools import accumulate, pairwise
 
@@ -9,7 +10,6 @@ from tacheck.model.interpreter.semantics import Semantics
 from tacheck.model.interpreter.window import Time, tidy
 from tacheck.model.runs.path import Hop, Outcome, Path
 from tacheck.model.runs.run import Run
-from tacheck.model.runs.tracker import Tracker
 from tacheck.model.types import Other
 from tacheck.verify.engines.protocol import Best, Evidence
 from tacheck.verify.query.question import (
@@ -23,10 +23,11 @@ from tacheck.verify.query.question import (
     measures_time,
 )
 from tacheck.verify.query.spec import Clocks
-from tacheck.verify.witness.replay import NotARun, replay
+from tacheck.verify.witness.replay import NotARun, OpenLoop, replay
 from tacheck.verify.witness.timing import Gap, Impossible, Timing
 
 _CLOSE = 10  # a run to a bound that is not attained ends within a tenth of a time unit of it, where it can
+_MOST_UNROLLINGS = 2  # after one round, all that the loop sets repeats; after two, the rest has passed its bounds
 
 
 def realise(semantics: Semantics, evidence: Evidence) -> Run:
@@ -45,8 +46,17 @@ def realise(semantics: Semantics, evidence: Evidence) -> Run:
 
 
 def run_of(semantics: Semantics, evidence: Evidence) -> Run:
+    """What the search forgot, or took for alike, may differ before and after a cycle. Going round again settles it."""
+    path = _without_ticks(_loop_after_action(evidence.path()))
+    for _ in range(_MOST_UNROLLINGS):
+        with suppress(OpenLoop):
+            return _replayed(semantics, evidence, path)
+        path = path._replace(hops=[*path.hops, *path.hops[path.loop :]], loop=len(path.hops))
+    return _replayed(semantics, evidence, path)
+
+
+def _replayed(semantics: Semantics, evidence: Evidence, path: Path) -> Run:
     spec, question, best = evidence.spec, evidence.spec.question, evidence.best
-    path = _closed_on_all_cells(_without_ticks(_loop_after_action(evidence.path())), semantics)
     if not spec.is_relaxed and spec.clocks is Clocks.INTEGER:
         return replay(semantics, path, question)
     timing, is_fastest = Timing(semantics, path), measure_of(question) is Objective.TIME and not maximises(question)
@@ -114,17 +124,3 @@ def _without_ticks(path: Path) -> Path:
         waited = hops.pop().delay if hops and not hops[-1].action and hops[-1].intervals is None else 0
         hops.append(hop._replace(delay=waited + hop.delay))
     return path._replace(hops=hops, loop=loop)
-
-
-def _closed_on_all_cells(path: Path, semantics: Semantics) -> Path:
-    """What the search forgot may have other values before a cycle than after it, but not the second time round."""
-    if path.loop is None:
-        return path
-    tracker, cells = Tracker(semantics), []
-    for hops in (path.hops[: path.loop], path.hops[path.loop :]):
-        for hop in hops:
-            tracker.apply(tracker.effect(hop.action))
-        cells.append(list(tracker.cells))
-    if semantics.network.same_but_for_counters(*cells):
-        return path
-    return path._replace(hops=[*path.hops, *path.hops[path.loop :]], loop=len(path.hops))

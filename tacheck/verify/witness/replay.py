@@ -7,12 +7,11 @@ from contextlib import suppress
 from typing import assert_never
 
 from tacheck.base.errors import RunError
-from tacheck.model.interpreter.semantics import Moment, Semantics
+from tacheck.model.interpreter.semantics import Moment, Semantics, State
 from tacheck.model.interpreter.window import Time
 from tacheck.model.network import Action
-from tacheck.model.runs.cursor import Cursor
 from tacheck.model.runs.path import Hop, Outcome, Path
-from tacheck.model.runs.run import Run, Taken
+from tacheck.model.runs.run import Changed, Fired, Run, Snapshot, Taken
 from tacheck.verify.query.question import (
     FALSE,
     Lasso,
@@ -24,10 +23,17 @@ from tacheck.verify.query.question import (
     expressions_of,
     measure_of,
 )
+from tacheck.verify.witness.loops import Round
+
+_CELLS_PER_STEP = 64  # on average, a run keeps no more of each state
 
 
 class NotARun(AssertionError):
     """The interpreter rejects a path. Unless the path was only a guess, that is a bug in tacheck."""
+
+
+class OpenLoop(NotARun):
+    """The steps are possible, but the state after the loop is not like the one before it."""
 
 
 def _merged(hops: Sequence[Hop]) -> Iterator[tuple[Time, Action]]:
@@ -49,18 +55,32 @@ def _expect(condition: object, what: str) -> None:
 def replay(semantics: Semantics, path: Path, question: Question) -> Run:
     """Raises NotARun, unless the path is a run that answers the question, or one on which the model fails."""
     loop = None if path.loop is None else sum(bool(hop.action) for hop in path.hops[: path.loop])
-    cursor, steps = Cursor(semantics), list[Taken]()
+    initial, steps = semantics.initial(), list[Taken]()
     onset = _Onset(question, loop) if isinstance(question, Lasso) else None
-    for delay, action in _merged(path.hops):
+    end, lap, stay = semantics.at(initial), None, expressions_of(question).stay
+    stretch = (len(initial.cells) + len(initial.clocks)) // _CELLS_PER_STEP
+    for number, (delay, action) in enumerate(_merged(path.hops)):
         semantics.pulse()
+        moment, lap = end, Round(end, stay) if number == loop else lap
+        moment.compared = [] if lap else None
+        _expect(moment.delays.admits(delay), f"step {number} cannot wait {delay}")
+        taken = next((way for way in moment.transitions(action) if way.window.admits(delay)), None) if action else None
+        if action and not taken:
+            return _failing_early(semantics, Run(initial, steps), delay)
+        end, clocks_set = moment.next(delay, taken), taken.clocks_set if taken else {}
+        if lap:
+            lap.note(moment, delay, clocks_set)
         if onset:
-            onset.watch(len(steps), cursor.moment, delay)
-        _expect(cursor.wait(delay), f"step {len(steps)} cannot wait {delay}")
-        if not (taken := cursor.take(action)):
-            return _failing_early(semantics, Run(semantics.initial(), steps), delay)
-        steps.append(Taken(delay, *taken))
-    run = Run(semantics.initial(), steps, path.ending, loop)
-    end = semantics.at(run.final)
+            onset.watch(number, moment, delay)
+        state: Snapshot
+        if stretch:
+            before = steps[-1].state if number % stretch else moment
+            assert not isinstance(before, State)
+            state = Changed(before, end, taken.written if taken else (), (*moment.rates, *clocks_set))
+        else:
+            state = end.state
+        steps.append(Taken(delay, taken and Fired(action, taken.channel, clocks_set), state))
+    run = Run(initial, steps, path.ending, loop)
     if path.ending is Outcome.FAULT:
         return run._replace(error=_failure(end, question))
     match question:
@@ -68,11 +88,11 @@ def replay(semantics: Semantics, path: Path, question: Question) -> Run:
             _expect(end.holds(question.target), "it does not end in the target")
             return _without_needless_wait(semantics, run, question) if isinstance(question, Reach) else run
         case TimeLock():
-            _expect_maximal(semantics, run, end, divergent=False)
+            _expect_maximal(run, lap, end, divergent=False)
             return run
         case Lasso():
             assert onset
-            _expect_maximal(semantics, run, end, divergent=question.divergent)
+            _expect_maximal(run, lap, end, divergent=question.divergent)
             onset.watch(len(steps), end, None if path.ending is Outcome.WAITS else 0)
             return run._replace(onset=onset.found())
         case _:
@@ -87,11 +107,12 @@ def _failing_early(semantics: Semantics, run: Run, delay: Time) -> Run:
     return Run(run.initial, steps, Outcome.FAULT, error=_failure(semantics.at(state), Reach(FALSE)))
 
 
-def _expect_maximal(semantics: Semantics, run: Run, end: Moment, *, divergent: bool) -> None:
+def _expect_maximal(run: Run, lap: Round | None, end: Moment, *, divergent: bool) -> None:
     if run.loop is not None:
-        start = run.steps[run.loop - 1].state if run.loop else run.initial
-        _expect(semantics.network.same_but_for_counters(start.cells, end.state.cells), "its cycle does not close")
+        _expect(lap and run.steps[-1].transition, "its cycle does not end in an action")
         _expect(not divergent or any(step.delay for step in run.steps[run.loop :]), "no time passes in its cycle")
+        if not (lap and lap.can_repeat(end, divergent=divergent)):
+            raise OpenLoop("the interpreter rejects a trace: its cycle does not close")
     elif run.ending is Outcome.TRAPPED:
         _expect(not end.delays.is_endless, "it can wait for ever")
     elif run.ending is Outcome.WAITS:
@@ -144,6 +165,7 @@ class _Onset:
         for delay in sorted({delay for predicate in predicates for delay in moment.telling_delays(predicate, until)}):
             try:
                 if not moment.holds(self._stay, delay):
+                    _expect(self._loop is None or step < self._loop, "its cycle leaves the states that it must stay in")
                     self._step = self._error = None
                     continue
             except RunError as error:  # which only matters in the stretch that lasts to the end

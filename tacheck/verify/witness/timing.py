@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
-from itertools import islice, pairwise
+from itertools import filterfalse, islice, pairwise
 from typing import NamedTuple
 
 from tacheck.base.errors import RunError
@@ -18,7 +18,6 @@ from tacheck.model.interpreter.evaluate import Bound, Evaluator
 from tacheck.model.interpreter.semantics import Semantics
 from tacheck.model.interpreter.window import tidy
 from tacheck.model.runs.path import Path
-from tacheck.model.runs.tracker import Invariant, Tracker
 from tacheck.model.types import Other
 
 _MOST_CASES = 64
@@ -51,29 +50,28 @@ class Timing:
             x: (0, start) for x, start in semantics.network.clock_starts.items()
         }
         self.last = len(path.hops)
-        # Time only goes forwards, so an invariant that holds when it begins and when it is disturbed holds in between.
-        tracker = Tracker(semantics)
-        self._hold(tracker.invariants.values() if path.hops else (), 1)
+        # Time only goes forwards, so a bound of an invariant that holds when it begins and ends holds in between.
+        moment = semantics.at(semantics.initial())
+        self.gaps += self._gaps(moment.invariants if path.hops else (), 1)
         for event, hop in enumerate(path.hops, 1):
             semantics.pulse()
-            self.gaps += [Gap(event - 1, event, 0), *([Gap(event, event - 1, 0)] if tracker.is_frozen else [])]
-            effect = tracker.effect(hop.action)
-            ending = tracker.invariants if event == self.last else effect.invariants
-            self._hold((tracker.invariants[process] for process in ending), event)
-            for offer in filter(None, map(tracker.offer, hop.action)):
+            self.gaps += [Gap(event - 1, event, 0), *([Gap(event, event - 1, 0)] if moment.is_frozen else [])]
+            effect = moment.effect(hop.action)
+            following, clocks_set = moment.next(0, effect), effect.clocks_set
+            common = set(moment.invariants).intersection(following.invariants if event < self.last else ())
+            lasting = {bound for bound in common if bound.left not in clocks_set and bound.right not in clocks_set}
+            self.gaps += self._gaps(filterfalse(lasting.__contains__, moment.invariants), event)
+            for offer in filter(None, map(moment.offer, hop.action)):
                 self.gaps += self._gaps(offer.bounds, event)
             for clock, interval in (hop.intervals or {}).items():
                 since, value = self.last_set(clock)
                 below, is_fraction = interval // 2 * path.unit - value, bool(interval % 2)
                 self.region_gaps.append(Gap(since, event, -below, is_fraction))
                 self.region_gaps.append(Gap(event, since, below + is_fraction * path.unit, is_fraction))
-            self._set_at.update({clock: (event, value) for clock, value in effect.clocks_set.items()})
-            self._hold(effect.invariants.values(), event)
-            tracker.apply(effect)
-        self.end = semantics.at(semantics.initial()._replace(cells=tuple(tracker.cells)))
-
-    def _hold(self, invariants: Iterable[Invariant], event: int) -> None:
-        self.gaps += self._gaps((bound for invariant in invariants for bound in invariant.bounds or ()), event)
+            self._set_at.update({clock: (event, value) for clock, value in clocks_set.items()})
+            self.gaps += self._gaps(filterfalse(lasting.__contains__, following.invariants), event)
+            moment = following
+        self.end = moment  # its clocks mean nothing
 
     def last_set(self, clock: int) -> tuple[int, int]:
         """The event at which it was, and to what."""
@@ -105,7 +103,7 @@ class Timing:
         """Delays, as simple as may be, after which the target holds. Raises Impossible."""
         causes: set[c.Constraint] = set()
         try:
-            cases = self._cases(target, self.semantics.evaluator(self.end.state.cells))
+            cases = self._cases(target, self.end.evaluator())
         except RunError:
             cases = []
         solutions = []
