@@ -24,14 +24,17 @@ def log_likelihood(hits: ArrayLike, runs: ArrayLike, p: float) -> Floats:
         return np.where(k, k * np.log(p), 0) + np.where(misses, misses * np.log1p(-p), 0)
 
 
-def _beta_tail(a: float, b: float, odds: float, bits: int = 64) -> arb:
-    """The share of the beta distribution below the x whose x / (1 - x) is `odds`. Odds lose no digits near 0 or 1."""
+def _beta_tail(a: float, b: float, odds: float, least: float = 0, bits: int = 64) -> arb:
+    """The share of the beta distribution below the x whose x / (1 - x) is `odds`. Odds lose no digits near 0 or 1.
+
+    Of a share below `least` it may give only that much.
+    """
     with ctx.workprec(bits):
         if a > 100 * b:  # the library is much quicker from the other side
             tail = 1 - (1 / (1 + arb(odds))).mid().beta_lower(b, a, regularized=True)
         else:
             tail = (odds / (1 + arb(odds))).mid().beta_lower(a, b, regularized=True)
-    return tail if tail.rel_accuracy_bits() > 30 else _beta_tail(a, b, odds, 2 * bits)
+    return tail if tail.rel_accuracy_bits() > 30 or tail < least else _beta_tail(a, b, odds, least, 2 * bits)
 
 
 def _odds_at(a: float, b: float, tail: float) -> float:
@@ -57,7 +60,7 @@ def clopper_pearson(hits: int, runs: int, alpha: float) -> tuple[float, float]:
 
 def ends_below(hits: int, runs: int, alpha: float, p: float) -> bool:
     """Whether the Clopper-Pearson interval ends at or below p. That is quicker to tell than where it ends."""
-    return p >= 1 or float(_beta_tail(runs - hits, hits + 1, (1 - p) / p)) <= alpha / 2
+    return p >= 1 or float(_beta_tail(runs - hits, hits + 1, (1 - p) / p, alpha / 2)) <= alpha / 2
 
 
 def at_any_time(hits: int, runs: int, alpha: float) -> tuple[float, float]:

@@ -116,7 +116,7 @@ class Precise(Count):
             stops[first], middle = first == last, (first + last) // 2
             return first == last or find(first, middle) or find(middle + 1, last)
 
-        # The exact interval is never narrower than the normal approximation.
+        # Not before the normal approximation is narrow enough too. It is the narrower, but for the first few runs.
         near = np.flatnonzero(normal_score(self.alpha) * np.sqrt(rarer * (1 - rarer / runs)) / runs <= self._epsilon)
         if len(near):
             find(int(near[0]), int(near[-1]))

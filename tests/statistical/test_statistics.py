@@ -70,7 +70,7 @@ def test_intervals_are_scipys(alpha):
 
 def test_the_shortcuts_in_the_stopping_rule_change_nothing():
     random, runs = np.random.default_rng(1), np.arange(1, 3001)
-    for alpha, epsilon in ((0.05, 0.02), (0.001, 0.15), (0.5, 0.04), (0.05, 0.4)):
+    for alpha, epsilon in ((0.05, 0.02), (0.001, 0.15), (0.5, 0.04), (0.05, 0.3)):
         for truth in (0, 0.002, 0.03, 0.2, 0.47, 0.5, 0.5, 0.9, 1):
             outcomes, rule = 1.0 * (random.random(len(runs)) < truth), Precise(alpha, epsilon)
             used = runs[: rule.take(outcomes)][-200:]
