@@ -42,7 +42,11 @@ from tacheck.native.jit.subset import (
 )
 
 _WORDS = kind_of(Array[memory.U32])
-_CASTS: dict[Function, Kind] = {memory.as_u64: kind_of(Array[memory.U64]), memory.as_u16: kind_of(Array[memory.U16])}
+_CASTS: dict[Function, Kind] = {
+    memory.as_u64: kind_of(Array[memory.U64]),
+    memory.as_u16: kind_of(Array[memory.U16]),
+    memory.as_published: kind_of(Array[memory.Published]),
+}
 _MATHEMATICS: dict[object, tuple[str, int]] = {
     math.sqrt: ("sqrt", 1), math.log: ("log", 1), math.sin: ("sin", 1), math.pow: ("pow", 2),
 }  # fmt: skip
@@ -221,7 +225,7 @@ class _Compiler:
             self.locals[name] = _Place(self.out.slot(type_), value.kind)
         self.store(self.locals[name], value)
 
-    def access(self, place: _Place) -> tuple[str, str, str]:
+    def access(self, place: _Place, ordering: str) -> tuple[str, str, str]:
         """What goes before the type in a load or store, the type, and what goes after the pointer."""
         kind, tag = place.kind, self.module.alias_tag(place.family)
         if isinstance(kind, Pointer):
@@ -230,12 +234,14 @@ class _Compiler:
             return "", "double", tag
         if kind.name == "shared":
             return "atomic ", "i64", " seq_cst, align 8"
+        if kind.name == "published":
+            return "atomic ", "i32", f" {ordering}, align 4"
         return "", f"i{8 * kind.bytes}", (", align 4" if kind.name == "u64" else "") + tag
 
     def load(self, place: _Place) -> _Value:
         if place.is_inline:
             return _Value(place.pointer, place.kind)
-        before, type_, after = self.access(place)
+        before, type_, after = self.access(place, "acquire")
         text = self.out.value(f"load {before}{type_}, ptr {place.pointer}{after}")
         if isinstance(place.kind, Pointer):
             return _Value(text, place.kind)
@@ -249,7 +255,7 @@ class _Compiler:
         if place.is_inline or (place.family == "Storage.data" and _is(place.kind, Array)):
             raise self.error(f"this {_name(place.kind)} cannot be replaced")
         self.expect(value, place.kind)
-        before, type_, after = self.access(place)
+        before, type_, after = self.access(place, "release")
         cast = "bitcast" if place.kind == FLOAT else "trunc"
         text = value.text if type_ in ("i64", "ptr") else self.out.value(f"{cast} {value} to {type_}")
         self.out.do(f"store {before}{type_} {text}, ptr {place.pointer}{after}")

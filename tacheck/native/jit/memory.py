@@ -31,7 +31,10 @@ I32 = Annotated[int, "i32"]
 U16 = Annotated[int, "u16"]
 U32 = Annotated[int, "u32"]
 U64 = Annotated[int, "u64"]  # may overlap U16 and U32 in memory, and need not be aligned
-Shared = Annotated[int, "shared"]  # a field that threads read and write atomically
+# What one thread writes while another reads must be one of these two. In compiled code, whoever reads such a value
+# then sees all that the writer wrote before it. x86 promises that for any store, but ARM does not.
+Shared = Annotated[int, "shared"]  # sequentially consistent; Python's own reads and writes of it are plain
+Published = Annotated[int, "published"]  # a U32 whose loads acquire and whose stores release, which is free on x86
 
 HALTED = -(2**63)  # what a compiled function returns when it raises Halt
 
@@ -56,12 +59,8 @@ class Pointer(NamedTuple):
 Kind = Scalar | Pointer
 INT = Scalar("int", 8, "q")
 FLOAT = Scalar("float", 8, "d")
-_SCALARS = {
-    scalar.name: scalar
-    for scalar in map(
-        Scalar._make, [("i32", 4, "i"), ("u16", 2, "H"), ("u32", 4, "I"), ("u64", 8, "q"), ("shared", 8, "q")]
-    )
-}
+_CODES = {"i32": "i", "u16": "H", "u32": "I", "u64": "q", "shared": "q", "published": "I"}
+_SCALARS = {name: Scalar(name, array(code).itemsize, code) for name, code in _CODES.items()}
 
 
 def signed(number: int) -> int:
@@ -297,6 +296,10 @@ def as_u64(words: Array[U32]) -> Array[U64]:
 
 
 def as_u16(words: Array[U32]) -> Array[U16]:
+    raise NotImplementedError
+
+
+def as_published(words: Array[U32]) -> Array[Published]:
     raise NotImplementedError
 
 

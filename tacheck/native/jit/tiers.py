@@ -101,6 +101,11 @@ class Tiered:
         return len(self._tiers)
 
     def address(self, name: str) -> int:
+        """It may replace an older address while other threads call through that, with no ordering, also on ARM.
+
+        An aligned word is read whole, both versions stay valid and do the same, and the code was in place and the
+        instruction caches cleared before its library was listed here.
+        """
         library, addresses = self._tiers[-1]
         if name not in addresses:
             addresses[name] = library.address(name)

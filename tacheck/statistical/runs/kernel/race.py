@@ -99,6 +99,11 @@ class Runner(Struct):
 
 
 class Job(Struct):
+    """Threads write apart in `values` and `ends`, which are read once they have been joined.
+
+    If two lower `end` at once the higher value may stay. Then more runs are made, but none before a failure is missed.
+    """
+
     key: int
     first: int
     next: Shared

@@ -2,10 +2,27 @@
 
 Looking up takes no lock. A table that is full is copied to a new *generation*; a thread that still reads the old one
 misses, takes the lock and looks again. The numbers depend on which thread came first, so nothing else may.
+
+Three things order what threads see, also on ARM:
+- A branch's words are written before its number is published in the table, so whoever finds the number sees the words.
+  A thread that gets a number in a state gets it in a later round, and search.py orders those.
+- A generation is filled before `current` names it, and `current` is read before the generation is.
+- Only the holder of `lock` writes. Taking and leaving it are atomic, so it sees all that earlier holders wrote.
 """
 
 from tacheck.native.jit.buffers import release
-from tacheck.native.jit.memory import U32, U64, Array, Buffer, Halt, Shared, Struct, add_atomically, storage_of
+from tacheck.native.jit.memory import (
+    U32,
+    U64,
+    Array,
+    Buffer,
+    Halt,
+    Shared,
+    Struct,
+    add_atomically,
+    as_published,
+    storage_of,
+)
 from tacheck.native.signal import Signal, check_stop
 from tacheck.verify.engines.states.kernel.words import mix, zeroed
 
@@ -27,7 +44,7 @@ class Branches(Struct):
     generations: Array[Generation]  # the first has no table
     current: Shared
     lock: Shared
-    count: Shared
+    count: int
 
 
 def branch(branches: Branches, number: int) -> Array[U64]:
@@ -36,7 +53,7 @@ def branch(branches: Branches, number: int) -> Array[U64]:
 
 def _find(generation: Generation, low: int, high: int) -> int:
     """The branch's number, or the complement of a free position."""
-    table, pairs, mask = generation.table.data, generation.pairs.data, generation.table.count - 1
+    table, pairs, mask = as_published(generation.table.data), generation.pairs.data, generation.table.count - 1
     position = mix(mix(low, 0) + high, 0) & mask
     number = table[position]
     while number:  # the table is at most 70% full
@@ -73,8 +90,7 @@ def _add(branches: Branches, low: int, high: int) -> int:
         return found
     number = branches.count + 1
     generation.pairs[2 * number], generation.pairs[2 * number + 1] = low, high
-    add_atomically(branches.count, 1)  # also makes the words visible before their number is
-    generation.table[~found] = number
+    branches.count, as_published(generation.table.data)[~found] = number, number
     return number
 
 

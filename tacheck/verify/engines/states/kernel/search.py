@@ -3,6 +3,11 @@
 It works in rounds. First each shard expands some of its waiting states, and posts the successors to their owners; then
 each shard stores what it got, in the order of the senders. Threads share out the shards, so they need no locks, and
 what a search does is the same on any number of them.
+
+Two Shared counters order all the plain reads and writes, also on ARM. The leader resets `ticket` after it has prepared
+a half of a round, and a helper takes a ticket before it reads anything; so it sees what the leader wrote, from Python
+too. A helper adds to `done` after its last write, and the leader reads on only when all are done. In between, a thread
+writes only its own Worker and the shard of its ticket, with that shard's findings; the exceptions are all Shared.
 """
 
 from tacheck.native.jit.memory import U32, Array, Buffer, Halt, add_atomically, as_u64

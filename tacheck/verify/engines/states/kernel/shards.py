@@ -48,14 +48,14 @@ class Goal(Struct):
     mark_bit: int  # of a liveness question in a batch (batch.py); else -1
     maximises: bool
     optimises: bool
-    premise_has_held: bool  # `item` is that premise, unless it optimises
+    premise_has_held: Shared  # `item` is that premise, unless it optimises. Any thread may set it
     lists_values: bool  # in the marks, as pairs
     ends_at_best: bool  # nothing that follows a state scores better than the state itself
     asks_deadlock: bool
     may_fail: bool  # ... and whether the target is evaluated without a failure can depend on that
     seeks_time_lock: bool
     notes_edges: bool
-    fired: Array[int]  # by footprint, if it does
+    fired: Array[Shared]  # by footprint, if it does. Any thread may set one, and none clears it
     is_open: bool
     findings: Array[Findings]  # of each shard, and then of all
 
