@@ -1,8 +1,17 @@
 """What this process may use of the machine."""
 
+import ctypes
 import os
+import sys
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
+
+
+@cache
+def c_library() -> ctypes.CDLL:
+    """The one that Python itself uses."""
+    return ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None)
 
 
 def available_cores() -> int:
@@ -17,6 +26,17 @@ def default_memory() -> int:
     used = psutil.Process().memory_info().rss
     free += [limit - used for limit in _container_limits(Path("/proc/self/cgroup"), Path("/sys/fs/cgroup"))]
     return max(min(free), 0) * 3 // 4
+
+
+def peak_memory() -> int:
+    """The most bytes that this process has had resident. psutil only knows it on Windows."""
+    if sys.platform == "win32":
+        import psutil
+
+        return psutil.Process().memory_info().peak_wset
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
 def _container_limits(membership: Path, root: Path) -> list[int]:

@@ -1,7 +1,9 @@
 """Calls functions in other processes, one call to a process at a time.
 
-Unlike with ProcessPoolExecutor, a process that dies fails only its own call, a running call can be stopped, the
-caller's main script is not run again, and no process outlives its parent, however that ends.
+Unlike with multiprocessing and the pools that are built on it, a process that dies fails only its own call, a running
+call can be stopped, the caller's main script is not run again, the caller may be a daemon such as a Dask worker, and no
+process outlives its parent, however that ends. Calls and replies are pickled through the standard streams, which are
+the pipes that every system can hand to a child.
 """
 
 from __future__ import annotations
@@ -13,17 +15,23 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import partial
-from multiprocessing.connection import Connection, Pipe
 from queue import SimpleQueue
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, BinaryIO, ParamSpec, TypeVar
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_START = "import sys; sys.path[:] = sys.argv[2:]; from tacheck.base.processes import serve; serve(int(sys.argv[1]))"
+_START = """
+import signal, sys
+signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent
+sys.path[:] = sys.argv[1:]
+from tacheck.base.processes import serve
+serve()
+"""
+_READY = b"tacheck is ready\n"  # what comes before it, Python printed as it started
 _IDLE_SECONDS = 5  # until a process without work is ended
 _LOOK_SECONDS = 0.05
 
@@ -36,17 +44,30 @@ class Raised(Exception):
     """The function raised an exception. The argument is its traceback."""
 
 
-def serve(descriptor: int) -> None:
+def private_streams() -> tuple[BinaryIO, BinaryIO]:
+    """Takes stdin and stdout for a protocol. All other code then reads nothing, and prints to stderr.
+
+    Windows needs that for stdin too: while one thread waits to read it, another would hang in loading a library.
+    """
+    requests, replies = open(os.dup(0), "rb"), open(os.dup(1), "wb")  # noqa: SIM115
+    with open(os.devnull) as nothing:
+        os.dup2(nothing.fileno(), 0)
+    os.dup2(2, 1)
+    return requests, replies
+
+
+def serve() -> None:
     """The main function of a process."""
-    connection, calls = Connection(descriptor), SimpleQueue[bytes]()
+    (requests, replies), calls = private_streams(), SimpleQueue[bytes]()
 
     def listen() -> None:
-        with suppress(EOFError, OSError):
+        with suppress(EOFError, OSError, pickle.UnpicklingError):
             while True:
-                calls.put(connection.recv_bytes())
+                calls.put(pickle.load(requests))
         os._exit(0)  # the parent is gone
 
     threading.Thread(target=listen, daemon=True).start()
+    replies.write(_READY)
     while True:
         try:
             reply = pickle.dumps(pickle.loads(calls.get())())
@@ -55,50 +76,53 @@ def serve(descriptor: int) -> None:
 
             reply = pickle.dumps(Raised(traceback.format_exc()))
         with suppress(OSError):
-            connection.send_bytes(reply)
+            pickle.dump(reply, replies)
+            replies.flush()
 
 
 class _Process:
     def __init__(self) -> None:
-        self._connection, theirs = Pipe()
-        command = [sys.executable, "-P", "-c", _START, str(theirs.fileno()), *map(os.path.abspath, sys.path)]
-        # It inherits the mask, so that from its first instruction on it leaves Ctrl-C to the parent.
-        usual = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-        try:
-            # What a model's library prints must not get into the results.
-            self._child = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=2, pass_fds=[theirs.fileno()])
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, usual)
-            theirs.close()
+        command = [sys.executable, "-P", "-c", _START, *map(os.path.abspath, sys.path)]
+        self._child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self._thread = ThreadPoolExecutor(1, "tacheck-pipe")  # on Windows a pipe cannot be read with a time limit
+        self._is_ready = False
 
     @property
     def is_alive(self) -> bool:
         return self._child.poll() is None
 
+    def _exchange(self, call: bytes) -> Any:
+        requests, replies = self._child.stdin, self._child.stdout
+        assert requests and replies
+        pickle.dump(call, requests)
+        requests.flush()
+        self._is_ready = self._is_ready or any(line.endswith(_READY) for line in replies)
+        return pickle.load(replies)
+
     def call(self, function: Callable[[], object], look: Callable[[], None]) -> Any:
-        try:
-            self._connection.send_bytes(pickle.dumps(function))
-            while not self._connection.poll(_LOOK_SECONDS):
-                look()
-            return pickle.loads(self._connection.recv_bytes())
-        except (EOFError, OSError):
+        reply = self._thread.submit(self._exchange, pickle.dumps(function))
+        while wait([reply], _LOOK_SECONDS).not_done:
+            look()
+        if reply.exception():
             with suppress(subprocess.TimeoutExpired):
                 self._child.wait(1)
-            self.end()
-            raise Died(_ending(self._child.returncode)) from None
+            self._child.kill()
+            raise Died(_ending(self._child.wait()))
+        return pickle.loads(reply.result())
 
     def end(self) -> None:
         self._child.kill()
         self._child.wait()
-        self._connection.close()
+        with suppress(OSError), self._child:  # which closes the pipes
+            self._thread.shutdown()
 
 
 def _ending(status: int) -> str:
-    if status == -signal.SIGKILL:
+    if status == -9:  # SIGKILL
         return "its process was killed, perhaps for lack of memory"
     if status < 0:
         return f"its process died of signal {-status} ({signal.strsignal(-status)})"
-    return f"its process ended with status {status}"
+    return f"its process ended with status {status if status < 256 else hex(status)}"  # as Windows names a crash
 
 
 class Pool:

@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
-from tacheck.base.machine import available_cores, default_memory
+from tacheck.base.machine import available_cores, c_library, default_memory
 from tacheck.base.stopping import obey
 from tacheck.native.jit.memory import Arena, Pool
 from tacheck.native.signal import Signal
@@ -60,7 +60,7 @@ class Budget:
         self.threads = threads or available_cores()
         self._max_memory, self._progress = max_memory, progress
         self._arena = Arena()
-        advise = ctypes.cast(ctypes.CDLL(None).madvise, ctypes.c_void_p).value if sys.platform == "linux" else 0
+        advise = ctypes.cast(c_library().madvise, ctypes.c_void_p).value if sys.platform == "linux" else 0
         self.pool = self._arena.new(Pool, limit=max_memory or _PROVISIONAL_BYTES, advise=advise)
         self.signal = self._arena.new(Signal, pool=self.pool)
         self.states = self.memory_failures = 0

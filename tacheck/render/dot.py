@@ -109,7 +109,7 @@ def _drawn(source: str, format_: str) -> bytes:
             return done.stdout
         said = done.stderr.decode(errors="replace").strip().splitlines() or [f"exit status {done.returncode}"]
         failures.append(f"{name}: {said[-1]}")
-    hint = "install Graphviz (`apt install graphviz` or `brew install graphviz`), so that `dot` is on PATH"
+    hint = "install Graphviz (`apt install graphviz`, or with `brew` or `winget`), so that `dot` is on PATH"
     raise NoGraphviz(f"Graphviz could not draw the picture ({'; '.join(failures)})", hint=hint)
 
 

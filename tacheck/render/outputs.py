@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import threading
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -24,6 +25,11 @@ def _begins_with(path: Path, mark: bytes) -> bool:
     return False
 
 
+def _partial(path: Path) -> Path:
+    """Where the file is written before it gets its name."""
+    return Path(os.path.realpath(path)).parent / f".tacheck-{os.getpid()}-{threading.get_ident()}.partial"
+
+
 def check_output(path: Path, inputs: Iterable[Path], own_mark: bytes | None = None) -> None:
     """A file that is named like a model is only replaced if it is empty, or has `own_mark` near its start."""
     name = str(path)
@@ -36,12 +42,11 @@ def check_output(path: Path, inputs: Iterable[Path], own_mark: bytes | None = No
         if not os.access(path, os.W_OK):
             raise InvalidError("cannot write it: it is read-only", file=name)
     if not _is_stream(path):
-        import tempfile  # slow to import, and most runs write no file
-
         try:
             with suppress(FileNotFoundError):
                 path.stat()  # fails for a name that is too long, or a link that leads nowhere but to itself
-            tempfile.TemporaryFile(dir=Path(os.path.realpath(path)).parent).close()
+            _partial(path).touch()  # not with tempfile, which on Windows tries for ever where it may not write
+            _partial(path).unlink()
         except OSError as error:
             raise InvalidError(f"cannot write it: {error.strerror}", file=name) from None
 
@@ -58,14 +63,13 @@ def format_of(path: Path, formats: Sequence[str], inputs: Iterable[Path]) -> str
 
 def write_output(path: Path, data: bytes) -> None:
     """A pipe whose reader has left is no mistake of the user's, and stays a BrokenPipeError."""
-    target = Path(os.path.realpath(path))
-    partial = target.with_name(f".tacheck-{os.getpid()}.partial")
+    partial = _partial(path)
     try:
         if _is_stream(path):
             path.write_bytes(data)
         else:
             partial.write_bytes(data)
-            partial.replace(target)
+            partial.replace(os.path.realpath(path))
     except BrokenPipeError:
         raise
     except OSError as error:

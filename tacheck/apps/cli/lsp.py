@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import signal
 import sys
 
@@ -24,10 +23,9 @@ _SECONDS = click.FloatRange(0, min_open=True)
 def lsp(timeout: float, lint_timeout: float) -> int:
     """Be a language server for .xta, .q and .xml files, on standard input and output. An editor starts it."""
     from tacheck.apps.lsp.server import serve  # pygls is slow to import, and `tacheck --help` imports this module
+    from tacheck.base.processes import private_streams
 
     if sys.stdin.isatty():
         tell("This is a language server, for an editor to start. Ctrl-C ends it.")
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # pygls would wait for one more line of input
-    replies = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # so that nothing else can get into the protocol
-    return 0 if serve(sys.stdin.buffer, replies, lint_timeout, timeout) else 1  # the protocol's own exit codes
+    return 0 if serve(*private_streams(), lint_timeout, timeout) else 1  # the protocol's own exit codes

@@ -89,7 +89,8 @@ class Writing(click.Command):
         for option in self.params:
             if isinstance(option.type, Output) and isinstance(path := params.get(option.name or ""), Path):
                 try:
-                    if (other := options.setdefault(os.path.realpath(path), option.opts[-1])) != option.opts[-1]:
+                    file = os.path.normcase(os.path.realpath(path))
+                    if (other := options.setdefault(file, option.opts[-1])) != option.opts[-1]:
                         raise InvalidError(f"{other} and {option.opts[-1]} name the same file", file=str(path))
                     option.type.check(path, inputs)
                     remove_output(path)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import errno
 import io
 import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TextIO
 
 from tacheck.base.errors import Located
@@ -23,15 +24,33 @@ class OutputError(Exception):
 
     def __init__(self, cause: OSError):
         super().__init__(cause.strerror)
-        self.reader_left = isinstance(cause, BrokenPipeError)
+        self.reader_left = cause.errno in (errno.EPIPE, errno.EINVAL)  # the second is how Windows says it
 
 
-class _Output(io.FileIO):
+class _Output(io.RawIOBase):
+    def __init__(self, descriptor: int):
+        self._raw = open(descriptor, "wb", buffering=0, closefd=False)  # noqa: SIM115 (it knows a Windows console)
+
+    def fileno(self) -> int:
+        return self._raw.fileno()
+
+    def isatty(self) -> bool:
+        return self._raw.isatty()
+
+    def writable(self) -> bool:
+        return True
+
     def write(self, data: Any) -> int:
         try:
-            return os.write(self.fileno(), data)
+            return self._raw.write(data)
         except OSError as error:
             raise OutputError(error) from None
+
+
+def _encoding(stream: TextIO | None) -> str:
+    """Pipes and files get UTF-8 on every system. Windows would give them a code page that lacks most signs."""
+    has_a_choice = stream and (os.environ.get("PYTHONIOENCODING") or (stream.isatty() and sys.platform != "win32"))
+    return stream.encoding if stream and has_a_choice else "utf-8"
 
 
 def open_streams() -> None:
@@ -43,11 +62,10 @@ def open_streams() -> None:
     for stream, access in ((sys.stdin, os.O_RDONLY), (sys.stdout, os.O_RDONLY), (sys.stderr, os.O_WRONLY)):
         if stream is None:
             os.open(os.devnull, access)  # gets the lowest free descriptor
-    encoding = getattr(sys.stdout or sys.stderr, "encoding", None)
-    sys.stdin = io.TextIOWrapper(io.BufferedReader(io.FileIO(0, closefd=False)), encoding, "replace")
+    sys.stdin = open(0, encoding=_encoding(sys.stdin), errors="replace", closefd=False)  # noqa: SIM115
     sys.stdout, sys.stderr = (
-        io.TextIOWrapper(io.BufferedWriter(raw), encoding, "backslashreplace", line_buffering=raw.name == 2)
-        for raw in (_Output(1, "w", closefd=False), _Output(2, "w", closefd=False))
+        io.TextIOWrapper(io.BufferedWriter(_Output(number)), _encoding(own), "backslashreplace", "\n", number == 2)
+        for number, own in ((1, sys.stdout), (2, sys.stderr))
     )
 
 
@@ -98,21 +116,22 @@ def progress_line() -> Iterator[Callable[[Progress], None] | None]:
     if not _is_terminal(sys.stderr):
         yield None
         return
-    shown = False
+    shown = 0  # columns. Blanks wipe them, since an older Windows console takes no escape codes.
 
     def update(progress: Progress) -> None:
         nonlocal shown
         states, seconds, memory, note = progress
         if seconds >= _QUIET_SECONDS:
-            shown = True
             figures = f"{states:,} states, {states / seconds:,.0f} a second, {memory / 2**20:,.0f} MB"
             text = "; ".join(filter(None, [note, figures if states or not note else ""]))  # random runs have no states
-            sys.stderr.write(f"\r{text[: (os.get_terminal_size(sys.stderr.fileno()).columns or 80) - 1]}\x1b[K")
-            sys.stderr.flush()
+            with suppress(OSError):  # Windows takes its null device for a terminal, but knows no size
+                text = text.ljust(shown)[: (os.get_terminal_size(sys.stderr.fileno()).columns or 80) - 1]
+                shown = sys.stderr.write(f"\r{text}") - 1
+                sys.stderr.flush()
 
     try:
         yield update
     finally:
         if shown:
-            sys.stderr.write("\r\x1b[K")
+            sys.stderr.write(f"\r{' ' * shown}\r")
             sys.stderr.flush()

@@ -5,13 +5,12 @@ Clients look for "is satisfied" or "NOT satisfied" anywhere in the output, so a 
 
 from __future__ import annotations
 
-import resource
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 from tacheck.apps.verifyta.places import Places
 from tacheck.base.errors import Error, Located, Span
+from tacheck.base.machine import peak_memory
 from tacheck.language.syntax.nodes import Document
 from tacheck.model.network import Kind
 from tacheck.verify.query.options import Options
@@ -71,12 +70,11 @@ def trace_line(result: Result, file: Path | None) -> str:
 def summary_lines(result: Result) -> Iterator[str]:
     import psutil  # slow to import
 
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // (1024 if sys.platform == "darwin" else 1)
     yield f" -- States stored : {result.states} states"
     yield f" -- States explored : {result.states} states"
     yield f" -- CPU user time used : {round(1000 * result.seconds)} ms"
     yield f" -- Virtual memory used : {psutil.Process().memory_info().vms // 1024} KiB"
-    yield f" -- Resident memory used : {peak} KiB"
+    yield f" -- Resident memory used : {peak_memory() // 1024} KiB"
 
 
 def message_line(message: Located, places: Places) -> str:

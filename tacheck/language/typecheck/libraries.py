@@ -7,6 +7,7 @@ see what it changes as they see any assignment.
 from __future__ import annotations
 
 import atexit
+import ctypes
 import os
 import sys
 from collections.abc import Callable, Mapping
@@ -14,6 +15,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from tacheck.base.errors import Error, InvalidError, Span, UnsupportedError
+from tacheck.base.machine import c_library
 from tacheck.base.record import Record
 from tacheck.language.syntax import nodes as n
 from tacheck.language.typecheck.compatibility import TEXT
@@ -22,7 +24,8 @@ from tacheck.model import code as c
 from tacheck.model.code import Space
 from tacheck.model.types import REAL, WIDE, Array, Int, Other, Type, innermost, size
 
-_ENDING = {"darwin": ".dylib", "win32": ".dll"}.get(sys.platform, ".so")
+_ENDINGS = {"linux": ".so", "darwin": ".dylib", "win32": ".dll"}
+_ENDING = _ENDINGS.get(sys.platform, ".so")
 
 _endings: list[Callable[[], object]] = []
 
@@ -55,9 +58,8 @@ class Libraries(Record):
         if not self.allowed:
             message = f"this model's external functions would run native code from '{name}'"
             raise UnsupportedError(message, span, hint="if you trust it, give --allow-libraries (allow_libraries=True)")
-        import ctypes
-
-        names = [name, name + _ENDING]
+        stem, ending = os.path.splitext(name)  # a model written for another system gets this one's library first
+        names = [stem + _ENDING] * (ending in _ENDINGS.values()) + [name, name + _ENDING]
         places = [os.path.abspath(os.path.join(folder, own)) for folder in (self.folder or ".", ".") for own in names]
         found = next(filter(os.path.isfile, places), None)
         for candidate in [found] if found else names if name and "\0" not in name else ():
@@ -70,8 +72,7 @@ class Libraries(Record):
         else:
             hint = "it is sought beside the model, in the current folder, and among the system's"
             raise InvalidError(f"there is no library '{name}'", span, hint=hint)
-        if sys.platform != "win32":
-            at_the_end(lambda: ctypes.CDLL(None).fflush(None))  # what it has written to its files
+        at_the_end(lambda: c_library().fflush(None))  # what it has written to its files
         for symbol in (function.symbol for function in syntax.functions):
             try:
                 library[symbol.text]

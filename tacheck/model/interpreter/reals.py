@@ -11,6 +11,7 @@ from functools import cache
 from typing import Any
 
 from tacheck.base.errors import RunError, Span
+from tacheck.base.machine import c_library
 from tacheck.model import code as c
 from tacheck.model.interpreter.evaluate import Evaluator, NotConstant
 from tacheck.model.reals import DISTRIBUTIONS, IN_C, Operation
@@ -52,8 +53,7 @@ _OWN: dict[str, Callable[..., float]] = {
 
 @cache
 def _of_c(name: str, *parameters: Any) -> Callable[..., float]:
-    library = ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None)
-    function: Callable[..., float] = ctypes.CFUNCTYPE(ctypes.c_double, *parameters)((name, library))
+    function: Callable[..., float] = ctypes.CFUNCTYPE(ctypes.c_double, *parameters)((name, c_library()))
     return function
 
 

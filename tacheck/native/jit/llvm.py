@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import errno
 import os
 import sys
@@ -14,6 +15,7 @@ import llvmlite
 
 from tacheck.base.cache import fingerprint
 from tacheck.base.errors import UnsupportedError
+from tacheck.base.machine import c_library
 
 # Of memory for a character of IR, with a margin. The optimiser's is wide: it runs beside a search that is growing.
 _BYTES_TO_COMPILE, _BYTES_TO_OPTIMISE = 20, 80
@@ -105,11 +107,20 @@ class Library(Protocol):
     def address(self, function: str) -> int: ...
 
 
+@cache
+def _of_c() -> dict[str, int]:
+    """Left to itself, LLVM takes these from whichever C library Windows loaded last. Two do not share a heap."""
+    from tacheck.model.reals import IN_C
+
+    names = ["realloc", "free", *(name for name, _ in IN_C.values())]
+    return {name: ctypes.cast(c_library()[name], ctypes.c_void_p).value or 0 for name in names}
+
+
 class _LoadedByLLVM:
     def __init__(self, code: bytes):
         llvm = binding()
         llvm.check_jit_execution()  # loading code where it may not run would crash
-        for symbol, address in _provided.items():
+        for symbol, address in (_of_c() | _provided).items():
             llvm.add_symbol(symbol, address)
         self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine())
         self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
