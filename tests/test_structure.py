@@ -65,8 +65,7 @@ def test_nothing_outside_an_engine_knows_its_insides():
     outside = {name for name in files_with(r"engines\.(states|sets)") if not name.startswith("verify/engines/")}
     assert outside == {
         "verify/portfolio/searcher.py",
-        "tools/simulate/statespace.py",
-        "tools/simulate/folding.py",
+        "tools/simulate/exploring.py",
         "apps/cli/check.py",
     }
     assert not files_with(r"import (Usage|explore)|tacheck\.(search|proof|answer)", PACKAGE / "apps/cli")

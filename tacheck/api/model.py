@@ -98,13 +98,13 @@ class Model:
         from tacheck.tools.simulate.names import Choice
 
         predicate = None if at is None else formula_of(expect(at, str, "at"), "at")
-        folding = folding_of(
-            self._loaded.system, predicate, [] if by is None else [expect(by, str, "by")], max_explored
-        )
+        folding = folding_of(self._loaded.system, predicate, [] if by is None else [expect(by, str, "by")])
         options = options_of("state_graph", limits, Limits)
         try:
             with self._busy:
-                space = state_space(self._verifier, max_states, options, ticks=ticks, folding=folding)
+                space = state_space(
+                    self._verifier, max_states, options, max_explored=max_explored, ticks=ticks, folding=folding
+                )
         except RunError as error:
             error.trace = Trace._of(error.trace, self._origin)
             raise

@@ -76,8 +76,8 @@ class Labels:
     def _way(self, way: Way) -> list[str]:
         """The actions that lead there in one step, or else those of the quickest run. An index that varies is *."""
         kinds: dict[str, list[list[str]]] = {}
-        for sender, channel in way.direct:
-            lines = self._action((sender,), channel)
+        for action, channel in way.direct:
+            lines = self._action(action, channel)
             kinds.setdefault(_INDEX.sub("*", "".join(lines[:1])), []).append(lines)
         alike = [own[0] if all(lines == own[0] for lines in own) else _merged(own) for own in kinds.values()]
         if len(way.quickest) <= 1 and alike:
@@ -89,7 +89,7 @@ class Labels:
         return packed(names, 18, "; ") or ["wait"]
 
     def _name(self, step: Label) -> str:
-        return step.sender.process.name if step.channel is None else self.network.channels[step.channel].name
+        return step.action[0].process.name if step.channel is None else self.network.channels[step.channel].name
 
     def _action(self, action: Action, channel: int | None) -> list[str]:
         who = [action[0].process.name] * (len(self.network.processes) > 1)
@@ -138,7 +138,7 @@ def state_graph(space: StateSpace, choice: Choice) -> MultiDiGraph[int]:
             label=" ".join(labels.action(link)),
             moves=[
                 f"{process.name}: {places[edge.source].name} -> {places[edge.target].name}"
-                for process, edge, _ in ([step.sender for step in link.way.quickest] if link.way else link.action)
+                for process, edge, _ in ([step.action[0] for step in link.way.quickest] if link.way else link.action)
                 for places in [process.template.locations]
             ],
             channel=None if link.channel is None else network.channels[link.channel].name,

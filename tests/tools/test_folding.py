@@ -17,7 +17,7 @@ from support.oracle import Oracle, TooLarge
 from support.paths import CORPUS
 from tacheck.language.loading import formula_of
 from tacheck.tools.batch import Verifier
-from tacheck.tools.simulate.folding import Folding
+from tacheck.tools.simulate.exploring import Folding
 from tacheck.tools.simulate.graphs import folding_of, state_space
 from tacheck.verify.query.options import Options
 
@@ -76,10 +76,10 @@ def agrees_with_plain_ticks(seed):
     places = random.sample(range(len(who.template.locations)), min(2, len(who.template.locations)))
     at = " || ".join(f"{who.name}.{who.template.locations[place].name}" for place in places)
     stays = {p.slot for p in network.processes if any(edge.source == edge.target for edge in p.template.edges)}
-    slots = sorted(random.sample(free := sorted(set(range(len(network.slots))) - stays), min(2, len(free))))
-    folding = Folding(
-        network, folding_of(model._loaded.system, formula_of(at), []).at if seed % 3 else None, slots, 10**6
+    slots = sorted(
+        random.sample(free := sorted(set(range(len(network.slots))) - stays - network.counters), min(2, len(free)))
     )
+    folding = Folding(folding_of(model._loaded.system, formula_of(at), []).at if seed % 3 else None, slots)
     try:
         space = state_space(Verifier(model._loaded), 1000, Options(), folding=folding)
     except tacheck.RunError:

@@ -12,14 +12,16 @@ from support.oracle import Oracle, TooLarge
 from support.paths import CASES, ROOT
 from tacheck.base.errors import RunError
 from tacheck.native.budget import Budget
-from tacheck.tools.simulate import statespace
+from tacheck.tools.simulate import exploring
 from tacheck.verify.portfolio.searcher import Prepared
 
 ENDLESS = "void spin() { while (true) {} } process P() { state a; init a; trans a -> a { assign spin(); }; } system P;"
 
 
-def explore(network, max_states, **options):
-    return statespace.explore(Prepared(network), max_states, Budget(), **options)
+def explore(network, max_states, ticks=False):
+    return exploring.explore(
+        Prepared(network), exploring.Request(max_states, 10**6, ticks, None, None, False), Budget()
+    )[0]
 
 
 def process(locations, edges, declarations="clock x, y;"):
@@ -115,11 +117,42 @@ def test_deadlocks_are_marked_and_cut_states_are_not():
     assert graph_of("a, b", "a -> b {}", max_states=2).graph["complete"]
 
 
-def test_an_endless_function_spends_the_budget(monkeypatch):
-    monkeypatch.setattr(statespace, "_LEAST_EFFORT", 1)
-    graph = tacheck.loads(ENDLESS).state_graph(max_states=2)
-    assert "took too long" in graph.graph["caveats"][0]
-    assert graph.nodes[0]["cut"] and not graph.nodes[0]["deadlock"]
+def test_the_end_of_a_long_wait_is_drawn_though_the_clocks_take_too_many_values():
+    graph = graph_of(
+        "a { x <= 5000001 }, b { x <= 5000001 }, c",
+        "a -> b { guard x >= 1; assign y = 0; }, b -> c { guard x - y >= 5000001; }",
+        max_explored=1000,
+    )
+    assert "Cut short" in graph.graph["caveats"][0]
+    assert edges_of(graph) == {("a -> b", "[1, 5000001]"), ("b -> c", "0")}
+
+
+def test_a_counter_fails_only_where_a_run_does():
+    edges = "a -> b { assign n++; }, b -> a { assign n--; }"
+    assert len(graph_of("a, b", edges, "meta int[0,100000] n;")) == 2
+    assert [label for _, label in graph_of("a, b", edges, "meta int n;", by="n").nodes(data="label")] == [
+        "n = 0",
+        "n = 1",
+    ]
+    with pytest.raises(tacheck.RunError, match="would be -1"):
+        graph_of("a, b", edges.replace("n--", "n -= 2"), "meta int[0,100000] n;")
+
+
+@pytest.mark.parametrize("options", [{}, {"ticks": True}, {"by": "P"}, {"at": "!P.b"}])
+def test_a_deadlock_that_only_a_fractional_delay_leads_to_is_told(options):
+    def caveats(guard):
+        edges = f"a -> b {{}}, b -> c {{ guard x <= 0; assign n = -1; }}, b -> c {{ guard {guard}; }}"
+        model = process("a { x <= 1 }, b, c; urgent b", edges, "clock x; int n;")
+        return tacheck.loads(model).state_graph(**options).graph["caveats"]
+
+    assert caveats("x >= 1") == ["Fractional delays lead to a deadlock that whole ones do not, and that is not marked."]
+    assert caveats("x >= 0") == []
+
+
+def test_a_goal_between_two_ticks_is_marked(cli, tmp_path):
+    (tmp_path / "m.xta").write_text(process("a, b", "a -> b { guard x >= 9; }"))
+    graph = exported(cli, tmp_path, "m.xta", "-q", "E<> x > 3 && x < 4")
+    assert [goal for _, goal in graph.nodes(data="goal")] == [True, False]
 
 
 def test_an_endless_function_can_be_interrupted(cli, tmp_path):

@@ -57,7 +57,7 @@ def _count(name: str, default: int, help_: str) -> Callable[[F], F]:
     help="The run that -q marks: the fewest steps, the least time, or none.",
 )
 @_count("--max-states", DEFAULT_STATES, "Cut the graph at this many nodes.")
-@_count("--max-explored", DEFAULT_EXPLORED, "With --at or --by: explore this many states, clock values and all.")
+@_count("--max-explored", DEFAULT_EXPLORED, "Explore this many states, clock values and all.")
 @limit_options("finding the graph")
 def graph(
     model: str,
@@ -88,11 +88,18 @@ def graph(
     verifier = Verifier(loaded)
     asked = None if query is None else _checked(query, loaded.system)
     choice = choose_names(loaded.system.network, show, hide)
-    folding = folding_of(loaded.system, None if at is None else formula_of(at, "--at"), by, max_explored)
+    folding = folding_of(loaded.system, None if at is None else formula_of(at, "--at"), by)
     try:
         with progress_line() as progress:
             space = state_space(
-                verifier, max_states, options, ticks=ticks, folding=folding, marked=asked, progress=progress
+                verifier,
+                max_states,
+                options,
+                max_explored=max_explored,
+                ticks=ticks,
+                folding=folding,
+                marked=asked,
+                progress=progress,
             )
     except LimitReached as reason:
         tell(f"There is no graph: {reason}. A lower --max-{'explored' if folding else 'states'} cuts it sooner.")
@@ -115,7 +122,7 @@ def graph(
         for line in path if len(path) < 10 else [*path[:2], "...", *path[-6:]]:
             tell(f"  {line}")
     if any(node.cut for node in space.nodes):
-        limit = "--max-explored" if folding and len(space.nodes) < max_states else "--max-states"
+        limit = "--max-explored" if len(space.nodes) < max_states else "--max-states"
         tell(f"A higher {limit} explores further.")
     if format_ == "graphml":
         write_file(output, graphml(state_graph(space, choice)))

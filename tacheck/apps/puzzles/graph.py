@@ -49,7 +49,7 @@ class PuzzleGraph:
     def __init__(self, puzzle: Puzzle, plan: Plan | None, options: Options):
         self._puzzle, self._plan, verifier = puzzle, plan, Verifier(loaded_model(puzzle))
         at_rest = folding_of(verifier.system, formula_of(puzzle.at_rest), [])
-        self._space = state_space(verifier, DEFAULT_STATES, options, folding=at_rest)
+        self._space = state_space(verifier, DEFAULT_STATES, options, folding=at_rest, shows_deadlocks=False)
         banks = map(puzzle.situation, named_states(self._space))
         self._situations = [Situation(frozenset((+far).items()), is_across) for far, is_across in banks]
         self._lines = list(self._find_lines())

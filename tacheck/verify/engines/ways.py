@@ -1,14 +1,14 @@
-"""What an edge of a folded state graph stands for."""
+"""What an edge of a state graph stands for."""
 
 from typing import NamedTuple
 
-from tacheck.model.network import Move
+from tacheck.model.network import Action
 
 
 class Label(NamedTuple):
-    """An action, by the move that starts it."""
+    """An action; in a folded graph, only the move that starts it."""
 
-    sender: Move
+    action: Action
     channel: int | None
 
 

@@ -19,6 +19,6 @@ kernel = Loader(
         search.pack_initial, search.begin, search.lead, search.assist, search.take_back, walks.wander,
         cycles.build, cycles.has_cycle, liveness.find_lasso, common_exits.has_common_exits,
         spread.count_discrete_states, paths.ancestors, paths.load, paths.retrace, paths.look_again,
-        paths.write_intervals, paths.cap, paths.try_bounds, traps.find_trap, crossings.write_crossings,
+        paths.write_intervals, traps.find_trap, crossings.write_crossings,
     ],
 )  # fmt: skip

@@ -1,4 +1,4 @@
-"""A whole state space under whole delays, folded into a few nodes. kernel/fold.py has the terms.
+"""A whole state space under whole delays, and the nodes that it is folded into. kernel/fold.py has the terms.
 
 No state covers another and no delay is skipped that leads somewhere new, so every way between two nodes is a run.
 """
@@ -9,6 +9,7 @@ import time
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache
+from math import inf
 from typing import NamedTuple
 
 from tacheck.model.interpreter.window import Time
@@ -16,6 +17,7 @@ from tacheck.model.network import Move
 from tacheck.native.budget import Budget
 from tacheck.native.jit.memory import U32, Arena
 from tacheck.native.jit.tiers import Kernel
+from tacheck.native.kernel.grid import FOREVER
 from tacheck.native.kernels import Entries, sources_of
 from tacheck.verify.analysis.bounds import Learned
 from tacheck.verify.analysis.facts import Facts
@@ -28,26 +30,52 @@ from tacheck.verify.engines.states.kernel.store import Store
 from tacheck.verify.engines.ways import Label, Way
 from tacheck.verify.query.spec import Spec
 
-BETWEEN = k.BETWEEN
+BETWEEN, FOLDED, PLAIN, TICKS = k.BETWEEN, k.FOLDED, k.PLAIN, k.TICKS
+_MOST_DEAD_ENDS = 100
+_VERTICES_PER_NODE = 200  # are explored once a plain graph is known to be cut anyway
 _LEG = 20_000  # vertices between two returns to Python
 _MAJOR = 1 << 24  # in a cost, how much more the measure to minimise weighs than the one that breaks ties
 
 
 @cache
 def _kernel() -> Kernel:
-    entries: Entries = [k.begin, k.load, k.explore, k.prepare, k.start_at_entries, k.start_at, k.spread, k.write_way]
+    entries: Entries = [
+        k.begin,
+        k.load,
+        k.explore,
+        k.prepare,
+        k.start_at_entries,
+        k.start_at,
+        k.spread,
+        k.write_way,
+        k.time_waits,
+    ]
     return Kernel("fold", entries, sources_of(entries))
 
 
+class Exit(NamedTuple):
+    """To a node. A tick has no label, and neither has an edge of a folded graph."""
+
+    target: int
+    label: Label | None
+
+
+class Wait(NamedTuple):
+    """From `first` to `last`, each with the side on which it is open: +1, -1 or 0."""
+
+    first: tuple[int, int]
+    last: tuple[float, int]
+
+
 class Exits(NamedTuple):
-    ways: dict[int, Way]  # by the node that they lead to
+    edges: dict[Exit, Way | Wait]
     can_stick: bool
     has_goal: bool
     is_cut: bool
 
 
 class Fold(Base):
-    """The spec's company are two questions, whose targets are the predicate of nodes and the goal."""
+    """The spec's batch is two questions, whose targets are the predicate of nodes and the goal."""
 
     def __init__(
         self,
@@ -56,11 +84,12 @@ class Fold(Base):
         spec: Spec,
         budget: Budget,
         *,
+        kind: int,
         slots: Sequence[int],
         most_nodes: int,
         most_states: int,
     ):
-        self._slots, self._most = slots, (most_nodes, most_states)
+        self._kind, self._slots, self._most = kind, slots, (most_nodes, most_states)
         super().__init__(program, facts, spec, Learned(), budget)
 
     def _numbering(self, start: int, words: int) -> k.Numbering:
@@ -77,6 +106,7 @@ class Fold(Base):
             kinds[slot] = k.LOCATION if slots[slot].is_location else k.VARIABLE
         self._fold = fold = arena.new(
             k.Fold,
+            kind=self._kind,
             chosen=arena.numbers(self._slots),
             chosen_count=len(self._slots),
             kinds=arena.numbers(kinds),
@@ -84,6 +114,8 @@ class Fold(Base):
             nodes=self._numbering(0, len(self._slots)),
             labels=self._numbering(0, k.LABEL_WORDS),
             ways=self._numbering(0, k.WAY_WORDS),
+            dead_ends=self._numbering(0, len(slots)),
+            most_dead_ends=_MOST_DEAD_ENDS,
             source=arena.zeros(layout.record_words, U32),
             waiting=arena.new(Shard),
         )
@@ -106,6 +138,8 @@ class Fold(Base):
                 return None
             elif pool.used > pool.limit // 3:
                 fold.most_vertices = 0
+            elif self._kind != FOLDED and fold.examples.count > fold.most_nodes:
+                fold.most_vertices = min(fold.most_vertices, self.states + _VERTICES_PER_NODE * fold.most_nodes)
             for code in (_kernel(), self.program.code, self.predicates.code):
                 code.ran_for(time.perf_counter() - started)
             self._link()
@@ -129,6 +163,12 @@ class Fold(Base):
         return list(self._fold.examples)
 
     @property
+    def dead_ends(self) -> list[tuple[int, ...]] | None:
+        """The cells with which runs get stuck, unless they are many."""
+        stuck = list(self._fold.stuck)
+        return [self.state(vertex)[0] for vertex in stuck] if len(stuck) <= _MOST_DEAD_ENDS else None
+
+    @property
     def initial_node(self) -> int:
         return self._fold.vertices[0].node
 
@@ -140,12 +180,21 @@ class Fold(Base):
         clocks = tuple(values.get(x, 0) for x in range(len(self.program.network.clocks)))
         return tuple(frame.cells.first(frame.width)), clocks
 
+    def caps(self, vertex: int) -> dict[int, Time]:
+        """For each clock that matters there, the value that stands for all later ones too."""
+        _kernel()[k.load](self._w, self._fold, vertex)
+        tops = ((x, self._w.packer.fields[number].source_top) for number, x in enumerate(self.bounds.clocks))
+        return {x: (top // 2 + 1) * self.bounds.unit for x, top in tops if top >= 0}
+
     def _label(self, number: int) -> Label:
-        words = self._fold.labels.shard.records.data + number * k.LABEL_WORDS
-        index, edge_number, choice, channel, _ = words.first(k.LABEL_WORDS)
-        process = self.program.network.processes[index]
-        edge = process.template.edges[edge_number]
-        return Label(Move(process, edge, edge.selection(choice)), channel - 1 if channel else None)
+        moves = []
+        while number >= 0:
+            words = self._fold.labels.shard.records.data + number * k.LABEL_WORDS
+            index, edge_number, choice, following, channel, _ = words.first(k.LABEL_WORDS)
+            process, number = self.program.network.processes[index], following - 1
+            edge = process.template.edges[edge_number]
+            moves.append(Move(process, edge, edge.selection(choice)))
+        return Label(tuple(moves), channel - 1 if channel else None)
 
     def _start_at(self, vertices: Collection[int]) -> None:
         arena = Arena()
@@ -174,14 +223,28 @@ class Fold(Base):
         known = fold.ways.shard.records.count
         self._spread(node)
         words = (fold.ways.shard.records.data + known).first(fold.ways.shard.records.count - known)
+        arcs = [(words[at + 1], words[at + 2], words[at + 3]) for at in range(0, len(words), k.WAY_WORDS)]
+        kept = [arc for arc in arcs if arc[0] < fold.most_nodes]
+        flags = fold.flags | k.CUT * (len(kept) < len(arcs))
+        edges = self._ways(kept) if self._kind == FOLDED else self._steps(node, kept)
+        return Exits(dict(edges), bool(flags & k.STUCK), bool(flags & k.GOAL), bool(flags & k.CUT))
+
+    def _steps(self, node: int, arcs: Sequence[tuple[int, int, int]]) -> Iterator[tuple[Exit, Way | Wait]]:
+        if self._kind == PLAIN:
+            self._checked(_kernel()[k.time_waits](self._w, self._fold, node))
+        for target, word, _ in arcs:
+            first = last = 0 if word else 2  # in half units, where an odd number is an open end
+            if self._kind == PLAIN:
+                first, last = (wait := self._fold.waits[word >> 1]).first, wait.last
+            unit = self.bounds.unit
+            until = (inf, -1) if last >= FOREVER else ((last + 1) // 2 * unit, -(last % 2))
+            yield Exit(target, self._label(word >> 1) if word else None), Wait((first // 2 * unit, first % 2), until)
+
+    def _ways(self, arcs: Sequence[tuple[int, int, int]]) -> Iterator[tuple[Exit, Way | Wait]]:
         endings: dict[int, tuple[list[Label], list[Label]]] = {}
-        for start in range(0, len(words), k.WAY_WORDS):
-            _, target, word, is_direct = words[start : start + k.WAY_WORDS]
-            if target < fold.most_nodes:
-                endings.setdefault(target, ([], []))[not is_direct].extend([self._label(word >> 1)] if word else [])
-        ways = {target: self._way(target, *own) for target, own in endings.items()}
-        is_cut = bool(fold.flags & k.CUT) or max(words[1 :: k.WAY_WORDS], default=0) >= fold.most_nodes
-        return Exits(ways, bool(fold.flags & k.STUCK), bool(fold.flags & k.GOAL), is_cut)
+        for target, word, is_direct in arcs:
+            endings.setdefault(target, ([], []))[not is_direct].extend([self._label(word >> 1)] if word else [])
+        return ((Exit(target, None), self._way(target, *own)) for target, own in endings.items())
 
     def _way(self, target: int, direct: Sequence[Label], last: Sequence[Label]) -> Way:
         best, labels = self._fold.best[target], list[Label]()
@@ -200,8 +263,10 @@ class Fold(Base):
             found[node].add(vertex)
         return found
 
-    def follow_all_runs(self, *, fastest: bool) -> list[int]:
+    def follow_all_runs(self, *, fastest: bool) -> list[Exit]:
         """Comes before `exits`. Gives where a run to a goal arrives: one of the least time, or of the fewest steps."""
         self._start_at([0])
         found = self._spread(BETWEEN, goes_on=True, fastest=fastest)
-        return [node for _, _, node in self._arcs(found) if node != BETWEEN][::-1] if found >= 0 else []
+        passed = [(node, label) for _, label, node in self._arcs(found) if node != BETWEEN] if found >= 0 else []
+        is_labelled = self._kind != FOLDED
+        return [Exit(node, self._label(label) if is_labelled and label >= 0 else None) for node, label in passed[::-1]]

@@ -5,12 +5,15 @@ the node of its chosen cells; the others lie between nodes. An action *shows* if
 a chosen process. A run *arrives* at the first vertex in a node after such an action. So a search for ways goes from
 *spot* to spot: twice a vertex, plus 1 if an arrival is due.
 
+The graph that is not folded is the case in which all cells are chosen and every action shows. With ticks, each vertex
+is a node of its own, and every delay arrives too.
+
 This code has an entry of its own in the cache, so that no check waits for it to be compiled.
 """
 
 from tacheck.native.jit.memory import U32, Array, Buffer, Struct
-from tacheck.native.kernel.actions import Candidate, enforce_priorities, sender_of, survey, undo
-from tacheck.native.kernel.grid import NEVER, round_up
+from tacheck.native.kernel.actions import Candidate, enforce_priorities, survey, undo
+from tacheck.native.kernel.grid import NEVER, round_down, round_up
 from tacheck.native.kernel.model import INTERNAL
 from tacheck.native.signal import check_stop
 from tacheck.verify.engines.states.kernel.goals import evaluate, try_all
@@ -24,11 +27,14 @@ from tacheck.verify.engines.states.kernel.worker import Worker, has_news
 
 BETWEEN = -1  # the node of a vertex that has none
 STUCK, GOAL, CUT, _IS_ENTRY = 1, 2, 4, 8  # the flags of a vertex
-LABEL_WORDS = 5  # the sender's process, edge and choice, its channel plus 1, and whether the action shows
+LABEL_WORDS = 6  # a move's process, edge and choice, the label of the next plus 1, its channel plus 1, and _SHOWS
+_SHOWS = 5
 WAY_WORDS = 4  # two nodes, the label of an arc that arrives, and whether that is the first action to show
 _ARC_WORDS = 2  # its target; then twice its label plus 1, or twice its delay
 VARIABLE, LOCATION = 1, 2  # the kinds of chosen slot
+FOLDED, PLAIN, TICKS = range(3)  # the kinds of graph
 _NONE = -1
+_SHORT = 200  # half units of time, which are soon gone through one by one
 
 
 class Numbering(Struct):
@@ -62,7 +68,16 @@ class Best(Struct):
     arc: int
 
 
+class Wait(Struct):
+    """The least and the greatest time that runs spend in one node before one action."""
+
+    node: int  # plus 1
+    first: int
+    last: int
+
+
 class Fold(Struct):
+    kind: int
     at: int  # the code of the predicate that nodes meet, or 0
     goal: int
     chosen: Array[int]  # slots
@@ -74,6 +89,10 @@ class Fold(Struct):
     nodes: Numbering
     labels: Numbering
     ways: Numbering
+    dead_ends: Numbering  # the cells of vertices that are STUCK
+    most_dead_ends: int
+    stuck: Buffer[int]  # a vertex of each
+    waits: Buffer[Wait]  # by label
     source: Array[U32]  # a copy, since the stored records move
     vertices: Buffer[Vertex]
     arcs: Buffer[U32]
@@ -116,21 +135,33 @@ def load(w: Worker, fold: Fold, vertex: int) -> None:
 def _node_of(w: Worker, fold: Fold) -> int:
     for index in range(fold.chosen_count):
         fold.nodes.key[index] = w.frame.cells[fold.chosen[index]]
-    node = _number(fold.nodes, fold.nodes.key)
+    node = w.node if fold.kind == TICKS else _number(fold.nodes, fold.nodes.key)
     if node == fold.examples.count:
         fold.examples.append(w.node)
     return node
 
 
+def _note_dead_end(w: Worker, fold: Fold) -> None:
+    for slot in range(w.frame.width):
+        fold.dead_ends.key[slot] = w.frame.cells[slot]
+    if _number(fold.dead_ends, fold.dead_ends.key) == fold.stuck.count:
+        fold.stuck.append(w.node)
+
+
 def _label_of(w: Worker, fold: Fold, candidate: Candidate) -> int:
-    actions, frame, key = w.actions, w.frame, fold.labels.key
-    sender = sender_of(actions, candidate)
-    key[0], key[1], key[2] = sender.process, sender.edge.number, sender.choice
-    key[3], key[4] = 0 if sender.direction == INTERNAL else sender.channel + 1, 0
+    """In a folded graph, the action must have been applied."""
+    actions, frame, key, label = w.actions, w.frame, fold.labels.key, _NONE
+    key[_SHOWS] = fold.kind != FOLDED
     for index in range(frame.changed_count):
         slot = frame.changed[index]
-        key[4] |= fold.kinds[slot] + (frame.cells[slot] != frame.old_values[index]) > VARIABLE
-    return _number(fold.labels, key)
+        key[_SHOWS] |= fold.kinds[slot] + (frame.cells[slot] != frame.old_values[index]) > VARIABLE
+    for index in range(candidate.start if fold.kind == FOLDED else candidate.end - 1, candidate.start - 1, -1):
+        check_stop(frame.signal)
+        offer = actions.offers[actions.members[index]]
+        key[0], key[1], key[2], key[3] = offer.process, offer.edge.number, offer.choice, label + 1
+        key[4] = 0 if offer.direction == INTERNAL else offer.channel + 1
+        label = _number(fold.labels, key)
+    return label
 
 
 def _add_arc(w: Worker, fold: Fold, delay: int, word: int) -> None:
@@ -139,21 +170,23 @@ def _add_arc(w: Worker, fold: Fold, delay: int, word: int) -> None:
     fold.arcs.append(word)
 
 
-def _later_differs(w: Worker) -> bool:
-    """Whether the action that has been applied leads elsewhere after a further delay."""
+def _settles_after(w: Worker) -> int:
+    """The delay beyond which the action that has been applied leads nowhere new."""
+    delay = 0
     for index in range(w.frame.grid.clock_count):
         clock, field = w.frame.clocks[index], w.packer.fields[index]
         top = max(field.lower, field.upper)
-        if clock.rate and top >= 0 and (clock.value <= top or field.in_difference):
-            return True
-    return False
+        if clock.rate and top >= 0:
+            delay = max(delay, top + 1 - clock.value, 1 if field.in_difference else 0)
+    return round_up(w.frame.grid, delay)
 
 
-def _expand(w: Worker, fold: Fold, pause: int) -> None:
-    """Take each action at once, and wait until something new can happen; at most until `pause`."""
-    actions, grid = w.actions, w.frame.grid
-    if actions.model.has_priorities:
-        enforce_priorities(actions)
+def _expand(w: Worker, fold: Fold, longest: int) -> None:
+    """Take each action at once, and wait until something new can happen; at most for `longest`.
+
+    A plain graph also leaps to the end of a long window, and so has what lies there even if the search is cut short.
+    """
+    actions, grid, pause, leap = w.actions, w.frame.grid, longest, NEVER
     for index in range(actions.candidates.count):
         check_stop(w.frame.signal)
         candidate = actions.candidates[index]
@@ -163,32 +196,48 @@ def _expand(w: Worker, fold: Fold, pause: int) -> None:
         elif first <= candidate.last:
             if try_action(w, index):
                 pack_cells(w.packer)
-                if actions.last > 0 and _later_differs(w):
-                    pause = 2
+                until = min(actions.last, _settles_after(w))
+                if until > 0:
+                    pause, leap = 2, min(leap, until, longest)
                 _add_arc(w, fold, 0, 2 * _label_of(w, fold, candidate) + 1)
             undo(actions)
     if pause <= actions.max_delay:
         pack_cells(w.packer)
         _add_arc(w, fold, pause, pause)
+        if fold.kind == PLAIN and pause + _SHORT < leap < NEVER:
+            _add_arc(w, fold, leap, leap)
 
 
-def _visit(w: Worker, fold: Fold) -> None:
-    actions, probe, w.node = w.actions, w.frame.probe, fold.vertices.count
-    load(w, fold, w.node)
+def _look_at(w: Worker, fold: Fold, vertex: int) -> None:
+    """Load it, and find when each of its actions is possible."""
+    actions, probe, w.node = w.actions, w.frame.probe, vertex
+    load(w, fold, vertex)
     survey(actions)
     w.keep, probe.max_delay = actions.max_delay, actions.max_delay
     probe.enabled_until = try_all(actions, w.exits)
-    vertex, probe.changes_at = fold.vertices.extend(1)[0], NEVER
-    vertex.first_arc, vertex.flags = fold.arcs.count, STUCK * (probe.enabled_until < w.keep)
+    if actions.model.has_priorities:
+        enforce_priorities(actions)
+
+
+def _visit(w: Worker, fold: Fold) -> None:
+    _look_at(w, fold, fold.vertices.count)
+    grid, probe, vertex = w.frame.grid, w.frame.probe, fold.vertices.extend(1)[0]
+    vertex.first_arc, probe.changes_at = fold.arcs.count, NEVER
+    vertex.flags = STUCK * (probe.enabled_until < (0 if fold.kind == TICKS else w.keep))
+    if vertex.flags and fold.stuck.count <= fold.most_dead_ends:
+        _note_dead_end(w, fold)
     vertex.node = _node_of(w, fold) if not fold.at or evaluate(w, fold.at, 0) else BETWEEN
-    pause = probe.changes_at
-    if fold.goal and vertex.node != BETWEEN:
-        vertex.flags |= GOAL * (evaluate(w, fold.goal, 0) != 0)
-        pause = min(pause, probe.changes_at)
+    pause = 2 if fold.kind == TICKS else round_up(grid, probe.changes_at)
+    if fold.goal and BETWEEN < vertex.node < fold.most_nodes:
+        is_goal = evaluate(w, fold.goal, 0) != 0
+        pause = min(pause, max(2, round_down(grid, probe.changes_at)))
+        if fold.kind == PLAIN and probe.changes_at == 1 and w.keep > 0:  # it may hold only between two ticks
+            is_goal |= evaluate(w, fold.goal, 1) != 0
+        vertex.flags |= GOAL * is_goal
     if fold.states.shard.count > fold.most_vertices or vertex.node >= fold.most_nodes:
         vertex.flags |= CUT
     else:
-        _expand(w, fold, round_up(w.frame.grid, pause))
+        _expand(w, fold, pause)
 
 
 def explore(w: Worker, fold: Fold, count: int) -> bool:
@@ -212,7 +261,9 @@ def _arcs_end(fold: Fold, vertex: int) -> int:
 
 def _is_due(fold: Fold, spot: int, arc: int) -> bool:
     word = fold.arcs[arc + 1]
-    return spot & 1 != 0 or (word & 1 != 0 and fold.labels.shard.records[(word >> 1) * LABEL_WORDS + 4] != 0)
+    if spot & 1 or fold.kind == TICKS:
+        return True
+    return word & 1 != 0 and fold.labels.shard.records[(word >> 1) * LABEL_WORDS + _SHOWS] != 0
 
 
 def _spot_of(fold: Fold, vertex: int, is_due: bool) -> int:
@@ -248,6 +299,26 @@ def start_at_entries(w: Worker, fold: Fold, node: int) -> None:
         check_stop(w.frame.signal)
         fold.starts.append(entry)
         entry = fold.vertices[entry].next_entry
+
+
+def time_waits(w: Worker, fold: Fold, node: int) -> None:
+    """After `start_at_entries`: fills in `waits` for the actions that leave the node."""
+    for start in fold.starts:
+        check_stop(w.frame.signal)
+        if fold.vertices[start].flags & CUT:
+            continue
+        _look_at(w, fold, start)
+        for candidate in w.actions.candidates:
+            check_stop(w.frame.signal)
+            if round_up(w.frame.grid, candidate.first) <= candidate.last:
+                label = _label_of(w, fold, candidate)
+                while fold.waits.count <= label:
+                    check_stop(w.frame.signal)
+                    fold.waits.extend(1)[0].node = 0
+                wait = fold.waits[label]
+                if wait.node != node + 1:
+                    wait.node, wait.first, wait.last = node + 1, candidate.first, candidate.last
+                wait.first, wait.last = min(wait.first, candidate.first), max(wait.last, candidate.last)
 
 
 def start_at(w: Worker, fold: Fold, vertices: Array[int], count: int) -> None:

@@ -2,8 +2,8 @@
 
 from tacheck.native.kernel.grid import interval_of
 from tacheck.native.signal import check_stop
-from tacheck.verify.engines.states.kernel.goals import inspect, try_all
-from tacheck.verify.engines.states.kernel.packing import PARENT, pack_afresh, unpack
+from tacheck.verify.engines.states.kernel.goals import inspect
+from tacheck.verify.engines.states.kernel.packing import PARENT, unpack
 from tacheck.verify.engines.states.kernel.shards import NO_NODE, record_of
 from tacheck.verify.engines.states.kernel.successors import fire_all
 from tacheck.verify.engines.states.kernel.worker import DISCARD, RETRACE, Worker
@@ -44,20 +44,3 @@ def write_intervals(w: Worker, delay: int) -> None:
     for index in range(w.frame.grid.clock_count):
         value = w.frame.clocks[index].value
         w.output.append(interval_of(w.frame.grid, value + delay) if value <= w.packer.fields[index].source_top else -1)
-
-
-def cap(w: Worker) -> None:
-    """Replace the state in the frame by the one that a search would store for it. To the output: values and caps."""
-    pack_afresh(w.packer, 0)
-    unpack(w.packer, w.packer.record)
-    w.output.count = 0
-    for index in range(w.frame.grid.clock_count):
-        w.output.append(w.frame.clocks[index].value)
-        w.output.append(w.packer.fields[index].source_top)
-
-
-def try_bounds(w: Worker) -> None:
-    """Evaluate all that the state just capped evaluates, so that a bound which is larger than assumed shows."""
-    w.purpose = DISCARD
-    inspect(w, w.packer.record)
-    try_all(w.actions, w.exits)
