@@ -18,6 +18,7 @@ from support.differential import (
     against_groups,
     against_interleavings,
     against_itself,
+    against_offsets,
     against_oracle,
     against_oracle_with_help,
     against_twins,
@@ -25,6 +26,8 @@ from support.differential import (
 from support.fuzzing import against_damage
 from support.intervals import against_intervals, against_intervals_with_reductions
 from support.peer import against_tchecker
+from support.stopwatches import against_a_hidden_run, against_a_near_miss
+from support.tasksets import against_response_times
 
 CHECKS = {
     check.__name__.removeprefix("against_"): check
@@ -32,12 +35,16 @@ CHECKS = {
         against_oracle,
         against_oracle_with_help,
         against_corners,
+        against_offsets,
         against_groups,
         against_twins,
         against_interleavings,
         against_batches,
         against_finer_delays,
         against_a_fine_grid,
+        against_a_hidden_run,
+        against_a_near_miss,
+        against_response_times,
         against_failing_queries,
         against_itself,
         against_audit,

@@ -21,10 +21,12 @@ SETS_SHARE = 64  # at most, so that `states` can still find a shallow run
 # Shares that do not stand in the table of searches
 
 EARLY_DENSE_SHARE = 1 / 8  # before whole delays are done, if those will prove nothing: dense time may be the cheaper
-CLOSURE_HEAD_START = 3_000_000  # it mostly suffices, and costs a fraction of an exact search
-GUIDED_EFFORT = 30_000  # if heading for the target helps at all, it mostly does by then
+HEAD_START = 3_000_000  # of a search that mostly suffices, over one that is more thorough and far dearer
+GUIDED_SHARE = 30_000, 1 / 2, 1 / 48  # until that effort, and after: if heading for the target helps, it does so soon
 HOPELESS_WIDTH = 1_000  # cells, plus 4 for each clock: the nearer a state is to this, the more rests on random walks
 USUAL_WIDTH = 50  # ... and up to this, the width of a state hardly changes what a unit of effort costs
+STOPWATCH_SHARE = 4  # at least, of the searches that can prove something with stopwatches
+SPARE_SHARE = 1 / 16  # of its usual one, for a search that another mostly outdoes
 SLICES_SHARE = 16  # against all other searches together, for a slice that leaves out nearly everything
 OWN_SHARE = 1 / 8, 30_000_000  # of a question's own search beside a shared one; it is equal after that much effort
 

@@ -28,7 +28,7 @@ def paused(seed, rng):
     return network
 
 
-def against_a_fine_grid(seed, network=None, formulas=None):
+def against_a_fine_grid(seed, network=None, formulas=None, **options):
     """A run of the grid is real. So is one that the checker shows, which the interpreter has replayed."""
     rng, counts = random.Random(seed), Counter()
     network = network or paused(seed, rng)
@@ -39,7 +39,7 @@ def against_a_fine_grid(seed, network=None, formulas=None):
         return Counter(skipped=1)
     for formula in formulas or [network.question(kind) for kind in KINDS for _ in range(2)]:
         with eager_help() if seed % 2 else nullcontext():
-            result = subject.check(spell(formula), max_states=3000, threads=1)
+            result = subject.check(spell(formula), max_states=3000, threads=1, **options)
         query = fine.query(spell(formula, _POINTS))
         about = f"seed {seed}\n{subject.text}\n{spell(formula)}\n{result}"
         counts[_judge(result, query, oracle.expect(query), oracle.top, about)] += 1

@@ -13,9 +13,9 @@ from itertools import product
 from support.corners import KINDS, THEMES, Corner
 from support.groups import Groups
 from support.interleavings import Interleavings
-from support.networks import Network, spell
+from support.networks import FEATURES, Network, spell
 from support.oracle import TooLarge
-from support.subject import Subject, eager_help, eager_sharing
+from support.subject import Subject, eager_help, eager_offsets, eager_sharing
 from support.trial import Trial, each_engine
 from support.twins import Twins
 from tacheck.verify.result import Verdict
@@ -60,6 +60,23 @@ def against_oracle(seed, features=None):
 def against_oracle_with_help(seed, features=None):
     with eager_help():
         return against_oracle(seed, features)
+
+
+def against_offsets(seed):
+    """Networks with many punctual edges, on which clocks are tied."""
+    rng = random.Random(seed)
+    network = Network(seed, {feature for feature in FEATURES if rng.random() < 0.3} - {"differences", "untimed"})
+    text = re.sub(r"\b([xy]) >= ", lambda found: f"{found[1]} {rng.choice(['>=', '==', '=='])} ", network.xta())
+    try:
+        trial = Trial(seed, text, top_of(network), stopwatches="stopwatches" in network.features)
+    except TooLarge:
+        return Counter(skipped=1)
+    with eager_offsets():
+        for formula in (each for each in network.queries() if each.startswith(("E<>", "A[]", "sup", "inf"))):
+            trial.ask(formula, engines=[{"engine": "sets"}], threads=1)
+            if formula.startswith(("E<>", "A[]")):
+                trial.ask_for_best_runs(formula)
+    return trial.counts
 
 
 def against_corners(seed):

@@ -87,5 +87,18 @@ def eager_sharing():
         yield
 
 
+@contextmanager
+def eager_offsets():
+    """The searches that tie clocks go first, whether or not the clocks are periodic."""
+    first = [
+        row._replace(stage=table.Stage.BOTH, applies=lambda problem: problem.can_tie, share=lambda problem: 10**6)
+        for row in table.TABLE
+        if row.name in ("offsets", "closed offsets")
+    ]
+    first[1] = first[1]._replace(applies=lambda problem: problem.can_tie and problem.options.is_dense)
+    with patch.object(decide, "TABLE", [*first, *(row for row in table.TABLE if "offsets" not in row.name)]):
+        yield
+
+
 def is_eager():
     return tuning.TIMED_SPREAD == 0

@@ -119,6 +119,7 @@ class Trial:
         if result is None:
             result = self._scaled[scale].check(spell(formula, scale), **options)
         self.counts.update(name for name in ("symmetry", "partial order") if f"by {name}," in (result.proof or ""))
+        self.counts["offsets"] += "offsets" in (result.search or "")
         about = self._about(
             f"{spell(formula)} {options}, scaled by {scale}\nwhole delays: {whole}\nregions: {dense}\n{_told(result)}"
         )

@@ -15,6 +15,7 @@ from support.differential import (
     against_groups,
     against_interleavings,
     against_itself,
+    against_offsets,
     against_oracle,
     against_oracle_with_help,
     against_twins,
@@ -238,3 +239,7 @@ def test_default_verdicts_with_stopwatches_stand_on_a_fine_grid():
 def test_queries_that_fail_behind_a_clock_constraint():
     counts = sum(map(against_failing_queries, range(4)), Counter())
     assert counts["failures"] >= 50 and counts["answers despite a failure"]
+
+
+def test_tied_clocks_against_a_plain_region_graph():
+    assert sum(map(against_offsets, range(5)), Counter())["offsets"] >= 20

@@ -14,8 +14,9 @@ from tacheck.model.interpreter.semantics import Semantics
 from tacheck.model.runs.run import Run
 from tacheck.verify import proof
 from tacheck.verify.analysis.support import Feature, Support
+from tacheck.verify.engines.sets.valuations import Valuations
 from tacheck.verify.proof import conclude as concluding
-from tacheck.verify.proof import depth, reductions
+from tacheck.verify.proof import depth, one_processor, punctuality, reductions, slipping
 from tacheck.verify.proof.terms import Argument
 from tacheck.verify.query.question import FALSE, Lasso, Optimise, TimeLock, Values
 from tacheck.verify.query.spec import Clocks, Reduction, Relaxation, Spec
@@ -50,6 +51,15 @@ TWO_MOMENTS = one("clock x;", "a, b", "a -> b { guard x == 1; }, a -> b { guard 
 SPIN = ("a", "", "a -> a { }")
 SHIELDED = one("clock x; int n;", "a", "a -> a { }")
 SHIELDING = "sup{x <= 1 || x >= 2 || 1 / n > 0}: n"
+# No action is ever possible, and a stopwatch that is compared keeps digitization out.
+QUIET = one("clock x, w; int n;", "a { w' == 0 && w <= 1 }, b", "b -> a { }")
+BLOCKED_BUT_BETWEEN = two("clock x;", STEP, ("a, b", "", "a -> b { guard x <= 1; }, a -> b { guard x >= 2; }"), "P < Q")
+PAUSE = "w' == 0 && w <= 1"
+TIED = {"offsets": True}
+SLIPS = {"offsets": True, "slips": True}
+# It takes two steps within one time unit. u runs until the first, and v between the two.
+TWO_STEPS = one("clock t, u, v;", "a { v' == 0 }, b { u' == 0 && t <= 1 }, c", "a -> b { }, b -> c { }", "urgent c;")
+BOTH_TAKE_TIME = TWO_STEPS.replace("b { }", "b { guard u > 0; }").replace("c { }", "c { guard v > 0; }")
 TIME_LOCK = "E<> true"  # stands for the question whether there is one
 CHOOSING = {"dominance": True, "seeks_exits": True}
 
@@ -68,12 +78,7 @@ CASES = {
     "digitization.no_compared_stopwatch": (HALF, "E<> P.goal", True, {}),
     "digitization.STRICT_BOUNDS": (GAP, "E<> P.b", True, {}),
     "digitization.GUARDED_RECEIVERS": (broadcast("x <= 1", "x >= 2"), "E<> P.b && Q.a", True, {}),
-    "digitization.TIMED_PRIORITIES": (
-        two("clock x;", STEP, ("a, b", "", "a -> b { guard x <= 1; }, a -> b { guard x >= 2; }"), "P < Q"),
-        "E<> P.b && Q.a",
-        True,
-        {},
-    ),
+    "digitization.TIMED_PRIORITIES": (BLOCKED_BUT_BETWEEN, "E<> P.b && Q.a", True, {}),
     "digitization.one_way_target": (IDLE, "A[] x <= 2 || x >= 3", False, {}),
     "digitization.closed_where_measured": (IDLE, "inf{x > 2}: x", 2, {}),
     "digitization.closed_trigger": (STRICT_TRIGGER, "P.a && x > 0 --> P.c", False, {"seeks_exits": True}),
@@ -87,6 +92,33 @@ CASES = {
     "closure.no_list_of_clock_values": (TWO_MOMENTS, "bounds{P.b}: x", ((1, 1), (2, 2)), {"closed": True, "cap": 9}),
     "digitization.no_shielded_failure": (SHIELDED, SHIELDING, "error", {}),
     "closure.no_shielded_failure": (SHIELDED, SHIELDING, "error", {"closed": True}),
+    "punctuality.one_way_target": (QUIET, "E<> x > 2 && x < 3", True, {}),
+    "punctuality.closed_where_measured": (QUIET, "inf{x > 2}: x", 2, {}),
+    "punctuality.no_shielded_failure": (QUIET, SHIELDING, "error", {}),
+    "punctuality.no_list_of_clock_values": (QUIET, "bounds{x <= 1 || x == 2}: x", ((0, 1), (2, 2)), {"cap": 9}),
+    "punctuality.waits_end_at_whole_times": (QUIET.replace("w <= 1", "w <= 1 && x < 1"), "E<> x > 0", True, {}),
+    "offsets.no_differences": (
+        one("clock x, y;", "a, b, c", "a -> b { assign y = 0; }, b -> c { guard x - y <= 1 && x >= 3; }"),
+        "E<> P.c",
+        True,
+        TIED,
+    ),
+    "one_processor.one_strict_bound_in_the_target": (TWO_STEPS, "E<> P.c && u > 0 && v > 0", True, TIED),
+    "one_processor.no_shielded_failure": (QUIET, SHIELDING, "error", TIED),
+    "slipping.closed_target": (QUIET, "E<> x > 2 && x < 3", True, SLIPS),
+    "slipping.no_shielded_failure": (QUIET, SHIELDING, "error", SLIPS),
+    **{
+        f"{argument}.{feature}": (
+            text.replace("clock x;", "clock x, w;").replace("state a,", f"state a {{ {PAUSE} }},", 1),
+            *rest,
+            search,
+        )
+        for argument, search in (("one_processor", TIED), ("slipping", SLIPS))
+        for feature, (text, *rest) in {
+            "GUARDED_RECEIVERS": (broadcast("x <= 1", "x >= 2"), "E<> P.b && Q.a", True),
+            "TIMED_PRIORITIES": (BLOCKED_BUT_BETWEEN, "E<> P.b && Q.a", True),
+        }.items()
+    },
     "closure.STOPWATCHES": (HALF, "E<> P.goal", True, {"closed": True}),
     "closure.nothing_negated": (broadcast("x < 1", "x > 1"), "E<> P.b && Q.a", True, {"closed": True}),
     "regions.STOPWATCHES": (HALF, "E<> P.goal", True, {"clocks": Clocks.REGIONS}),
@@ -211,7 +243,6 @@ CASES = {
 }
 # These models get no proof from whole delays anyway. What the premises protect is the answer for whole delays.
 UNPROVEN = {
-    "exits.STOPWATCHES",
     "exits.GUARDED_RECEIVERS",
     "skipping.STOPWATCHES",
     "relaxation.nothing_negated_is_ignored",
@@ -224,6 +255,9 @@ NEEDS_NO_CASE = {
     "commuting.TIMED_PRIORITIES",
     "persistence.TIMED_PRIORITIES",
     "relaxation.STOPWATCHES",
+    "growth.stopwatches_stay_whole",
+    *("punctuality.closed_trigger", "punctuality.closed_stay"),
+    *("one_processor.no_deadlock_is_sought", "slipping.no_deadlock_is_sought"),
     *("slicing.PRIORITIES", "slicing.TIMED_PRIORITIES"),  # see test_slicing.py
 }
 
@@ -250,11 +284,13 @@ def claim(text, formula, fields):
     fields = {name: value(subject) if callable(value) else value for name, value in fields.items()}
     question = subject.question(formula, trace=fields.pop("trace", "some"))
     question = TimeLock(question.target) if formula == TIME_LOCK else question
-    relaxation = Relaxation(fields.pop("closed", False), fields.pop("ignored", frozenset()))
+    relaxation = Relaxation(fields.pop("closed", False), fields.pop("ignored", frozenset()), fields.pop("slips", False))
     used = Reduction(sum(each.value for each in Reduction if fields.pop(each.name.lower(), False)))
     spec = Spec(question, relaxation=relaxation, reductions=used, **fields)
     with eager_help():
-        _search, evidence = subject.explore(spec, "sets" if spec.clocks is Clocks.GRID else "states")
+        _search, evidence = subject.explore(
+            spec, "sets" if spec.clocks is Clocks.GRID or Reduction.OFFSETS in used else "states"
+        )
     semantics = Semantics(subject.system.network)
 
     def replayed():
@@ -312,12 +348,13 @@ def test_the_true_answers(name):
     text, formula, truth, _ = CASES[name]
     (result,) = tacheck.loads(text).check_all([formula])
     verdict = "error" if result.error else result.verdict is tacheck.Verdict.SATISFIED
-    assert (result.values[0].value if result.values else verdict) == truth
+    is_undecided = result.verdict is tacheck.Verdict.UNKNOWN and PAUSE in text
+    assert is_undecided or (result.values[0].value if result.values else verdict) == truth
 
 
 def test_convexity_is_not_argued_from_states_that_symmetry_has_sorted():
     text = """clock x, y; process Q(const int[0,1] i) { state a, b; init a; trans b -> a { }; }
-        process P() { state a { x <= 2 }; init a; trans a -> a { guard x == 2 && y == 2; assign x = 0, y = 0; }; }
+        process P() { state a { x <= 2 }; init a; trans a -> a { guard x >= 1 && y >= 1; assign x = 0, y = 0; }; }
         system P, Q;"""
     assert claim(text, "A[] not deadlock", {"seeks_exits": True}) == (True, True)
     assert claim(text, "A[] not deadlock", {"seeks_exits": True, "symmetry": True}) == (True, False)
@@ -332,6 +369,29 @@ def test_dominance_needs_exits(monkeypatch, clocks):
     assert claim(text, "A[] not deadlock", fields) == (True, True)
     monkeypatch.undo()
     assert tacheck.loads(text).check("A[] not deadlock").verdict is tacheck.Verdict.NOT_SATISFIED
+
+
+@pytest.mark.parametrize(
+    ("argument", "text", "formula", "fields"),
+    [
+        (punctuality, HALF, "E<> P.goal", {}),
+        (one_processor, HALF, "E<> P.goal", TIED),
+        (one_processor, BOTH_TAKE_TIME, "E<> P.c", TIED),
+        (slipping, BOTH_TAKE_TIME, "E<> P.c", SLIPS),
+    ],
+    ids=["a choice of delays", "two free clocks", "strict guards", "strict guards with slips"],
+)
+def test_what_an_engine_must_see_in_every_state(monkeypatch, argument, text, formula, fields):
+    assert claim(text, formula, fields) in (None, (False, False))
+    monkeypatch.setattr(argument, "is_seen", lambda evidence: True)
+    assert claim(text, formula, fields) == (False, True)
+    monkeypatch.undo()
+    assert tacheck.loads(text).check(formula).verdict is tacheck.Verdict.SATISFIED
+
+
+def test_stopwatches_must_slip(monkeypatch):
+    monkeypatch.setattr(Valuations, "slipped", lambda self, values, *_: values)
+    assert claim(HALF, "E<> P.goal", SLIPS) == (False, True)
 
 
 def test_a_grid_must_be_finer_than_the_search_is_deep(monkeypatch):

@@ -24,6 +24,7 @@ from tacheck.native.kernel.model import (
 from tacheck.native.signal import check_stop
 
 UNRANKED = -1  # the priority of a candidate whose update fails: it neither blocks nor is blocked
+MOST_REFUSALS = 1 << 14  # without clock values, each guarded receiver of a broadcast doubles the candidates
 
 
 class Offer(Struct):
@@ -68,6 +69,7 @@ class Actions(Struct):
     members: Buffer[int]
     chosen: Array[int]  # the offers of the candidate being put together
     candidates: Buffer[Candidate]
+    refusals: int  # how often a receiver may have stayed out of a broadcast; past the most, candidates are missing
 
     # The action being tried
     first: int  # its window
@@ -210,7 +212,7 @@ def survey(actions: Actions) -> None:
     """Find the longest delay and the candidates. A guard that fails is a candidate of its own."""
     frame, model = actions.frame, actions.model
     frame.constraints.count, actions.offers.count, actions.members.count, actions.candidates.count = 0, 0, 0, 0
-    frame.reading_source = True
+    frame.reading_source, actions.refusals = True, 0
     _invariants(frame, model, True)
     frame.reading_source = False
     actions.invariants_end = frame.constraints.count
@@ -283,7 +285,8 @@ def _broadcast(actions: Actions, count: int, link: int, first: int, last: int, c
         actions.chosen[count] = own - 1
         _broadcast(actions, count + 1, rest, max(first, receiver.first), min(last, receiver.last), committed)
         own, all_are_timed = receiver.next_receiver, all_are_timed and receiver.constraints < receiver.constraints_end
-    if grid.symbolic and all_are_timed:
+    actions.refusals += grid.symbolic and all_are_timed
+    if grid.symbolic and all_are_timed and actions.refusals <= MOST_REFUSALS:
         _broadcast(actions, count, rest, first, last, committed)
     while first <= last:
         check_stop(signal)

@@ -85,6 +85,7 @@ class ClockBounds(NamedTuple):
     compared: frozenset[tuple[int, int]] = frozenset()  # the pairs among `differences`, each in order
     widest: int = 0  # the largest constant that a difference is compared with
     starts: Mapping[int, int] = MappingProxyType({})  # of the clocks that do not start at 0
+    has_stopwatches: bool = False
 
     def at(self, cells: Sequence[int]) -> Limits:
         """The largest over the query and all processes."""
@@ -237,6 +238,7 @@ class _Calculation:
             frozenset((min(x, y), max(x, y)) for atom in diagonals for x in atom.left for y in atom.right if x != y),
             -(-max(map(self._size, diagonals), default=0) // self.unit),
             {clock: value // self.unit for clock, value in self.starts.items()},
+            bool(usage.stopwatches),
         )
 
 

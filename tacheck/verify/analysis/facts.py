@@ -59,6 +59,17 @@ class Facts:
         invariants = (atoms for use in self.usage.processes.values() for atoms in use.invariants)
         return any(atom.node.strict and not atom.right for atoms in invariants for atom in atoms)
 
+    @cached_property
+    def periodic_clocks(self) -> set[int]:
+        """Those that never stop, and that some edge sets just when they reach the bound of an invariant."""
+        found = set[int]()
+        for use in self.usage.processes.values():
+            for edge, atoms in use.guards.items():
+                ceilings = {(*atom.left, atom.bound) for atom in use.invariants[edge.source] if not atom.right}
+                floors = {(*atom.right, -atom.bound) for atom in atoms if atom.bound and not atom.left}
+                found |= {pair[0] for pair in floors & ceilings} & use.resets[edge]
+        return found - self.usage.stopwatches.keys()
+
     def _guarded_receiver(self) -> Span | None:
         guards = (guard for use in self.usage.processes.values() for guard in use.guards.items())
         return next((atoms[0].node.span for edge, atoms in guards if atoms and receives_broadcast(edge)), None)

@@ -78,6 +78,14 @@ class Exits(NamedTuple):
     are_common: Callable[[], bool] = lambda: False
 
 
+class Delays(NamedTuple):
+    """What has held in every state so far; see proof/punctuality.py and proof/one_processor.py."""
+
+    are_forced: bool = False
+    have_one_free_clock: bool = False
+    need_no_strict_bound: bool = False
+
+
 class Seen(NamedTuple):
     """By the way."""
 
@@ -97,6 +105,7 @@ class Evidence(NamedTuple):
     finding: Finding
     seen: Seen = Seen()
     exits: Exits = Exits()
+    delays: Delays = Delays()
     depth: int | None = None  # the most actions that it needed, if it knows; see proof/depth.py
     used: Reduction = Reduction.NONE  # of those that a proof names
 

@@ -11,7 +11,7 @@ from tacheck.verify import tuning
 from tacheck.verify.engines.protocol import Declined
 from tacheck.verify.portfolio import specs
 from tacheck.verify.portfolio.known import Known
-from tacheck.verify.portfolio.problem import Means, Problem, each_of
+from tacheck.verify.portfolio.problem import Means, Problem
 from tacheck.verify.portfolio.searcher import CountersMatter, Searcher
 from tacheck.verify.portfolio.table import TABLE, Row, Shows, Stage
 from tacheck.verify.portfolio.turns import UNLIMITED, Account, Job, Task, Turns, up_to_a_limit, within
@@ -54,7 +54,7 @@ def _only_walk(problem: Problem, account: Account) -> Task[Conclusion]:
     usual = tuning.WALKS_EFFORT * tuning.USUAL_WIDTH // max(problem.width, tuning.USUAL_WIDTH)
     steps = problem.options.max_states or (UNLIMITED if problem.options.timeout else usual)
     means = Means(problem, problem.searcher.prepared.engines["states"])
-    if found := (yield from within(steps, partial(each_of(specs.walks), means), account)):
+    if found := (yield from within(steps, partial(specs.walks, means), account)):
         return found._replace(search="random walks")
     raise LimitReached(f"random walks of {steps:,} steps in all found nothing, which proves nothing")
 
@@ -95,8 +95,8 @@ class _Portfolio:
 
     def _share(self, row: Row) -> float:
         problem = self._problem
-        if row.stage is Stage.BOTH:
-            others = (other for other in TABLE if other.stage is not Stage.BOTH and other.name in problem.running)
+        if row.engine is None:
+            others = (other for other in TABLE if other.engine and other.name in problem.running)
             return row.share(problem) * sum(map(self._share, others))
         if row.stage is Stage.DENSE and not self._known.whole:
             is_early = self._searcher.spread > tuning.TIMED_SPREAD and not problem.whole_delays_can_prove

@@ -13,7 +13,7 @@ from tacheck.verify.portfolio.searcher import Searcher
 from tacheck.verify.portfolio.turns import Account, Task
 from tacheck.verify.proof import slicing
 from tacheck.verify.proof.conclude import can_prove
-from tacheck.verify.proof.reductions import most_reduced
+from tacheck.verify.proof.reductions import ARGUMENTS, most_reduced
 from tacheck.verify.proof.terms import Conclusion
 from tacheck.verify.query.question import Question
 from tacheck.verify.query.spec import Clocks, Reduction, Relaxation, Spec
@@ -39,6 +39,10 @@ class Problem:
     @cached_property
     def whole_delays_can_prove(self) -> bool:
         return can_prove(self.facts, Spec(self.question))
+
+    @cached_property
+    def can_tie(self) -> bool:
+        return not ARGUMENTS[Reduction.OFFSETS].doubt(self.facts, Spec(self.question))
 
     @property
     def width(self) -> int:
@@ -79,13 +83,17 @@ def each_of(specs: Callable[[Problem], Iterable[Spec]]) -> Search:
     """Those that the engine accepts, one after another, until one has a conclusion."""
 
     def search(means: Means, account: Account) -> Task[Conclusion | None]:
-        for spec in filter(means.engine.accepts, specs(means.problem)):
+        problem = means.problem
+        for spec in filter(means.engine.accepts, specs(problem)):
             is_exhaustive = spec.order != "random" and not spec.allows(Reduction.WINDOW_ENDS)
-            only_to_prove = is_exhaustive and (spec.is_relaxed or spec.clocks is not Clocks.INTEGER)
+            has_offsets = spec.allows(Reduction.OFFSETS)
+            if spec.is_relaxed or (has_offsets and spec.clocks is Clocks.INTEGER):
+                only_to_prove = problem.options.is_dense or not has_offsets
+            else:
+                only_to_prove = is_exhaustive and spec.clocks is not Clocks.INTEGER
+            attempt = means.attempt(spec, account, is_typical=is_exhaustive, only_to_prove=only_to_prove)
             with suppress(Impossible):
-                if found := (
-                    yield from means.attempt(spec, account, is_typical=is_exhaustive, only_to_prove=only_to_prove)
-                ):
+                if found := (yield from attempt):
                     return found
         return None
 

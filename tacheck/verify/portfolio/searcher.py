@@ -23,7 +23,7 @@ from tacheck.verify.engines.states.engine import StatesEngine
 from tacheck.verify.portfolio.known import Known
 from tacheck.verify.portfolio.sharing import Sharing
 from tacheck.verify.portfolio.turns import Account, Task
-from tacheck.verify.proof.conclude import can_conclude, conclude, needs_exits, nothing_more
+from tacheck.verify.proof.conclude import can_conclude, conclude, is_hopeless, nothing_more
 from tacheck.verify.proof.slicing import Part, network_of
 from tacheck.verify.proof.terms import Conclusion
 from tacheck.verify.query.options import Options
@@ -148,9 +148,9 @@ class Searcher:
             is_paused = evidence.outcome is Outcome.PAUSED
             goes_on = evidence.outcome is Outcome.BEYOND or (is_paused and account.left <= 0)
             if is_typical and goes_on and exploration.effort >= 2 * sampled_at:
-                self._take_measure(exploration)
+                self._take_measure(exploration, evidence)
                 sampled_at = exploration.effort
-            if not is_paused or (only_to_prove and needs_exits(evidence.spec) and not evidence.exits.are_found):
+            if not is_paused or (only_to_prove and is_hopeless(self.facts, evidence)):
                 return evidence
             if shows_best and exploration.effort >= show_at:
                 spent = account.spent
@@ -161,15 +161,17 @@ class Searcher:
             if account.left <= 0:
                 yield
 
-    def _take_measure(self, exploration: Exploration) -> None:
-        if spread := exploration.spread():
+    def _take_measure(self, exploration: Exploration, evidence: Evidence) -> None:
+        """Where every delay is forced, no other way of counting time can save anything."""
+        if spread := 1 if evidence.delays.are_forced else exploration.spread():
             self.spread = spread
         else:
             self.effort_per_set = exploration.effort / max(exploration.states, 1)
 
     def _conclude(self, evidence: Evidence, known: Known) -> Conclusion | None:
         spec = evidence.spec
-        if evidence.outcome is Outcome.BEYOND and spec.relaxation.ignored and maximises(spec.question):
+        is_loose = spec.relaxation.ignored or (spec.is_relaxed and self.facts.stopwatch)
+        if evidence.outcome is Outcome.BEYOND and is_loose and maximises(spec.question):
             realise(self.semantics, evidence)  # a higher cap is of no use unless the clock really gets there
         if spec.is_relaxed and evidence.best and (bound := nothing_more(self.facts, evidence)) and bound.proof:
             known.note_bound(bound)

@@ -1,14 +1,25 @@
-"""The specs that the rows of the table go through, each list from cheap to thorough."""
+"""The searches of the table that go through a list of specs, from cheap to thorough."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import product
 
-from tacheck.verify.portfolio.problem import Problem
-from tacheck.verify.proof import escapes, grid
+from tacheck.verify.analysis.support import Feature
+from tacheck.verify.portfolio.problem import Problem, each_of
+from tacheck.verify.proof import escapes, grid, one_processor
 from tacheck.verify.proof.conclude import can_prove
-from tacheck.verify.query.question import Lasso, Objective, TimeLock, is_monotone, measure_of, seeks_dead_ends
-from tacheck.verify.query.spec import Clocks, Reduction, Spec
+from tacheck.verify.query.question import (
+    Lasso,
+    Objective,
+    TimeLock,
+    expressions_of,
+    is_monotone,
+    measure_of,
+    seeks_dead_ends,
+)
+from tacheck.verify.query.spec import Clocks, Reduction, Relaxation, Spec
+from tacheck.verify.query.strictness import most_strict
 
 # The bits of the grids for a model that is not closed. A cycle that needs ever smaller delays takes a step for each
 # point. With stopwatches a grid can only find runs, and each bit makes the sets larger.
@@ -27,6 +38,7 @@ def _may_prove_with_dominance(problem: Problem, spec: Spec) -> bool:
     return not seeks_dead_ends(question) or (spec.seeks_exits and measure_of(question) is None)
 
 
+@each_of
 def whole(problem: Problem) -> Iterator[Spec]:
     """The last one gives the answer for whole delays, whatever the others leave open."""
     spec, question = problem.spec(), problem.question
@@ -35,7 +47,9 @@ def whole(problem: Problem) -> Iterator[Spec]:
         return
     if _may_prove_with_dominance(problem, spec) and problem.facts.usage.atoms:
         if isinstance(question, TimeLock) and problem.options.is_dense and not problem.whole_delays_can_prove:
-            yield from closure(problem)  # it is far cheaper than the search for traps, which would prove nothing
+            yield from _to_prove(
+                problem, problem.spec(closed=True)
+            )  # it is far cheaper than the search for traps, which would prove nothing
         yield spec
     if spec.allows(Reduction.SCALING) and measure_of(question) is None:
         yield _undominated(spec)
@@ -52,14 +66,17 @@ def _to_prove(problem: Problem, spec: Spec) -> Iterator[Spec]:
         yield _undominated(spec)
 
 
+@each_of
 def closure(problem: Problem) -> Iterator[Spec]:
     return _to_prove(problem, problem.spec(closed=True))
 
 
+@each_of
 def regions(problem: Problem) -> Iterator[Spec]:
     return _to_prove(problem, problem.spec(Clocks.REGIONS))
 
 
+@each_of
 def grids(problem: Problem) -> Iterator[Spec]:
     facts, question = problem.facts, problem.question
     spec = problem.spec(Clocks.GRID)._replace(fineness=grid.fineness_for(facts, question))
@@ -70,7 +87,39 @@ def grids(problem: Problem) -> Iterator[Spec]:
         for bits in _FINENESS_FOR_LIVENESS if isinstance(question, Lasso) else _FINENESS:
             yield spec._replace(fineness=bits)
     elif isinstance(measure_of(question), Objective | None):  # any run settles the verdict
+        spec = _with_offsets(spec) if problem.can_tie and problem.options.reduced else spec
         yield from (spec._replace(fineness=bits) for bits in _FINENESS_FOR_STOPWATCHES if not problem.known.run)
+
+
+def _has_strict(problem: Problem) -> bool:
+    return Feature.STRICT_BOUNDS in problem.facts.features or most_strict(expressions_of(problem.question).target) > 0
+
+
+def _with_offsets(spec: Spec) -> Spec:
+    return spec._replace(reductions=spec.reductions | Reduction.OFFSETS)
+
+
+@each_of
+def offsets(problem: Problem) -> Iterator[Spec]:
+    yield _with_offsets(problem.spec())
+
+
+@each_of
+def closed_offsets(problem: Problem) -> Iterator[Spec]:
+    """The closure, or with stopwatches the argument for one processor once strict bounds are closed."""
+    facts, spec = problem.facts, _with_offsets(problem.spec(closed=True))
+    if _has_strict(problem) and (can_prove(facts, spec) or not one_processor.ARGUMENT.doubt(facts, spec)):
+        yield spec
+
+
+@each_of
+def slipping(problem: Problem) -> Iterator[Spec]:
+    """On finer and finer grids. A strict guard is kept at first: many only lead to an error, and are never met."""
+    for bits, closed in product((0, *_FINENESS_FOR_STOPWATCHES), (False, True) if _has_strict(problem) else (False,)):
+        spec = problem.spec(Clocks.GRID if bits else Clocks.INTEGER)
+        spec = _with_offsets(spec)._replace(fineness=bits, relaxation=Relaxation(closed, slips=True))
+        if can_prove(problem.facts, spec):
+            yield spec
 
 
 def _at_window_ends(spec: Spec) -> Spec:
@@ -79,26 +128,32 @@ def _at_window_ends(spec: Spec) -> Spec:
     return spec.without(Reduction.DOMINANCE) if isinstance(spec.question, Lasso) else spec
 
 
-def ends(problem: Problem) -> Iterator[Spec]:
+@each_of
+def window_ends(problem: Problem) -> Iterator[Spec]:
     yield _at_window_ends(problem.spec())
 
 
+@each_of
 def region_ends(problem: Problem) -> Iterator[Spec]:
     if can_prove(problem.facts, spec := problem.spec(Clocks.REGIONS)):
         yield _at_window_ends(spec)
 
 
 def _guided(spec: Spec) -> Spec:
-    return spec._replace(order="guided").without(Reduction.SYMMETRY | Reduction.PARTIAL_ORDER)
+    return _at_window_ends(spec)._replace(order="guided").without(Reduction.SYMMETRY | Reduction.PARTIAL_ORDER)
 
 
+@each_of
 def guided(problem: Problem) -> Iterator[Spec]:
-    return map(_guided, ends(problem))
+    yield _guided(problem.spec())
 
 
+@each_of
 def guided_regions(problem: Problem) -> Iterator[Spec]:
-    return map(_guided, region_ends(problem))
+    if can_prove(problem.facts, spec := problem.spec(Clocks.REGIONS)):
+        yield _guided(spec)
 
 
+@each_of
 def walks(problem: Problem) -> Iterator[Spec]:
     yield Spec(problem.question, order="random", seed=problem.options.seed)

@@ -19,9 +19,12 @@ from tacheck.verify.proof import (
     grid,
     growth,
     intervals,
+    one_processor,
+    punctuality,
     reductions,
     regions,
     relaxation,
+    slipping,
     traps,
     untimed,
     witness,
@@ -118,7 +121,8 @@ def _exhausted(facts: Facts, evidence: Evidence) -> Conclusion | None:
 
 def _answers_for_whole_delays(facts: Facts, evidence: Evidence) -> bool:
     spec = evidence.spec
-    is_whole = spec.clocks is Clocks.INTEGER and not spec.relaxation.closed and evidence.bounds.unit == 1
+    is_whole = spec.clocks is Clocks.INTEGER and not spec.relaxation.closed and not spec.relaxation.slips
+    is_whole &= evidence.bounds.unit == 1
     return is_whole and _sees_traps(facts, spec)
 
 
@@ -128,6 +132,8 @@ def _sees_traps(facts: Facts, spec: Spec) -> bool:
 
 def _argument_for(facts: Facts, spec: Spec) -> Argument:
     """The one that carries its way of counting time over to dense time."""
+    if spec.relaxation.slips:
+        return slipping.ARGUMENT
     if spec.relaxation.closed:
         return closure.ARGUMENT
     match spec.clocks:
@@ -148,12 +154,36 @@ def _nothing_is_missed(facts: Facts, evidence: Evidence) -> Proof | str:
         return Proof((untimed.ARGUMENT.clause,))
     argument = _argument_for(facts, spec)
     if doubt := argument.doubt(facts, spec):
-        return doubt
+        return _by_what_was_seen(facts, evidence) or doubt
+    if argument is slipping.ARGUMENT and not slipping.is_seen(evidence):
+        return "a strict bound was met"
     if argument is depth.ARGUMENT and not depth.is_shallow(evidence):
         return "the grid is too coarse"
     clauses = (argument.clause, *[relaxation.ARGUMENT.clause] * bool(spec.relaxation.ignored))
     unstuck = _nothing_is_stuck(facts, evidence, argument) if seeks_dead_ends(spec.question) else ()
-    return _STUCK if unstuck is None else Proof((*clauses, *unstuck))
+    return _by_what_was_seen(facts, evidence) or _STUCK if unstuck is None else Proof((*clauses, *unstuck))
+
+
+def _by_what_was_seen(facts: Facts, evidence: Evidence) -> Proof | None:
+    """The arguments for whole delays whose main premise an engine checks in each state that it meets."""
+    spec = evidence.spec
+    if spec.clocks is not Clocks.INTEGER or spec.relaxation.ignored or spec.relaxation.slips or needs_exits(spec):
+        return None
+    if punctuality.is_seen(evidence) and not spec.is_relaxed and not punctuality.ARGUMENT.doubt(facts, spec):
+        return Proof((punctuality.ARGUMENT.clause,))
+    if one_processor.is_seen(evidence) and not one_processor.ARGUMENT.doubt(facts, spec):
+        return Proof((one_processor.ARGUMENT.clause,))
+    return None
+
+
+def is_hopeless(facts: Facts, evidence: Evidence) -> bool:
+    """Whether a search that is under way has seen what keeps it from proving that it has missed nothing."""
+    spec = evidence.spec
+    if spec.relaxation.slips:
+        return not slipping.is_seen(evidence)
+    if spec.allows(Reduction.OFFSETS) and spec.clocks is Clocks.INTEGER and not can_prove(facts, spec):
+        return not one_processor.is_seen(evidence)
+    return needs_exits(spec) and not evidence.exits.are_found
 
 
 def _nothing_is_stuck(facts: Facts, evidence: Evidence, argument: Argument) -> tuple[str, ...] | None:

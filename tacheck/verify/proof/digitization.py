@@ -65,16 +65,16 @@ def no_compared_stopwatch(facts: Facts, spec: Spec) -> str | None:
     return about(next(rates, None), facts.features[Feature.STOPWATCHES].words)
 
 
+OF_THE_QUERY = (
+    one_way_target,
+    closed_where_measured,
+    closed_trigger,
+    closed_stay,
+    no_shielded_failure,
+    no_list_of_clock_values,
+)
 ARGUMENT = Argument(
     "by digitization, as the model is closed and so whole delays miss no run",
     Support((Reach, Optimise, Values, Lasso, TimeLock), Feature.PRIORITIES | Feature.STOPWATCHES),
-    (
-        no_compared_stopwatch,
-        one_way_target,
-        closed_where_measured,
-        closed_trigger,
-        closed_stay,
-        no_shielded_failure,
-        no_list_of_clock_values,
-    ),
+    (no_compared_stopwatch, *OF_THE_QUERY),
 )

@@ -16,17 +16,22 @@ from tacheck.verify.analysis.facts import Facts
 from tacheck.verify.analysis.support import DECIDABLE, Feature, Support
 from tacheck.verify.proof.terms import Argument
 from tacheck.verify.query.question import Optimise
-from tacheck.verify.query.spec import Spec
+from tacheck.verify.query.spec import Clocks, Spec
 
 
 def all_constants_are_known(facts: Facts, spec: Spec) -> str | None:
     return "a constraint that was ignored may end the repetition" if spec.relaxation.ignored else None
 
 
+def stopwatches_stay_whole(facts: Facts, spec: Spec) -> str | None:
+    has_fractions = spec.is_relaxed or spec.clocks is not Clocks.INTEGER
+    return "a region does not tell what a stopwatch can do" if facts.stopwatch and has_fractions else None
+
+
 ARGUMENT = Argument(
     "by growth, as a part of a replayed run can be repeated or stretched at will",
     Support((Optimise,), DECIDABLE | Feature.STOPWATCHES),
-    (all_constants_are_known,),
+    (all_constants_are_known, stopwatches_stay_whole),
 )
 
 

@@ -26,16 +26,18 @@ class Reduction(Flag):
     COMMUTING = auto()  # where no clock is followed, take independent edges in one order only
     SYMMETRY = auto()  # store one of the states that differ only in who is who
     PARTIAL_ORDER = auto()  # let processes that the others cannot disturb go first
+    OFFSETS = auto()  # keep the clocks whose differences are known as one clock and some offsets
     WINDOW_ENDS = auto()  # fire at the two ends of each window of delays and not between, which loses runs
 
 
 class Relaxation(NamedTuple):
-    """A change to the clock constraints that only adds runs. Every engine reads them through a table that applies it
-    (engines/frames.py), so the model's code need not be compiled again.
+    """A change to the model that only adds runs. Every engine reads clock constraints through a table that applies the
+    first two (engines/frames.py), so the model's code need not be compiled again.
     """
 
     closed: bool = False  # < and > are read as <= and >=
     ignored: frozenset[c.Constraint] = frozenset()  # these are taken to be true
+    slips: bool = False  # a stopwatch may gain or lose a point of the grid when it resumes; this needs OFFSETS
 
 
 class Spec(NamedTuple):

@@ -44,6 +44,14 @@ def first_strict(e: c.Expr | None) -> c.Constraint | None:
     return next((node for node in c.walk(e) if isinstance(node, c.Constraint) and node.strict), None)
 
 
+def most_strict(e: c.Expr | None) -> int:
+    """How many strict constraints one disjunct can have."""
+    if not isinstance(e, c.Logical | c.Quantified) or e.type is not Other.TIMED:
+        return int(isinstance(e, c.Constraint) and e.strict)
+    counts = list(map(most_strict, e.operands if isinstance(e, c.Logical) else [e.body] * min(len(e.values), 2)))
+    return max(counts, default=0) if e.op in ("||", "exists") else sum(counts)
+
+
 def is_one_way(e: c.Expr | None) -> bool:
     """Whether in each disjunct the strict constraints are all `>`, or all `<`, or one single difference."""
     return _Strict.MIXED not in _disjuncts(e)

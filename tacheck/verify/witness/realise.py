@@ -13,10 +13,12 @@ from tacheck.model.runs.run import Run
 from tacheck.model.types import Other
 from tacheck.verify.engines.protocol import Best, Evidence
 from tacheck.verify.query.question import (
+    TRUE,
     Lasso,
     Objective,
     Optimise,
     Question,
+    Reach,
     expressions_of,
     maximises,
     measure_of,
@@ -40,7 +42,7 @@ def realise(semantics: Semantics, evidence: Evidence) -> Run:
         and isinstance(spec.question, Optimise)
         and value_of(semantics, run, spec.question) != best.value
     ):
-        assert spec.clocks is Clocks.INTEGER and not run.is_whole, "a run does not attain its value"
+        assert spec.is_relaxed or not run.is_whole, "a run does not attain its value"
         raise Impossible(())  # fractions do better than the whole delays that were searched
     return run
 
@@ -57,8 +59,10 @@ def run_of(semantics: Semantics, evidence: Evidence) -> Run:
 
 def _replayed(semantics: Semantics, evidence: Evidence, path: Path) -> Run:
     spec, question, best = evidence.spec, evidence.spec.question, evidence.best
-    if not spec.is_relaxed and spec.clocks is Clocks.INTEGER:
+    if not spec.is_relaxed and (spec.clocks is Clocks.INTEGER or evidence.bounds.has_stopwatches):
         return replay(semantics, path, question)
+    if evidence.bounds.has_stopwatches:
+        return _with_stopwatches(semantics, path, evidence)
     timing, is_fastest = Timing(semantics, path), measure_of(question) is Objective.TIME and not maximises(question)
     finest = _CLOSE if best and not best.attained and is_fastest else 1
     target, needs_its_regions = expressions_of(question).target, measures_time(question) and not is_fastest
@@ -81,6 +85,23 @@ def _replayed(semantics: Semantics, evidence: Evidence, path: Path) -> Run:
     must_diverge = isinstance(question, Lasso) and question.divergent
     takes_time = [Gap(path.loop, timing.last, -path.unit)] if must_diverge and path.loop is not None else []
     return replay(semantics, timing.solve([*timing.region_gaps, *takes_time], finest), question)
+
+
+def _with_stopwatches(semantics: Semantics, path: Path, evidence: Evidence) -> Run:
+    """Of a relaxed search for a target. Raises Impossible."""
+    from tacheck.verify.witness.linear import Stretches  # few models need it
+
+    question, best, clock = evidence.spec.question, evidence.best, evidence.bounds.measured
+    if not isinstance(question, Reach | Optimise) or (best and not best.attained):
+        raise Impossible(())
+    as_good = []
+    if best and clock is not None:
+        as_good = [(None, clock, -best.value) if maximises(question) else (clock, None, best.value)]
+    try:
+        target = question.target if path.ending is Outcome.FOUND else TRUE
+        return replay(semantics, Stretches(semantics, path).reaching(target, as_good), question)
+    except NotARun:  # a priority forbids it, or it was to fail and does not
+        raise Impossible(()) from None
 
 
 def _squeezed(path: Path) -> Path:

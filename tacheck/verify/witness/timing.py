@@ -84,26 +84,11 @@ class Timing:
             )
             yield Gap(right, left, bound.value - left_value + right_value, bound.strict, bound.node)
 
-    def _cases(self, e: c.Expr, evaluator: Evaluator) -> list[list[Bound]]:
-        """Some of the ways in which a predicate can hold at the end."""
-        if isinstance(e, c.Constraint):
-            return [[evaluator.bound(e)]]
-        if e.type is not Other.TIMED or not isinstance(e, c.Logical | c.Quantified):
-            return [[]] if isinstance(e, c.Deadlock) or evaluator.value(e) else []
-        conjunction = e.op in ("&&", "forall")
-        cases: list[list[Bound]] = [[]] if conjunction else []
-        for part in evaluator.parts(e):
-            own = self._cases(part, evaluator)
-            cases = list(islice((a + b for a in cases for b in own) if conjunction else cases + own, _MOST_CASES))
-            if not cases if conjunction else [] in own:
-                return cases and [[]]
-        return cases
-
     def reaching(self, target: c.Expr, more: Sequence[Gap], finest: int) -> Path:
         """Delays, as simple as may be, after which the target holds. Raises Impossible."""
         causes: set[c.Constraint] = set()
         try:
-            cases = self._cases(target, self.end.evaluator())
+            cases = cases_of(target, self.end.evaluator())
         except RunError:
             cases = []
         solutions = []
@@ -163,6 +148,22 @@ class Timing:
                         queued[gap.b] = True
                         waiting.append(gap.b)
         return times
+
+
+def cases_of(e: c.Expr, evaluator: Evaluator) -> list[list[Bound]]:
+    """Some of the ways in which a predicate can hold at the end."""
+    if isinstance(e, c.Constraint):
+        return [[evaluator.bound(e)]]
+    if e.type is not Other.TIMED or not isinstance(e, c.Logical | c.Quantified):
+        return [[]] if isinstance(e, c.Deadlock) or evaluator.value(e) else []
+    conjunction = e.op in ("&&", "forall")
+    cases: list[list[Bound]] = [[]] if conjunction else []
+    for part in evaluator.parts(e):
+        own = cases_of(part, evaluator)
+        cases = list(islice((a + b for a in cases for b in own) if conjunction else cases + own, _MOST_CASES))
+        if not cases if conjunction else [] in own:
+            return cases and [[]]
+    return cases
 
 
 def _cycle(reasons: dict[int, Gap]) -> tuple[Gap, ...]:

@@ -6,17 +6,19 @@ from array import array
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tacheck.model.network import Action
-from tacheck.native.budget import Budget
+from tacheck.native.budget import Budget, LimitReached
 from tacheck.native.jit.memory import Arena, Buffer, Struct
-from tacheck.native.kernel.actions import UNRANKED
+from tacheck.native.kernel.actions import MOST_REFUSALS, UNRANKED
 from tacheck.native.kernel.hooks import DEADLOCK
 from tacheck.native.kernel.model import FAILED
 from tacheck.verify.analysis.bounds import ClockBounds, Site
+from tacheck.verify.analysis.facts import Facts
 from tacheck.verify.engines.frames import link_hooks, new_actions, new_grid, read_action
 from tacheck.verify.engines.program import Program
+from tacheck.verify.engines.protocol import Delays
 from tacheck.verify.engines.sets.compiled import kernel
 from tacheck.verify.engines.sets.diagrams import Set
 from tacheck.verify.engines.sets.kernel import describe
@@ -42,6 +44,15 @@ class _Output(Struct):
     numbers: Buffer[int]
 
 
+class Listed(NamedTuple):
+    """An action as kernel/describe.py writes it."""
+
+    priority: int
+    timing: Numbers
+    changes: Numbers
+    code: Numbers
+
+
 class Effect(NamedTuple):
     """What a move does to the slots: those that it frees, and what some of them then hold."""
 
@@ -56,12 +67,15 @@ class Move:
         self.source, self.window, self._changes, self._code = source, window, changes, code
         self.values = values  # pairs of a clock of the kernel and what it is set to
 
-    @lazy
-    def target(self) -> Node:
+    def cells_after(self) -> bytes:
         cells = array("i", self.source.cells)
         for slot, value in zip(self._changes[::2], self._changes[1::2], strict=True):
             cells[slot] = value
-        return self.source.graph.node(cells.tobytes(), self.source.is_staying or not self._code)
+        return cells.tobytes()
+
+    @lazy
+    def target(self) -> Node:
+        return self.source.graph.node(self.cells_after(), self.source.is_staying or not self._code)
 
     @lazy
     def _effect(self) -> Effect:
@@ -96,9 +110,13 @@ class Truth(NamedTuple):
 
 
 class Node:
-    """One assignment of locations and variables. It `is_staying` on the part of a run that a liveness query bounds."""
+    """One assignment of locations and variables. It `is_staying` on the part of a run that a liveness query bounds.
 
-    def __init__(self, graph: Graph, cells: bytes, is_staying: bool):
+    `ties` are those of ties.py, if the search has any.
+    """
+
+    def __init__(self, graph: Graph, cells: bytes, is_staying: bool, ties: Any):
+        self.ties = ties
         self.graph, self.cells, self.is_staying, self.number = graph, cells, is_staying, len(graph.nodes)
         self.time, self.moves, self.fails = graph.describe(self)
 
@@ -138,12 +156,12 @@ class Node:
         return self.dead_end and self.graph.valuations.earlier(self.dead_end, self.time, self.bounded_by, anywhere=True)
 
 
-def _lists(numbers: Numbers, at: int = 0) -> Iterator[Numbers]:
+def lists_in(numbers: Numbers, at: int = 0) -> Iterator[Numbers]:
     while at < len(numbers):
         yield numbers[at + 1 : (at := at + 1 + numbers[at])]
 
 
-def _constraints(numbers: Numbers) -> list[Constraint]:
+def constraints_in(numbers: Numbers) -> list[Constraint]:
     return list(zip(numbers[::3], numbers[1::3], numbers[2::3], strict=True))
 
 
@@ -151,15 +169,15 @@ class Graph:
     def __init__(
         self,
         program: Program,
+        facts: Facts,
         spec: Spec,
         bounds: ClockBounds,
-        forgotten: frozenset[int],
         valuations: Valuations,
         arena: Arena,
         budget: Budget,
     ):
         self.network, self.valuations, self.nothing = program.network, valuations, valuations.diagrams.nothing
-        self.nodes: dict[tuple[bytes, bool], Node] = {}
+        self.nodes: dict[tuple[bytes, bool, object], Node] = {}
         self.bytes = 0  # that have been charged to the budget
         self._program, self._predicates = program, program.predicates(spec.question)
         # Only the search for cycles follows the clock that shows progress.
@@ -170,6 +188,7 @@ class Graph:
         self._actions = new_actions(arena, program, grid, budget)
         self._frame, self._output = self._actions.frame, arena.new(_Output).numbers
         self._cells = self._frame.cells.first(len(self.network.slots), writable=True)
+        forgotten = facts.forgotten(spec)
         self._forgotten = arena.numbers(slot in forgotten for slot in range(len(self.network.slots)))
         self._initial = self._cells.tobytes()
         self._times: dict[object, Time] = {}
@@ -177,19 +196,25 @@ class Graph:
         self._timing, self.effect = cache(self._read_timing), cache(self._effect)
         link_hooks(self._frame, kernel())
 
+    @property
+    def delays(self) -> Delays:
+        return Delays()
+
     def initial(self, is_staying: bool) -> Node:
         return self.node(self._initial, is_staying)
 
-    def node(self, cells: bytes, is_staying: bool) -> Node:
-        if (cells, is_staying) not in self.nodes:
-            node = self.nodes[cells, is_staying] = Node(self, cells, is_staying)
-            size = len(cells) + _NODE_BYTES + _MOVE_BYTES * len(node.moves)
-            self.bytes += size
-            self._budget.pool.used += size
-            if self._budget.pool.used > self._budget.pool.limit:
-                raise self._budget.out_of_memory()
+    def node(self, cells: bytes, is_staying: bool, ties: object = None) -> Node:
+        if (node := self.nodes.get((cells, is_staying, ties))) is None:
+            node = self.nodes[cells, is_staying, ties] = Node(self, cells, is_staying, ties)
+            self.hold(len(cells) + _NODE_BYTES + _MOVE_BYTES * len(node.moves))
             self.valuations.diagrams.charge(_NODE_STEPS + _MOVE_STEPS * len(node.moves))
-        return self.nodes[cells, is_staying]
+        return node
+
+    def hold(self, size: int) -> None:
+        self.bytes += size
+        self._budget.pool.used += size
+        if self._budget.pool.used > self._budget.pool.limit:
+            raise self._budget.out_of_memory()
 
     def _read(self) -> Numbers:
         self._budget.check()
@@ -197,45 +222,54 @@ class Graph:
             raise Exceeded(list(self._predicates.sites)[site], self._frame.exceeded_value)
         return tuple(self._output)
 
-    def describe(self, node: Node) -> tuple[Time, list[Move], Set]:
-        """How time passes, the moves, and the values at which an evaluation fails."""
-        self._cells[:] = cells = memoryview(node.cells).cast("i")
+    def listing(self, cells: bytes) -> tuple[bool, Numbers, Numbers, list[Listed]]:
+        """Whether time is stopped, the clocks that are, the invariants and the actions."""
+        self._cells[:] = memoryview(cells).cast("i")
         self._program.link()
         kernel()[describe.describe](self._actions, self._forgotten, self._output)
+        if self._actions.refusals > MOST_REFUSALS:
+            raise LimitReached("a broadcast has too many receivers with clock guards for the sets engine")
         numbers = self._read()
-        lists = _lists(numbers, 1)
+        lists = lists_in(numbers, 1)
         stopped, invariants = next(lists), next(lists)
-        key = (invariants, bool(numbers[0]), stopped, tuple(self._bounds.at(cells).items()))
-        if key not in self._times:
-            self._times[key] = self.valuations.time(_constraints(invariants), *key[1:])
-        at, ranked, fails = 3 + len(stopped) + len(invariants), [], self.nothing
+        at, actions = 3 + len(stopped) + len(invariants), []
         while at < len(numbers):
-            priority, lists = numbers[at], _lists(numbers, at + 1)
-            timing, changes, code = next(lists), next(lists), next(lists)
-            at += 4 + len(timing) + len(changes) + len(code)
+            lists = lists_in(numbers, at + 1)
+            actions.append(action := Listed(numbers[at], next(lists), next(lists), next(lists)))
+            at += 4 + len(action.timing) + len(action.changes) + len(action.code)
+        return bool(numbers[0]), stopped, invariants, actions
+
+    def describe(self, node: Node) -> tuple[Time, list[Move], Set]:
+        """How time passes, the moves, and the values at which an evaluation fails."""
+        is_stopped, stopped, invariants, actions = self.listing(node.cells)
+        key = (invariants, is_stopped, stopped, tuple(self._bounds.at(memoryview(node.cells).cast("i")).items()))
+        if key not in self._times:
+            self._times[key] = self.valuations.time(constraints_in(invariants), *key[1:])
+        ranked, fails = [], self.nothing
+        for priority, timing, changes, code in actions:
             window, values = self._timing(timing)
             if priority == UNRANKED:
                 fails |= window
             elif window:
                 ranked.append((priority, Move(node, window, values, changes, code)))
-        if self.network.has_priorities:
-            self._enforce_priorities(ranked)
-        return self._times[key], [move for _, move in ranked if move.window], fails
+        return self._times[key], self.unblocked(ranked), fails
 
     def _read_timing(self, timing: Numbers) -> tuple[Set, Numbers]:
-        guards, refusals, values, invariants = _lists(timing)
+        guards, refusals, values, invariants = lists_in(timing)
         all_of = self.valuations.all_of
-        window = all_of(_constraints(guards))
-        for refusal in _lists(refusals):
-            window -= all_of(_constraints(refusal))
-        return window & all_of(_constraints(invariants), dict(zip(values[::2], values[1::2], strict=True))), values
+        window = all_of(constraints_in(guards))
+        for refusal in lists_in(refusals):
+            window -= all_of(constraints_in(refusal))
+        return window & all_of(constraints_in(invariants), dict(zip(values[::2], values[1::2], strict=True))), values
 
-    def _enforce_priorities(self, ranked: list[tuple[int, Move]]) -> None:
-        higher = self.nothing
-        for _, equals in groupby(sorted(ranked, key=lambda pair: -pair[0]), key=lambda pair: pair[0]):
+    def unblocked(self, ranked: list[tuple[int, Move]]) -> list[Move]:
+        """The moves, each without the values at which one of a higher priority is possible."""
+        higher, levels = self.nothing, sorted(ranked, key=lambda pair: -pair[0]) if self.network.has_priorities else ()
+        for _, equals in groupby(levels, key=lambda pair: pair[0]):
             blocked = higher
             for _, move in equals:
                 higher, move.window = higher | move.window, move.window - blocked
+        return [move for _, move in ranked if move.window]
 
     def _effect(self, values: Numbers, before: frozenset[int], after: frozenset[int]) -> Effect:
         assigned = self.valuations.assignments(dict(zip(values[::2], values[1::2], strict=True)), after)
@@ -250,17 +284,25 @@ class Graph:
 
     # The query
 
-    def _evaluate(self, node: Node, part: str, answers: Sequence[bool]) -> Numbers:
+    def where(self, node: Node, constraint: Constraint) -> Set:
+        return self.valuations.constraint(*constraint)
+
+    def measured(self, node: Node, clock: int) -> tuple[int, int, tuple[int, int]]:
+        """The slot that holds the clock, what to add to that, and the clock's limits."""
+        slot = self.valuations.slots[clock]
+        return slot, 0, node.time.limits[slot]
+
+    def evaluate(self, cells: bytes, part: str, answers: tuple[bool, ...]) -> Numbers:
         arena, probe = Arena(), self._frame.probe
         probe.answers, probe.answer_count = arena.numbers(answers), len(answers)
-        self._cells[:] = memoryview(node.cells).cast("i")
+        self._cells[:] = memoryview(cells).cast("i")
         kernel()[describe.evaluate](self._frame, self._predicates.address(part), self._output)
         self.valuations.diagrams.charge(_NODE_STEPS // 4)
         return self._read()
 
     def item(self, node: Node) -> int | None:
         """None if its evaluation fails."""
-        value = self._evaluate(node, "item", ())[0]
+        value = self.evaluate(node.cells, "item", ())[0]
         return None if value == FAILED else value
 
     def truth(self, node: Node, part: str) -> Truth:
@@ -269,9 +311,9 @@ class Graph:
         waiting: list[tuple[list[bool], Set]] = [([], node.time.invariant)]
         while waiting:
             answers, values = waiting.pop()
-            outcome = self._evaluate(node, part, answers)
-            for asked in _constraints(outcome[1:])[len(answers) :]:
-                true = node.deadlock if asked[0] == DEADLOCK else self.valuations.constraint(*asked)
+            outcome = self.evaluate(node.cells, part, tuple(answers))
+            for asked in constraints_in(outcome[1:])[len(answers) :]:
+                true = node.deadlock if asked[0] == DEADLOCK else self.where(node, asked)
                 if values & true:
                     waiting.append(([*answers, True], values & true))
                 answers, values = [*answers, False], values - true

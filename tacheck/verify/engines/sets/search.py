@@ -8,7 +8,7 @@ from itertools import islice, starmap
 from typing import assert_never
 
 from tacheck.model.interpreter.window import Time
-from tacheck.model.runs.path import Outcome, Path
+from tacheck.model.runs.path import Hop, Outcome, Path
 from tacheck.native.budget import Budget, LimitReached
 from tacheck.native.jit.memory import Arena
 from tacheck.verify import tuning
@@ -35,6 +35,7 @@ from tacheck.verify.engines.sets.delays import hops
 from tacheck.verify.engines.sets.diagrams import Set
 from tacheck.verify.engines.sets.graph import Exceeded, Graph, Move, Node
 from tacheck.verify.engines.sets.reach import Layer, Reachable
+from tacheck.verify.engines.sets.ties import TiedGraph
 from tacheck.verify.engines.sets.traps import Traps
 from tacheck.verify.engines.sets.turns import Turns
 from tacheck.verify.engines.sets.valuations import Valuations
@@ -51,7 +52,7 @@ from tacheck.verify.query.question import (
     maximises,
     notes_edges,
 )
-from tacheck.verify.query.spec import Clocks, Spec
+from tacheck.verify.query.spec import Clocks, Reduction, Spec
 
 _STEPS_PER_EFFORT = 2
 _SET_UP_EFFORT = 2_000
@@ -77,12 +78,14 @@ class Search:
             factor = _LEAST_CAP if minimises else _GREATEST_CAP
             spec = spec._replace(cap=max(spec.cap, factor * (bounds.largest + bounds.unit)))
             bounds = clock_bounds(self._facts, spec, self._learned)
-        self._spec, self._bounds = spec, bounds
+        self._spec, self._bounds, kind = spec, bounds, Graph
+        if spec.allows(Reduction.OFFSETS):
+            bounds, kind = bounds._replace(clocks=[*bounds.clocks, len(self._facts.network.clocks) + 1]), TiedGraph
         budget.prepare_to_grow()
         arena = Arena(budget.pool)
         self._release = release_with(self, arena, kernel(), budget)
         self._valuations = valuations = Valuations(arena, budget, spec, bounds, self._pause)
-        self._graph = Graph(self._program, spec, bounds, self._facts.forgotten(spec), valuations, arena, budget)
+        self._graph = kind(self._program, self._facts, spec, bounds, valuations, arena, budget)
         self._reach = Reachable(self._graph, cache(self._moves), by_steps=counts_steps(self._question))
         self._outcome, self.states, self._saw_time_stop = Outcome.PAUSED, 0, False
         self._depth: int | None = 0
@@ -133,7 +136,8 @@ class Search:
             outcome, (best, shown) = Outcome.PAUSED, self._shown
             path = partial(Path, *shown)
         seen = Seen(self._saw_time_stop, self._saw_dead_end, self._fired)
-        return Evidence(self._spec, self._bounds, outcome, path, self._finding(best), seen, depth=self._depth)
+        finding, delays = self._finding(best), self._graph.delays
+        return Evidence(self._spec, self._bounds, outcome, path, finding, seen, delays=delays, depth=self._depth)
 
     def _finding(self, best: Best | None) -> Finding:
         match self._question:
@@ -243,6 +247,8 @@ class Search:
             anywhere, unit = outcome in (Outcome.STOPS, Outcome.TRAPPED), self._bounds.unit
             legs = self._reach.way_to(layer, values, anywhere=anywhere)
             ending = Outcome.FOUND if outcome is Outcome.BEYOND else outcome
+            if self._spec.relaxation.slips:  # its delays are no real run's
+                return Path([Hop(0, leg.move.action if leg.move else ()) for leg in legs], ending, unit)
             return Path(list(hops(self._valuations, legs, unit, ends_anywhere=anywhere)), ending, unit)
 
         self._path = path
@@ -306,18 +312,18 @@ class Search:
         if isinstance(self._question, Values):
             return None
         valuations, node, greatest = self._valuations, layer.node, maximises(self._question)
-        slot, diagrams, shift = valuations.slots[self._bounds.measured], valuations.diagrams, valuations.shift
-        value, top = found.extreme(slot, greatest=greatest), node.time.limits[slot][not greatest]
-        value = min(value, top + 1)
+        slot, offset, limits = self._graph.measured(node, self._bounds.measured)
+        diagrams, shift, top = valuations.diagrams, valuations.shift, limits[not greatest]
+        value = min(found.extreme(slot, greatest=greatest) + offset, top + 1)
         if not self._is_better(value):
             return None
         below, above = value >> shift, -(-value >> shift)
         self._best = Best((above if greatest else below) * self._bounds.unit, attained=below == above)
-        as_good = diagrams.above(slot, value - 1) if greatest else diagrams.at_most({slot: 1}, value)
+        as_good = diagrams.above(slot, value - offset - 1) if greatest else diagrams.at_most({slot: 1}, value - offset)
         if greatest and value > top:
             return self._ending(Outcome.BEYOND, layer, node.target.holds & as_good)
         self._ending(Outcome.FOUND, layer, node.target.holds if value > top else node.target.holds & as_good)
-        if not greatest and self._bounds.measured_only_grows and value <= top:
+        if not greatest and self._bounds.measured_only_grows and value <= top and not node.ties:
             self._reach.wanted = diagrams.at_most({slot: 1}, above << shift)
         return None
 

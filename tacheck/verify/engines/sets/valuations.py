@@ -184,6 +184,14 @@ class Valuations:
                 result[slot] = at_most & at_least
         return result
 
+    def slipped(self, values: Set, slot: int, time: Time) -> Set:
+        """With a point more or less in the slot too."""
+        by_one = values & self.diagrams.equal(DELAY, 1)
+        return (
+            values
+            | (by_one.shift(slot, forward=True) | by_one.shift(slot, forward=False)).forget(DELAY) & time.invariant
+        )
+
     # Abstraction
 
     def widened(self, values: Set, time: Time) -> Set:

@@ -28,7 +28,8 @@ class StatesEngine:
         self._shared: list[Shared] = []
 
     def accepts(self, spec: Spec) -> bool:
-        return spec.clocks is not Clocks.GRID and not SUPPORT.objection(self._facts.features, spec.question)
+        is_its_own = spec.clocks is not Clocks.GRID and not spec.relaxation.slips
+        return is_its_own and not SUPPORT.objection(self._facts.features, spec.question)
 
     def explore(self, spec: Spec, learned: Learned, budget: Budget) -> Exploration:
         if spec.batch:

@@ -18,6 +18,7 @@ from tacheck.verify.analysis.bounds import ClockBounds
 from tacheck.verify.engines.frames import read_action
 from tacheck.verify.engines.protocol import (
     Best,
+    Delays,
     Escapes,
     Evidence,
     Exits,
@@ -121,8 +122,9 @@ class Store(Base):
         )
         used = Reduction.SYMMETRY if reductions and reductions.symmetries else Reduction.NONE
         used |= Reduction.PARTIAL_ORDER if any(shard.narrowed for shard in self._shards) else Reduction.NONE
+        delays = Delays(are_forced=not (self._grid.regions or any(shard.has_choice for shard in self._shards)))
         exits = Exits(not findings.lacks_exit, partial(self._has_common_exits, goal))
-        return Evidence(spec, bounds, outcome, path, finding, seen, exits, used=used)
+        return Evidence(spec, bounds, outcome, path, finding, seen, exits, delays, used=used)
 
     @property
     def _cap(self) -> int:

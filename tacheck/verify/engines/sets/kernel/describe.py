@@ -5,6 +5,7 @@ A *list* is its length and then its items; a constraint is its two clocks and it
 
 from tacheck.native.jit.memory import Array, Buffer, call
 from tacheck.native.kernel.actions import (
+    MOST_REFUSALS,
     UNRANKED,
     Actions,
     Candidate,
@@ -83,6 +84,8 @@ def describe(actions: Actions, forgotten: Array[int], output: Buffer[int]) -> No
     for index in range(frame.grid.clock_count):
         frame.clocks[index].rate, frame.clocks[index].source_rate = 1, 1
     survey(actions)
+    if actions.refusals > MOST_REFUSALS:
+        return
     output.count = 0
     output.append(actions.time_is_stopped)
     start = _open_list(output)

@@ -88,6 +88,7 @@ class Shard(Struct):
 
     exceeded_site: int  # as in Frame
     exceeded_value: int
+    has_choice: bool  # an action has been seen that is possible after some delay which is not whole
     time_stops: bool  # a state has been seen in which time seems to stop
     has_dead_end: bool  # ... and one in which it does
 

@@ -211,6 +211,8 @@ def try_action(w: Worker, index: int) -> bool:
     if not valid:
         check_stop(w.frame.signal)
         report(w, FAULT, round_up(grid, candidate.first))
+    if actions.first < actions.last or (actions.first == actions.last and actions.first & 1):
+        w.shard.has_choice = True
     actions.first, actions.last = round_up(grid, actions.first), round_down(grid, min(actions.last, w.keep))
     fires = valid and actions.first <= actions.last
     if fires and w.goal.notes_edges:
@@ -238,7 +240,9 @@ def _fire_some(w: Worker, which: int) -> int:
         if index & 15 == 15:
             check_stop(w.frame.signal)
         candidate = actions.candidates[index]
-        if round_up(grid, candidate.first) <= min(candidate.last, w.keep) and not _is_spared(w, index, which):
+        if round_up(grid, candidate.first) > min(candidate.last, w.keep):
+            w.shard.has_choice |= candidate.first <= min(candidate.last, w.keep)
+        elif not _is_spared(w, index, which):
             if try_action(w, index):
                 latest = max(latest, actions.last)
                 if w.policy.chooses_escapes:

@@ -1,0 +1,124 @@
+"""When a row of the table applies, and how large its share of the effort is. The search with whole delays has 1."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from tacheck.verify import tuning
+from tacheck.verify.portfolio.problem import Problem
+from tacheck.verify.portfolio.slices import part_left_out
+from tacheck.verify.query.question import FALSE, Reach, is_monotone, measure_of
+
+Share = Callable[[Problem], float]
+
+
+# When it applies
+
+
+def always(problem: Problem) -> bool:
+    return True
+
+
+def reduced(problem: Problem) -> bool:
+    return problem.options.reduced
+
+
+def any_run(problem: Problem) -> bool:
+    """No best run is wanted, and the user has not chosen the order."""
+    return reduced(problem) and problem.options.order == "bfs" and measure_of(problem.question) is None
+
+
+def aimed(problem: Problem) -> bool:
+    """There is a target to head for."""
+    return any_run(problem) and is_monotone(problem.question) and problem.options.uses("guidance")
+
+
+def periodic(problem: Problem) -> bool:
+    return reduced(problem) and (paused(problem) or (len(problem.facts.periodic_clocks) > 1 and problem.can_tie))
+
+
+def paused(problem: Problem) -> bool:
+    return bool(problem.facts.stopwatch) and problem.can_tie
+
+
+def slips(problem: Problem) -> bool:
+    return paused(problem) and problem.options.is_dense and not problem.whole_delays_can_prove
+
+
+def unsliced(problem: Problem) -> bool:
+    return reduced(problem) and problem.decide_part is not None
+
+
+# Shares
+
+
+def one(problem: Problem) -> float:
+    return 1
+
+
+def timed(share: float) -> Share:
+    """Only if the clocks are what makes the search large."""
+    return lambda problem: share * (problem.searcher.spread > tuning.TIMED_SPREAD)
+
+
+def late(share: Share) -> Share:
+    """Not before the answer for whole delays is known."""
+    return lambda problem: share(problem) if problem.known.whole else 0
+
+
+def after(name: str, share: Share) -> Share:
+    """Once that row has ended, or has had its head start."""
+
+    def later(problem: Problem) -> float:
+        is_ahead = name in problem.running and problem.running[name].spent < tuning.HEAD_START
+        return 0 if is_ahead else share(problem)
+
+    return later
+
+
+def fading(name: str) -> Share:
+    effort, early, later = tuning.GUIDED_SHARE
+    return lambda problem: early if problem.running[name].spent < effort else later
+
+
+def by_width(problem: Problem) -> float:
+    """Walks are all that an audit's search for unused edges needs, if every edge is used."""
+    seeks_edges = isinstance(problem.question, Reach) and problem.question.target is FALSE
+    return (1 if seeks_edges else min(max(problem.width, tuning.USUAL_WIDTH) / tuning.HOPELESS_WIDTH, 1)) / 4
+
+
+def _of_sets(problem: Problem) -> float:
+    searcher, (least, equal) = problem.searcher, tuning.SETS_SPREAD
+    if "states" not in searcher.engines:
+        return 1
+    cost = max(1, searcher.effort_per_set / tuning.USUAL_SET_EFFORT) ** 2
+    return min(searcher.spread / equal / cost, tuning.SETS_SHARE) * (searcher.spread >= least)
+
+
+def by_spread(problem: Problem) -> float:
+    """Of `sets`. With stopwatches, the rows that use offsets do the same work with fewer clocks."""
+    is_outdone = problem.facts.stopwatch and not problem.running.keys().isdisjoint(("offsets", "slipping"))
+    return _of_sets(problem) * (tuning.SPARE_SHARE if is_outdone else 1)
+
+
+def finer(problem: Problem) -> float:
+    return after("closed sets", after("slipping", by_spread))(problem)
+
+
+def spare(problem: Problem) -> float:
+    """For a row of `sets` that `states` has too."""
+    return by_spread(problem) * tuning.SPARE_SHARE if "states" in problem.searcher.engines else 2
+
+
+def by_periods(problem: Problem) -> float:
+    """With stopwatches only these rows can prove much. Otherwise they pay if nearly all the clocks are periodic."""
+    facts, is_timed = problem.facts, problem.searcher.spread > tuning.TIMED_SPREAD
+    if facts.stopwatch:
+        return max(_of_sets(problem), tuning.STOPWATCH_SHARE) if is_timed or problem.known.whole else 0
+    compared = {clock for atom in facts.usage.atoms for clock in (*atom.left, *atom.right)}
+    return _of_sets(problem) * (len(facts.periodic_clocks) / len(compared)) ** 3
+
+
+def by_saving(problem: Problem) -> float:
+    """This one is relative to all the others together."""
+    return tuning.SLICES_SHARE * part_left_out(problem) ** 2

@@ -1,0 +1,32 @@
+"""If each action that is possible at all is possible after one whole delay only, then dense time has no other runs.
+
+By induction every event is at a whole time, and every clock, stopped or not, has a whole value then. So the search has
+seen each state that an action leads to, and judged each window over real delays, strict and negated bounds included.
+The engine checks this in each state that it stores. One that it dropped can do no more, after any real delay.
+
+What is left are the moments between two events. The query must be as for digitization, so that one of the whole moments
+beside them serves as well; and no strict invariant may keep time from getting to the later one.
+"""
+
+from tacheck.verify.analysis.facts import Facts
+from tacheck.verify.analysis.support import DECIDABLE, Feature, Support
+from tacheck.verify.engines.protocol import Evidence
+from tacheck.verify.proof import digitization
+from tacheck.verify.proof.terms import Argument
+from tacheck.verify.query.question import Lasso, Optimise, Reach, Values
+from tacheck.verify.query.spec import Spec
+
+
+def waits_end_at_whole_times(facts: Facts, spec: Spec) -> str | None:
+    return "a strict invariant ends a wait between whole time units" if facts.has_strict_ceiling else None
+
+
+ARGUMENT = Argument(
+    "by punctuality, as each action is possible after one whole delay only",
+    Support((Reach, Optimise, Values, Lasso), DECIDABLE | Feature.STOPWATCHES),
+    (*digitization.OF_THE_QUERY, waits_end_at_whole_times),
+)
+
+
+def is_seen(evidence: Evidence) -> bool:
+    return evidence.delays.are_forced

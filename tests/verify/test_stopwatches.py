@@ -1,0 +1,95 @@
+"""Proofs with stopwatches: against hidden runs, a fine grid, and response-time analysis."""
+
+import random
+from collections import Counter
+from fractions import Fraction
+
+import pytest
+from scipy.optimize import linprog
+
+import tacheck
+from support.paths import CASES
+from support.stopwatches import against_a_hidden_run, against_a_near_miss
+from support.tasksets import STYLES, against_response_times
+from tacheck import Verdict
+from tacheck.verify.result import Between
+from tacheck.verify.witness.simplex import solve
+from verify.test_premises import THIRD
+from verify.test_reductions import one
+
+
+def test_no_argument_denies_a_hidden_run():
+    counts = sum(map(against_a_hidden_run, range(10)), Counter())
+    assert all(counts[what] for what in ("By one processor", "By punctuality", "By slipping", "solved for")), counts
+
+
+def test_what_is_proven_of_a_near_miss_stands_on_a_fine_grid():
+    counts = sum(map(against_a_near_miss, range(3)), Counter())
+    assert counts["proven"] >= 20, counts
+
+
+def test_response_times_are_those_of_the_recurrence():
+    counts = sum(map(against_response_times, range(9)), Counter())
+    assert all(counts[what] for what in (*STYLES, "schedulable", "a miss")), counts
+
+
+@pytest.mark.parametrize("time", ["auto", "integer"])
+def test_five_tasks(time):
+    model = tacheck.load(CASES / "scheduling" / "five-tasks.xta")
+    result = model.check(*model.queries, time=time)
+    assert result.values[0].value == 7620 and result.proof.startswith("By one processor")
+
+
+def test_delays_that_are_on_no_grid_are_solved_for():
+    result = tacheck.loads(THIRD).check("E<> P.goal")
+    assert result.dense and result.trace.steps[0].time == Fraction(1, 3)
+
+
+def test_an_extreme_that_stays_open_has_both_ends():
+    """Whole delays reach the goal at 2. The least is 3/2, which is no answer that a result can give."""
+    text = one(
+        "clock t, x, y, z;",
+        "a { x <= 1 }, b { x <= 1 && z' == 0 }, c { y <= 1 }, goal",
+        "a -> b { assign y = 0; }, b -> c { guard x == 1; }, c -> goal { guard y == 1 && z >= 1; }",
+    )
+    result = tacheck.loads(text).check("inf{P.goal}: t")
+    assert (result.verdict, result.so_far) == (Verdict.UNKNOWN, Between(1, 2))
+
+
+def test_deadlock_and_leads_to_are_proven_where_every_delay_is_forced():
+    model = tacheck.loads(
+        one(
+            "clock t, used;",
+            "on { t <= 2 }, off { t <= 5 && used' == 0 }, done",
+            """on -> off { guard t == 2 && used <= 4; }, off -> on { guard t == 5; assign t = 0; },
+            on -> done { guard t == 2 && used == 6; assign t = 0; }, done -> off { guard t == 0; assign used = 0; }""",
+            "urgent done;",
+        )
+    )
+    for result in model.check_all(["A[] not deadlock", "P.off --> P.done"]):
+        assert result.verdict is Verdict.SATISFIED and result.proof.startswith("By punctuality")
+
+
+def test_sets_give_way_where_a_broadcast_has_many_guarded_receivers():
+    text = """broadcast chan go; clock x;
+        process S() { state a { x <= 1 }, b; init a; trans a -> b { guard x == 1; sync go!; }; }
+        process R(const int[0,39] i) { state a, b; init a; trans a -> b { guard x == i; sync go?; }; }
+        system S, R;"""
+    result = tacheck.loads(text).check("E<> R(2).b", engine="sets")
+    assert result.verdict is Verdict.UNKNOWN and "too many receivers" in result.reason
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_the_simplex_method_agrees_with_scipy(seed):
+    rng, count = random.Random(seed), 6
+    sums = {
+        tuple((x, rng.choice([-2, -1, 1, 1])) for x in sorted(rng.sample(range(count), rng.randint(1, 4)))): Fraction(
+            rng.randint(-4, 7)
+        )
+        for _ in range(rng.randint(3, 12))
+    }
+    rows = [[dict(terms).get(x, 0) for x in range(count)] for terms in sums]
+    values = solve(count, sums, lambda: None)
+    assert (values is not None) == linprog([0] * count, rows, list(sums.values())).success
+    if values is not None:
+        assert min(values) >= 0 and all(sum(values[x] * a for x, a in terms) <= most for terms, most in sums.items())
