@@ -87,6 +87,16 @@ def test_calls_that_double_the_places_at_each_level_stay_cheap():
     assert 0 < len(Effects().of_updates(edge.updates).accesses) < 50_000
 
 
+@pytest.mark.parametrize(
+    ("update", "needs", "changes"), [("set(id)", "", "a[0] a[1] a[2]"), ("copy(a, k)", "k", "a[0] a[1] a[2]")]
+)
+def test_when_there_is_no_room_for_arguments_a_call_may_touch_any_element(update, needs, changes, monkeypatch):
+    monkeypatch.setattr("tacheck.verify.analysis.effects._MOST_SUBSTITUTED", 0)
+    network = system_with(update).network
+    (use,) = Influence(network, Effects()).parts[network.processes[1]].edges.values()
+    assert (names(network, use.needs), names(network, use.changes)) == (needs, changes)
+
+
 def test_a_false_invariant_can_hide_a_clash_of_rates():
     """With the first P in `stops` and the second in `barred` the rates clash. The other way round, they are not met."""
     text = """clock x; broadcast chan go; process Runs() { state L { x' == 1 }; init L; trans L -> L { sync go!; }; }

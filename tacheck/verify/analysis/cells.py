@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import product
 from math import prod
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from tacheck.base.stopping import count_step
 from tacheck.model import code as c
 from tacheck.model.code import Space
 from tacheck.model.network import Edge, Network, Process
-from tacheck.verify.analysis.effects import LIBRARIES, LOCATION, Effect, Effects, Place, Step
+from tacheck.verify.analysis.effects import LIBRARIES, LOCATION, Access, Effect, Effects, Place, Step
 from tacheck.verify.analysis.usage import Folder
 from tacheck.verify.query.disjuncts import MOST_INSTANCES
 
@@ -19,7 +20,8 @@ Cell = tuple[Space, int]
 _Shape = tuple[Space, int, tuple[range, ...]]  # an address, to which one offset out of each range is added
 
 _ROOM = 8_000_000  # cells handled
-_FIRST_TIME = 20  # how much more it costs to list cells than to copy them
+# What it costs, in that unit, to list a cell for the first time, to look up a place, and to evaluate its indices
+_FIRST_TIME, _LOOK_UP, _EVALUATING = 20, 10, 50
 
 
 class TooCostly(Exception):
@@ -38,6 +40,9 @@ class Cells:
 
     def __init__(self, network: Network, effects: Effects):
         self.network, self.effects, self.room = network, effects, float(_ROOM)
+        # All the processes of a template have the same code.
+        self.of_value, self.of_update = cache(effects.of), cache(effects.of_update)
+        self._uses: dict[tuple[frozenset[Access], Process | None], Use] = {}
         self._listed: dict[_Shape, frozenset[Cell]] = {}
         self._places: dict[tuple[Place, Process | None], frozenset[Cell]] = {}
 
@@ -47,21 +52,28 @@ class Cells:
             raise TooCostly
 
     def use(self, process: Process | None, *effects: Effect) -> Use:
-        accesses = [access for effect in effects for access in effect.accesses]
-        return Use(
-            self.of(process, {access.place for access in accesses if not access.writes}),
-            self.of(process, {access.place for access in accesses if access.writes}),
-        )
+        whole = Use(set(), set())
+        for accesses in (effect.accesses for effect in effects if effect.accesses):
+            if (key := (accesses, process)) not in self._uses:
+                needs = self.of(process, (access.place for access in accesses if not access.writes))
+                self._uses[key] = Use(needs, self.of(process, (access.place for access in accesses if access.writes)))
+            self.add(self._uses[key], whole)
+        return whole
+
+    def add(self, part: Use, whole: Use) -> None:
+        self.spend(len(part.needs) + len(part.changes))
+        whole.needs.update(part.needs)
+        whole.changes.update(part.changes)
 
     def of(self, process: Process | None, places: Iterable[Place]) -> set[Cell]:
         """All that the places can name."""
         found: set[Cell] = set()
         for place in places:
             count_step()
-            if (key := (place, process)) not in self._places:
+            if (key := (place, process if _varies(place) else None)) not in self._places:
                 parts = [self._list(shape) for shape in set(self._shapes(place, process))]
                 self._places[key] = parts[0] if len(parts) == 1 else frozenset().union(*parts)
-            self.spend(1 + len(self._places[key]))
+            self.spend(_LOOK_UP + len(self._places[key]))
             found |= self._places[key]
         return found
 
@@ -84,6 +96,7 @@ class Cells:
         folder = Folder(self.network)
         for values in product(*names.values()):
             count_step()
+            self.spend(_EVALUATING)
             folder.known = dict(zip(names, values, strict=True))
             named = folder.instance(owner) if owner and owner.arguments else None
             for member in [named] if named else owner.members if owner else [process]:
@@ -95,6 +108,12 @@ class Cells:
                     unknown = (own for own in offsets if len(own) != 1)
                     address += sum(own.start for own in offsets if len(own) == 1)
                     yield variable.space, address, (*unknown, range(place.width))
+
+
+def _varies(place: Place) -> bool:
+    """Whether its cells may differ from one process to another."""
+    fixed = [None, *(name for name, _ in place.quantified)]
+    return place.variable.address is None or any(step.base not in fixed for step in place.path)
 
 
 def _offsets(step: Step, folder: Folder) -> range:
@@ -113,17 +132,15 @@ class ProcessUse:
 
     def __init__(self, cells: Cells, process: Process):
         self._cells, self._process, template = cells, process, process.template
-        self.invariants = [cells.use(process, cells.effects.of(place.invariant)) for place in template.locations]
+        self.invariants = [cells.use(process, cells.of_value(place.invariant)) for place in template.locations]
         self.edges = {edge: self._of_edge(edge) for edge in template.edges}
         self.whole = Use(set(), {(Space.STATE, process.slot)})
-        for needs, changes in (*self.invariants, *self.edges.values()):
-            cells.spend(len(needs) + len(changes))
-            self.whole.needs.update(needs)
-            self.whole.changes.update(changes)
+        for part in (*self.invariants, *self.edges.values()):
+            cells.add(part, self.whole)
 
     def _of_edge(self, edge: Edge) -> Use:
         cells, effects, process = self._cells, self._cells.effects, self._process
-        use = cells.use(process, effects.of(edge.guard), effects.of(edge.channel), effects.of_updates(edge.effects))
+        use = cells.use(process, *map(cells.of_value, (edge.guard, edge.channel)), *map(cells.of_update, edge.effects))
         if edge.channel:
             channels, kinds = cells.of(process, effects.places(edge.channel)[0]), cells.network.channels
             cells.spend(len(channels) * _FIRST_TIME)

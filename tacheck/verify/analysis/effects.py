@@ -8,14 +8,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from types import MappingProxyType
-from typing import NamedTuple, assert_never
+from typing import NamedTuple, TypeVar, assert_never
 
 from tacheck.base.stopping import count_step
 from tacheck.model import code as c
 from tacheck.model.code import Space
 from tacheck.model.types import Array, Int, Other, size
 
-_MOST_ACCESSES = 10_000  # beyond this, a function's arguments are not put into its indices: each call can double them
+T = TypeVar("T")
+_Position = tuple[c.Variable | c.Expr | None, int]  # the base and the amount of a Step
+
+# How many accesses are worked out anew for the arguments of calls, in all. Each level of calls can double them.
+_MOST_SUBSTITUTED = 30_000
 
 
 class Step(NamedTuple):
@@ -68,14 +72,15 @@ class Effect(NamedTuple):
         return {access.place.variable for access in self.accesses if access.writes}
 
     def plus(self, accesses: Iterable[Access]) -> Effect:
-        return Effect(self.accesses.union(accesses), *self[1:])
+        return Effect(_union([self.accesses, frozenset(accesses)]), *self[1:])
 
 
 class _Summary(NamedTuple):
     """Of a function, without its local variables."""
 
     effect: Effect  # with the accesses that are the same for all arguments
-    dependent: list[Access]  # the others
+    indexed: frozenset[Access]  # to other variables than its parameters, at an index that is a steady parameter
+    referring: frozenset[Access]  # to its reference parameters
     steady: list[c.Variable]  # the integer parameters that keep the value of their argument
 
 
@@ -84,23 +89,29 @@ LIBRARIES = c.Variable(None, "libraries", Other.VOID, Space.STATE)  # whatever t
 _NOTHING = Effect()
 
 
+def _union(sets: Iterable[frozenset[T]]) -> frozenset[T]:
+    """Makes no copy if only one has members, so that all the calls of a large function share its set."""
+    first, *others = [own for own in sets if own] or [frozenset()]
+    return first.union(*others) if others else first
+
+
 def in_any_order(effects: Iterable[Effect]) -> Effect:
     """Of parts of which any may be evaluated, or none."""
     accesses, inputs, _, may_return = zip(_NOTHING, *effects, strict=True)
-    return Effect(frozenset().union(*accesses), frozenset().union(*inputs), may_return=any(may_return))
+    return Effect(_union(accesses), _union(inputs), may_return=any(may_return))
 
 
 def in_sequence(effects: Iterable[Effect]) -> Effect:
-    accesses, inputs, overwritten = set[Access](), set[c.Variable](), set[c.Variable]()
+    accesses, inputs, overwritten = list[frozenset[Access]](), set[c.Variable](), set[c.Variable]()
     before_return = None
     for effect in effects:
-        accesses |= effect.accesses
+        accesses.append(effect.accesses)
         inputs |= effect.inputs - overwritten
         overwritten |= effect.overwritten
         if effect.may_return and before_return is None:
             before_return = frozenset(overwritten)
     certain = frozenset(overwritten) if before_return is None else before_return
-    return Effect(frozenset(accesses), frozenset(inputs), certain, before_return is not None)
+    return Effect(_union(accesses), frozenset(inputs), certain, before_return is not None)
 
 
 class Literals:
@@ -124,22 +135,23 @@ class Literals:
 class Effects:
     def __init__(self, constants: Literals | None = None):
         self.constants = constants or Literals()
-        self._known: dict[c.Expr | c.Statement, Effect] = {}
-        self._updates: dict[tuple[c.Expr, ...], Effect] = {}
+        self._statements: dict[c.Statement, Effect] = {}
+        self._room = _MOST_SUBSTITUTED
         self._summaries: dict[c.Function, _Summary] = {}
 
     def of(self, node: c.Expr | c.Statement | None) -> Effect:
         """Of a statement, without the variables that it declares, or of an expression whose value is used."""
-        if node and node not in self._known:
-            self._known[node] = self._expression(node) if isinstance(node, c.Node) else self._statement(node)
-        return self._known[node] if node else _NOTHING
+        if node is None or isinstance(node, c.Node):
+            return self._expression(node) if node else _NOTHING
+        if node not in self._statements:
+            self._statements[node] = self._statement(node)
+        return self._statements[node]
 
-    def of_updates(self, updates: tuple[c.Expr, ...]) -> Effect:
-        if updates not in self._updates:
-            self._updates[updates] = in_sequence(map(self._update, updates))
-        return self._updates[updates]
+    def of_updates(self, updates: Iterable[c.Expr]) -> Effect:
+        return in_sequence(map(self.of_update, updates))
 
-    def _update(self, e: c.Expr) -> Effect:
+    def of_update(self, e: c.Expr) -> Effect:
+        """Of an expression whose value is dropped."""
         return self._assign(e, is_used=False)[1] if isinstance(e, c.Assign) else self._expression(e)
 
     def _statement(self, s: c.Statement) -> Effect:
@@ -156,7 +168,7 @@ class Effects:
                     return whole._replace(accesses=frozenset(outside))
                 return whole
             case c.Evaluate(expression):
-                return self._update(expression)
+                return self.of_update(expression)
             case c.Return(value):
                 return self._parts(value)._replace(may_return=True)
             case c.Declare(value=part) | c.Assert(test=part):
@@ -270,7 +282,7 @@ class Effects:
             case _:
                 assert_never(e)
 
-    def _position(self, index: c.Expr) -> tuple[c.Variable | c.Expr | None, int]:
+    def _position(self, index: c.Expr) -> _Position:
         if (value := self.constants.value(index)) is not None:
             return None, value
         if shifted := self.constants.shifted(index):
@@ -279,37 +291,30 @@ class Effects:
         return index.variable if isinstance(index, c.Read) and not index.owner else index, 0
 
     def _call(self, e: c.Call) -> Effect:
-        body, dependent, steady = self._summary(e.function)
+        body, indexed, referring, steady = self._summary(e.function)
         given = dict(zip(e.function.parameters, e.arguments, strict=True))
-        referred, parts = dict[c.Variable, list[Place]](), [self._naming(e.owner), body]
+        referred, parts = dict[c.Variable, list[Place]](), [self._naming(e.owner)]
         for parameter, argument in given.items():
             if parameter.space is Space.REFERENCE:
                 referred[parameter], finding = self.places(argument)
                 parts.append(finding)
             else:
                 parts.append(self._expression(argument))
-        positions = {p: self._position(given[p]) for p in steady if len(dependent) <= _MOST_ACCESSES}
-        found: list[Access] = []
-        # One piece of code serves all the processes that a query's call can be to, so each of them must be there.
-        everyone = e.owner and c.Owner(e.owner.members)
-        if everyone:
-            own = [*body.accesses, Access(Place(LOCATION), "read")]
-            found += (access._replace(place=access.place._replace(owner=everyone)) for access in own)
-            parts[1] = body._replace(accesses=frozenset())
-        for place, op, operand in dependent:
-            count_step()
-            path = tuple(_substituted(step, positions) for step in place.path)
-            if place.variable not in referred:
-                places = [place._replace(path=path, owner=everyone)]
-            elif everyone:  # the argument's path and the function's are not evaluated in the same process
-                places = referred[place.variable]
-            else:
-                places = [
-                    Place(outer.variable, place.width, outer.path + path, outer.owner, place.quantified)
-                    for outer in referred[place.variable]
-                ]
-            found += (Access(place, op, operand) for place in places)
-        return in_any_order(parts).plus(found)._replace(overwritten=body.overwritten)
+        self._room -= len(indexed) + len(referring)
+        if is_exact := self._room >= 0:
+            positions = {parameter: self._position(given[parameter]) for parameter in steady}
+            indexed, referring = (_substituted(accesses, positions) for accesses in (indexed, referring))
+        body = body.plus(indexed)
+        if e.owner:  # one piece of code serves all the processes that the call can be to, so each must be there
+            everyone, own = c.Owner(e.owner.members), [*body.accesses, Access(Place(LOCATION), "read")]
+            body = body._replace(accesses=frozenset(a._replace(place=a.place._replace(owner=everyone)) for a in own))
+        # A place is evaluated in one process, so in a query's call the whole argument stands for any part of it.
+        through_references = (
+            Access(_inside(outer, place) if is_exact and not e.owner else outer, op, operand)
+            for place, op, operand in referring
+            for outer in referred[place.variable]
+        )
+        return in_any_order([*parts, body]).plus(through_references)._replace(overwritten=body.overwritten)
 
     def _summary(self, function: c.Function) -> _Summary:
         if function not in self._summaries:
@@ -318,13 +323,10 @@ class Effects:
             copied = (p for p in function.parameters if p.space is Space.LOCAL and p not in written)
             steady = [p for p in copied if isinstance(p.type, Int) and not p.type.boolean]
             shared = frozenset(access for access in body.accesses if access.place.variable.space is not Space.LOCAL)
-            dependent = [
-                access
-                for access in shared
-                if access.place.variable.space is Space.REFERENCE or any(s.base in steady for s in access.place.path)
-            ]
-            effect = Effect(shared.difference(dependent), body.inputs, body.overwritten)
-            self._summaries[function] = _Summary(effect, dependent, steady)
+            referring = frozenset(access for access in shared if access.place.variable.space is Space.REFERENCE)
+            indexed = frozenset(a for a in shared - referring if any(step.base in steady for step in a.place.path))
+            effect = Effect(shared - referring - indexed, body.inputs, body.overwritten)
+            self._summaries[function] = _Summary(effect, indexed, referring, steady)
         return self._summaries[function]
 
     def steady_parameters(self, function: c.Function) -> list[c.Variable]:
@@ -370,11 +372,22 @@ def _within(places: list[Place], step: Step, width: int) -> list[Place]:
     return [Place(place.variable, width, (*place.path, step), place.owner) for place in places]
 
 
-def _substituted(step: Step, positions: Mapping[c.Variable, tuple[c.Variable | c.Expr | None, int]]) -> Step:
-    if not isinstance(step.base, c.Variable) or step.base not in positions:
-        return step
-    base, amount = positions[step.base]
-    return step._replace(base=base, amount=step.amount + amount)
+def _inside(outer: Place, inner: Place) -> Place:
+    """A part of a reference parameter, as a part of its argument."""
+    return Place(outer.variable, inner.width, outer.path + inner.path, outer.owner, inner.quantified)
+
+
+def _substituted(accesses: Iterable[Access], positions: Mapping[c.Variable, _Position]) -> frozenset[Access]:
+    """With the arguments in the place of the parameters in their indices."""
+
+    def moved(step: Step) -> Step:
+        count_step()
+        if not isinstance(step.base, c.Variable) or step.base not in positions:
+            return step
+        base, amount = positions[step.base]
+        return step._replace(base=base, amount=step.amount + amount)
+
+    return frozenset(a._replace(place=a.place._replace(path=tuple(map(moved, a.place.path)))) for a in accesses)
 
 
 def _under(e: c.Quantified, access: Access) -> Access:
