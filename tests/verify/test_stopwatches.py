@@ -10,8 +10,10 @@ from scipy.optimize import linprog
 import tacheck
 from support.paths import CASES
 from support.stopwatches import against_a_hidden_run, against_a_near_miss
+from support.subject import Subject
 from support.tasksets import STYLES, against_response_times
 from tacheck import Verdict
+from tacheck.language.typecheck.conditions import count_constraints
 from tacheck.verify.result import Between
 from tacheck.verify.witness.simplex import solve
 from verify.test_premises import THIRD
@@ -93,3 +95,25 @@ def test_the_simplex_method_agrees_with_scipy(seed):
     assert (values is not None) == linprog([0] * count, rows, list(sums.values())).success
     if values is not None:
         assert min(values) >= 0 and all(sum(values[x] * a for x, a in terms) <= most for terms, most in sums.items())
+
+
+def test_rates_in_a_row_of_quantifiers_are_each_evaluated_once():
+    rates = "forall (i : id_t) x[i]' == (i > 0) && forall (i : id_t) y[i]' == (i < 1) && z' == 0"
+    text = one("typedef int[0,19] id_t; clock x[id_t], y[id_t], z, t;", f"a {{ t <= 3 && {rates} }}", "a -> a { }")
+    network = Subject(text).system.network
+    assert count_constraints(network.processes[0].template.locations[0].invariant) == 1 + 20 + 20 + 1
+    values = tacheck.loads(text).check("sup: x[0], x[1], y[0], y[1], z").values
+    assert [each.value for each in values] == [0, 3, 3, 0, 0]
+
+
+def test_walks_are_steered_to_a_miss_that_needs_short_and_long_jobs():
+    """Nearly all the even jobs must be short and the odd ones long, which no walk is by chance."""
+    text = one(
+        "clock x, odd, t; int[0,40] n;",
+        "job { x <= 9 && odd' == n % 2 && t <= 125 }, check, miss",
+        """job -> job { guard x >= 1 && n < 24; assign x = 0, n++; }, job -> check { guard n == 24 && x <= 0; },
+        check -> miss { guard odd >= 100; }""",
+        "urgent check;",
+    )
+    result = tacheck.loads(text).check("E<> P.miss", order="random", max_states=400_000)
+    assert result.verdict is Verdict.SATISFIED

@@ -82,8 +82,27 @@ def as_conjunction(e: c.Expr, what: str) -> c.Expr:
         case c.Quantified() if is_timed(e):
             if e.op == "exists":
                 raise InvalidError(f"{what} cannot use 'exists' over clock constraints", e.span)
-            return e.but(body=as_conjunction(e.body, what))
+            return _with_rates_apart(e.but(body=as_conjunction(e.body, what)))
     return e
+
+
+def _with_rates_apart(e: c.Quantified) -> c.Expr:
+    """A quantifier's body runs to the end, so `forall (i : T) x[i]' == 0 && forall (i : T) y[i]' == 1` would give each
+    y its rate once for each x. A rate is never false, so the rest can move out.
+    """
+    if not (isinstance(e.body, c.Logical) and e.body.op == "&&" and e.values and _only_sets_rates(e.body)):
+        return e
+    reads = [any(isinstance(n, c.Read) and n.variable is e.variable for n in c.walk(part)) for part in e.body.operands]
+    inner, outer = (
+        [part for part, does in zip(e.body.operands, reads, strict=True) if does is own] for own in (True, False)
+    )
+    return logical(e.span, "&&", [e.but(body=logical(e.body.span, "&&", inner)), *outer]) if inner and outer else e
+
+
+def _only_sets_rates(e: c.Expr) -> bool:
+    if isinstance(e, c.Logical):
+        return e.op == "&&" and all(map(_only_sets_rates, e.operands))
+    return _only_sets_rates(e.body) if isinstance(e, c.Quantified) else isinstance(e, c.Rate)
 
 
 def count_constraints(e: c.Expr) -> int:

@@ -81,8 +81,16 @@ def fading(name: str) -> Share:
     return lambda problem: early if problem.running[name].spent < effort else later
 
 
+def _ties_clocks(problem: Problem) -> bool:
+    return not problem.running.keys().isdisjoint(("offsets", "slipping"))
+
+
 def by_width(problem: Problem) -> float:
-    """Walks are all that an audit's search for unused edges needs, if every edge is used."""
+    """Walks are all that an audit's search for unused edges needs, if every edge is used. And where no search that is
+    left can prove anything, a run is all there is to hope for.
+    """
+    if problem.facts.stopwatch and problem.searcher.spread > tuning.TIMED_SPREAD and not _ties_clocks(problem):
+        return 1 / 4 if problem.whole_delays_can_prove or not problem.options.is_dense else tuning.STOPWATCH_SHARE
     seeks_edges = isinstance(problem.question, Reach) and problem.question.target is FALSE
     return (1 if seeks_edges else min(max(problem.width, tuning.USUAL_WIDTH) / tuning.HOPELESS_WIDTH, 1)) / 4
 
@@ -97,8 +105,7 @@ def _of_sets(problem: Problem) -> float:
 
 def by_spread(problem: Problem) -> float:
     """Of `sets`. With stopwatches, the rows that use offsets do the same work with fewer clocks."""
-    is_outdone = problem.facts.stopwatch and not problem.running.keys().isdisjoint(("offsets", "slipping"))
-    return _of_sets(problem) * (tuning.SPARE_SHARE if is_outdone else 1)
+    return _of_sets(problem) * (tuning.SPARE_SHARE if problem.facts.stopwatch and _ties_clocks(problem) else 1)
 
 
 def finer(problem: Problem) -> float:

@@ -7,11 +7,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from tacheck.model.interpreter.window import Time
 from tacheck.model.runs.path import Hop, Outcome, Path
 from tacheck.native.jit.memory import U32
+from tacheck.native.kernel.grid import NEVER
 from tacheck.verify.engines.frames import read_action
 from tacheck.verify.engines.protocol import Evidence, Noted, Seen
 from tacheck.verify.engines.states.base import Base
 from tacheck.verify.engines.states.compiled import kernel
 from tacheck.verify.engines.states.kernel import search, walks
+from tacheck.verify.engines.states.kernel.steering import Steering, Trail
 
 
 class Walks(Base):
@@ -21,7 +23,12 @@ class Walks(Base):
         kernel()[search.pack_initial](self._w)
         initial = self._w.packer.record.first(self._tables.layout.record_words)
         random = (self.spec.seed * 0x9E3779B97F4A7C15 + 1) % 2**63
-        self._walker = self._arena.new(walks.Walker, records=self._arena.numbers(initial * 3, U32), random=random)
+        arena, edges = self._arena, 1 + sum(len(process.template.edges) for process in self.program.network.processes)
+        current, nearest = (arena.new(Trail, slack=NEVER) for _ in range(2))
+        steering = arena.new(Steering, edges=arena.zeros(edges), edge_count=edges, current=current, nearest=nearest)
+        self._walker = arena.new(
+            walks.Walker, records=arena.numbers(initial * 3, U32), random=random, steering=steering
+        )
 
     def run(self, until_effort: int) -> Evidence:
         while self.outcome is Outcome.PAUSED and self.effort < until_effort:

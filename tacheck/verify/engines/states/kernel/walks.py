@@ -1,19 +1,21 @@
 """Random walks. They store nothing, so they reach states far beyond any exhaustive search, and prove no absence."""
 
 from tacheck.native.jit.memory import U32, Array, Buffer, Halt, Struct
-from tacheck.native.kernel.actions import enforce_priorities, undo
+from tacheck.native.kernel.actions import enforce_priorities, footprint_of, sender_of, undo
 from tacheck.native.kernel.grid import NEVER, round_up
 from tacheck.native.signal import check_stop
 from tacheck.verify.engines.states.kernel.goals import inspect
 from tacheck.verify.engines.states.kernel.packing import PROGRESSED, STAYING, pack_cells
 from tacheck.verify.engines.states.kernel.search import gather
 from tacheck.verify.engines.states.kernel.shards import CYCLE, HALT, PAUSED
+from tacheck.verify.engines.states.kernel.steering import TAKEN, Steering, branch_off, judge, note_state
 from tacheck.verify.engines.states.kernel.successors import NO_ACTION, pack_timed, try_action, write_step
 from tacheck.verify.engines.states.kernel.words import copy_words, mix, same_words
 from tacheck.verify.engines.states.kernel.worker import WALK, Worker, has_news
 
 _SHORTEST_WALK = 64
 _LONGEST_WALK = 1 << 17
+_STEERED = 2  # steps of steered walks for each of the others
 _POSITIVE = (1 << 62) - 1
 
 # Timing faults sit at the ends of windows, and often need the same end many times in a row. So each walk has a style.
@@ -27,6 +29,9 @@ class Walker(Struct):
     style: int
     loop: int  # the step at which the earlier state was met
     walks: int  # so far
+    steering: Steering
+    whims: int  # so many more delays are drawn freely, whatever the style
+    steered_steps: int  # negative while walks that branch off are owed some
 
 
 def _below(walker: Walker, count: int) -> int:
@@ -40,6 +45,9 @@ def _pick_delay(w: Worker, walker: Walker) -> int:
     for index in range(w.frame.grid.clock_count):
         all_capped = max(all_capped, w.packer.fields[index].source_top + 2 - w.frame.clocks[index].source_value)
     last = min(w.actions.last, all_capped)
+    if walker.whims and first < last:
+        walker.whims -= 1
+        return first if _below(walker, 2) else first + 2 * _below(walker, ((last - first) >> 1) + 1)
     if walker.style == _ALWAYS_FIRST or (walker.style == _MOSTLY_FIRST and _below(walker, 8)):
         return first
     if walker.style <= _MOSTLY_FIRST:
@@ -69,6 +77,7 @@ def _take_any(w: Worker, walker: Walker, within: int) -> bool:
         if round_up(w.frame.grid, candidate.first) <= min(candidate.last, within):
             fires = try_action(w, order[tried])
             if fires:
+                walker.steering.edges[footprint_of(w.actions, sender_of(w.actions, candidate))] = TAKEN
                 _move(w, _pick_delay(w, walker), w.packer.tag & STAYING)
             undo(w.actions)
             if fires or w.findings.event:
@@ -87,20 +96,27 @@ def _step(w: Worker, walker: Walker, eager: bool) -> bool:
     return (eager and _take_any(w, walker, min(0, w.keep))) or _take_any(w, walker, w.keep)
 
 
-def _walk(w: Worker, walker: Walker, length: int) -> int:
-    """One walk from the initial state."""
+def _walk(w: Worker, walker: Walker, start: int, length: int) -> int:
+    """One walk: from the initial state, or after `start` steps of the one that has come nearest."""
     layout = w.packer.layout
     words = layout.record_words
     current, landmark = walker.records + words, walker.records + 2 * words
     walker.style, eager = _below(walker, _STYLES), _below(walker, 2) == 0
     copy_words(current, walker.records, words)
     copy_words(landmark, walker.records, words)
-    w.output.count, walker.loop, progressed = 0, 0, False
-    for step in range(1, length):
+    steering, walker.loop, progressed = walker.steering, 0, False
+    branch_off(steering, start, current, words, w.output, w.actions)
+    walker.whims = 1 + _below(walker, 1 << _below(walker, 4)) if start else 0
+    if start and _below(walker, 2):
+        walker.style = steering.nearest.style
+    steering.current.style, before = walker.style, w.search.effort
+    for step in range(start + 1, length):
         check_stop(w.frame.signal)
         w.trigger = NEVER
         w.search.effort += 1
         inspect(w, current)
+        if not w.goal.stay:
+            note_state(steering, w.actions, current, words, w.output.count)
         moved = not has_news(w) and _step(w, walker, eager)
         if has_news(w) or not moved:
             break
@@ -113,18 +129,25 @@ def _walk(w: Worker, walker: Walker, length: int) -> int:
         if step & (step - 1) == 0:
             copy_words(landmark, current, words)
             walker.loop, progressed = step, False
+    judge(steering, w.search.effort - before, w.output, w.actions)
     return gather(w.search)
 
 
 def wander(w: Worker, walker: Walker) -> int:
-    """Most walks are short; one twice as long comes half as often."""
+    """Most walks are short; one twice as long comes half as often. Most steps go into steered walks, if any are."""
     search, outcome = w.search, PAUSED
     w.shard, w.findings, w.purpose = search.shards[0], w.goal.findings[0], WALK
     try:
         while outcome == PAUSED and search.effort < search.pause_at_effort:
             check_stop(w.frame.signal)
-            walker.walks += 1
-            outcome = _walk(w, walker, min(_SHORTEST_WALK * (walker.walks & -walker.walks), _LONGEST_WALK))
+            nearest, before = walker.steering.nearest, search.effort
+            if nearest.slack < NEVER and walker.steered_steps < 0:
+                outcome = _walk(w, walker, _below(walker, nearest.steps), nearest.steps * 5 // 4 + _SHORTEST_WALK)
+                walker.steered_steps += search.effort - before
+            else:
+                walker.walks += 1
+                outcome = _walk(w, walker, 0, min(_SHORTEST_WALK * (walker.walks & -walker.walks), _LONGEST_WALK))
+                walker.steered_steps -= _STEERED * (search.effort - before) * (nearest.slack < NEVER)
     except Halt:
         outcome = HALT
     return outcome

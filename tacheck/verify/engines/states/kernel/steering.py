@@ -1,0 +1,95 @@
+"""Steers random walks towards an edge that none has taken yet, such as one for a missed deadline.
+
+An edge's *slack* in a state is how much longer time would have to pass for its guard to hold, as a part of the guard's
+constant. The walk that has come nearest is kept, and other walks branch off from it. When they stop coming nearer,
+that edge is set aside.
+"""
+
+from tacheck.native.jit.memory import U32, Array, Buffer, Struct
+from tacheck.native.kernel.actions import Actions, footprint_of
+from tacheck.native.kernel.grid import NEVER
+from tacheck.native.kernel.model import RECEIVES
+from tacheck.native.signal import check_stop
+from tacheck.verify.engines.states.kernel.words import copy_words
+
+OPEN, SET_ASIDE, TAKEN = range(3)
+_WHOLE = 1 << 24  # the slack of a guard that is as far off as can be
+_PATIENCE = 1 << 13  # steps that come no nearer to such a guard; for a nearer one, up to 64 times as many
+_MOST_WORDS = 1 << 22  # of the states of one walk
+
+
+class Trail(Struct):
+    """A walk up to where it came nearest."""
+
+    records: Buffer[U32]  # of the state before each step
+    ends: Buffer[int]  # ... and how much of the output comes before that step
+    output: Buffer[int]
+    slack: int
+    edge: int  # its footprint
+    steps: int
+    style: int
+
+
+class Steering(Struct):
+    edges: Array[int]  # by footprint: OPEN, SET_ASIDE or TAKEN
+    edge_count: int
+    current: Trail
+    nearest: Trail
+    failures: int  # steps since `nearest` last came nearer
+
+
+def note_state(steering: Steering, actions: Actions, record: Array[U32], words: int, output_count: int) -> None:
+    """The state has been surveyed."""
+    trail, frame = steering.current, actions.frame
+    if trail.records.count > _MOST_WORDS:
+        return
+    copy_words(trail.records.extend(words), record, words)
+    trail.ends.append(output_count)
+    for offer in actions.offers:
+        check_stop(frame.signal)
+        is_ahead = actions.max_delay < offer.first <= offer.last and offer.direction != RECEIVES
+        if is_ahead and steering.edges[footprint_of(actions, offer)] == OPEN:
+            constant = offer.first
+            for index in range(offer.constraints, offer.constraints_end):
+                check_stop(frame.signal)
+                constant = max(constant, -frame.constraints[index].bound)
+            slack = (offer.first - actions.max_delay) * _WHOLE // constant
+            if slack < trail.slack:
+                trail.slack, trail.edge, trail.steps = slack, footprint_of(actions, offer), trail.ends.count
+
+
+def branch_off(
+    steering: Steering, step: int, record: Array[U32], words: int, output: Buffer[int], actions: Actions
+) -> None:
+    """Sets up a walk whose first steps are those of the nearest. With none, `record` is left as it is."""
+    trail, nearest = steering.current, steering.nearest
+    trail.records.count, trail.ends.count, trail.slack, output.count = 0, 0, NEVER, 0
+    for index in range(step):
+        check_stop(actions.frame.signal)
+        copy_words(trail.records.extend(words), nearest.records.data + index * words, words)
+        trail.ends.append(nearest.ends[index])
+    if step:
+        copy_words(record, nearest.records.data + step * words, words)
+        for index in range(nearest.ends[step]):
+            check_stop(actions.frame.signal)
+            output.append(nearest.output[index])
+
+
+def judge(steering: Steering, steps: int, output: Buffer[int], actions: Actions) -> None:
+    """After a walk of that many new steps."""
+    trail, nearest = steering.current, steering.nearest
+    steering.failures += steps
+    is_stale = steering.failures > _PATIENCE * min(max(_WHOLE // (nearest.slack + 1), 1), 64)
+    if nearest.slack < NEVER and (is_stale or steering.edges[nearest.edge] == TAKEN):
+        steering.edges[nearest.edge], nearest.slack = max(steering.edges[nearest.edge], SET_ASIDE), NEVER
+    if trail.slack == NEVER and nearest.slack == NEVER and is_stale:
+        steering.failures = 0
+        for edge in range(steering.edge_count):
+            steering.edges[edge] = TAKEN if steering.edges[edge] == TAKEN else OPEN
+    elif trail.slack <= nearest.slack and trail.slack < NEVER and steering.edges[trail.edge] == OPEN:
+        steering.failures = 0 if trail.slack < nearest.slack else steering.failures
+        trail.output.count = 0
+        for index in range(trail.ends[trail.steps - 1]):
+            check_stop(actions.frame.signal)
+            trail.output.append(output[index])
+        steering.current, steering.nearest = nearest, trail
