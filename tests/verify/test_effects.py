@@ -120,8 +120,8 @@ def test_the_interpreter_keeps_to_what_is_found(generator, seed):
             uses = [influence.parts[move.process].edges[move.edge] for move in transition.action]
             needs, changes = ({n for use in uses for space, n in use[i] if space is Space.STATE} for i in (0, 1))
             changes |= {move.process.slot for move in transition.action}
-            assert {n for n, value in enumerate(transition.cells) if value != cells[n]} <= changes
+            assert {n for n, value in enumerate(transition.target.cells) if value != cells[n]} <= changes
             free = scratch | (set(range(len(cells))) - needs - changes)
             other = [rng.choice(slot.type.values) if n in free else cells[n] for n, slot in enumerate(network.slots)]
             after = Semantics(network).update(other, transition.action)[0]
-            assert all(after[n] == transition.cells[n] for n in changes - scratch)
+            assert all(after[n] == transition.target.cells[n] for n in changes - scratch)
