@@ -12,6 +12,7 @@ from tacheck.native.kernel.model import RECEIVES
 from tacheck.native.signal import check_stop
 from tacheck.verify.engines.states.kernel.words import copy_words
 
+LAST = 1 << 16
 OPEN, SET_ASIDE, TAKEN = range(3)
 _WHOLE = 1 << 24  # the slack of a guard that is as far off as can be
 _PATIENCE = 1 << 13  # steps that come no nearer to such a guard; for a nearer one, up to 64 times as many
@@ -23,6 +24,7 @@ class Trail(Struct):
 
     records: Buffer[U32]  # of the state before each step
     ends: Buffer[int]  # ... and how much of the output comes before that step
+    choices: Buffer[int]  # for each step, where in its window it fired, from 0 to LAST; or -1 if it had no choice
     output: Buffer[int]
     slack: int
     edge: int  # its footprint
@@ -35,6 +37,7 @@ class Steering(Struct):
     edge_count: int
     current: Trail
     nearest: Trail
+    next_choice: int  # the step of the nearest walk from which its choices have not been repeated
     failures: int  # steps since `nearest` last came nearer
 
 
@@ -45,6 +48,7 @@ def note_state(steering: Steering, actions: Actions, record: Array[U32], words: 
         return
     copy_words(trail.records.extend(words), record, words)
     trail.ends.append(output_count)
+    trail.choices.append(-1)
     for offer in actions.offers:
         check_stop(frame.signal)
         is_ahead = actions.max_delay < offer.first <= offer.last and offer.direction != RECEIVES
@@ -63,16 +67,35 @@ def branch_off(
 ) -> None:
     """Sets up a walk whose first steps are those of the nearest. With none, `record` is left as it is."""
     trail, nearest = steering.current, steering.nearest
-    trail.records.count, trail.ends.count, trail.slack, output.count = 0, 0, NEVER, 0
+    trail.records.count, trail.ends.count, trail.choices.count, trail.slack, output.count = 0, 0, 0, NEVER, 0
+    steering.next_choice = step
     for index in range(step):
         check_stop(actions.frame.signal)
         copy_words(trail.records.extend(words), nearest.records.data + index * words, words)
         trail.ends.append(nearest.ends[index])
+        trail.choices.append(nearest.choices[index])
     if step:
         copy_words(record, nearest.records.data + step * words, words)
         for index in range(nearest.ends[step]):
             check_stop(actions.frame.signal)
             output.append(nearest.output[index])
+
+
+def repeated_choice(steering: Steering, actions: Actions) -> int:
+    """The next that the nearest walk made, or -1."""
+    choices = steering.nearest.choices
+    while steering.next_choice < choices.count:
+        check_stop(actions.frame.signal)
+        steering.next_choice += 1
+        if choices[steering.next_choice - 1] >= 0:
+            return choices[steering.next_choice - 1]
+    return -1
+
+
+def note_choice(steering: Steering, choice: int) -> None:
+    choices = steering.current.choices
+    if choices.count:
+        choices[choices.count - 1] = choice
 
 
 def judge(steering: Steering, steps: int, output: Buffer[int], actions: Actions) -> None:

@@ -8,7 +8,16 @@ from tacheck.verify.engines.states.kernel.goals import inspect
 from tacheck.verify.engines.states.kernel.packing import PROGRESSED, STAYING, pack_cells
 from tacheck.verify.engines.states.kernel.search import gather
 from tacheck.verify.engines.states.kernel.shards import CYCLE, HALT, PAUSED
-from tacheck.verify.engines.states.kernel.steering import TAKEN, Steering, branch_off, judge, note_state
+from tacheck.verify.engines.states.kernel.steering import (
+    LAST,
+    TAKEN,
+    Steering,
+    branch_off,
+    judge,
+    note_choice,
+    note_state,
+    repeated_choice,
+)
 from tacheck.verify.engines.states.kernel.successors import NO_ACTION, pack_timed, try_action, write_step
 from tacheck.verify.engines.states.kernel.words import copy_words, mix, same_words
 from tacheck.verify.engines.states.kernel.worker import WALK, Worker, has_news
@@ -31,6 +40,7 @@ class Walker(Struct):
     walks: int  # so far
     steering: Steering
     whims: int  # so many more delays are drawn freely, whatever the style
+    repeats: bool  # after those, it chooses as the nearest walk did
     steered_steps: int  # negative while walks that branch off are owed some
 
 
@@ -45,16 +55,25 @@ def _pick_delay(w: Worker, walker: Walker) -> int:
     for index in range(w.frame.grid.clock_count):
         all_capped = max(all_capped, w.packer.fields[index].source_top + 2 - w.frame.clocks[index].source_value)
     last = min(w.actions.last, all_capped)
-    if walker.whims and first < last:
-        walker.whims -= 1
-        return first if _below(walker, 2) else first + 2 * _below(walker, ((last - first) >> 1) + 1)
-    if walker.style == _ALWAYS_FIRST or (walker.style == _MOSTLY_FIRST and _below(walker, 8)):
+    if first >= last:
         return first
-    if walker.style <= _MOSTLY_FIRST:
-        return last
-    if _below(walker, 4):
-        return first if _below(walker, 2) else last
-    return first + 2 * _below(walker, ((last - first) >> 1) + 1)
+    repeated = repeated_choice(walker.steering, w.actions) if walker.repeats else -1
+    choice = repeated if repeated >= 0 and not walker.whims else _draw_choice(walker)
+    note_choice(walker.steering, choice)
+    steps = (last - first) >> 1
+    inside = _below(walker, steps + 1) if steps > LAST else choice * (steps + 1) // LAST
+    return last if choice == LAST else first + 2 * inside * (choice > 0)
+
+
+def _draw_choice(walker: Walker) -> int:
+    """Where in a window to fire, from 0 to LAST."""
+    style = _STYLES if walker.whims else walker.style
+    walker.whims = max(walker.whims - 1, 0)
+    if style == _ALWAYS_FIRST or (style == _MOSTLY_FIRST and _below(walker, 8)):
+        return 0
+    if style <= _MOSTLY_FIRST:
+        return LAST
+    return LAST * _below(walker, 2) if _below(walker, 4) else _below(walker, LAST)
 
 
 def _move(w: Worker, delay: int, tag: int) -> None:
@@ -107,6 +126,7 @@ def _walk(w: Worker, walker: Walker, start: int, length: int) -> int:
     steering, walker.loop, progressed = walker.steering, 0, False
     branch_off(steering, start, current, words, w.output, w.actions)
     walker.whims = 1 + _below(walker, 1 << _below(walker, 4)) if start else 0
+    walker.repeats = start > 0 and _below(walker, 2) == 0
     if start and _below(walker, 2):
         walker.style = steering.nearest.style
     steering.current.style, before = walker.style, w.search.effort
