@@ -19,18 +19,18 @@ from compare import row
 CACHES = {"empty": ["*"], "new model": ["text-*", "module-*"], "warm": []}
 
 
-def measure(checkout, folder, forgotten):
+def measure(checkout, folder, forgotten, arguments=("check", "bridge"), without=()):
     """Seconds of CPU, seconds on the clock, and the peak in MB."""
     for pattern in forgotten:
         for entry in (folder / "tacheck").glob(pattern):
             entry.unlink()
     settings = {"PYTHONPATH": checkout, "XDG_CACHE_HOME": folder, "PYTHONPYCACHEPREFIX": folder.parent}
-    environment = os.environ | settings | {"PYTHONDONTWRITEBYTECODE": ""}
-    command, started = [sys.executable, "-m", "tacheck", "check", "bridge"], time.perf_counter()
+    environment = os.environ | settings | {"PYTHONDONTWRITEBYTECODE": "", "TACHECK_WITHOUT": ",".join(without)}
+    command, started = [sys.executable, "-m", "tacheck", *arguments], time.perf_counter()
     process = subprocess.Popen(command, cwd=checkout, env=environment, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"the check failed in {checkout}")
+    if os.waitstatus_to_exitcode(status) not in (0, 1):
+        sys.exit(f"{arguments} has no answer in {checkout}")
     return usage.ru_utime + usage.ru_stime, time.perf_counter() - started, usage.ru_maxrss / 1024
 
 
