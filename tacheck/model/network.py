@@ -87,10 +87,15 @@ class Template(Record):
         return edges
 
     @cached_property
+    def hurried(self) -> set[int]:
+        """The locations in which time may stand still: urgent or committed, or with an edge that sends urgently."""
+        frozen = {at for at, location in enumerate(self.locations) if location.urgent or location.committed}
+        return frozen | {edge.source for edge in self.edges if edge.sends and edge.is_urgent}
+
+    @cached_property
     def timed(self) -> set[int]:
         """The locations that may limit a delay or stop a clock."""
-        limiting = {at for at, own in enumerate(self.locations) if own.invariant or own.urgent or own.committed}
-        return limiting | {edge.source for edge in self.edges if edge.sends and edge.is_urgent}
+        return self.hurried | {at for at, location in enumerate(self.locations) if location.invariant}
 
     def expressions(self) -> Iterator[Expr | None]:
         yield from (location.invariant for location in self.locations)

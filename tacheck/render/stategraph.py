@@ -178,7 +178,7 @@ def size_of(space: StateSpace) -> str:
 
 
 def merging_note(space: StateSpace) -> str | None:
-    """On whether a path through a folded graph is a run."""
+    """A warning for a folded graph in which some path may be no run."""
     if not space.merging or space.merging.is_faithful:
         return None
     shows, run = (
@@ -189,6 +189,6 @@ def merging_note(space: StateSpace) -> str | None:
 
 
 def false_path(space: StateSpace, choice: Choice) -> list[str]:
-    """The nodes of such a path."""
+    """The labels of the nodes on a path that no run takes, if one is known."""
     labels, path = Labels(space, choice), space.merging.false_path if space.merging else []
     return [", ".join(labels.places(node) + labels.values(node)) for node in path]

@@ -88,7 +88,8 @@ def agrees_with_plain_ticks(seed):
     assert not oracle.fails
     nodes, least = by_plain_ticks(oracle, lambda cells: not folding.at or cells[who.slot] in places, slots)
     keys = [tuple(node.cells[slot] for slot in slots) for node in space.nodes]
-    keys[: space.merging.starts_between] = ["start"] * space.merging.starts_between
+    if folding.at and who.template.initial not in places:
+        keys[0] = "start"
     assert len(keys) == len(nodes) and set(keys) == nodes
     assert {(keys[link.source], keys[link.target]): link.way.time for link in space.links} == least
     return bool(least)

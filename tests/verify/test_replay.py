@@ -240,3 +240,18 @@ def test_a_loop_that_is_accepted_has_delays_for_many_more_rounds(divergent):
             timing = Timing(semantics, Path(walked[:end] + walked[start:end] * 16, Outcome.FOUND, 1))
             assert replayed(semantics, timing.solve([Gap(end, timing.last, -4)] * divergent, 2).hops), seed
     assert min(verdicts[True], verdicts[False]) > 50
+
+
+@pytest.mark.parametrize(
+    ("guard", "fails"), [("x > 0 && x < 1", True), ("x > 1 && y < 1", False), ("x >= 1 && y < 1", False)]
+)
+def test_a_counter_fails_on_a_path_only_if_the_path_has_delays(guard, fails):
+    """The search leaves the counter out, and may also ignore the guard."""
+    text = f"""clock x, y; meta int[0,100000] n = 100000; process P() {{ state a, b, c; init a;
+        trans a -> b {{ guard {guard}; }}, b -> c {{ assign n++; }}; }} system P;"""
+    if fails:
+        with pytest.raises(tacheck.RunError, match="n would be 100001") as raised:
+            tacheck.loads(text).check("E<> P.c")
+        assert raised.value.trace.steps[-1].time == Fraction(1, 2)
+    else:
+        assert tacheck.loads(text).check("E<> P.c").verdict is tacheck.Verdict.NOT_SATISFIED

@@ -182,7 +182,8 @@ class Moment:
         self.semantics, self.network, self.offsets, self.now = semantics, semantics.network, offsets, now
         self.cells, self._timed, self._invariants, self.rates = discrete
         self.invariants = self._invariants or ()
-        self.committed = [process for process in self._timed if location(process, self.cells).committed]
+        self._hurried = [process for process in self._timed if self.cells[process.slot] in process.template.hurried]
+        self.committed = [process for process in self._hurried if location(process, self.cells).committed]
         self._failed_guards: dict[Move, Fault] = {}
         self._failed_actions: list[Fault] = []
 
@@ -201,23 +202,22 @@ class Moment:
             return ALWAYS
         if self.compared is not None:
             self.compared.append((bounds, clocks_set))
+        offsets, now, rates = self.offsets, self.now, self.rates
         first: tuple[Time, int] = 0, 0
         last: tuple[Time | float, int] = inf, -1
         for left, right, value, strict, _ in bounds:
             room: Time = value  # what is left of the bound, and how fast a delay uses it up
             rate = 0
-            for clock, sign in (left, 1), (right, -1):
-                if clock is None:
-                    continue
-                if clock in clocks_set:
-                    room -= sign * clocks_set[clock]
-                else:
-                    room -= sign * (self.offsets[clock] + self.now)
-                    rate += sign * self.rates.get(clock, 1)
+            if left is not None:
+                room -= clocks_set[left] if left in clocks_set else offsets[left] + now
+                rate += 0 if left in clocks_set else rates.get(left, 1)
+            if right is not None:
+                room += clocks_set[right] if right in clocks_set else offsets[right] + now
+                rate -= 0 if right in clocks_set else rates.get(right, 1)
             if rate > 0:
-                last = min(last, (room, -strict))
+                last = (room, -strict) if (room, -strict) < last else last
             elif rate < 0:
-                first = max(first, (-room, +strict))
+                first = (-room, +strict) if (-room, +strict) > first else first
             elif room < 0 or (room == 0 and strict):
                 return NEVER
         return Window(End(*first), End(*last))
@@ -231,12 +231,12 @@ class Moment:
 
     @property
     def is_frozen(self) -> bool:
-        urgent = any(location(process, self.cells).urgent for process in self._timed)
-        return urgent or bool(self.committed) or any(self.urgent_offers())
+        urgent = any(location(process, self.cells).urgent for process in self._hurried)
+        return bool(self._hurried) and (urgent or bool(self.committed) or any(self.urgent_offers()))
 
     def urgent_offers(self) -> Iterator[Offer]:
         """Urgency looks at guards alone: an urgent synchronisation stops time even if an invariant forbids it."""
-        for offer in self._offers(self._timed, lambda edge: edge.sends and edge.is_urgent):
+        for offer in self._offers(self._hurried, lambda edge: edge.sends and edge.is_urgent):
             if self._is_broadcast(offer) or self._partners(offer, self._receivers):
                 yield offer
 

@@ -36,7 +36,7 @@ class Advice(NamedTuple):
 
 
 def advise(prepared: Prepared, at: c.Expr | None) -> list[Advice]:
-    """Where the user has an --at already, only a --by to go with it."""
+    """Suggests an --at and a --by; or, if the user has given an --at, only a --by to go with it."""
     network, budget = prepared.facts.network, Budget(timeout=_SECONDS)
 
     def work() -> list[Advice]:
@@ -63,7 +63,7 @@ def _sample(prepared: Prepared, budget: Budget) -> tuple[set[Cells], bool]:
 
 
 def _at(network: Network, states: set[Cells]) -> Iterator[Advice]:
-    """A location where a process that has no like rests: best the one in which it starts."""
+    """A location where time can pass, of a process that is its template's only one. Its initial one is preferred."""
     found = []
     for template, (process, *others) in network.templates.items():
         for index, location in enumerate(template.locations):
@@ -77,7 +77,7 @@ def _at(network: Network, states: set[Cells]) -> Iterator[Advice]:
 
 
 def _by(network: Network, states: set[Cells]) -> Iterator[Advice]:
-    """Greedily, and processes before variables: each name that tells more states apart, while they stay few."""
+    """Takes each candidate in turn that tells more states apart, as long as the nodes stay few."""
     names, slots, nodes = list[str](), list[int](), 1
     for name, own in _candidates(network):
         count = len(set(map(itemgetter(*slots, *own), states)))
@@ -88,7 +88,7 @@ def _by(network: Network, states: set[Cells]) -> Iterator[Advice]:
 
 
 def _candidates(network: Network) -> Iterable[tuple[str, list[int]]]:
-    """A process that has no like says most about the whole; of a family, two members show how they interact."""
+    """First the processes that are their template's only one, then two of each other template, then variables."""
     families = sorted(network.templates.values(), key=lambda own: (len(own) > 1, -len(own[0].template.locations)))
     yield from ((process.name, [process.slot]) for own in families[:50] for process in own[:2])
     plain = (number for number, slot in enumerate(network.slots) if not slot.is_location and "[" not in slot.name)

@@ -24,7 +24,7 @@ from tacheck.verify.query.question import FALSE, Reach
 from tacheck.verify.query.spec import Reduction, Spec
 
 _WORK_PER_STATE, _LEAST_WORK = 200, 20_000_000  # arcs that may be followed to find the edges
-_WORK_ON_PATHS, _WORK_PER_SET = 4_000_000, 500  # ... and to find a path that no run takes
+_WORK_ON_PATHS, _WORK_PER_SET = 4_000_000, 500  # arcs that may be followed to find a path that is no run
 
 
 DeadEnds = list[tuple[int, ...]] | None  # the cells with which runs get stuck; None if they are many
@@ -126,7 +126,7 @@ class _Explorer:
         if request.folding:
             edges = {(node, exit_.target) for node, exit_ in links}
             is_faithful, false_path = (False, []) if caveats else self._false_path(edges)
-            merging = Merging(request.folding.slots, BETWEEN in vertices, is_faithful, [numbers[n] for n in false_path])
+            merging = Merging(request.folding.slots, is_faithful, [numbers[n] for n in false_path])
         if self.doubt:
             caveats.append(f"Only whole delays were followed, which may miss something: {self.doubt}.")
         return StateSpace(self.semantics.network, request.ticks, nodes, windows, run, caveats, merging)

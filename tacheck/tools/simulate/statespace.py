@@ -38,7 +38,6 @@ class Merging(NamedTuple):
     """What folding did to a graph."""
 
     slots: Sequence[int] | None  # on which the states of a node agree; None for all
-    starts_between: bool  # node 0 is only the initial state, which does not meet the predicate
     is_faithful: bool  # every path from node 0 is known to be a run
     false_path: list[int]  # one that is none, if such is known
 

@@ -31,7 +31,7 @@ def blocked_edges(moment: Moment, processes: Iterable[Process]) -> Iterator[Bloc
 
 
 def _why(moment: Moment, process: Process, edge: Edge) -> str:
-    """Of an edge's select values, speak of one that gets furthest."""
+    """If the edge has a select, the reason is given for the values that pass the most checks."""
     offers = [offer for offer in moment.offers if offer.move.process is process and offer.move.edge is edge]
     reasons = [(*_after_guard(moment, offer), offer.move) for offer in islice(offers, _MOST_SELECTIONS)]
     if reasons:
@@ -78,7 +78,7 @@ def _clock_guard(moment: Moment, offer: Offer) -> str:
 
 
 def _after_guard(moment: Moment, offer: Offer) -> tuple[int, str]:
-    """How far the offer gets, and what stops it."""
+    """The number of the first check that the offer fails, and the reason in words."""
     if moment.delays.meet(moment.window(offer.bounds)).is_empty:
         return 1, _clock_guard(moment, offer)
     joined = [(offers, window) for offers, window in moment.candidates() if any(other is offer for other in offers)]

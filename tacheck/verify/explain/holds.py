@@ -55,7 +55,7 @@ def holds(moment: Moment) -> Iterator[Hold]:
 
 
 def holds_against(moment: Moment, offer: Offer) -> list[Hold]:
-    """For a guard that needs a longer delay. What the edge's own process rules out, no other is to blame for."""
+    """What keeps time from passing until the guard holds. If the edge's own process does, no other is named."""
     process, every = offer.move.process, list(holds(moment))
     own = [hold for hold in every if hold.process is process]
     return own or list(_invariant_before(moment, process, moment.window(offer.bounds).first)) or every

@@ -44,7 +44,7 @@ def _hops(events: Sequence[Event]) -> list[Hop]:
 
 
 def _finite(run: Run, others: Sequence[Run]) -> Path | None:
-    """Of a run to a target, or to a cycle in which no time passes."""
+    """For a run that takes finite time: it ends in a target, or in a cycle in which no time passes."""
     beside = [takewhile(lambda event: event[0] < run.duration, _events(other)) for other in others]
     events = list(islice(_together([*beside, _events(run, repeated=False)]), _LONGEST))
     if len(events) == _LONGEST:
@@ -55,7 +55,7 @@ def _finite(run: Run, others: Sequence[Run]) -> Path | None:
 
 
 def _endless(runs: Sequence[Run]) -> Path | None:
-    """Once each has come to its cycle, they repeat together after the least common multiple of their periods."""
+    """For runs in which time diverges. In their cycles they repeat after the least common multiple of the periods."""
     period = lcm(*(_period(run).numerator for run in runs if _period(run)))
     start, stream = max(run.duration for run in runs), _together([_events(run) for run in runs])
     events = list(islice(takewhile(lambda event: event[0] <= start + 2 * period, stream), _LONGEST))

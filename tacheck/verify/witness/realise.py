@@ -66,11 +66,12 @@ def _replayed(semantics: Semantics, evidence: Evidence, path: Path) -> Run:
     timing, is_fastest = Timing(semantics, path), measure_of(question) is Objective.TIME and not maximises(question)
     finest = _CLOSE if best and not best.attained and is_fastest else 1
     target, needs_its_regions = expressions_of(question).target, measures_time(question) and not is_fastest
-    if path.ending is Outcome.FOUND and target and (spec.is_relaxed or not needs_its_regions):
+    if timing.fails or (path.ending is Outcome.FOUND and target and (spec.is_relaxed or not needs_its_regions)):
         # The guards alone allow simpler delays than the regions that the search happened to pass.
         try:
             goal = _at_best(timing, evidence.bounds.measured, best, question)
-            return replay(semantics, timing.reaching(target, goal, finest), question)
+            timed = timing.reaching(target, goal, finest) if target and not timing.fails else timing.solve([])
+            return replay(semantics, timed, question)
         except NotARun:  # a priority forbids it, or a broadcast has another receiver at those times
             if spec.is_relaxed:
                 raise Impossible(()) from None
@@ -83,7 +84,8 @@ def _replayed(semantics: Semantics, evidence: Evidence, path: Path) -> Run:
     if spec.clocks is Clocks.GRID:
         return replay(semantics, _squeezed(path) if finest > 1 else path, question)
     must_diverge = isinstance(question, Lasso) and question.divergent
-    takes_time = [Gap(path.loop, timing.last, -path.unit)] if must_diverge and path.loop is not None else []
+    loop = timing.path.loop
+    takes_time = [Gap(loop, timing.last, -path.unit)] if must_diverge and loop is not None else []
     return replay(semantics, timing.solve([*timing.region_gaps, *takes_time], finest), question)
 
 
@@ -105,14 +107,14 @@ def _with_stopwatches(semantics: Semantics, path: Path, evidence: Evidence) -> R
 
 
 def _squeezed(path: Path) -> Path:
-    """Each event close after the start of its time unit. Their order stays, and so do all the regions."""
+    """Moves each event close to the start of its time unit. Their order stays, and so do all the regions."""
     parts = (divmod(time, path.unit) for time in accumulate((hop.delay for hop in path.hops), initial=0))
     times = pairwise(units * path.unit + Fraction(rest, path.unit * _CLOSE) for units, rest in parts)
     return path._replace(hops=[hop._replace(delay=tidy(b - a)) for hop, (a, b) in zip(path.hops, times, strict=True)])
 
 
 def _at_best(timing: Timing, clock: int | None, best: Best | None, question: Question) -> list[Gap]:
-    """That the measured clock ends no worse than the search had it."""
+    """The constraint that the measured clock ends with a value at least as good as the best that the search found."""
     if clock is None or best is None:
         return []
     since, value = timing.last_set(clock)

@@ -123,7 +123,7 @@ def _expect_maximal(run: Run, lap: Round | None, end: Moment, *, divergent: bool
 
 
 def _without_needless_wait(semantics: Semantics, run: Run, question: Reach) -> Run:
-    """A search that counts in tens finds `x > 5` at 10. Show it at 6."""
+    """Shortens the last delay. A search that counts time in tens finds `x > 5` at 10, but the user should see 6."""
     if not run.steps or run.steps[-1].transition:
         return run
     *steps, closing = run.steps
@@ -160,7 +160,7 @@ class _Onset:
         self._error: RunError | None = None
 
     def watch(self, step: int, moment: Moment, until: Time | None) -> None:
-        """The state after that many steps, and its delays up to `until`."""
+        """Looks at the state after that many steps, through all its delays up to `until`; None is for ever."""
         predicates = filter(None, (self._stay, self._trigger))
         for delay in sorted({delay for predicate in predicates for delay in moment.telling_delays(predicate, until)}):
             try:

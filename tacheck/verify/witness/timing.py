@@ -20,8 +20,8 @@ from tacheck.model.interpreter.window import tidy
 from tacheck.model.runs.path import Path
 from tacheck.model.types import Other
 
-_MOST_CASES = 64
-_SHORT = 300
+_MOST_CASES = 64  # ways for a target to hold, of which each is solved by itself
+_SHORT = 300  # hops: a longer path is not worth solving again for each event, to make its times whole
 
 
 class Gap(NamedTuple):
@@ -40,7 +40,10 @@ class Impossible(Exception):
 
 
 class Timing:
-    """The constraints of one path. Those that come from a *false* guard, by broadcast or priority, are not here."""
+    """The constraints of one path. Those that come from a *false* guard, by broadcast or priority, are not here.
+
+    If an action `fails`, on a counter that the search left out, the path is cut after it.
+    """
 
     def __init__(self, semantics: Semantics, path: Path):
         self.path, self.semantics = path, semantics
@@ -49,14 +52,18 @@ class Timing:
         self._set_at: dict[int, tuple[int, int]] = {
             x: (0, start) for x, start in semantics.network.clock_starts.items()
         }
-        self.last = len(path.hops)
+        self.last, self.fails = len(path.hops), False
         # Time only goes forwards, so a bound of an invariant that holds when it begins and ends holds in between.
         moment = semantics.at(semantics.initial())
         self.gaps += self._gaps(moment.invariants if path.hops else (), 1)
         for event, hop in enumerate(path.hops, 1):
             semantics.pulse()
             self.gaps += [Gap(event - 1, event, 0), *([Gap(event, event - 1, 0)] if moment.is_frozen else [])]
-            effect = moment.effect(hop.action)
+            try:
+                effect = moment.effect(hop.action)
+            except RunError:
+                effect, self.last, self.fails = moment.effect(()), event, True
+                self.path = path._replace(hops=path.hops[:event], loop=None)
             following, clocks_set = moment.next(0, effect), effect.clocks_set
             common = set(moment.invariants).intersection(following.invariants if event < self.last else ())
             lasting = {bound for bound in common if bound.left not in clocks_set and bound.right not in clocks_set}
@@ -71,10 +78,12 @@ class Timing:
             self._set_at.update({clock: (event, value) for clock, value in clocks_set.items()})
             self.gaps += self._gaps(filterfalse(lasting.__contains__, following.invariants), event)
             moment = following
+            if self.fails:
+                break
         self.end = moment  # its clocks mean nothing
 
     def last_set(self, clock: int) -> tuple[int, int]:
-        """The event at which it was, and to what."""
+        """The event at which the clock was last set, and the value that it was given."""
         return self._set_at.get(clock, (0, 0))
 
     def _gaps(self, bounds: Iterable[Bound], event: int) -> Iterator[Gap]:

@@ -54,14 +54,14 @@ def _kernel() -> Kernel:
 
 
 class Exit(NamedTuple):
-    """To a node. A tick has no label, and neither has an edge of a folded graph."""
+    """An edge to a node. A tick has no label, and neither has an edge of a folded graph."""
 
     target: int
     label: Label | None
 
 
 class Wait(NamedTuple):
-    """From `first` to `last`, each with the side on which it is open: +1, -1 or 0."""
+    """The least and the greatest delay. Each comes with +1 or -1 if it is just after or just before that time."""
 
     first: tuple[int, int]
     last: tuple[float, int]
@@ -154,7 +154,7 @@ class Fold(Base):
 
     @property
     def work(self) -> int:
-        """Spent on finding ways."""
+        """How many vertices and arcs the spreads have passed so far."""
         return self._fold.work
 
     @property
@@ -208,13 +208,13 @@ class Fold(Base):
         return found
 
     def _arcs(self, spot: int, arc: int = -1) -> Iterator[tuple[int, int, int]]:
-        """As `write_way` has them, the last first."""
+        """The arcs by which the last spread came to a spot, the last first, each as `write_way` describes it."""
         self._checked(_kernel()[k.write_way](self._w, self._fold, spot, arc))
         numbers = iter(self._w.output)
         return zip(numbers, numbers, numbers, strict=True)
 
     def exits(self, node: int) -> Exits:
-        """Of BETWEEN, they are those of the initial state. Ask once for each node."""
+        """The edges that leave a node, or with BETWEEN the initial state. A second call for one node finds none."""
         fold = self._fold
         if node == BETWEEN:
             self._start_at([0])
@@ -264,7 +264,7 @@ class Fold(Base):
         return found
 
     def follow_all_runs(self, *, fastest: bool) -> list[Exit]:
-        """Comes before `exits`. Gives where a run to a goal arrives: one of the least time, or of the fewest steps."""
+        """Notes where runs enter each node, which `exits` needs. Gives a fastest or shortest run to a goal, if any."""
         self._start_at([0])
         found = self._spread(BETWEEN, goes_on=True, fastest=fastest)
         passed = [(node, label) for _, label, node in self._arcs(found) if node != BETWEEN] if found >= 0 else []

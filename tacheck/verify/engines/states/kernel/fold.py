@@ -49,7 +49,7 @@ class Vertex(Struct):
     node: int
     flags: int
     first_arc: int
-    next_entry: int  # of the same node: where runs arrive
+    next_entry: int  # an entry is a vertex at which runs arrive; those of one node form a list
 
 
 class Spot(Struct):
@@ -84,7 +84,7 @@ class Fold(Struct):
     chosen_count: int
     kinds: Array[int]  # by slot: VARIABLE, LOCATION, or 0 if it is not chosen
     most_vertices: int  # later ones are stored, but not expanded
-    most_nodes: int  # likewise the vertices of later nodes
+    most_nodes: int  # the vertices of later nodes are not expanded either
     states: Numbering
     nodes: Numbering
     labels: Numbering
@@ -107,7 +107,7 @@ class Fold(Struct):
     cost_of_step: int
     starts: Buffer[int]
     best: Buffer[Best]  # by node
-    flags: int  # of all the vertices that it passed; GOAL only of those in a node
+    flags: int  # the union of those of the vertices that it passed
     work: int
 
 
