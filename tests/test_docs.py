@@ -64,7 +64,8 @@ def test_the_commands_print_what_is_shown(page, tmp_path):
 
 def test_the_pictures_are_current(cli, tmp_path):
     assert cli("solve", "bridge", "--limit", 17, "--graph", "graph.svg", "--timeline", "timeline.svg").code == 0
-    for name in ("graph.svg", "timeline.svg"):
+    assert cli("check", "tasks", "--timeline", "schedule.svg", "--show", "running").code == 0
+    for name in ("graph.svg", "timeline.svg", "schedule.svg"):
         fresh, shown = (re.findall(r">([^<>]+)</text>", (own / name).read_text()) for own in (tmp_path, ROOT / "docs"))
         assert fresh and sorted(fresh) == sorted(shown), "run `make readme`"
 

@@ -5,7 +5,8 @@ from math import isfinite
 from typing import NamedTuple
 
 from tacheck.model.code import Rate, walk
-from tacheck.model.interpreter.semantics import Semantics
+from tacheck.model.interpreter.evaluate import Bound
+from tacheck.model.interpreter.semantics import Semantics, location
 from tacheck.model.interpreter.window import Time
 from tacheck.model.network import Kind
 from tacheck.model.runs.named import State, Trace
@@ -42,9 +43,38 @@ def knows_delays(trace: Trace) -> bool:
     """Whether the clocks are known between the steps. In a random run they may have any rate, or be infinite."""
     if not trace._is_random:
         return True
-    invariants = (place.invariant for template in trace.initial._network.templates for place in template.locations)
     values = (value for step in trace.steps for value in step.state.clocks.values())
-    return all(map(isfinite, values)) and not any(isinstance(node, Rate) for node in walk(*invariants))
+    return all(map(isfinite, values)) and not _has_rates(trace)
+
+
+def _has_rates(trace: Trace) -> bool:
+    invariants = (place.invariant for template in trace.initial._network.templates for place in template.locations)
+    return any(isinstance(node, Rate) for node in walk(*invariants))
+
+
+def stopwatches(trace: Trace) -> list[dict[str, bool]]:
+    """In each state: the processes whose invariant names a stopwatch, and whether one of those runs.
+
+    A stopwatch is a clock that is given a rate somewhere in the run. A random run has none: its rates are any number.
+    """
+    if trace._is_random or not trace.steps or not _has_rates(trace):
+        return [{}] * (len(trace.steps) + 1)
+    network = trace.initial._network
+    semantics, watches, seen = Semantics(network), set[int](), []
+    for state in (trace.initial, *(step.state for step in trace.steps)):
+        cells, named = state._state.cells, {}
+        for process in network.processes:
+            evaluator, bounds = semantics.evaluator(cells), list[Bound]()
+            evaluator.addresses = process.addresses
+            evaluator.require(location(process, cells).invariant, bounds)
+            named[process.name] = {*evaluator.rates, *(bound.left for bound in bounds)}
+        rates = semantics.invariants(cells)[1]
+        watches.update(rates)
+        seen.append((named, rates))
+    return [
+        {name: any(rates.get(clock, 1) for clock in own) for name, clocks in named.items() if (own := watches & clocks)}
+        for named, rates in seen
+    ]
 
 
 def clocks_before(state: State, delay: Time) -> dict[str, Time]:

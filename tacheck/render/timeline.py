@@ -15,7 +15,7 @@ from typing import NamedTuple
 from tacheck.model.interpreter.window import Time
 from tacheck.model.runs.named import State, Step, Trace
 from tacheck.render.canvas import Canvas
-from tacheck.render.changes import clocks_before, folded, knows_delays, spell
+from tacheck.render.changes import clocks_before, folded, knows_delays, spell, stopwatches
 from tacheck.render.lettering import BLUE, GREY, INK, PURPLE, cut, width, wrapped
 from tacheck.render.text import plural
 
@@ -45,11 +45,12 @@ class _Column(NamedTuple):
 
 
 class _Stay(NamedTuple):
-    """A location or a value, from one column to a later one."""
+    """A location or a value, from one column to a later one. `runs` is None unless the location has a stopwatch."""
 
     first: int
     last: int
     text: str
+    runs: bool | None
 
 
 class _Lane(NamedTuple):
@@ -93,6 +94,7 @@ class _Timeline:
         self.trace, self.columns, self.shown = trace, _columns(trace), shown
         self.timed = self.columns[-1].time > trace._start
         self.notes: list[str] = []
+        self.watches = stopwatches(trace)
         self.lanes = [*self._processes(), *self._variables()]
         self.clocks = self._clocks()
         rows = [*(lane.name for lane in self.lanes), *self.clocks]
@@ -108,10 +110,11 @@ class _Timeline:
             state = column.state
             text = state.locations[name] if is_process else spell(state.variables.get(name, state.clocks.get(name)))
             moved = is_process and column.step and any(move.process == name for move in column.step.moves)
-            if stays and stays[-1].text == text and stays[-1].last == index and not moved:
+            runs = self.watches[column.number].get(name) if is_process else None
+            if stays and stays[-1][1:] == (index, text, runs) and not moved:
                 stays[-1] = stays[-1]._replace(last=index + 1)
             else:
-                stays.append(_Stay(index, index + 1, text))
+                stays.append(_Stay(index, index + 1, text, runs))
         return _Lane(name, stays, is_process)
 
     def _processes(self) -> Iterator[_Lane]:
@@ -234,7 +237,9 @@ class _Timeline:
                 self.canvas.shape("rect", x=start, y=top - 2, width=end - start, height=bottom - top + 10, fill=_SHADE)
 
     def _fill(self, lane: _Lane, stay: _Stay, fills: dict[str, str]) -> str:
-        return fills.setdefault(stay.text, _FILLS[len(fills) % len(_FILLS)]) if lane.is_process else "white"
+        if stay.runs is False or not lane.is_process:
+            return "white"
+        return fills.setdefault(stay.text, _FILLS[len(fills) % len(_FILLS)])
 
     def _placed(self, top: float) -> Iterator[tuple[float, _Lane, _Stay, str]]:
         fills: dict[str, str] = {}
@@ -243,12 +248,17 @@ class _Timeline:
                 yield top + _PITCH * (row + 0.5), lane, stay, self._fill(lane, stay, fills)
 
     def _bars(self, top: float) -> None:
-        for y, lane, stay, fill in self._placed(top):
+        for y, lane, stay, fill in sorted(self._placed(top), key=lambda bar: bool(bar[2].runs)):  # heavy frames on top
             start, end = self.xs[stay.first], self.xs[stay.last]
             what = f"{lane.name}.{stay.text}" if lane.is_process else f"{lane.name} = {stay.text}"
             tooltip = f"{what} from {spell(self.columns[stay.first].time)} to {spell(self.columns[stay.last].time)}"
             box = {"x": start, "y": y - _BAR / 2, "width": end - start, "height": _BAR}
-            self.canvas.shape("rect", tooltip, **box, fill=fill, stroke="white" if lane.is_process else "#bbbbbb")
+            if stay.runs is None:
+                self.canvas.shape("rect", tooltip, **box, fill=fill, stroke="white" if lane.is_process else "#bbbbbb")
+            elif stay.runs:
+                self.canvas.shape("rect", f"{tooltip}, running", **box, fill=fill, stroke=INK, stroke_width=2)
+            else:
+                self.canvas.shape("rect", f"{tooltip}, paused", **box, fill=fill, stroke=GREY, stroke_dasharray="2 3")
 
     def _ramps(self, top: float) -> None:
         """Each clock has a scale of its own."""
@@ -363,6 +373,8 @@ class _Timeline:
             yield "Where the time axis is dotted, a delay is drawn longer than to scale."
         if any(len(step.moves) > 1 for step in steps):
             yield "A line joins the processes that synchronise; the filled dot is the sender."
+        if any(stay.runs is not None for lane in self.lanes for stay in lane.stays):
+            yield "A heavy frame: the stopwatch runs. An empty, dotted one: it is paused."
         if self.clocks:
             yield "Each clock has its own scale. A number is its value just before it is set, or at the end."
         yield from self.notes

@@ -1,11 +1,15 @@
 """The bundled models: what their comments and queries promise."""
 
+import random
+from math import ceil
+
 import pytest
 
 import tacheck
+from support.tasksets import Tasks
 from tacheck.language.loading import bundled_models
 
-NAMES = ["bridge", "dawdlers", "fischer", "job-shop", "train-gate", "wolf-goat-cabbage", "zombies"]
+NAMES = ["bridge", "dawdlers", "fischer", "job-shop", "tasks", "train-gate", "wolf-goat-cabbage", "zombies"]
 
 
 def test_examples_lists_each_with_its_summary(cli):
@@ -36,6 +40,7 @@ def test_lint_finds_nothing(cli, name):
         ("zombies", {"LIMIT": 10}),
         ("job-shop", {"LIMIT": 12}),
         ("fischer", {"WAIT": 2}),
+        ("tasks", {"EXTRA": 70}),
         ("train-gate", {"LOWER": 5}),
     ],
 )
@@ -53,6 +58,7 @@ def test_tighter_timing_fails_the_first_query(name, constants):
         ("zombies", "HUMANS=5 ZOMBIES=5 BOAT=3"),
         ("fischer", "N=2 WRITE=5 WAIT=6"),
         ("train-gate", "N=1 LOWER=4"),
+        ("tasks", "N=2 PERIOD={10,25} DEADLINE={8,25} BCET={1,5} WCET={3,9} LOCKED={1,4}"),
         ("job-shop", "JOBS=2 TASKS=2 MACHINES=2 MACHINE={{0,1},{0,1}} DURATION={{3,1},{1,3}} LIMIT=5"),
     ],
 )
@@ -76,3 +82,43 @@ def test_the_bridge_costs_the_same_whatever_the_times():
 
 def test_wolf_goat_cabbage_has_one_state_for_each_situation():
     assert tacheck.load("wolf-goat-cabbage").check("A[] across.goats <= GOATS").states == 10
+
+
+def response_time(table, task):
+    """The textbook's recurrence, with blocking by one section of a less urgent task. None if the job can be late.
+
+    A job that is released just as this one could end may still go first, hence the `+ 1`.
+    """
+    locked, higher = table["LOCKED"], list(zip(table["PERIOD"], table["WCET"], strict=True))[:task]
+    time = own = table["WCET"][task] + any(locked[: task + 1]) * max(locked[task + 1 :], default=0)
+    while time < table["DEADLINE"][task]:
+        if (total := own + sum(ceil((time + 1) / period) * worst for period, worst in higher)) == time:
+            return time
+        time = total
+    return None
+
+
+def test_tasks_agree_with_response_time_analysis():
+    outcomes = set()
+    for seed in range(8):
+        rng = random.Random(seed)
+        count = rng.randint(2, 4)
+        periods, best, worst = Tasks.drawn(seed, count, [40, 60, 120], rng.choice([0.5, 0.7, 0.9]))
+        table = {"N": count, "PERIOD": periods, "BCET": best, "WCET": worst}
+        table["DEADLINE"] = [period - rng.randint(0, 10) for period in periods]
+        table["LOCKED"] = [rng.choice([0, rng.randint(1, time), time]) for time in best]
+        model, expected = tacheck.load("tasks", table), [response_time(table, task) for task in range(count)]
+        on_time, exclusion = model.check_all(model.queries[:2])
+        assert on_time.dense and (on_time.verdict is tacheck.Verdict.SATISFIED) == (None not in expected), table
+        assert exclusion.verdict is tacheck.Verdict.SATISFIED, table
+        outcomes.add(on_time.verdict)
+        if None not in expected:
+            results = model.check_all([f"sup{{Task({task}).working}}: Task({task}).age" for task in range(count)])
+            assert [(result.values[0].value, result.dense) for result in results] == [(r, True) for r in expected]
+    assert len(outcomes) == 2
+
+
+@pytest.mark.parametrize("define", ["DEADLINE={60,80,150,300}", "LOCKED={6,0,0,0}", "EXTRA=-11"])
+def test_a_table_of_tasks_that_would_stop_time_is_refused(cli, define):
+    outcome = cli("check", "tasks", "-D", define)
+    assert outcome.code == 2 and "the assertion" in outcome.err

@@ -433,3 +433,24 @@ def test_the_end_of_a_long_random_run(tmp_path):
     assert f">{trace.steps[0].time - trace.steps[0].delay:.6g}<" in picture
     with pytest.raises(tacheck.Error, match=r"\.xml \.xta \.svg"):
         tacheck.load("bridge").save(tmp_path / "m.txt")
+
+
+def test_a_schedule_shows_who_runs_and_who_is_paused():
+    model = tacheck.load("tasks")
+    picture = Picture(timeline_svg(model.check(model.queries[2]).trace, "Title"))
+    bars = picture.tooltips("rect")
+    running, paused = bars["Task(2).working from 30 to 50, running"], bars["Task(2).working from 50 to 60, paused"]
+    assert paused["fill"] == "white" != running["fill"] and "Task(0).idle from 10 to 50" in bars
+    spans = [re.search(r"from (\d+) to (\d+), running", tooltip or "") for tooltip in bars]
+    assert sum(int(span[2]) - int(span[1]) for span in spans if span) == 145, "the processor is never idle or shared"
+    picture.assert_legible()
+
+
+@pytest.mark.parametrize("rate", ["x' == n", "x' == 0 && x' == n - 1"])
+def test_a_run_that_fails_on_a_rate_is_drawn(rate):
+    text = f"""clock x; int n;
+        process P() {{ state a {{ x' == 0 }}, b {{ {rate} }}; init a; trans a -> a {{ assign n = 2; }},
+        a -> b {{ guard n == 2; }}; }} system P;"""
+    with pytest.raises(tacheck.RunError) as raised:
+        tacheck.loads(text).check("A[] n < 3")
+    assert "P.a from 0 to 0, paused" in Picture(timeline_svg(raised.value.trace, "Title")).tooltips("rect")

@@ -323,3 +323,10 @@ def test_each_trace_of_a_sweep_has_its_own_constants_in_the_source(cli, visit, t
     for number in ("1", "2"):
         page.select_option("#which", number)
         assert f"K = {number} /* set" in page.locator("#source").text_content()
+
+
+def test_the_timeline_tells_a_paused_stopwatch_from_a_running_one(cli, visit):
+    assert cli("check", "tasks", "--html", "r.html").code == 0
+    page = visit()
+    assert texts(page, "#timeline .running title")[:2] == ["Task(0): released, running", "Task(0): working, running"]
+    assert "Task(3): released, paused" in texts(page, "#timeline .paused title")

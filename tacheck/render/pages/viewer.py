@@ -9,6 +9,7 @@ import json
 import math
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from markupsafe import Markup
@@ -18,7 +19,7 @@ from tacheck.language.loading import Loaded
 from tacheck.model.interpreter.window import Time
 from tacheck.model.network import Network, Template
 from tacheck.model.runs.named import Move, State, Trace
-from tacheck.render.changes import assignments, folded, spell
+from tacheck.render.changes import assignments, folded, spell, stopwatches
 from tacheck.render.dot import NoGraphviz
 from tacheck.render.pages.figures import drawings, figure, written_edges
 from tacheck.render.pages.listing import Listing
@@ -195,6 +196,7 @@ class _Model:
             "channels": list(channels),
             "moves": [self._move_data(*key) for key in moves],
             "steps": steps,
+            "watches": list(self._watches(trace)),
             "loop": trace.loop,
             "waits": trace._waits_for_ever,
             "blocked": list(self._blocked(shown.explanations)),
@@ -204,6 +206,12 @@ class _Model:
         parts = folded(trace, _AT_EACH_END) if is_long else range(len(rows))
         table = [part if isinstance(part, range) else rows[part] for part in parts]
         return Tabled(shown, _state(trace.initial), table, _state(before), data)
+
+    def _watches(self, trace: Trace) -> Iterator[tuple[int, int, bool | None]]:
+        for position, (before, now) in enumerate(pairwise([{}, *stopwatches(trace)])):
+            for name in before | now:
+                if before.get(name) != now.get(name):
+                    yield position, self._processes[name], now.get(name)
 
     def _move_data(self, process: str, edge: int, to: str, selection: Sequence[int]) -> list[int]:
         """In a random run, a move goes on through a branchpoint, and so may end elsewhere than its edge."""

@@ -3,6 +3,7 @@
 // A step in the page is [delay, channel, moves, variables, clocks, paced]: the moves index a table of
 // [process, edge, target, ...select values]; the rest are flat lists of index and value, for the variables that change,
 // the clocks that are set, and any clocks that did not keep pace with time.
+// Each of `watches` is [position, process, runs]: from there on its stopwatch runs, is paused, or (null) it has none.
 // Times are whole numbers of 1/unit, so exact. A random run has no unit, and floats.
 "use strict";
 
@@ -53,6 +54,7 @@ class Run {
     this.processes = model.processes.map(([name, template], index) => {
       const track = new Track("process", index, name, data.locations[index], (at) => track.template.locations[at]);
       track.template = model.templates[template];
+      track.watch = new Track("watch", index, name, null, (runs) => (runs === null ? "" : runs ? "running" : "paused"));
       return track;
     });
     this.variables = model.variables.map((name, index) => new Track("variable", index, name, data.variables[index], String));
@@ -82,6 +84,7 @@ class Run {
       for (const [clock, value] of pairs([...clocks, ...paced])) known[clock].add(position, [number(value), position]);
       for (const [clock] of pairs(clocks)) this.clocks[clock].add(position, null);
     });
+    for (const [position, process, runs] of data.watches) this.processes[process].watch.add(position, runs);
     this.tracks = [...this.processes, ...this.variables, ...this.clocks];
   }
 

@@ -46,8 +46,9 @@ class Timeline {
     this.extent.style.height = `${HEAD + LANE * lanes.length + 6}px`;
   }
 
-  /** A clock has another value after each delay. */
+  /** A clock has another value after each delay, and a process another look when its stopwatch stops or starts. */
   starts(lane) {
+    if (lane.watch) return (lane.columns ??= [...new Set([...lane.positions, ...lane.watch.positions])].sort((a, b) => a - b));
     if (lane.kind !== "clock") return lane.positions;
     const { times } = this.run;
     return (lane.columns ??= [...times.keys()].filter((n) => !n || times[n] > times[n - 1] || lane.changesAt(n)));
@@ -97,8 +98,10 @@ class Timeline {
       const starts = this.starts(lane);
       for (let index = lastAtMost(starts, first); starts[index] <= last; index++) {
         const from = x(starts[index]), to = x(starts[index + 1] ?? run.length + 1), text = lane.text(starts[index]);
-        const colour = lane.kind === "process" ? `c${this.colours.get(text)}` : "";
-        box(`stay ${colour || "value"}`, from, to, y(row) - 9, 18, make("svg:title", {}, `${lane.name}: ${text}`));
+        const watch = lane.watch?.text(starts[index]) ?? "";
+        const colour = lane.kind === "process" && watch !== "paused" ? `c${this.colours.get(text)}` : "";
+        const title = make("svg:title", {}, `${lane.name}: ${text}${watch && `, ${watch}`}`);
+        box(`stay ${colour || "value"} ${watch}`, from, to - (watch === "running" ? 1 : 0), y(row) - 9, 18, title);
         texts.push([Math.min(Math.max(from, gutter) + 8, to - room(text) + 8), y(row) + 4, shorten(text), colour]);
       }
     }
