@@ -34,6 +34,7 @@ benchmark: .venv/installed
 
 readme: .venv/installed
 	$(BIN)/tacheck solve bridge --limit 17 --graph docs/graph.svg --timeline docs/timeline.svg
+	$(BIN)/tacheck check tasks --timeline docs/schedule.svg --show running
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
