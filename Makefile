@@ -7,11 +7,11 @@ MINUTES ?= 30
 demo: .venv/installed
 	$(BIN)/tacheck solve bridge --limit 17 --svg bridge.svg
 
-test: .venv/installed
-	$(BIN)/pytest -n auto --dist worksteal
+test:
+	$(PYTHON) tests/run.py
 
-test-all: .venv/installed
-	$(BIN)/pytest -n auto --dist worksteal --slow
+test-all:
+	$(PYTHON) tests/run.py --slow
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -37,6 +37,4 @@ readme: .venv/installed
 	$(BIN)/tacheck check tasks --timeline docs/schedule.svg --show running
 
 .venv/installed: pyproject.toml
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet $(PIP_OPTIONS) --editable '.[dev]'
-	touch $@
+	$(PYTHON) tests/run.py --only-install

@@ -1,5 +1,6 @@
 import gc
 import json
+import os
 import signal
 from collections import Counter
 from contextlib import chdir
@@ -37,6 +38,12 @@ def pytest_terminal_summary(terminalreporter):
         terminalreporter.section("not tested", yellow=True)
     for (test, reason), count in sorted(skipped.items()):
         terminalreporter.line(f"{test}{f' ({count} cases)' * (count > 1)}: {reason}")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _commands_get_the_usual_encoding():
+    """run.py has the tests read and write UTF-8 on Windows too. The commands that they start must do without."""
+    os.environ.pop("PYTHONUTF8", None)
 
 
 class Outcome(NamedTuple):

@@ -10,8 +10,6 @@ from contextlib import suppress
 from hashlib import blake2b
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
 MOST_BYTES, MOST_ENTRIES = 128 << 20, 1000
 # Listing the folder is slow. So one eviction frees this share of both limits, and the next comes when that is used up.
 _SLACK = 1 / 8
@@ -44,6 +42,10 @@ def _checksum(data: bytes) -> bytes:
 
 
 def _folder() -> Path:
+    if os.path.isabs(chosen := os.environ.get("XDG_CACHE_HOME", "")):  # on every system
+        return Path(chosen, "tacheck")
+    from platformdirs import user_cache_path
+
     return user_cache_path("tacheck", appauthor=False)
 
 

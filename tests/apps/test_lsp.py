@@ -559,6 +559,7 @@ def test_an_edit_ends_an_endless_check_and_a_lost_process_is_replaced(editor, mo
     assert "after the system line" in said(editor, model)[0][3]
 
 
+@on_posix
 def test_malformed_messages(editor, model, tmp_path):
     for body in (
         b"{",

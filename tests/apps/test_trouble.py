@@ -5,7 +5,6 @@ import gc
 import json
 import os
 import re
-import resource
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -16,7 +15,7 @@ import psutil
 import pytest
 
 import tacheck
-from support.processes import COMMAND, HUNG, interrupted
+from support.processes import COMMAND, HUNG, interrupted, on_linux, on_posix
 from support.processes import tacheck as run_tacheck
 from tacheck import Verdict
 from tacheck.base.machine import _container_limits
@@ -40,11 +39,11 @@ EVERY_COMMAND = [
     "--help",
     "--version",
 ]
-on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's /dev/full, /proc or `ulimit -v`")
 
 
 def limited(kind, most):
-    return lambda: resource.setrlimit(kind, (most, most))
+    resource = pytest.importorskip("resource")
+    return lambda: resource.setrlimit(getattr(resource, f"RLIMIT_{kind}"), (most, most))
 
 
 def closing(*descriptors):
@@ -98,7 +97,7 @@ def test_a_failed_allocation(tmp_path):
     """The stated limit is above what the system gives, so it is malloc that says no."""
     (tmp_path / "wide.xta").write_text(ROOMY)
     arguments = ["check", tmp_path / "wide.xta", "-q", NEVER, "--max-memory", "1T", "--json", "--threads", "2"]
-    done = run_tacheck(*arguments, preexec_fn=limited(resource.RLIMIT_DATA, 300 << 20))
+    done = run_tacheck(*arguments, preexec_fn=limited("DATA", 300 << 20))
     assert done.returncode == 3 and "memory ran out" in json.loads(done.stdout)["results"][0]["reason"]
 
 
@@ -145,6 +144,7 @@ def test_ctrl_c_keeps_the_verdicts_so_far(tmp_path, model, query, threads):
     assert first in line and query not in rest
 
 
+@on_posix
 def test_progress_and_ctrl_c_on_a_terminal(tmp_path):
     arguments = [*COMMAND[1:], "check", str(tmp_path / "huge.xta"), "-q", "E<> true", "-q", NEVER, "--json"]
     terminal = pexpect.spawn(COMMAND[0], arguments, encoding="utf-8", timeout=HUNG, env={**os.environ, "TERM": "xterm"})
@@ -160,24 +160,29 @@ def test_progress_and_ctrl_c_on_a_terminal(tmp_path):
 
 
 @pytest.mark.parametrize(("no_color", "coloured"), [("", True), ("1", False)])
+@on_posix
 def test_colour_only_where_wanted(no_color, coloured):
     environment = {**os.environ, "TERM": "xterm", "NO_COLOR": no_color}
     terminal = pexpect.spawn(COMMAND[0], [*COMMAND[1:], "check", "bridge"], encoding="utf-8", env=environment)
     assert ("\x1b[1;32m" in terminal.read()) == coloured
 
 
-@pytest.mark.parametrize("command", [*EVERY_COMMAND, "solve zombies --json --timeline /dev/stdout"])
+@pytest.mark.parametrize(
+    "command", [*EVERY_COMMAND, pytest.param("solve zombies --json --timeline /dev/stdout", marks=on_posix)]
+)
 def test_a_closed_pipe_ends_quietly(closed_pipe, command):
     done = run_tacheck(*command.split(), stdout=closed_pipe)
     assert done.returncode == 2 and not re.search("tacheck|pipe", done.stderr)
 
 
 @pytest.mark.parametrize("command", ["solve bridge", "check nothing", "check --nonsense"])
+@on_posix
 def test_a_closed_pipe_on_stderr_is_no_verdict(closed_pipe, command):
     assert run_tacheck(*command.split(), preexec_fn=lambda: os.dup2(closed_pipe, 2)).returncode == 2
 
 
 @pytest.mark.parametrize("command", EVERY_COMMAND)
+@on_posix
 def test_a_closed_stdout(command):
     done = run_tacheck(*command.split(), preexec_fn=closing(1))
     assert (done.returncode, done.stderr) == (2, "tacheck: cannot write the output: Bad file descriptor\n")
@@ -187,12 +192,14 @@ def test_a_closed_stdout(command):
     "command",
     ["check bridge", "check bridge -D LIMIT=16", "check nothing", "check -x", "solve bridge", "simulate bridge --json"],
 )
+@on_posix
 def test_a_closed_stdin_and_stderr_change_nothing_else(command):
     usual, closed = (run_tacheck(*command.split(), preexec_fn=closing(*which)) for which in ((), (0, 2)))
     assert closed.returncode == usual.returncode
     assert re.sub(r"[\d.]+ s\)", "", closed.stdout) == re.sub(r"[\d.]+ s\)", "", usual.stdout)
 
 
+@on_posix
 def test_a_file_is_written_with_every_stream_closed(tmp_path):
     for name, which in (("usual.dot", ()), ("closed.dot", (0, 1, 2))):
         assert run_tacheck("draw", "bridge", "-o", tmp_path / name, preexec_fn=closing(*which)).returncode == 0
@@ -230,7 +237,7 @@ def test_a_full_disk(tmp_path):
     folder = tmp_path / "out"
     folder.mkdir()
     (folder / "old.svg").write_text("before")
-    small_files = limited(resource.RLIMIT_FSIZE, 1000)
+    small_files = limited("FSIZE", 1000)
     done = run_tacheck("check", "bridge", "--timeline", folder / "old.svg", preexec_fn=small_files)
     assert done.returncode == 2 and "cannot write it" in done.stderr and "satisfied" in done.stdout
     assert not list(folder.iterdir())
@@ -264,7 +271,7 @@ def test_a_cache_that_cannot_be_made(own_cache):
 
 
 def test_a_full_disk_leaves_nothing_in_the_cache(own_cache):
-    done = run_tacheck("check", "bridge", preexec_fn=limited(resource.RLIMIT_FSIZE, 40))
+    done = run_tacheck("check", "bridge", preexec_fn=limited("FSIZE", 40))
     assert (done.returncode, done.stderr, list(own_cache.iterdir())) == (0, "", [])
 
 

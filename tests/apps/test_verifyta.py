@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from lxml import etree
 
 from support.leak import FAILS, FIRST_IS_LOW, LEAK
+from support.processes import on_posix
 from tacheck.apps.verifyta.stays import Stay
 
 HANDSHAKE = """
@@ -303,6 +304,7 @@ def test_statistical_flags_and_failures(verifyta):
         assert (outcome.code, claims(outcome)) == (code, []) and "[error]" in outcome.err
 
 
+@on_posix
 def test_libraries_are_not_loaded_unasked(verifyta):
     importing = 'import "./no-such-library" { int f(); };' + HANDSHAKE
     assert "--allow-libraries" in verifyta(importing, "E<> P.c").err

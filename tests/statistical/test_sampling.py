@@ -11,7 +11,7 @@ from scipy import integrate, stats
 
 import tacheck
 from support.paths import CASES
-from support.processes import COMMAND
+from support.processes import COMMAND, on_posix
 from tacheck import Verdict
 
 STATISTICAL = CASES / "statistical"
@@ -159,6 +159,7 @@ def test_a_limit_leaves_the_interval_so_far(cli):
     assert result["estimate"]["low"] - 0.03 < in_time(20) < result["estimate"]["high"] + 0.03
 
 
+@on_posix
 def test_progress_shows_the_interval_and_ctrl_c_ends_it():
     arguments = [*COMMAND[1:], "check", "dawdlers", "-q", ENDLESS]
     terminal = pexpect.spawn(COMMAND[0], arguments, encoding="utf-8", timeout=60, env={**os.environ, "TERM": "xterm"})

@@ -10,6 +10,7 @@ from support.differential import Subject, top_of
 from support.networks import Network, spell
 from support.oracle import Oracle, TooLarge
 from support.paths import CASES, ROOT
+from support.processes import on_posix
 from tacheck.base.errors import RunError
 from tacheck.native.budget import Budget
 from tacheck.tools.simulate import exploring
@@ -155,6 +156,7 @@ def test_a_goal_between_two_ticks_is_marked(cli, tmp_path):
     assert [goal for _, goal in graph.nodes(data="goal")] == [True, False]
 
 
+@on_posix
 def test_an_endless_function_can_be_interrupted(cli, tmp_path):
     (tmp_path / "m.xta").write_text(ENDLESS)
     usual = signal.signal(signal.SIGALRM, signal.default_int_handler)

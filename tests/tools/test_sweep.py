@@ -26,7 +26,7 @@ import pytest
 import tacheck
 from support.leak import FAILS, FIRST_IS_LOW, LEAK
 from support.paths import ROOT
-from support.processes import COMMAND, until
+from support.processes import COMMAND, on_posix, until
 from tacheck import Verdict
 from tacheck.base import cluster
 from tacheck.base.processes import Died, LocalProcesses, Raised
@@ -360,6 +360,7 @@ def test_a_killed_worker_costs_one_row(timer):
     assert "killed" in swept.points[0].results[0].reason and set(psutil.Process().children()) <= before
 
 
+@on_posix
 def test_ctrl_c_on_a_terminal_keeps_the_rows_and_leaves_no_process(timer):
     arguments = [*COMMAND[1:], "sweep", str(timer), "-D", "A=1..4", "-D", "SPIN=2", "--jobs", "2", "--csv", "t.csv"]
     environment = {**os.environ, "TERM": "xterm", "NO_COLOR": "1"}
