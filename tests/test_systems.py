@@ -22,10 +22,11 @@ system P;
 """
 WITHOUT_POSIX = """
 import importlib, os, pkgutil, signal, sys
-import click, psutil, subprocess, tacheck  # these choose by the name of the system, which stays as it is
+import click, psutil, subprocess, tacheck, types  # these choose by the name of the system, which stays as it is
+subprocess.signal = types.SimpleNamespace(**vars(signal))
 sys.modules.update(dict.fromkeys(["resource", "fcntl", "termios", "tty", "pty", "pwd", "grp", "readline"]))
 for module, names in {
-    os: "fork getuid geteuid killpg setsid sched_getaffinity sysconf mkfifo wait4 fchmod O_NONBLOCK",
+    os: "fork killpg setsid sched_getaffinity sysconf mkfifo wait4 fchmod O_NONBLOCK",
     signal: "SIGKILL SIGALRM SIGHUP SIGPIPE SIGCHLD pthread_sigmask setitimer alarm",
 }.items():
     for name in names.split():
@@ -65,8 +66,10 @@ def test_a_pipe_gets_utf_8_whatever_the_system_prefers():
     assert "≥" in run_tacheck("simulate", "bridge", input="", env=environment).stdout
 
 
-def test_the_null_device_takes_any_output():
-    arguments = ["check", "bridge", "-q", "Pr[<=1](<> false)", "--runs", 10**9, "--timeout", 1, "--junit", os.devnull]
+def test_the_null_device_takes_any_output(lamp):
+    """Windows calls it a terminal. The guard never ends, so that there is progress to show."""
+    lamp.write_text("bool spin() { while (true) ; return true; }" + LAMP.replace("x >= N", "spin()"), encoding="utf-8")
+    arguments = ["check", lamp, "-q", "E<> P.on", "--timeout", 1, "--junit", os.devnull]
     command = [sys.executable, "-m", "tacheck", *map(str, arguments)]
     assert subprocess.call(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) == 3
 

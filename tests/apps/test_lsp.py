@@ -559,7 +559,6 @@ def test_an_edit_ends_an_endless_check_and_a_lost_process_is_replaced(editor, mo
     assert "after the system line" in said(editor, model)[0][3]
 
 
-@on_posix
 def test_malformed_messages(editor, model, tmp_path):
     for body in (
         b"{",
@@ -589,7 +588,7 @@ def test_malformed_messages(editor, model, tmp_path):
         editor.about("hover", model, position=far) is editor.about("hover", "file:///no/such.xta", position=far) is None
     )
     (tmp_path / "m.xta").mkdir()
-    os.mkfifo(tmp_path / "m.xml")
+    getattr(os, "mkfifo", os.mkdir)(tmp_path / "m.xml")
     editor.write(uri := (tmp_path / "m.q").as_uri(), "E<> true")
     assert "no .xta" in said(editor, uri)[0][3] and said(editor, model) == []
 

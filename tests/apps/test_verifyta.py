@@ -14,7 +14,6 @@ from hypothesis import strategies as st
 from lxml import etree
 
 from support.leak import FAILS, FIRST_IS_LOW, LEAK
-from support.processes import on_posix
 from tacheck.apps.verifyta.stays import Stay
 
 HANDSHAKE = """
@@ -304,7 +303,6 @@ def test_statistical_flags_and_failures(verifyta):
         assert (outcome.code, claims(outcome)) == (code, []) and "[error]" in outcome.err
 
 
-@on_posix
 def test_libraries_are_not_loaded_unasked(verifyta):
     importing = 'import "./no-such-library" { int f(); };' + HANDSHAKE
     assert "--allow-libraries" in verifyta(importing, "E<> P.c").err
@@ -326,7 +324,7 @@ system Walker;
 @pytest.fixture
 def client(cli, tmp_path, monkeypatch):
     """Makes PyUPPAAL's model of FORK with one query."""
-    import pyuppaal
+    pyuppaal = pytest.importorskip("pyuppaal")
 
     monkeypatch.chdir(tmp_path)
     # Its wheel has its trace reader without the permission to run, so the test runs a copy.

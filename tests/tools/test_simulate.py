@@ -59,6 +59,8 @@ def typed(cli, monkeypatch):
 
 @pytest.fixture
 def terminal(tmp_path):
+    if sys.platform == "win32":
+        pytest.skip("pexpect needs a POSIX terminal")
     children = []
 
     def start(*arguments, program=("-m", "tacheck")):
