@@ -22,7 +22,7 @@ system P;
 """
 WITHOUT_POSIX = """
 import importlib, os, pkgutil, signal, sys
-import click, psutil, subprocess, tacheck, types  # these choose by the name of the system, which stays as it is
+import asyncio, click, psutil, subprocess, tacheck, types  # these go by the name of the system, which stays
 subprocess.signal = types.SimpleNamespace(**vars(signal))
 sys.modules.update(dict.fromkeys(["resource", "fcntl", "termios", "tty", "pty", "pwd", "grp", "readline"]))
 for module, names in {
