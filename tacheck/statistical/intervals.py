@@ -6,7 +6,7 @@ import math
 from statistics import NormalDist
 
 import numpy as np
-from flint import arb, ctx
+from flint import acb, arb, ctx
 from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
@@ -30,11 +30,16 @@ def _beta_tail(a: float, b: float, odds: float, least: float = 0, bits: int = 64
     Of a share below `least` it may give only that much.
     """
     with ctx.workprec(bits):
-        if a > 100 * b:  # the library is much quicker from the other side
-            tail = 1 - (1 / (1 + arb(odds))).mid().beta_lower(b, a, regularized=True)
+        x, terms = (odds / (1 + arb(odds))).mid(), b * odds + 8 * math.sqrt(a + b) + 40
+        # The library bounds its error. Of its three ways, this takes the quickest, and more bits if that falls short.
+        if bits == 64 and terms < 2000 and a < 20 * b:  # as a hypergeometric series
+            factor = (arb(a + b).lgamma() - arb(a + 1).lgamma() - arb(b).lgamma()).exp() * x**a * (1 - x) ** b
+            tail = factor * acb(x).hypgeom([a + b, 1], [a + 1], n=int(terms)).real
+        elif a < 20 * b:
+            tail = x.beta_lower(a, b, regularized=True)
         else:
-            tail = (odds / (1 + arb(odds))).mid().beta_lower(a, b, regularized=True)
-    return tail if tail.rel_accuracy_bits() > 30 or tail < least else _beta_tail(a, b, odds, least, 2 * bits)
+            tail = 1 - (1 / (1 + arb(odds))).mid().beta_lower(b, a, regularized=True)
+    return tail if tail.rel_accuracy_bits() > 30 or tail < least else _beta_tail(a, b, odds, least, bits * 5 // 4)
 
 
 def _odds_at(a: float, b: float, tail: float) -> float:

@@ -1,6 +1,7 @@
 """How an answer without a proof is shown. Most results are made up here, so that each kind occurs."""
 
 import io
+import os
 import sys
 from dataclasses import replace
 from xml.etree import ElementTree
@@ -74,7 +75,7 @@ def test_a_terminal_shows_it_beside_the_figures(monkeypatch):
     screen.isatty, screen.fileno = lambda: True, lambda: 2
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr(sys, "stderr", screen)
-    monkeypatch.setattr("os.get_terminal_size", lambda _: type("Size", (), {"columns": 100}))
+    monkeypatch.setattr("os.get_terminal_size", lambda *_: os.terminal_size((100, 24)))
     with terminal.progress_line() as update:
         update(Progress(4000, 2.0, 3 << 20, "satisfied with whole delays"))
     assert "satisfied with whole delays; 4,000 states, 2,000 a second, 3 MB" in screen.getvalue()
