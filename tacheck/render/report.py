@@ -61,7 +61,7 @@ def _result(result: Result) -> Json:
         "states": result.states,
         "seconds": result.seconds,
         "values": None if result.values is None else list(map(asdict, result.values)),
-        "estimate": result.estimate and asdict(result.estimate),
+        "estimate": result.estimate and result.estimate._asdict(),
         "trajectories": None if result.trajectories is None else list(map(vars, result.trajectories)),
         "error": result.error and message_json(result.error),
         "trace": result.trace and trace_json(result.trace),
@@ -72,7 +72,7 @@ def _result(result: Result) -> Json:
 def _so_far(found: WholeDelays | Between | None) -> Json | None:
     if isinstance(found, WholeDelays):
         return {"whole_delays": found.whole_delays.value}
-    return asdict(found) if found else None
+    return found._asdict() if found else None
 
 
 def explanation_json(explanation: Explanation) -> Json:

@@ -47,23 +47,20 @@ class Value:
         ]
 
 
-@dataclass(frozen=True)
-class WholeDelays:
+class WholeDelays(NamedTuple):
     """What the search with whole delays found, for a true-or-false query whose answer in dense time is unknown."""
 
     whole_delays: Verdict
 
 
-@dataclass(frozen=True)
-class Between:
+class Between(NamedTuple):
     """The true value lies between these, ends included. None for an end that is not known."""
 
     low: int | None
     high: int | None
 
 
-@dataclass(frozen=True)
-class Blocked:
+class Blocked(NamedTuple):
     """An edge that cannot be taken. `to` and `line` are None for a location without edges."""
 
     process: str
@@ -73,8 +70,7 @@ class Blocked:
     reason: str
 
 
-@dataclass(frozen=True)
-class Explanation:
+class Explanation(NamedTuple):
     """docs/queries.md lists the kinds."""
 
     kind: str
@@ -82,8 +78,7 @@ class Explanation:
     blocked: tuple[Blocked, ...] = ()
 
 
-@dataclass(frozen=True)
-class Estimate:
+class Estimate(NamedTuple):
     """A probability or a mean. One run gives a mean no interval. Unless `finished`, a limit ended the sampling."""
 
     value: float
@@ -95,8 +90,7 @@ class Estimate:
     finished: bool = True
 
 
-@dataclass(frozen=True)
-class Trajectory:
+class Trajectory(NamedTuple):
     """One expression in one run. A straight line joins each point, a time and a value, to the next."""
 
     expression: str

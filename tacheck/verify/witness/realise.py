@@ -6,6 +6,7 @@ from contextlib import suppress
 from fractions import Fraction
 from itertools import accumulate, pairwise
 
+from tacheck.base.errors import RunError
 from tacheck.model.interpreter.semantics import Semantics
 from tacheck.model.interpreter.window import Time, tidy
 from tacheck.model.runs.path import Hop, Outcome, Path
@@ -102,7 +103,7 @@ def _with_stopwatches(semantics: Semantics, path: Path, evidence: Evidence) -> R
     try:
         target = question.target if path.ending is Outcome.FOUND else TRUE
         return replay(semantics, Stretches(semantics, path).reaching(target, as_good), question)
-    except NotARun:  # a priority forbids it, or it was to fail and does not
+    except (NotARun, RunError):  # a priority forbids it, a counter fails on the way, or it was to fail and does not
         raise Impossible(()) from None
 
 
