@@ -41,10 +41,17 @@ def changes(trace: Trace, index: int) -> list[str]:
 
 def knows_delays(trace: Trace) -> bool:
     """Whether the clocks are known between the steps. In a random run they may have any rate, or be infinite."""
+    if not _has_network(trace):
+        return False
     if not trace._is_random:
         return True
     values = (value for step in trace.steps for value in step.state.clocks.values())
     return all(map(isfinite, values)) and not _has_rates(trace)
+
+
+def _has_network(trace: Trace) -> bool:
+    """A trace that was pickled has only names and values."""
+    return hasattr(trace.initial, "_network")
 
 
 def _has_rates(trace: Trace) -> bool:
@@ -57,7 +64,7 @@ def stopwatches(trace: Trace) -> list[dict[str, bool]]:
 
     A stopwatch is a clock that is given a rate somewhere in the run. A random run has none: its rates are any number.
     """
-    if trace._is_random or not trace.steps or not _has_rates(trace):
+    if trace._is_random or not trace.steps or not _has_network(trace) or not _has_rates(trace):
         return [{}] * (len(trace.steps) + 1)
     network = trace.initial._network
     semantics, watches, seen = Semantics(network), set[int](), []
