@@ -6,7 +6,7 @@ The *spread* is how many clock values the `states` engine has met for each assig
 
 # Turns: the effort of the first, and the factor by which the total grows in each round
 
-SEARCH_TURNS = 10_000, 3.0  # most questions are settled in the first, before any other search is set up
+SEARCH_TURNS = 10_000, 1.4  # most questions are settled in the first; slow growth lets the losers overshoot little
 QUERY_TURNS = 3_000_000, 1.5  # a second or so, so that quick answers come in order
 AUDIT_TURNS = 100_000, 1.5  # its searches learn from each other, so none should get far ahead
 FIRST_LOOK = 2_000  # a search that is watched pauses after this, and then each time its effort has doubled
@@ -15,7 +15,7 @@ FIRST_LOOK = 2_000  # a search that is watched pauses after this, and then each 
 
 TIMED_SPREAD = 8  # above it, the clocks are what makes a search large
 SETS_SPREAD = 32, 128  # below the first, sets cost more than they save; at the second they deserve an equal share
-USUAL_SET_EFFORT = 20_000  # sets that cost more tend to go on growing, so their share falls with the square
+USUAL_SET_EFFORT = 60_000  # sets that cost more tend to go on growing, so their share falls with the square
 SETS_SHARE = 64  # at most, so that `states` can still find a shallow run
 
 # Shares that do not stand in the table of searches
