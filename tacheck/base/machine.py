@@ -5,7 +5,7 @@ import os
 import sys
 from contextlib import suppress
 from functools import cache
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 
 @cache
@@ -44,7 +44,7 @@ def _container_limits(membership: Path, root: Path) -> list[int]:
     groups = ["/"]
     with suppress(OSError):
         groups += [line.split(":", 2)[2] for line in membership.read_text().splitlines()]
-    folders = {str(folder).lstrip("/") for group in map(Path, groups) for folder in (group, *group.parents)}
+    folders = {str(folder).lstrip("/") for group in map(PurePosixPath, groups) for folder in (group, *group.parents)}
     limits = []
     for folder in folders:
         for file in (root / folder / "memory.max", root / "memory" / folder / "memory.limit_in_bytes"):

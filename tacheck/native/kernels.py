@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from tacheck.native.jit import buffers
+from tacheck.native.jit import buffers, llvm
 from tacheck.native.jit.tiers import Kernel
 from tacheck.native.kernel import hooks
 
@@ -43,6 +43,10 @@ class Loader:
     def preload(self) -> threading.Event:
         """Start loading it in the background: with an empty cache it is then compiled while the model is read."""
         is_over = threading.Event()
+        # Where this loads LLVM, it must be in this thread. Windows can deadlock if its C++ library starts in one thread
+        # while another is in the C library.
+        with suppress(Exception):
+            llvm.toolchain()
 
         def load() -> None:
             with suppress(Exception):  # the first search meets the same failure, and reports it

@@ -263,7 +263,7 @@ def test_no_cell_starts_a_formula():
 
 
 def test_python_gives_what_the_command_prints_and_text_stays_text(cli, timer):
-    odd = timer.rename(timer.with_name("$\\frac{$ <script>.xta"))
+    odd = timer.rename(timer.with_name("$_{$ &lt;.xta" if sys.platform == "win32" else "$\\frac{$ <script>.xta"))
     queries, seen = [f"-n < 1 --> {name}" for name in ("P.done", "P.first")] + [LATEST], []
     swept = tacheck.sweep(odd, {"A": "6..7"}, queries, on_point=seen.append, max_memory="1G")
     assert str(swept) + "\n" == cli("sweep", odd, "-D", "A=6..7", *(f"--query={query}" for query in queries)).out
@@ -337,7 +337,7 @@ def test_a_process_that_dies_fails_only_its_own_call():
 
 
 def test_a_library_that_ends_its_process(cli, timer):
-    imports = f'import "{find_library("c")}" {{ void _exit(int status); }};\n'
+    imports = f'import "{find_library("c") or "ucrtbase"}" {{ void _exit(int status); }};\n'
     timer.write_text(imports + TIMER.replace("work();", "_exit(7);"))
     arguments = "sweep", timer, "-D", "A=1..3", "-D", "SPIN=2", "-q", IN_TIME
     refused, done = cli(*arguments), cli(*arguments, "--allow-libraries")
@@ -357,7 +357,8 @@ def test_a_killed_worker_costs_one_row(timer):
 
     swept = tacheck.sweep(timer, {"A": range(1, 7)}, [IN_TIME], constants={"SPIN": 1}, jobs=2, on_point=kill_the_other)
     assert [point.results[0].verdict for point in swept.points] == [Verdict.UNKNOWN, *[Verdict.SATISFIED] * 5]
-    assert "killed" in swept.points[0].results[0].reason and set(psutil.Process().children()) <= before
+    assert ("ended with status" if sys.platform == "win32" else "killed") in swept.points[0].results[0].reason
+    assert set(psutil.Process().children()) <= before
 
 
 @on_posix
