@@ -45,8 +45,9 @@ def check_output(path: Path, inputs: Iterable[Path], own_mark: bytes | None = No
         try:
             with suppress(FileNotFoundError):
                 path.stat()  # fails for a name that is too long, or a link that leads nowhere but to itself
-            _partial(path).touch()  # not with tempfile, which on Windows tries for ever where it may not write
-            _partial(path).unlink()
+            trial = _partial(path) if path.exists() else Path(os.path.realpath(path))  # Windows refuses some names
+            trial.touch()  # not with tempfile, which on Windows tries for ever where it may not write
+            trial.unlink()
         except OSError as error:
             raise InvalidError(f"cannot write it: {error.strerror}", file=name) from None
 

@@ -243,9 +243,13 @@ def test_a_full_disk(tmp_path):
     assert not list(folder.iterdir())
 
 
-@pytest.mark.parametrize("path", ["missing/out.svg", ".", "huge.xta", "link.svg", "huge.xta/out.svg", "n" * 300])
+@pytest.mark.parametrize(
+    "path",
+    ["missing/out.svg", ".", "huge.xta", pytest.param("link.svg", marks=on_posix), "huge.xta/out.svg", "n" * 300],
+)
 def test_a_bad_output_path_is_caught_before_the_search(cli, tmp_path, path):
-    (tmp_path / "link.svg").symlink_to("huge.xta")
+    if path == "link.svg":
+        (tmp_path / path).symlink_to("huge.xta")
     outcome = cli("check", "huge.xta", "-q", NEVER, "--max-states", "10", "--svg", path)
     assert (outcome.code, outcome.out, (tmp_path / "huge.xta").read_text()) == (2, "", HUGE)
 

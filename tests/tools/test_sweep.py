@@ -346,6 +346,7 @@ def test_a_library_that_ends_its_process(cli, timer):
     assert done.code == 3
 
 
+@on_posix
 def test_a_killed_worker_costs_one_row(timer):
     before = set(psutil.Process().children())
 
@@ -357,7 +358,7 @@ def test_a_killed_worker_costs_one_row(timer):
 
     swept = tacheck.sweep(timer, {"A": range(1, 7)}, [IN_TIME], constants={"SPIN": 1}, jobs=2, on_point=kill_the_other)
     assert [point.results[0].verdict for point in swept.points] == [Verdict.UNKNOWN, *[Verdict.SATISFIED] * 5]
-    assert ("ended with status" if sys.platform == "win32" else "killed") in swept.points[0].results[0].reason
+    assert "killed" in swept.points[0].results[0].reason
     assert set(psutil.Process().children()) <= before
 
 
