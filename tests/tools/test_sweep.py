@@ -384,6 +384,7 @@ def test_no_process_outlives_a_killed_sweep(timer):
     until(lambda: have_ended([worker]))
 
 
+with_dask = pytest.mark.skipif(sys.platform == "win32", reason="Dask's scheduler and client hang under Wine")
 # Even without a dashboard, Dask serves HTTP, and by default to everyone.
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 
@@ -403,6 +404,7 @@ def dask(tmp_path_factory):
         yield start
 
 
+@with_dask
 def test_on_a_cluster(cli, timer, dask, tmp_path_factory, caplog):
     file = timer.with_name("scheduler.json")
     scheduler = dask("scheduler", "--port", 0, "--scheduler-file", file)
@@ -470,6 +472,7 @@ def test_on_a_cluster(cli, timer, dask, tmp_path_factory, caplog):
         tacheck.sweep(timer, over, scheduler=address)
 
 
+@with_dask
 def test_an_unreachable_scheduler(cli, monkeypatch):
     monkeypatch.setattr(cluster, "SECONDS_TO_ANSWER", 0.2)
     with socket.socket() as reserved:
