@@ -20,6 +20,7 @@ from tacheck.model.interpreter.window import Time, tidy
 from tacheck.model.network import Action, Network
 from tacheck.model.runs.named import State
 from tacheck.model.runs.run import Taken
+from tacheck.native.budget import Budget
 from tacheck.verify.explain.blocked import blocked_edges
 from tacheck.verify.explain.holds import time_limit
 
@@ -75,7 +76,8 @@ def _document(path: Path) -> Any:
             data = file.read(_MOST_BYTES + 1)
         if len(data) > _MOST_BYTES:
             raise InvalidError(f"past the limit of {_MOST_BYTES:,} bytes in a saved trace", file=str(path))
-        return json.loads(data)
+        # In a thread with a large stack. On Windows, deep brackets would overflow the main thread's.
+        return Budget().supervise(lambda: json.loads(data))
     except OSError as error:
         raise InvalidError(f"cannot read it: {error.strerror}", file=str(path)) from None
     except json.JSONDecodeError as error:
