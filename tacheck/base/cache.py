@@ -5,6 +5,7 @@ full disk nor a second writer can make a reader use part of one, and a killed ru
 """
 
 import os
+import sys
 import time
 from contextlib import suppress
 from hashlib import blake2b
@@ -42,11 +43,10 @@ def _checksum(data: bytes) -> bytes:
 
 
 def _folder() -> Path:
-    if os.path.isabs(chosen := os.environ.get("XDG_CACHE_HOME", "")):  # on every system
-        return Path(chosen, "tacheck")
-    from platformdirs import user_cache_path
-
-    return user_cache_path("tacheck", appauthor=False)
+    """Not from platformdirs, whose import took 4% of a small check."""
+    usual = {"win32": "~/AppData/Local", "darwin": "~/Library/Caches"}.get(sys.platform, "~/.cache")
+    chosen = os.environ.get("XDG_CACHE_HOME", "")
+    return Path(chosen if os.path.isabs(chosen) else os.path.expanduser(usual), "tacheck")
 
 
 def read_cached(name: str) -> bytes | None:
