@@ -133,7 +133,7 @@ class ChannelInfo(NamedTuple):
 
 
 class Network(Record):
-    """`counters` are the slots of `meta` variables that only their own updates read, and whose range is at least that
+    """`counters` are the slots of `meta` variables that are only set or added to, and whose range is at least that
     of `int`. A run has their values, but a search does not tell states apart by them unless its query reads them.
 
     `clock_starts` has the clocks that do not start at 0. With `imports`, actions must be tried one at a time.

@@ -15,9 +15,11 @@ from support.subject import Subject
 from tacheck.verify.portfolio.table import TABLE
 from tacheck.verify.result import Verdict
 
-STYLES = ("one processor", "two run at once", "a free clock", "punctual", "strict")
+STYLES = ("one processor", "two run at once", "a free clock", "punctual", "strict", "outranked")
 ROWS = ("whole delays", "offsets", "closed offsets", "slipping")
 _STOPPED = "' == 0"
+# Its edge is never possible. If the bound were closed, it would always be, and P could do nothing.
+_OUTRANKED = "process Q() { clock z; state a { z < @30@ }; init a; trans a -> a { assign z = @30@; }; }\nsystem P < Q;"
 _ORDINARY, _STOPWATCHES = ("t", "p"), ("u", "v")
 
 
@@ -57,7 +59,7 @@ class HiddenRun:
         if value % 1 == 0:
             is_tested = rng.random() < (0.9 if self.style == "punctual" and clock == "t" else 0.85)
             return [(clock, "<=", int(value)), (clock, ">=", int(value))] * is_tested
-        equal = "" if self.style == "strict" and rng.random() < 0.4 else "="
+        equal = "" if self.style in ("strict", "outranked") and rng.random() < 0.4 else "="
         return [
             atom
             for atom in ((clock, f"<{equal}", ceil(value)), (clock, f">{equal}", floor(value)))
@@ -78,7 +80,8 @@ class HiddenRun:
         ]
         last, trans = f"l{len(places)}", ",\n  ".join(edges)
         body = f"state {', '.join(places)}, {last};\n urgent {last}; init l0;\n trans {trans};"
-        return f"clock t, p, u, v; int[0,1] n;\nprocess P() {{ {body} }}\nsystem P;"
+        system = _OUTRANKED if self.style == "outranked" else "system P;"
+        return f"clock t, p, u, v; int[0,1] n;\nprocess P() {{ {body} }}\n{system}"
 
     @property
     def goal(self):
@@ -118,4 +121,6 @@ def against_a_hidden_run(seed):
 def against_a_near_miss(seed):
     network = HiddenRun(seed, STYLES[seed % len(STYLES)], moved=True)
     formulas = [*network.queries(), "A[] not deadlock", f"P.l1 --> {network.goal}"]
+    stuck = f"P.l{network.random.randrange(len(network.guards))} && deadlock"
+    formulas += [f"E<> {stuck} && t < @{bound}@" for bound in range(1, network.top)]
     return sum((against_a_fine_grid(seed, network, formulas, **alone(row)) for row in ROWS), Counter())

@@ -55,6 +55,13 @@ SHIELDING = "sup{x <= 1 || x >= 2 || 1 / n > 0}: n"
 QUIET = one("clock x, w; int n;", "a { w' == 0 && w <= 1 }, b", "b -> a { }")
 BLOCKED_BUT_BETWEEN = two("clock x;", STEP, ("a, b", "", "a -> b { guard x <= 1; }, a -> b { guard x >= 2; }"), "P < Q")
 PAUSE = "w' == 0 && w <= 1"
+MISSES_ITS_MOMENT = one("clock x;", "a { x <= 3 }, b", "a -> b { guard x == 1; }")
+BLOCKS_IF_CLOSED = two(
+    "clock y, z; int v;",
+    ("a, b { y' == 0 }, goal", "", "a -> b { guard y > 0 && y < 1; assign v = 1; }, b -> goal { guard v == 1; }"),
+    ("a, h { z < 3 }", "", "a -> h { guard v == 1; assign z = 3, v = 2; }"),
+    "P < Q",
+)
 TIED = {"offsets": True}
 SLIPS = {"offsets": True, "slips": True}
 # It takes two steps within one time unit. u runs until the first, and v between the two.
@@ -97,6 +104,9 @@ CASES = {
     "punctuality.no_shielded_failure": (QUIET, SHIELDING, "error", {}),
     "punctuality.no_list_of_clock_values": (QUIET, "bounds{x <= 1 || x == 2}: x", ((0, 1), (2, 2)), {"cap": 9}),
     "punctuality.waits_end_at_whole_times": (QUIET.replace("w <= 1", "w <= 1 && x < 1"), "E<> x > 0", True, {}),
+    "punctuality.deadlock_is_the_only_strict_bound": (MISSES_ITS_MOMENT, "E<> P.a && deadlock && x < 2", True, {}),
+    "one_processor.closing_only_adds_runs": (BLOCKS_IF_CLOSED, "E<> P.goal", True, {**TIED, "closed": True}),
+    "slipping.closing_only_adds_runs": (BLOCKS_IF_CLOSED, "E<> P.goal", True, {**SLIPS, "closed": True}),
     "offsets.no_differences": (
         one("clock x, y;", "a, b, c", "a -> b { assign y = 0; }, b -> c { guard x - y <= 1 && x >= 3; }"),
         "E<> P.c",

@@ -147,6 +147,24 @@ def test_a_meta_counter_tells_no_states_apart_but_counts_in_a_trace():
     assert len(model.state_graph()) == 3
 
 
+@pytest.mark.parametrize("update", ["n = next(n)", "n = n + 1 + 0 / (3 - n)", "n += 1 + 0 / (3 - n)"])
+def test_a_meta_update_that_can_fail_is_no_mere_counting(update):
+    text = one("meta int n; int next(int k) { assert(k < 3); return k + 1; }", "a", f"a -> a {{ assign {update}; }}")
+    with pytest.raises(tacheck.RunError):
+        tacheck.loads(text).check("A[] not deadlock")
+
+
+@pytest.mark.parametrize("update", ["laps++", "laps = 1 + laps"])
+def test_a_clock_grows_for_ever_beside_a_counter(update):
+    text = one("meta int laps; clock x, y;", "a { y <= 1 }", f"a -> a {{ guard y == 1; assign y = 0, {update}; }}")
+    assert tacheck.loads(text).check("sup: x", max_states=10_000).values[0].value == "unbounded"
+
+
+def test_the_earliest_deadlock_may_not_be_at_a_whole_time():
+    model = tacheck.loads(one("clock x;", "a { x <= 3 }, b", "a -> b { guard x == 1; }"))
+    assert model.check("E<> P.a && deadlock", trace="fastest").trace.steps[-1].time < 2
+
+
 # Rates
 
 

@@ -370,7 +370,7 @@ class Checker(CallChecker):
             if hint:
                 self.context.warn("this comparison has no effect", e.span, hint)
             written = [variable for variable, _ in self.context.writes[writes:]]
-            if isinstance(checked, c.Assign) and len(written) == 1:  # `n++` alone does not make n matter
+            if len(written) == 1 and _only_counts(checked, written[0]):  # `n++` alone does not make n matter
                 self.context.reads[reads:] = [read for read in self.context.reads[reads:] if read is not written[0]]
             kept.append(checked)
         return kept
@@ -415,3 +415,12 @@ def _bare(e: n.Expr) -> n.Expr:
     while isinstance(e, n.Parenthesised):
         e = e.inner
     return e
+
+
+def _only_counts(e: c.Expr, variable: c.Variable | None) -> bool:
+    """It sets the variable or adds to it, so the old value can make it fail only by overflow."""
+    if not isinstance(e, c.Assign) or e.op not in (None, "+", "-"):
+        return False
+    terms = (e.value.left, e.value.right) if isinstance(e.value, c.Binary) and e.value.op in ("+", "-") else ()
+    adds = e.op is None and any(term.span.text == e.target.span.text for term in terms)
+    return sum(isinstance(node, c.Read) and node.variable is variable for node in c.walk(e)) == 1 + adds

@@ -8,6 +8,7 @@ from typing import assert_never
 from tacheck.model.runs.path import Outcome
 from tacheck.model.runs.run import Run
 from tacheck.verify.analysis.facts import Facts
+from tacheck.verify.analysis.scratch import slots_read
 from tacheck.verify.engines.protocol import Escapes, Evidence, Noted
 from tacheck.verify.proof import (
     closure,
@@ -50,9 +51,7 @@ def conclude(facts: Facts, evidence: Evidence, replayed: Callable[[], Run]) -> C
             return _exhausted(facts, evidence) if outcome is Outcome.EXHAUSTED else by_witness(replayed())
         case Optimise() if outcome is Outcome.BEYOND:
             may_grow = question.maximises and not growth.ARGUMENT.doubt(facts, spec)
-            if may_grow and growth.can_grow_for_ever(run := replayed(), evidence.bounds):
-                return Conclusion(run, Proof((growth.ARGUMENT.clause,)), unbounded=True)
-            return None
+            return _unbounded(facts, evidence, replayed()) if may_grow else None
         case Optimise():
             conclusion = nothing_more(facts, evidence)
             return conclusion._replace(run=replayed()) if conclusion and conclusion.best else conclusion
@@ -64,6 +63,14 @@ def conclude(facts: Facts, evidence: Evidence, replayed: Callable[[], Run]) -> C
 
 def by_witness(run: Run) -> Conclusion:
     return Conclusion(run, Proof((witness.CLAUSE,)))
+
+
+def _unbounded(facts: Facts, evidence: Evidence, run: Run) -> Conclusion | None:
+    if run.error:  # a counter has overflowed, which only a replay can see
+        return by_witness(run)
+    counters = facts.network.counters - slots_read(facts.network, *evidence.spec.predicates)
+    is_unbounded = growth.can_grow_for_ever(run, evidence.bounds, counters)
+    return Conclusion(run, Proof((growth.ARGUMENT.clause,)), unbounded=True) if is_unbounded else None
 
 
 def nothing_more(facts: Facts, evidence: Evidence) -> Conclusion | None:
@@ -161,7 +168,9 @@ def _nothing_is_missed(facts: Facts, evidence: Evidence) -> Proof | str:
         return "the grid is too coarse"
     clauses = (argument.clause, *[relaxation.ARGUMENT.clause] * bool(spec.relaxation.ignored))
     unstuck = _nothing_is_stuck(facts, evidence, argument) if seeks_dead_ends(spec.question) else ()
-    return _by_what_was_seen(facts, evidence) or _STUCK if unstuck is None else Proof((*clauses, *unstuck))
+    if unstuck is None:
+        return _by_what_was_seen(facts, evidence) or _STUCK
+    return Proof((*clauses, *unstuck))
 
 
 def _by_what_was_seen(facts: Facts, evidence: Evidence) -> Proof | None:

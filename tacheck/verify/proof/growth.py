@@ -6,7 +6,7 @@ after the clock was last set counts.
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from itertools import combinations
 
 from tacheck.model.interpreter.window import Time
@@ -35,7 +35,8 @@ ARGUMENT = Argument(
 )
 
 
-def can_grow_for_ever(run: Run, bounds: ClockBounds) -> bool:
+def can_grow_for_ever(run: Run, bounds: ClockBounds, counters: Collection[int] = ()) -> bool:
+    """The slots of `counters` need not come back."""
     clock, top = bounds.measured, bounds.largest
     assert clock is not None
     seen: dict[Hashable, int] = {}
@@ -48,7 +49,8 @@ def can_grow_for_ever(run: Run, bounds: ClockBounds) -> bool:
         else:
             found |= delay > top + 2 and values[clock] > before[clock]
             if (whole := values[clock] // 1) > top:
-                found |= seen.setdefault((state.cells, _region(values, bounds)), whole) < whole
+                cells = tuple(value for slot, value in enumerate(state.cells) if slot not in counters)
+                found |= seen.setdefault((cells, _region(values, bounds)), whole) < whole
         before = values
     return found
 

@@ -14,14 +14,14 @@ One strict constraint does no harm, since its slack too is greatest in a corner.
 alternative. A strict guard either is closed beforehand, or is never met: the first action that a real run takes with
 a strict guard is also taken with whole delays.
 
-The engine checks both in the states that it meets. That is enough: the shortest real run that breaks the premise obeys
-it until its last state, so whole delays get there too.
+In each state that it meets, the engine checks that one free clock runs at most and that no strict guard is met. That is
+enough: the shortest real run that breaks this obeys it until its last state, so whole delays get there too.
 """
 
 from tacheck.verify.analysis.facts import Facts
 from tacheck.verify.analysis.support import Feature, Support
 from tacheck.verify.engines.protocol import Evidence
-from tacheck.verify.proof import digitization
+from tacheck.verify.proof import closure, digitization
 from tacheck.verify.proof.terms import Argument
 from tacheck.verify.query.question import Optimise, Reach, asks_deadlock, expressions_of, measures_time
 from tacheck.verify.query.spec import Spec
@@ -42,10 +42,14 @@ def no_deadlock_is_sought(facts: Facts, spec: Spec) -> str | None:
     return "a run may get stuck between whole time units" if asks_deadlock(spec.question) else None
 
 
+def closing_only_adds_runs(facts: Facts, spec: Spec) -> str | None:
+    return closure.nothing_negated(facts, spec) if spec.relaxation.closed else None
+
+
 ARGUMENT = Argument(
     "by one processor, as at most one clock that is not tied to whole times runs at once",
     Support((Reach, Optimise), Feature.STOPWATCHES | Feature.STRICT_BOUNDS | Feature.PRIORITIES),
-    (one_strict_bound_in_the_target, no_deadlock_is_sought, digitization.no_shielded_failure),
+    (one_strict_bound_in_the_target, no_deadlock_is_sought, closing_only_adds_runs, digitization.no_shielded_failure),
 )
 
 

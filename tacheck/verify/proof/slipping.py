@@ -32,7 +32,12 @@ def closed_target(facts: Facts, spec: Spec) -> str | None:
 ARGUMENT = Argument(
     "by slipping, as that is so even if each stopwatch may gain or lose a little whenever it resumes",
     Support((Reach, Optimise), Feature.STOPWATCHES | Feature.STRICT_BOUNDS | Feature.PRIORITIES),
-    (closed_target, one_processor.no_deadlock_is_sought, digitization.no_shielded_failure),
+    (
+        closed_target,
+        one_processor.no_deadlock_is_sought,
+        one_processor.closing_only_adds_runs,
+        digitization.no_shielded_failure,
+    ),
 )
 
 
