@@ -98,18 +98,20 @@ class _Answer:
             return None, None
         sign, offset = 1 if maximises(known[0].question) else -1, query.offsets[0] if query.items else 0
         runs = [(sign * own.value, own.run) for own in known if own.value is not None]
-        limits = [self._conclusions.get(own.question) for own in known]
-        limits = [done if done and done.proof else own.bound for own, done in zip(known, limits, strict=True)]
+        proven = [self._conclusions.get(own.question) for own in known]
+        proven = [done if done and done.proof else own.bound for own, done in zip(known, proven, strict=True)]
         runs += [
             (sign * done.best.value, done.run)
-            for done in limits
+            for done in proven
             if done and done.run and done.best and done.best.attained
         ]
         reached, run = max(runs, key=lambda pair: pair[0], default=(None, None))
-        is_bounded = all(limit and not limit.unbounded for limit in limits)
-        bound = max((sign * limit.best.value for limit in limits if limit and limit.best), default=None)
+        is_bounded = all(each and not each.unbounded for each in proven)
+        bound = max((sign * each.best.value for each in proven if each and each.best), default=None)
         ends = (None if reached is None else floor(reached), ceil(bound) if is_bounded and bound is not None else None)
-        low, high = (None if end is None else sign * end + offset for end in ends[::sign])
+        low, high = (
+            None if end is None else sign * end + offset for end in ends[::sign]
+        )  # of an inf, the bound is low
         return run, Between(low, high)
 
     def _tell(self) -> None:
@@ -135,7 +137,7 @@ class _Answer:
         with suppress(LimitReached, Error):  # the verdict stands without them
             result = replace(result, explanations=tuple(explain(searcher, query, self._items[0][0], conclusion)))
             if result.verdict is Verdict.SATISFIED and not conclusion.run:
-                result = replace(result, warnings=(*result.warnings, *_too_good(searcher, query, conclusion)))
+                result = replace(result, warnings=(*result.warnings, *_vacuity_warnings(searcher, query, conclusion)))
         return result
 
     def _overall(self, run: Run | None) -> Conclusion:
@@ -177,7 +179,7 @@ class _Answer:
         return replace(result, values=tuple(values), explanations=tuple(explanations[:1]))
 
 
-def _too_good(searcher: Searcher, query: Query, conclusion: Conclusion) -> Iterator[Remark]:
+def _vacuity_warnings(searcher: Searcher, query: Query, conclusion: Conclusion) -> Iterator[Remark]:
     """What the search has seen by the way that may be the only reason why the query passes."""
     if conclusion.premise_never_holds and (premise := premise_of(query)):
         message = f"this passes only because {premise.text}"

@@ -53,7 +53,7 @@ def search_options(command: F) -> F:
         _share("alpha", "Statistical queries: the chance that an interval misses, or that a true hypothesis fails."),
         _share("beta", "The chance that a false hypothesis passes."),
         _share("epsilon", "How far the ends of a probability's interval may lie from the estimate."),
-        _share("delta", "How near to its threshold a probability may get either answer."),
+        _share("delta", "How near to its threshold a probability may be left unknown."),
         click.option("--runs", type=click.IntRange(1), metavar="N", help="Where a query does not say how many."),
     )
     for option in reversed(options):

@@ -145,7 +145,7 @@ class _Portfolio:
     def _can_answer(self, *, after_limit: bool) -> bool:
         """A row that does not suit the model is still tried if the others lack a method, but not if they lack room."""
         left = [row for row in TABLE if row.shows is Shows.ANSWER and row.name in self._problem.running]
-        self._is_last_resort = False
+        self._is_last_resort = False  # so that the next line asks for their own shares
         self._is_last_resort = not after_limit and not any(map(self._share, left))
         return any(map(self._share, left))
 

@@ -12,7 +12,7 @@ from tacheck.verify.query.question import Question, maximises
 
 
 class Known:
-    """The last three are for Optimise. `on_news` is called after each change."""
+    """`run`, `value` and `bound` are for Optimise. `on_news` is called after each change."""
 
     def __init__(self, question: Question, on_news: Callable[[], None] = lambda: None):
         self.question, self._on_news = question, on_news

@@ -89,19 +89,19 @@ class Searcher:
         known: Known,
         account: Account,
         *,
-        is_typical: bool = False,
+        is_gauge: bool = False,
         only_to_prove: bool = False,
     ) -> Task[Conclusion | None]:
         """None if the spec shows nothing. Raises Impossible if it is relaxed, and what it finds is not real.
 
-        A search that `is_typical` tells the table how its engine fares. One that is `only_to_prove` ends as soon as it
+        A search that `is_gauge` tells the table how its engine fares. One that is `only_to_prove` ends as soon as it
         cannot. It starts again if a measured clock passes its cap.
         """
         while True:
             while account.left <= 0:
                 yield
             with self._exploring(engine, spec) as exploration:
-                evidence = yield from self._explore(exploration, spec, known, account, is_typical, only_to_prove)
+                evidence = yield from self._explore(exploration, spec, known, account, is_gauge, only_to_prove)
                 conclusion = self._conclude(evidence, known)
             if conclusion or evidence.outcome is not Outcome.BEYOND:
                 return conclusion
@@ -130,7 +130,7 @@ class Searcher:
         spec: Spec,
         known: Known,
         account: Account,
-        is_typical: bool,
+        is_gauge: bool,
         only_to_prove: bool,
     ) -> Task[Evidence]:
         shows_best = isinstance(spec.question, Optimise) and not spec.is_relaxed
@@ -147,7 +147,7 @@ class Searcher:
                 self.sharing.effort += exploration.effort - before
             is_paused = evidence.outcome is Outcome.PAUSED
             goes_on = evidence.outcome is Outcome.BEYOND or (is_paused and account.left <= 0)
-            if is_typical and goes_on and exploration.effort >= 2 * sampled_at:
+            if is_gauge and goes_on and exploration.effort >= 2 * sampled_at:
                 self._take_measure(exploration, evidence)
                 sampled_at = exploration.effort
             if not is_paused or (only_to_prove and is_hopeless(self.facts, evidence)):

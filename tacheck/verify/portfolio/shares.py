@@ -1,4 +1,4 @@
-"""When a row of the table applies, and how large its share of the effort is. The search with whole delays has 1."""
+"""How large the share of a row of the table is. The search with whole delays has 1."""
 
 from __future__ import annotations
 
@@ -7,71 +7,31 @@ from collections.abc import Callable
 from tacheck.verify import tuning
 from tacheck.verify.portfolio.problem import Problem
 from tacheck.verify.portfolio.slices import part_left_out
-from tacheck.verify.query.question import FALSE, Reach, is_monotone, measure_of
+from tacheck.verify.query.question import FALSE, Reach
 
 Share = Callable[[Problem], float]
-
-
-# When it applies
-
-
-def always(problem: Problem) -> bool:
-    return True
-
-
-def reduced(problem: Problem) -> bool:
-    return problem.options.reduced
-
-
-def any_run(problem: Problem) -> bool:
-    """No best run is wanted, and the user has not chosen the order."""
-    return reduced(problem) and problem.options.order == "bfs" and measure_of(problem.question) is None
-
-
-def aimed(problem: Problem) -> bool:
-    """There is a target to head for."""
-    return any_run(problem) and is_monotone(problem.question) and problem.options.uses("guidance")
-
-
-def periodic(problem: Problem) -> bool:
-    return reduced(problem) and (paused(problem) or (len(problem.facts.periodic_clocks) > 1 and problem.can_tie))
-
-
-def paused(problem: Problem) -> bool:
-    return bool(problem.facts.stopwatch) and problem.can_tie
-
-
-def slips(problem: Problem) -> bool:
-    return paused(problem) and problem.options.is_dense and not problem.whole_delays_can_prove
-
-
-def unsliced(problem: Problem) -> bool:
-    return reduced(problem) and problem.decide_part is not None
-
-
-# Shares
 
 
 def one(problem: Problem) -> float:
     return 1
 
 
-def timed(share: float) -> Share:
+def if_spread(share: float) -> Share:
     """Only if the clocks are what makes the search large."""
     return lambda problem: share * (problem.searcher.spread > tuning.TIMED_SPREAD)
 
 
-def late(share: Share) -> Share:
+def once_whole(share: Share) -> Share:
     """Not before the answer for whole delays is known."""
     return lambda problem: share(problem) if problem.known.whole else 0
 
 
-def after(name: str, share: Share) -> Share:
-    """Once that row has ended, or has had its head start."""
+def after(names: str, share: Share) -> Share:
+    """Once each of those rows has ended, or has had its head start."""
 
     def later(problem: Problem) -> float:
-        is_ahead = name in problem.running and problem.running[name].spent < tuning.HEAD_START
-        return 0 if is_ahead else share(problem)
+        others = (problem.running[name] for name in names.split(", ") if name in problem.running)
+        return 0 if any(other.spent < tuning.HEAD_START for other in others) else share(problem)
 
     return later
 
@@ -85,9 +45,9 @@ def _ties_clocks(problem: Problem) -> bool:
     return not problem.running.keys().isdisjoint(("offsets", "slipping"))
 
 
-def by_width(problem: Problem) -> float:
-    """Walks are all that an audit's search for unused edges needs, if every edge is used. And where no search that is
-    left can prove anything, a run is all there is to hope for.
+def of_walks(problem: Problem) -> float:
+    """It grows with the width of a state. But walks are all that an audit's search for unused edges needs, if every
+    edge is used; and where no search that is left can prove anything, a run is all there is to hope for.
     """
     if problem.facts.stopwatch and problem.searcher.spread > tuning.TIMED_SPREAD and not _ties_clocks(problem):
         return 1 / 4 if problem.whole_delays_can_prove or not problem.options.is_dense else tuning.STOPWATCH_SHARE
@@ -106,10 +66,6 @@ def _of_sets(problem: Problem) -> float:
 def by_spread(problem: Problem) -> float:
     """Of `sets`. With stopwatches, the rows that use offsets do the same work with fewer clocks."""
     return _of_sets(problem) * (tuning.SPARE_SHARE if problem.facts.stopwatch and _ties_clocks(problem) else 1)
-
-
-def finer(problem: Problem) -> float:
-    return after("closed sets", after("slipping", by_spread))(problem)
 
 
 def spare(problem: Problem) -> float:

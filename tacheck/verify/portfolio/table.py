@@ -1,4 +1,18 @@
-"""The portfolio: every search that can answer a question. They take turns in this order, until one has an answer."""
+"""The portfolio: every search that can answer a question. They take turns in this order, until one has an answer.
+
+With the numbers of tuning.py, the shares are:
+
+    if_spread   The number, if there are over 8 clock values to a discrete state (the spread); else 0
+    fading      1/2 at first, and then 1/48
+    of_walks    From 1/80 for a narrow state to 1/4 for a wide one; 4 if nothing else can answer
+    by_spread   0 up to a spread of 32, 1 at 128, at most 64; less if sets prove dear
+    by_periods  The same, times the cube of the part of the clocks that are periodic; with stopwatches, at least 4
+    spare       A sixteenth of by_spread
+    by_saving   Up to 16 times all others together, as the slice leaves out more
+
+A DENSE row waits for the answer with whole delays, or has an eighth of its share if that cannot be a proof. If no
+ANSWER row has a share, each that is left gets 1.
+"""
 
 from __future__ import annotations
 
@@ -6,10 +20,22 @@ from collections.abc import Callable
 from enum import Enum, auto
 from typing import NamedTuple
 
-from tacheck.verify.portfolio import shares as s
-from tacheck.verify.portfolio import specs
+from tacheck.verify.portfolio import specs, when
 from tacheck.verify.portfolio.problem import Problem, Search
 from tacheck.verify.portfolio.refine import refine
+from tacheck.verify.portfolio.shares import (
+    Share,
+    after,
+    by_periods,
+    by_saving,
+    by_spread,
+    fading,
+    if_spread,
+    of_walks,
+    once_whole,
+    one,
+    spare,
+)
 from tacheck.verify.portfolio.slices import by_slices
 
 
@@ -20,7 +46,7 @@ class Stage(Enum):
 
 
 class Shows(Enum):
-    ANSWER = auto()  # given the time. The others only run beside one of these
+    ANSWER = auto()  # it ends with an answer unless a limit stops it. The others only run beside such a row
     EITHER = auto()  # a run, or that there is none; but perhaps neither
     RUN = auto()
 
@@ -32,31 +58,33 @@ class Row(NamedTuple):
     shows: Shows
     applies: Callable[[Problem], bool]
     search: Search
-    share: s.Share
+    share: Share
 
 
 WHOLE, DENSE, BOTH = Stage
 ANSWER, EITHER, RUN = Shows
+COARSER = "closed sets, slipping"
 
 # fmt: off
 TABLE = (
-    Row("whole delays",   "states", WHOLE, ANSWER, s.always,   specs.whole,          s.one),
-    Row("closure",        "states", DENSE, ANSWER, s.always,   specs.closure,        s.one),
-    Row("regions",        "states", DENSE, ANSWER, s.always,   specs.regions,        s.after("closure", s.one)),
-    Row("window ends",    "states", WHOLE, RUN,    s.any_run,  specs.window_ends,    s.timed(1 / 2)),
-    Row("region ends",    "states", DENSE, RUN,    s.any_run,  specs.region_ends,    s.timed(1 / 8)),
-    Row("relaxation",     "states", WHOLE, EITHER, s.reduced,  refine,               s.timed(2)),
-    Row("relaxed dense",  "states", DENSE, EITHER, s.reduced,  refine,               s.late(s.timed(2))),
-    Row("guided",         "states", WHOLE, RUN,    s.aimed,    specs.guided,         s.fading("guided")),
-    Row("guided regions", "states", DENSE, RUN,    s.aimed,    specs.guided_regions, s.fading("guided regions")),
-    Row("random walks",   "states", WHOLE, RUN,    s.any_run,  specs.walks,          s.by_width),
-    Row("offsets",        "sets",   BOTH,  ANSWER, s.periodic, specs.offsets,        s.by_periods),
-    Row("closed offsets", "sets",   DENSE, ANSWER, s.periodic, specs.closed_offsets, s.after("offsets", s.by_periods)),
-    Row("slipping",       "sets",   BOTH,  ANSWER, s.slips,    specs.slipping,       s.after("offsets", s.by_periods)),
-    Row("sets",           "sets",   WHOLE, ANSWER, s.always,   specs.whole,          s.by_spread),
-    Row("closed sets",    "sets",   DENSE, ANSWER, s.always,   specs.closure,        s.by_spread),
-    Row("grids",          "sets",   DENSE, ANSWER, s.always,   specs.grids,          s.finer),
-    Row("relaxed sets",   "sets",   WHOLE, EITHER, s.reduced,  refine,               s.spare),
-    Row("slices",         None,     BOTH,  EITHER, s.unsliced, by_slices,            s.by_saving),
+    #   name              engine    stage  shows   applies        search                share
+    Row("whole delays",   "states", WHOLE, ANSWER, when.always,   specs.whole,          one),
+    Row("closure",        "states", DENSE, ANSWER, when.always,   specs.closure,        one),
+    Row("regions",        "states", DENSE, ANSWER, when.always,   specs.regions,        after("closure", one)),
+    Row("window ends",    "states", WHOLE, RUN,    when.any_run,  specs.window_ends,    if_spread(1 / 2)),
+    Row("region ends",    "states", DENSE, RUN,    when.any_run,  specs.region_ends,    if_spread(1 / 8)),
+    Row("relaxation",     "states", WHOLE, EITHER, when.reduced,  refine,               if_spread(2)),
+    Row("relaxed dense",  "states", DENSE, EITHER, when.reduced,  refine,               once_whole(if_spread(2))),
+    Row("guided",         "states", WHOLE, RUN,    when.aimed,    specs.guided,         fading("guided")),
+    Row("guided regions", "states", DENSE, RUN,    when.aimed,    specs.guided_regions, fading("guided regions")),
+    Row("random walks",   "states", WHOLE, RUN,    when.any_run,  specs.walks,          of_walks),
+    Row("offsets",        "sets",   BOTH,  ANSWER, when.periodic, specs.offsets,        by_periods),
+    Row("closed offsets", "sets",   DENSE, ANSWER, when.periodic, specs.closed_offsets, after("offsets", by_periods)),
+    Row("slipping",       "sets",   BOTH,  ANSWER, when.slips,    specs.slipping,       after("offsets", by_periods)),
+    Row("sets",           "sets",   WHOLE, ANSWER, when.always,   specs.whole,          by_spread),
+    Row("closed sets",    "sets",   DENSE, ANSWER, when.always,   specs.closure,        by_spread),
+    Row("grids",          "sets",   DENSE, ANSWER, when.always,   specs.grids,          after(COARSER, by_spread)),
+    Row("relaxed sets",   "sets",   WHOLE, EITHER, when.reduced,  refine,               spare),
+    Row("slices",         None,     BOTH,  EITHER, when.unsliced, by_slices,            by_saving),
 )
 # fmt: on

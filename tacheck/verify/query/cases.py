@@ -13,7 +13,7 @@ Case = tuple[list[c.Expr], c.Expr]  # conditions, and what the place comes to un
 
 
 def cases(target: c.Expr, item: c.Expr) -> list[tuple[c.Expr, c.Expr]]:
-    """Pairs of a target and an item. The last is for an index out of range: it is never met, but fails."""
+    """Pairs of a target and an item. The last is for an index out of range: it is never true, but reports the index."""
     found = list(_cases(item)) if item.type is Other.CLOCK else []
     if not any(conditions for conditions, _ in found):
         return [(target, item)]
