@@ -62,7 +62,7 @@ def _result(result: Result) -> Json:
         "seconds": result.seconds,
         "values": None if result.values is None else list(map(asdict, result.values)),
         "estimate": result.estimate and result.estimate._asdict(),
-        "trajectories": None if result.trajectories is None else list(map(vars, result.trajectories)),
+        "trajectories": None if result.trajectories is None else [each._asdict() for each in result.trajectories],
         "error": result.error and message_json(result.error),
         "trace": result.trace and trace_json(result.trace),
         "explanations": list(map(explanation_json, result.explanations)),

@@ -87,4 +87,4 @@ def test_a_query_that_no_method_proves(cli, tmp_path):
     done = cli("check", "m.xta", "-q", "A[] not P.c", "--json")
     assert done.code == 3 and done.json["results"][0]["so_far"] == {"whole_delays": "satisfied"}
     done = cli("sweep", "m.xta", "-q", "A[] not P.c", "-D", "K=0..2", "--boundary", "--jobs", 1)
-    assert done.code == 3 and "not satisfied at K=0, no answer at K=1, satisfied at K=2." in done.out
+    assert done.code == 3 and "Not satisfied at K=0, no answer at K=1, satisfied at K=2." in done.out

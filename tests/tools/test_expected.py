@@ -10,7 +10,8 @@ import pytest
 from support.leak import FIRST_IS_LOW, LEAK
 
 MODEL = "clock x; process P() { state s { x <= 4 }, t; init s; trans s -> t { guard x > 1; }; } system P;"
-STOPWATCH = "clock x, y; process P() { state s { x' == 0 }, t; init s; trans s -> t { guard x > 1; }; } system P;"
+STOPWATCH = """clock x, z; process P() { state s { z' == 0 }, b, t; init s;
+    trans s -> b { guard x > 0 && x < 1; }, b -> t { guard z > 1 && x < 1; }; } system P;"""
 
 
 @pytest.fixture
