@@ -165,6 +165,13 @@ def test_the_earliest_deadlock_may_not_be_at_a_whole_time():
     assert model.check("E<> P.a && deadlock", trace="fastest").trace.steps[-1].time < 2
 
 
+@ENGINES
+def test_a_liveness_predicate_fails_in_a_wait_that_reaches_no_whole_time(engine):
+    model = tacheck.loads(one("clock x; int n;", "a { x < 1 }, b", "a -> b { guard x > 0; }"))
+    with pytest.raises(tacheck.RunError, match="zero"):
+        model.check("E[] x <= 0 || 1 / n > 0", engine=engine, time="integer")
+
+
 # Rates
 
 

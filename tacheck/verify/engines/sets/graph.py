@@ -135,6 +135,12 @@ class Node:
         return None if self.time.invariant <= inside else inside
 
     @lazy
+    def before_failure(self) -> Set:
+        """Where a run that is staying can wait until the predicate fails, also between two whole delays."""
+        fails = self.stay.fails
+        return fails and self.graph.valuations.earlier(fails, self.time, self.bounded_by, anywhere=True)
+
+    @lazy
     def deadlock(self) -> Set:
         enabled = self.fails
         for move in self.moves:

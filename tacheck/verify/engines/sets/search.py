@@ -245,6 +245,7 @@ class Search:
     def _ending(self, outcome: Outcome, layer: Layer, values: Set) -> Outcome:
         def path() -> Path:
             anywhere, unit = outcome in (Outcome.STOPS, Outcome.TRAPPED), self._bounds.unit
+            anywhere |= outcome is Outcome.FAULT and not layer.values & values
             legs = self._reach.way_to(layer, values, anywhere=anywhere)
             ending = Outcome.FOUND if outcome is Outcome.BEYOND else outcome
             if self._spec.relaxation.slips:  # its delays are no real run's
@@ -282,8 +283,8 @@ class Search:
 
     def _inspect_staying(self, layer: Layer, question: Lasso) -> Outcome | None:
         node, values = layer.node, layer.values
-        if values & (fails := node.fails | node.stay.fails):
-            return self._ending(Outcome.FAULT, layer, fails)
+        if values & (node.fails | node.before_failure):
+            return self._ending(Outcome.FAULT, layer, node.fails | node.stay.fails)
         if values & node.endless:
             return self._ending(Outcome.WAITS, layer, node.endless)
         if not question.divergent and values & node.before_dead_end:
