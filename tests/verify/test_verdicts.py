@@ -172,6 +172,13 @@ def test_a_liveness_predicate_fails_in_a_wait_that_reaches_no_whole_time(engine)
         model.check("E[] x <= 0 || 1 / n > 0", engine=engine, time="integer")
 
 
+@ENGINES
+def test_a_query_fails_in_every_state_though_later_clock_values_would_meet_it(engine):
+    model = tacheck.loads(one("clock x, z; int n;", "a { x <= 1 }, b", "b -> a { }"))
+    with pytest.raises(tacheck.RunError, match="zero"):
+        model.check("A[] (z > 1 || 1 / n > 0) && P.b", engine=engine)
+
+
 # Rates
 
 

@@ -16,7 +16,7 @@ from tacheck.model import code as c
 from tacheck.model.network import Process
 from tacheck.verify.analysis.ceilings import Ceiling, inherited_ceilings
 from tacheck.verify.analysis.facts import Facts
-from tacheck.verify.analysis.failures import shield_of
+from tacheck.verify.analysis.failures import turns_on_clocks
 from tacheck.verify.analysis.usage import Atom, Folder, Place, ProcessUsage, likeliest
 from tacheck.verify.query.question import (
     Lasso,
@@ -119,7 +119,7 @@ class _Calculation:
     def __init__(self, facts: Facts, spec: Spec, learned: Learned):
         self.usage, self.spec, self.learned = facts.usage, spec, learned
         self._has_dominance = spec.allows(Reduction.DOMINANCE)
-        shielded = (expressions_of(each) for each in spec.questions if shield_of(each))
+        shielded = (expressions_of(each) for each in spec.questions if turns_on_clocks(each))
         self.negated = facts.negated.union(*(timed_parts(e) for own in shielded for e in own))
         self.folder, question = Folder(self.usage.network), spec.question
         self.query_atoms = [atom for e in spec.predicates for atom in self.folder.atoms(e)]

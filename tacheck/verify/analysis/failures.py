@@ -34,6 +34,13 @@ def shield_of(question: Question) -> c.Expr | None:
     return _shield(target, {}, is_outermost=ends_search) or _shield(stay, {}, is_outermost=False)
 
 
+def turns_on_clocks(question: Question) -> bool:
+    """Whether it may fail in a state but not in one that this covers, or the other way round."""
+    target = expressions_of(question).target
+    is_choice = isinstance(target, c.Logical | c.Quantified) and target.op in ("||", "exists")
+    return bool(shield_of(question) or (target and is_choice and target.type is Other.TIMED and _may_fail(target, {})))
+
+
 def _shield(e: c.Expr | None, bound: dict[c.Variable, range], *, is_outermost: bool) -> c.Expr | None:
     if not isinstance(e, c.Logical | c.Quantified) or e.type is not Other.TIMED:
         return None
