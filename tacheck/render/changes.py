@@ -9,7 +9,7 @@ from tacheck.model.interpreter.evaluate import Bound
 from tacheck.model.interpreter.semantics import Semantics, location
 from tacheck.model.interpreter.window import Time
 from tacheck.model.network import Kind
-from tacheck.model.runs.named import State, Trace
+from tacheck.model.runs.named import Move, State, Trace
 from tacheck.verify.result import Result, Verdict
 
 _SHOWN_AT_EACH_END = 20
@@ -29,6 +29,11 @@ def spell(value: object) -> str:
 
 def assignments(values: Mapping[str, object]) -> list[str]:
     return [f"{name} = {spell(value)}" for name, value in values.items()]
+
+
+def move_text(move: Move, arrow: str = "→") -> str:
+    places = move.to if move.from_ == move.to else f"{move.from_} {arrow} {move.to}"
+    return f"{move.process}: {places}" + f" ({', '.join(assignments(move.select))})" * bool(move.select)
 
 
 def changes(trace: Trace, index: int) -> list[str]:

@@ -103,7 +103,7 @@ def trace_json(trace: Trace) -> Json:
             "time": _number(step.time),
             "delay": _number(step.delay),
             "channel": step.channel,
-            "moves": list(map(_edge, step.moves)),
+            "moves": [{**_edge(move), "select": move.select} for move in step.moves],
             "state": _state(step.state),
         }
         for step in trace.steps

@@ -7,7 +7,7 @@ from math import ceil, sqrt
 from typing import NamedTuple
 
 from tacheck.model.runs.named import State, Trace
-from tacheck.render.changes import assignments, changes, folded, spell
+from tacheck.render.changes import assignments, changes, folded, move_text, spell
 from tacheck.render.dot import Row, digraph, label
 from tacheck.render.lettering import BLUE, GREY, PALE, PURPLE, at_most, cut, packed, width
 from tacheck.render.text import plural
@@ -80,7 +80,7 @@ def _step(trace: Trace, index: int) -> _Box:
         rows.append(Row("the loop starts here", PURPLE, bold=True))
     if step.channel:
         rows.append(Row(f"on {cut(step.channel, _LONGEST)}", BLUE))
-    moves = [f"{m.process}: {m.from_} → {m.to}" if m.from_ != m.to else f"{m.process}: {m.to}" for m in step.moves]
+    moves = list(map(move_text, step.moves))
     rows += [Row(cut(move, _LONGEST)) for move in at_most(moves, _MOST_LINES) or ["only time passes"]]
     rows += [Row(line, GREY) for line in _lines(changes(trace, index))]
     repeats = trace.loop is not None and index >= trace.loop

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tacheck.base.errors import Error, Located
 from tacheck.model.runs.named import State, Step, Trace
-from tacheck.render.changes import assignments, changes, folded, spell
+from tacheck.render.changes import assignments, changes, folded, move_text, spell
 from tacheck.render.lettering import packed
 from tacheck.statistical.wording import interval_text
 from tacheck.verify.result import Between, Blocked, Explanation, Result, Value, Verdict, WholeDelays
@@ -208,8 +208,7 @@ def state_lines(label: str, state: State, *, everything: bool = False) -> Iterat
 
 
 def _moves(step: Step) -> list[str]:
-    moves = [f"{m.process}: {m.from_} -> {m.to}" if m.from_ != m.to else f"{m.process}: {m.to}" for m in step.moves]
-    return moves or [f"(wait {spell(step.delay)})"]
+    return [move_text(move, "->") for move in step.moves] or [f"(wait {spell(step.delay)})"]
 
 
 def trace_lines(trace: Trace) -> Iterator[Line]:

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from tacheck.model.interpreter.window import Time
 from tacheck.model.runs.named import State, Step, Trace
 from tacheck.render.canvas import Canvas
-from tacheck.render.changes import clocks_before, folded, knows_delays, spell, stopwatches
+from tacheck.render.changes import clocks_before, folded, knows_delays, move_text, spell, stopwatches
 from tacheck.render.lettering import BLUE, GREY, INK, PURPLE, cut, width, wrapped
 from tacheck.render.text import plural
 
@@ -295,7 +295,7 @@ class _Timeline:
             if len(ys) > 1:
                 self.canvas.shape("line", x1=x, x2=x, y1=min(ys), y2=max(ys), stroke=INK, stroke_width=1.3)
             for move in (move for move in step.moves if move.process in rows):
-                tooltip = f"step {column.number}, {move.process}: {move.from_} → {move.to}"
+                tooltip = f"step {column.number}, {move_text(move)}"
                 fill = INK if move is step.moves[0] else "white"
                 self.canvas.shape("circle", tooltip, cx=x, cy=rows[move.process], r=3.5, fill=fill, stroke=INK)
 

@@ -38,8 +38,8 @@ def test_the_json_document(cli):
         return {"locations": {"Lamp": lamp, "User": "idle"}, "variables": {"uses": uses}, "clocks": {"x": x}}
 
     moves = [
-        {"process": "User", "from": "idle", "to": "idle", "line": 9},
-        {"process": "Lamp", "from": "off", "to": "on", "line": 6},
+        {"process": "User", "from": "idle", "to": "idle", "line": 9, "select": {}},
+        {"process": "Lamp", "from": "off", "to": "on", "line": 6, "select": {}},
     ]
     assert result == {
         "query": "E<> Lamp.on && x >= 1",

@@ -45,7 +45,7 @@ def xml(encoding="utf-8", doctype="", comment="é"):
 def assert_same_answers(outcome, line):
     first, second = outcome.json["results"]
     assert (first["query"], first["verdict"], second["verdict"]) == ("E<> P.b && x >= 2", "satisfied", "not satisfied")
-    assert first["trace"]["steps"][0]["moves"] == [{"process": "P", "from": "a", "to": "b", "line": line}]
+    assert first["trace"]["steps"][0]["moves"] == [{"process": "P", "from": "a", "to": "b", "line": line, "select": {}}]
 
 
 @pytest.mark.parametrize("save", SAVED.values(), ids=SAVED)

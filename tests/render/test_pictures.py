@@ -19,6 +19,7 @@ import tacheck
 from support.leak import FAILS, LEAK
 from support.paths import CASES, CORPUS
 from tacheck.model.runs.named import Step, Trace
+from tacheck.render.changes import move_text
 from tacheck.render.dot import rendered
 from tacheck.render.lettering import width
 from tacheck.render.steps import steps_dot
@@ -132,7 +133,7 @@ def test_timeline_is_to_scale_and_keeps_steps_apart(bridge):
     dots = picture.tooltips("circle")
     for number, (step, x) in enumerate(zip(bridge.steps, xs, strict=True), 1):
         for move in step.moves:
-            dot = dots[f"step {number}, {move.process}: {move.from_} → {move.to}"]
+            dot = dots[f"step {number}, {move_text(move)}"]
             lane = next(text for text in picture.texts if text.text == move.process)
             assert float(dot["cx"]) == x and abs(float(dot["cy"]) - lane.y) < 6
     assert {"Title", "Subtitle", "torch_far", "take"} <= set(picture.words)

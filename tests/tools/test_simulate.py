@@ -242,11 +242,23 @@ def test_a_loaded_run_is_the_saved_one_and_goes_on(cli, saved, model):
     assert len(longer["steps"]) == (1 if model == "stuck.xta" else 14)
 
 
+def test_loading_keeps_select_values_that_change_nothing(cli, saved, tmp_path):
+    edge = "s -> s { select i : int[0,9], j : int[-1,1]; }"
+    (tmp_path / "m.xta").write_text(f"process P() {{ state s; init s; trans {edge}; }} system P;")
+    trace = saved("simulate", "m.xta", "--steps", 8, "--seed", 1)["trace"]
+    chosen = [step["moves"][0]["select"] for step in trace["steps"]]
+    assert len({(each["i"], each["j"]) for each in chosen}) > 3
+    assert cli("simulate", "m.xta", "--load", "run.json", "--steps", 0, "--json").json["trace"] == trace
+    text = cli("simulate", "m.xta", "--load", "run.json", "--steps", 0).out
+    assert re.findall(r"P: s \(i = (.*), j = (.*)\)", text) == [(str(each["i"]), str(each["j"])) for each in chosen]
+
+
 def test_loading_tells_select_values_apart_by_the_state(typed, saved, tmp_path):
     edge = "s -> s { select i : int[0,9]; assign n = i; }"
     (tmp_path / "m.xta").write_text(f"int n; process P() {{ state s; init s; trans {edge}; }} system P;")
     document = saved("check", "m.xta", "-q", "E<> n == 7", "-q", "A[] true", "-q", "E<> n == 4")
     del document["constants"]  # as in files from before there were any
+    assert document["results"][2]["trace"]["steps"][0]["moves"][0].pop("select") == {"i": 4}
     (tmp_path / "run.json").write_text(json.dumps(document))
     done = typed("m.xta", "undo", "--load", "run.json", "--result", 3)
     assert done.code == 0 and done.out.index("time 0: P.s, n = 4") < done.out.index("time 0: P.s, n = 0")

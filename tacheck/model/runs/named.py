@@ -50,10 +50,13 @@ class State:
 
 @dataclass(frozen=True)
 class Move:
+    """`select` has the values that the edge chose."""
+
     process: str
     from_: str
     to: str
     line: int
+    select: dict[str, int] = field(default_factory=dict, hash=False)
     _edge: int = field(default=0, repr=False, compare=False)  # among those of the process's template
     _selection: tuple[int, ...] = field(default=(), repr=False, compare=False)
 
@@ -91,6 +94,10 @@ class Trace:
         return self.steps[0].time - self.steps[0].delay if self.steps else 0
 
 
+def selected(edge: Edge, selection: tuple[int, ...]) -> dict[str, int]:
+    return {variable.name: value for (variable, _), value in zip(edge.selects, selection, strict=True)}
+
+
 def named(network: Network, run: Run) -> Trace:
     @cache
     def place_of(template: Template, edge: Edge) -> tuple[int, int]:
@@ -99,7 +106,8 @@ def named(network: Network, run: Run) -> Trace:
     @cache
     def describe(process: Process, edge: Edge, selection: tuple[int, ...]) -> Move:
         source, target = (process.template.locations[index].name for index in (edge.source, edge.target))
-        return Move(process.name, source, target, *place_of(process.template, edge), selection)
+        line, index = place_of(process.template, edge)
+        return Move(process.name, source, target, line, selected(edge, selection), index, selection)
 
     steps: list[Step] = []
     now: Time = 0

@@ -18,8 +18,8 @@ from tacheck.base.errors import Error
 from tacheck.language.loading import Loaded
 from tacheck.model.interpreter.window import Time
 from tacheck.model.network import Network, Template
-from tacheck.model.runs.named import Move, State, Trace
-from tacheck.render.changes import assignments, folded, spell, stopwatches
+from tacheck.model.runs.named import State, Trace
+from tacheck.render.changes import assignments, folded, move_text, spell, stopwatches
 from tacheck.render.dot import NoGraphviz
 from tacheck.render.pages.figures import drawings, figure, written_edges
 from tacheck.render.pages.listing import Listing
@@ -169,7 +169,7 @@ class _Model:
                 for name, value in (state.clocks.items() if step.delay or is_random else ())
                 if name not in set_ and _differs(value, before.clocks[name] + step.delay)
             }
-            said = ", ".join(map(_move, step.moves)) or f"(wait {spell(step.delay)})"
+            said = ", ".join(map(move_text, step.moves)) or f"(wait {spell(step.delay)})"
             changes = ", ".join(assignments(changed | set_))
             rows.append(TableRow(number, spell(step.time), said, step.channel or "", changes))
             steps.append(
@@ -247,10 +247,6 @@ def _exact(time: Time | float) -> float | str:
     if isinstance(time, float):
         return time if math.isfinite(time) else json.dumps(time)
     return int(time) if time < 2**53 else str(time)
-
-
-def _move(move: Move) -> str:
-    return f"{move.process}: {move.from_} → {move.to}"
 
 
 def _state(state: State) -> str:

@@ -45,7 +45,8 @@ class Tracer:
         """The move in the user's names. Its target is where the process ends up, past any branchpoint."""
         process, edge, template = move.process, move.edge, move.process.template
         source, target = template.locations[edge.source].name, semantics.location(process, cells).name
-        return named.Move(process.name, source, target, edge.span.line, template.edges.index(edge), move.selection)
+        chosen, index = named.selected(edge, move.selection), template.edges.index(edge)
+        return named.Move(process.name, source, target, edge.span.line, chosen, index, move.selection)
 
     def _clocks_set(self, action: tuple[Move, ...], run: Run) -> tuple[str, ...]:
         """Those that an update names outright, and any others that have changed."""

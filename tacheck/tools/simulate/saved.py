@@ -1,7 +1,7 @@
 """Reads a trace that `--json` wrote, and takes its steps again on the interpreter.
 
-The JSON has no select values and no branches, so a step is whichever action moves the same processes in the same way
-and leads to the same state. Lines only break ties: the model may have been edited since.
+A step is whichever action moves the same processes in the same way and leads to the same state. Select values and
+lines only break ties: a file may lack the first, and the model may have been edited since.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ from tacheck.model.interpreter import semantics
 from tacheck.model.interpreter.semantics import Moment, Semantics, Transition
 from tacheck.model.interpreter.window import Time, tidy
 from tacheck.model.network import Action, Network
-from tacheck.model.runs.named import State
+from tacheck.model.runs.named import State, selected
 from tacheck.model.runs.run import Taken
 from tacheck.native.budget import Budget
 from tacheck.verify.explain.blocked import blocked_edges
@@ -157,10 +157,12 @@ def _follow(moment: Moment, step: Any) -> tuple[Time, Transition | None, semanti
     raise misfits[0]
 
 
-def _unlikeness(network: Network, transition: Transition, step: Mapping[str, Any]) -> tuple[bool, bool]:
+def _unlikeness(network: Network, transition: Transition, step: Mapping[str, Any]) -> tuple[bool, ...]:
     channel = None if transition.channel is None else network.channels[transition.channel].name
+    chosen = [selected(edge, selection) for _, edge, selection in transition.action]
     lines = [move.edge.span.line for move in transition.action]
-    return channel != step.get("channel"), lines != [move.get("line") for move in step["moves"]]
+    saved = {key: [move.get(key) for move in step["moves"]] for key in ("select", "line")}
+    return channel != step.get("channel"), chosen != saved["select"], lines != saved["line"]
 
 
 def _obstacles(moment: Moment, shifts: list[_Shift]) -> Iterator[str]:
