@@ -9,5 +9,6 @@ kernel = Loader(
         table.start, table.collect, describe.describe, describe.evaluate,
         operations.meet, operations.join, operations.minus, operations.within, operations.forget,
         operations.spread, operations.shift, operations.sum_at_most, operations.ending_in, operations.extreme,
+        operations.has,
     ],
 )  # fmt: skip

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -15,6 +16,7 @@ from tacheck.verify.engines.sets.kernel import operations, table
 _FIRST_COLLECTION = 1 << 18  # nodes
 _STRETCH = 1 << 18  # steps between two looks at the table from Python
 _CALL_STEPS = 20  # what a call from Python costs
+_MOST_SUMS = 1 << 14  # that are kept for the next use
 
 
 class Set:
@@ -132,10 +134,16 @@ class Diagrams:
             if terms not in self._terms:
                 listed = self._arena.numbers([len(terms), *(number for term in terms for number in term)])
                 self._terms[terms] = listed, len(self._terms)
+            if len(self._sums) == _MOST_SUMS:
+                self._sums.clear()
             listed, name = self._terms[terms]
             room = max(-4 << self._bits, min(bound, 4 << self._bits))
             self._sums[terms, bound] = self.result(operations.sum_at_most, listed.address, name, 0, room)
         return self._sums[terms, bound]
+
+    def membership(self, first: int) -> Callable[[int, int, int, int, int], int]:
+        """A quick test of a set's node, and the numbers in the four slots from `first` on. It must read no others."""
+        return partial(kernel().bare(operations.has), self._address, first)
 
     def above(self, slot: int, number: int) -> Set:
         return self.at_most({slot: -1}, -number - 1)

@@ -64,6 +64,10 @@ class Reachable:
         self.fired: set[Move] = set()
         self.wanted = graph.valuations.diagrams.everything  # arrivals outside it are of no interest
 
+    def also_from(self, start: Node, values: Set) -> None:
+        """Before `explore`. Its layer comes first, and merges with no arrivals."""
+        self._arrivals(start, -1).values = values
+
     def explore(self, start: Node, values: Set, *, may_return: bool = False) -> Iterator[Layer]:
         """A layer counts as `reached` when the next is asked for; the first does not if it `may_return` there."""
         self._arrivals(start, 0).values = values
@@ -79,7 +83,7 @@ class Reachable:
                     self._follow(layer, move)
 
     def _arrivals(self, node: Node, depth: int) -> _Arrivals:
-        key = (depth * self._by_steps, node.number)
+        key = (depth if self._by_steps else min(depth, 0), node.number)
         if key not in self._waiting:
             self._waiting[key] = _Arrivals(node, self._nothing)
             heappush(self._order, key)

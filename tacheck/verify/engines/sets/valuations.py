@@ -42,17 +42,22 @@ class Time(NamedTuple):
 
 
 class Valuations:
-    def __init__(self, arena: Arena, budget: Budget, spec: Spec, bounds: ClockBounds, pause: Callable[[], None]):
+    """A time unit has some `parts`, as tenths for times with one decimal, and each part has `1 << shift` points."""
+
+    def __init__(
+        self, arena: Arena, budget: Budget, spec: Spec, bounds: ClockBounds, pause: Callable[[], None], parts: int = 1
+    ):
         self._bounds, self._closes = bounds, spec.relaxation.closed
         self._is_whole, self.has_halves = spec.clocks is not Clocks.GRID, not is_monotone(spec.question)
-        self.shift = spec.fineness + self.has_halves  # a time unit is `1 << shift` points
+        self.shift = spec.fineness + self.has_halves
+        self.per_unit = parts << self.shift
         self.slots = {clock: number + 1 for number, clock in enumerate(bounds.clocks)}
         self._zero = len(bounds.clocks)
         pairs = sorted((self.slots[x], self.slots[y]) for x, y in bounds.compared)
         self.differences = {pair: self._zero + 1 + number for number, pair in enumerate(pairs)}
         self.cap = -(-spec.cap // bounds.unit)
         largest = max(self.cap, bounds.gap, -(-bounds.largest // bounds.unit)) + 2
-        bits = (largest << self.shift).bit_length() + bool(pairs)
+        bits = (largest * self.per_unit).bit_length() + bool(pairs)
         if bits > _MOST_BITS:
             raise LimitReached(f"a clock needs more than {_MOST_BITS} bits on the grid")
         self.diagrams = Diagrams(arena, budget, self._zero + len(pairs), bits, pause)
@@ -62,15 +67,15 @@ class Valuations:
     def threshold(self, bound: int) -> int:
         """The last point that a clock bound tells from those after it."""
         bound = self.cap if bound == ENDLESS else bound
-        return (bound + 1 << self.shift) - 1 if self._is_whole else bound << self.shift
+        return (bound + 1) * self.per_unit - 1 if self._is_whole else bound * self.per_unit
 
     def points(self, doubled: int) -> int:
         """Of a constant as the kernel writes it."""
-        return (doubled + 1 >> 1 << self.shift) - (doubled & 1 and not self._closes)
+        return (doubled + 1 >> 1) * self.per_unit - (doubled & 1 and not self._closes)
 
     def starts(self) -> dict[int, int]:
         """Each clock's value in the initial state, by slot."""
-        return {slot: self._bounds.starts.get(clock, 0) << self.shift for clock, slot in self.slots.items()}
+        return {slot: self._bounds.starts.get(clock, 0) * self.per_unit for clock, slot in self.slots.items()}
 
     # Constraints
 
@@ -206,7 +211,7 @@ class Valuations:
                 values |= (values & diagrams.above(slot, lower)).spread(slot, upward=True)
             if upper + 1 < ceiling:
                 values |= values.spread(slot, upward=False) & diagrams.above(slot, upper)
-        widest = self._bounds.widest << self.shift
+        widest = self._bounds.widest * self.per_unit
         for slot in time.active.difference(time.limits):
             values = self._merged(values, slot, diagrams.above(slot, self._no_difference + widest))
             values = self._merged(values, slot, diagrams.at_most({slot: 1}, self._no_difference - widest - 1))
