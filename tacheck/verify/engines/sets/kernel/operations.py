@@ -193,11 +193,9 @@ def has(table: Table, first: int, node: int, a: int, b: int, c: int, d: int) -> 
     """Whether these numbers are in a set that only reads the four slots from `first` on."""
     if (a | b | c | d) >> table.bits:
         return 0
-    for _ in range(4 * table.bits):
-        if node <= 1:
-            break
-        at = level(table, node)
-        slot = (at & ((1 << table.slot_bits) - 1)) - first
-        number = a if slot == 0 else b if slot == 1 else c if slot == 2 else d
-        node = branch(table, node, at, number >> (table.bits - 1 - (at >> table.slot_bits)) & 1)
+    for position in range(table.bits):  # of one number
+        for slot in range(4):
+            number = a if slot == 0 else b if slot == 1 else c if slot == 2 else d
+            at = position << table.slot_bits | first + slot
+            node = branch(table, node, at, number >> (table.bits - 1 - position) & 1)
     return node
