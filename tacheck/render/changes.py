@@ -32,7 +32,9 @@ def assignments(values: Mapping[str, object]) -> list[str]:
 
 
 def move_text(move: Move, arrow: str = "→") -> str:
-    places = move.to if move.from_ == move.to else f"{move.from_} {arrow} {move.to}"
+    called = ", ".join(move._calls)
+    places = called or move.to if move.from_ == move.to else f"{move.from_} {arrow} {move.to}"
+    places += f" by {called}" * bool(called and move.from_ != move.to)
     return f"{move.process}: {places}" + f" ({', '.join(assignments(move.select))})" * bool(move.select)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
 from itertools import groupby
 from math import ceil, log, sqrt
 from typing import NamedTuple
@@ -25,6 +26,7 @@ class Arrow(NamedTuple):
     rows: Sequence[Row]
     is_bold: bool = False
     heads: int = 1  # 2 if it also stands for the way back; 0 for a plain line
+    colour: str | None = None
 
 
 def size_of_rows(rows: Sequence[Row]) -> tuple[float, float]:
@@ -32,31 +34,51 @@ def size_of_rows(rows: Sequence[Row]) -> tuple[float, float]:
 
 
 def diagram_dot(
-    title: str, notes: Sequence[str], legend: Sequence[str], boxes: Sequence[Box], arrows: Sequence[Arrow]
+    title: str,
+    notes: Sequence[str],
+    legend: Sequence[str],
+    boxes: Sequence[Box],
+    arrows: Sequence[Arrow],
+    key: Sequence[Row] = (),
 ) -> str:
-    """The boxes are numbered in the order in which a search found them."""
-    layers = _layers(len(boxes), arrows)
+    """The boxes are numbered in the order in which a search found them. The `key` is a line of coloured words."""
+    layers, order = _layers(len(boxes), arrows), _order(len(boxes), arrows)
     cell = 60 + max(box.size[0] for box in boxes), 40 + max(box.size[1] for box in boxes)
-    if is_crowded := _is_crowded(len(boxes), arrows):
+    if is_crowded := _is_crowded(order, arrows):
         legend = [*legend, "Too many edges to label; a .graphml file has them all."]
         layout = {"layout": "nop", "splines": "line", "outputorder": "edgesfirst"}
     else:
         # Where edges cross, they need room to bend before they come to their labels.
         is_woven = len(boxes) <= 60 and len(arrows) > 1.5 * len(boxes)
-        layout = {"rankdir": _direction(layers, cell), "nodesep": "0.3", "ranksep": "0.9" if is_woven else "0.25"}
+        room = min(0.9, 0.15 * max(map(len, layers))) if key else 0.9
+        spacing = {"nodesep": "0.12" if key else "0.3", "ranksep": f"{room if is_woven else 0.25:.2g}"}
+        layout = {"rankdir": _direction(layers, cell), **spacing}
         layout |= {"nslimit": "2", "mclimit": "0.3", "searchsize": "10"} if len(arrows) > 300 else {}
-    graph = digraph(title, [*notes, *packed(legend, 110, " ")], **layout)
+    graph = digraph(title, [*notes, *packed(legend, 110, " ")], key, **layout)
     graph.attr("node", shape="box", style="rounded,filled", fillcolor="white", margin="0.12,0.07", height="0.3")
     places = _in_rows(layers, cell) if is_crowded else {}
     for number, box in enumerate(boxes):
         graph.node(f"s{number}", box.label, pos=places.get(number), **box.look)
-    for source, target, rows, is_bold, heads in arrows:
-        look = {"color": "#bbbbbb"} if is_crowded else {"label": label(rows, "center", margin=4)}
+    for source, target, rows, is_bold, heads, colour in arrows:
+        look = {"color": "#bbbbbb"} if is_crowded else {"label": label(rows, "center", margin=4), "color": colour}
         look |= {"color": GREEN, "penwidth": "2.6", "arrowsize": "0.6"} if is_bold else {}
-        # Edges point away from the start for the layout, so that its ranks follow the distance.
-        way = ("none", "back" if source > target else "forward", "both")[heads]
-        graph.edge(f"s{min(source, target)}", f"s{max(source, target)}", dir=way, **look)
+        upper, lower = sorted((source, target), key=order.__getitem__)
+        way = ("none", "forward" if source == upper else "back", "both")[heads]
+        graph.edge(f"s{upper}", f"s{lower}", dir=way, **look)
     return str(graph.source)
+
+
+def _order(count: int, arrows: Sequence[Arrow]) -> dict[int, int]:
+    """For the layout, edges point along this order: their own way if there is no cycle, else away from the start."""
+    sorter = TopologicalSorter[int](dict.fromkeys(range(count), ()))
+    for arrow in (arrow for arrow in arrows if arrow.source != arrow.target):
+        sorter.add(arrow.target, arrow.source)
+        if arrow.heads != 1:
+            sorter.add(arrow.source, arrow.target)
+    try:
+        return {box: place for place, box in enumerate(sorter.static_order())}
+    except CycleError:
+        return {box: box for box in range(count)}
 
 
 def _pairs(arrows: Sequence[Arrow]) -> list[list[int]]:
@@ -79,9 +101,9 @@ def _direction(layers: list[list[int]], cell: tuple[float, float]) -> str:
     return min(shapes, key=lambda direction: abs(log(shapes[direction] / ideal)))
 
 
-def _is_crowded(count: int, arrows: Sequence[Arrow]) -> bool:
+def _is_crowded(order: Mapping[int, int], arrows: Sequence[Arrow]) -> bool:
     """dot's work grows with the ranks that edges cross, much faster than in proportion."""
-    ranks, pairs = [0] * count, _pairs(arrows)
+    ranks, pairs = [0] * len(order), sorted(sorted((order[arrow.source], order[arrow.target])) for arrow in arrows)
     for upper, lower in pairs:
         ranks[lower] = max(ranks[lower], ranks[upper] + (upper != lower))
     return sum(max(1, ranks[lower] - ranks[upper]) for upper, lower in pairs) > _MOST_CROSSINGS

@@ -66,13 +66,17 @@ def _formatted(row: Row) -> str:
     return f'<font color="{row.colour}" point-size="{row.size}">{f"<b>{text}</b>" if row.bold else text}</font>'
 
 
-def digraph(title: str, notes: Iterable[str], **attributes: str) -> Digraph:
+def digraph(title: str, notes: Iterable[str], key: Sequence[Row] = (), /, **attributes: str) -> Digraph:
     """An empty picture with its heading."""
     from graphviz import Digraph
 
     rows = [Row(line, size=17, bold=True) for line in wrapped(title, 70, 3)]
     rows += [Row(line, GREY, 12) for note in notes for line in wrapped(note, 120, 4)]
-    heading = {"label": label(rows, padding=1, margin=8), "labelloc": "t", "labeljust": "l"}
+    text = label(rows, padding=1, margin=8)
+    if key:
+        words = "&#160;&#160;&#160;&#160;".join(map(_formatted, key))
+        text = text.replace("</table>", f'<tr><td align="left">{words}</td></tr></table>', 1)
+    heading = {"label": text, "labelloc": "t", "labeljust": "l"}
     return Digraph(
         "tacheck",
         graph_attr={"bgcolor": "white", "fontname": FONT, "pad": "0.25", **heading, **attributes},

@@ -4,24 +4,25 @@ from __future__ import annotations
 
 import io
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from tacheck.model.interpreter import semantics
-from tacheck.model.network import Action
 from tacheck.model.runs.named import State
 from tacheck.render.changes import spell
-from tacheck.render.lettering import packed, printable
+from tacheck.render.lettering import at_most, packed, printable
+from tacheck.render.moves import MoveNames, Name
 from tacheck.render.text import plural
 from tacheck.tools.simulate.names import Choice
 from tacheck.tools.simulate.statespace import Link, StateSpace
-from tacheck.verify.engines.ways import Label, Way
+from tacheck.verify.engines.ways import Label
 
 if TYPE_CHECKING:
     from networkx import Graph, MultiDiGraph
 
-_INDEX = re.compile(r"(?<=[(\[,=])-?\d+")
+_MOST_CHANGES = 4
 _ELEMENT = re.compile(r"(.*)\[\d+\]")
 
 
@@ -67,47 +68,28 @@ class Labels:
         clocks = ((self.network.clocks[x], "≥" if x in node.capped else "=", v) for x, v in node.clocks.items())
         return items + [f"{name} {relation} {value}" for name, relation, value in clocks if name in self.shown]
 
-    def action(self, link: Link) -> list[str]:
-        """Who moves, on which channel, and with which select values."""
-        if link.way:
-            return self._way(link.way)
-        return self._action(link.action, link.channel) if link.action else ["tick"]
+    def action(self, link: Link) -> Name:
+        return self._actions[link]
 
-    def _way(self, way: Way) -> list[str]:
-        """The actions that lead there in one step, or else those of the quickest run. An index that varies is *."""
-        kinds: dict[str, list[list[str]]] = {}
-        for action, channel in way.direct:
-            lines = self._action(action, channel)
-            kinds.setdefault(_INDEX.sub("*", "".join(lines[:1])), []).append(lines)
-        alike = [own[0] if all(lines == own[0] for lines in own) else _merged(own) for own in kinds.values()]
-        if len(way.quickest) <= 1 and alike:
-            return [line for lines in alike for line in lines]
-        names, last = list(map(self._name, way.quickest)), set(map(self._name, way.last))
-        if len({_INDEX.sub("*", name) for name in last}) < len(last):
-            names = [_INDEX.sub("*", name) for name in names]
-        names[2:-2] = ["…"] if len(names) > 5 else names[2:-2]
-        return packed(names, 18, "; ") or ["wait"]
+    @cached_property
+    def _actions(self) -> dict[Link, Name]:
+        """Where edges from one node would read the same, they also say what they change."""
+        names = MoveNames(self.network, [link.way for link in self.space.links if link.way])
+        actions, targets = {}, defaultdict[tuple[int, Name], set[int]](set)
+        for link in self.space.links:
+            step = Label(link.action, link.channel)
+            actions[link] = names.of_way(link.way) if link.way else names.of_step(step) if link.action else ("tick",)
+            targets[link.source, actions[link]].add(link.target)
+        for link, name in actions.items():
+            if link.way and len(others := targets[link.source, name]) > 1:
+                common = set.intersection(*(set(self._items(node)) for node in others)) | set(self._items(link.source))
+                changed = [item for item in self._items(link.target) if item not in common]
+                actions[link] = (*name, *packed(at_most(changed, _MOST_CHANGES), 24))
+        return actions
 
-    def _name(self, step: Label) -> str:
-        return step.action[0].process.name if step.channel is None else self.network.channels[step.channel].name
-
-    def _action(self, action: Action, channel: int | None) -> list[str]:
-        who = [action[0].process.name] * (len(self.network.processes) > 1)
-        if channel is not None:
-            who = [" ".join([*who, f"{self.network.channels[channel].name}!"])]
-        chosen = [
-            f"{variable.name}={value}"
-            for move in action
-            for (variable, _), value in zip(move.edge.selects, move.selection, strict=True)
-        ]
-        return who + packed(chosen, 9, " ")
-
-
-def _merged(labels: list[list[str]]) -> list[str]:
-    """Their first line, with * for each number that is not the same in all."""
-    firsts = ["".join(lines[:1]) for lines in labels]
-    columns = iter(zip(*map(_INDEX.findall, firsts), strict=True))
-    return [_INDEX.sub(lambda index: index[0] if len(set(next(columns))) == 1 else "*", firsts[0])]
+    def _items(self, number: int) -> list[str]:
+        values = self.states[number].variables
+        return [*self.places(number), *(f"{name} = {spell(values[name])}" for name in self.variables)]
 
 
 def state_graph(space: StateSpace, choice: Choice) -> MultiDiGraph[int]:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 
 from tacheck.model.interpreter import semantics
 from tacheck.model.interpreter.window import Time, tidy
 from tacheck.model.network import Edge, Network, Process, Template
+from tacheck.model.runs.deeds import calls, is_nondescript
 from tacheck.model.runs.path import Outcome
 from tacheck.model.runs.run import Run, Snapshot, state_of
 
@@ -59,6 +61,7 @@ class Move:
     select: dict[str, int] = field(default_factory=dict, hash=False)
     _edge: int = field(default=0, repr=False, compare=False)  # among those of the process's template
     _selection: tuple[int, ...] = field(default=(), repr=False, compare=False)
+    _calls: tuple[str, ...] = field(default=(), repr=False, compare=False)  # if they are what names the edge
 
 
 @dataclass(frozen=True)
@@ -98,18 +101,25 @@ def selected(edge: Edge, selection: tuple[int, ...]) -> dict[str, int]:
     return {variable.name: value for (variable, _), value in zip(edge.selects, selection, strict=True)}
 
 
+def move_namer() -> Callable[[Process, Edge, tuple[int, ...]], Move]:
+    """It remembers its answers, so it is for one trace."""
+
+    @cache
+    def of_edge(template: Template, edge: Edge) -> Move:
+        source, target = (template.locations[index].name for index in (edge.source, edge.target))
+        called = tuple(call.span.text for call in calls(edge)) if is_nondescript(template, edge) else ()
+        return Move("", source, target, edge.span.line, _edge=template.edges.index(edge), _calls=called)
+
+    @cache
+    def of_move(process: Process, edge: Edge, selection: tuple[int, ...]) -> Move:
+        move = of_edge(process.template, edge)
+        return replace(move, process=process.name, select=selected(edge, selection), _selection=selection)
+
+    return of_move
+
+
 def named(network: Network, run: Run) -> Trace:
-    @cache
-    def place_of(template: Template, edge: Edge) -> tuple[int, int]:
-        return edge.span.line, template.edges.index(edge)
-
-    @cache
-    def describe(process: Process, edge: Edge, selection: tuple[int, ...]) -> Move:
-        source, target = (process.template.locations[index].name for index in (edge.source, edge.target))
-        line, index = place_of(process.template, edge)
-        return Move(process.name, source, target, line, selected(edge, selection), index, selection)
-
-    steps: list[Step] = []
+    describe, steps = move_namer(), list[Step]()
     now: Time = 0
     for delay, transition, state in run.steps:
         now += delay

@@ -26,7 +26,7 @@ class Tracer:
     """Its states are of a network that has the clocks apart from the cells, as all that shows a trace expects."""
 
     def __init__(self, network: Network):
-        self._network, slots = network, network.slots
+        self._network, slots, self._named = network, network.slots, named.move_namer()
         self._clocks = [number for number, slot in enumerate(slots) if slot.type == REAL_CLOCK]
         self._others = [number for number, slot in enumerate(slots) if slot.type != REAL_CLOCK]
         places = list(accumulate((slot.type != REAL_CLOCK for slot in slots), initial=0))
@@ -43,10 +43,7 @@ class Tracer:
 
     def _move(self, move: Move, cells: list[Any]) -> named.Move:
         """The move in the user's names. Its target is where the process ends up, past any branchpoint."""
-        process, edge, template = move.process, move.edge, move.process.template
-        source, target = template.locations[edge.source].name, semantics.location(process, cells).name
-        chosen, index = named.selected(edge, move.selection), template.edges.index(edge)
-        return named.Move(process.name, source, target, edge.span.line, chosen, index, move.selection)
+        return replace(self._named(*move), to=semantics.location(move.process, cells).name)
 
     def _clocks_set(self, action: tuple[Move, ...], run: Run) -> tuple[str, ...]:
         """Those that an update names outright, and any others that have changed."""
