@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from typing import NamedTuple, Self
 
 from tacheck.api.arguments import path_of
-from tacheck.base.errors import RunError
+from tacheck.base.errors import InvalidError, RunError
 from tacheck.model.runs import named
 from tacheck.render.text import as_text, message_lines, result_lines
 from tacheck.verify import result
@@ -32,12 +33,24 @@ class Trace(named.Trace):
     def _of(cls, trace: named.Trace | None, origin: Origin) -> Self | None:
         return cls(trace.initial, trace.steps, trace.loop, trace._waits_for_ever, origin) if trace else None
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """By the file's ending: a timeline as .svg, .png or .pdf, or .json for `tacheck simulate --load`."""
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        show: str = "",
+        span: tuple[float | Fraction | None, float | Fraction | None] = (None, None),
+    ) -> None:
+        """By the file's ending: a timeline as .svg, .png or .pdf, or .json for `tacheck simulate --load`.
+
+        A timeline has the processes, variables and clocks that `show` names, between the two times of `span`.
+        """
+        from tacheck.render.lanes import period_of
         from tacheck.render.saving import save_trace
 
         model, constants, label = self._origin
-        save_trace(self, path_of(path), label, {"model": model, "constants": constants})
+        if not (isinstance(show, str) and isinstance(span, tuple | list) and len(span) == 2):
+            raise InvalidError("show must be a string of names, and span a pair of times")
+        save_trace(self, path_of(path), label, {"model": model, "constants": constants}, [show], period_of(*span))
 
     def _repr_svg_(self) -> str:
         from tacheck.render.timeline import timeline_svg

@@ -97,15 +97,15 @@ def clocks_before(state: State, delay: Time) -> dict[str, Time]:
     return {name: value + delay * rates.get(clock, 1) for clock, (name, value) in enumerate(state.clocks.items())}
 
 
-def folded(trace: Trace, some: int = _SHOWN_AT_EACH_END) -> list[int | range]:
+def folded(trace: Trace, some: int = _SHOWN_AT_EACH_END, within: range | None = None) -> list[int | range]:
     """The indices of the steps to show, with a range for each stretch that is left out."""
-    count = len(trace.steps)
-    if count <= 3 * some:
-        return list(range(count))
-    around_loop = range(0) if trace.loop is None else range(max(trace.loop - 2, 0), min(trace.loop + 5, count))
+    every = range(len(trace.steps)) if within is None else within
+    if len(every) <= 3 * some:
+        return list(every)
+    around_loop = () if trace.loop is None else filter(every.__contains__, range(trace.loop - 2, trace.loop + 5))
     parts: list[int | range] = []
-    expected = 0
-    for index in sorted({*range(some), *around_loop, *range(count - some, count)}):
+    expected = every.start
+    for index in sorted({*every[:some], *around_loop, *every[-some:]}):
         parts += [range(expected, index), index] if index > expected + 1 else range(expected, index + 1)
         expected = index + 1
     return parts

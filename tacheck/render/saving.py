@@ -11,18 +11,21 @@ from tacheck.model.runs.named import Trace
 from tacheck.render.automata import automata_dot
 from tacheck.render.canvas import converted
 from tacheck.render.dot import rendered
+from tacheck.render.lanes import Period
 from tacheck.render.outputs import format_of, write_output
 from tacheck.render.report import FORMAT, Json, trace_json
 from tacheck.render.timeline import timeline_svg
+from tacheck.tools.simulate.names import matching
 
 
-def save_trace(trace: Trace, path: Path, label: str, origin: Json) -> None:
+def save_trace(trace: Trace, path: Path, label: str, origin: Json, show: Sequence[str], period: Period) -> None:
     """A timeline, or the JSON that `simulate --load` reads. `origin` has its "model" and "constants"."""
     format_ = format_of(path, ("svg", "png", "pdf", "json"), ())
     if format_ == "json":
         write_output(path, f"{json.dumps({'format': FORMAT, **origin, 'trace': trace_json(trace)})}\n".encode())
     else:
-        write_output(path, converted(timeline_svg(trace, "Trace", label), format_))
+        shown = set(matching([*trace.initial.locations, *trace.initial.variables, *trace.initial.clocks], show))
+        write_output(path, converted(timeline_svg(trace, "Trace", label, shown, period), format_))
 
 
 def automata_source(loaded: Loaded, templates: Sequence[str] = ()) -> str:

@@ -1,380 +1,346 @@
-"""A trace as a timeline: a lane for each process, a row for each variable that changes, and time from left to right.
-
-Each step is a column. Delays are drawn to one scale. Between steps of one instant there is a shaded gap, which takes
-no time and is as wide as the labels need.
-"""
+"""A trace as a timeline: a lane for each process, a row for each variable that changes, and time from left to right."""
 
 from __future__ import annotations
 
-from collections import Counter
+import re
 from collections.abc import Collection, Iterator
-from itertools import groupby, pairwise
-from math import isclose
+from itertools import accumulate, groupby, pairwise
 from typing import NamedTuple
 
-from tacheck.model.interpreter.window import Time
-from tacheck.model.runs.named import State, Step, Trace
+from tacheck.model.runs.named import Trace
+from tacheck.render.bands import LONGEST_NAME, Band, head, instants, is_schedule, room, schedule, step_by_step
 from tacheck.render.canvas import Canvas
-from tacheck.render.changes import clocks_before, folded, knows_delays, move_text, spell, stopwatches
-from tacheck.render.lettering import BLUE, GREY, INK, PURPLE, cut, width, wrapped
+from tacheck.render.changes import assignments, move_text, spell
+from tacheck.render.lanes import Chart, Lane, Period, Ramp, Stay
+from tacheck.render.lettering import BLUE, GREY, INK, PURPLE, at_most, cut, width, wrapped
 from tacheck.render.text import plural
 
-_MOST_LANES, _MOST_VARIABLES, _MOST_CHOSEN = 32, 16, 64
-_LONGEST_NAME = 32
-_MARGIN, _PITCH, _BAR = 16, 32, 24
+_MARGIN, _PITCH, _SLIM_PITCH, _LINE = 16, 32, 22, 13
 _CLOCK_PITCH, _CLOCK_RISE = 50, 30
-_NARROWEST_GAP = 18
-_TIME_WIDTHS = 640, 1200  # the least and the most that all delays together are given
 _FILLS = ["#e4e4e4", "#a9d6ec", "#cdeccf", "#ffd37a", "#dcd6f7", "#f8c9c4", "#bfe8e2", "#efe7b0"]
-_SHADE = "#f1f3f7"
-_RAMP = "#dbe7f5"
+_SHADE, _RAMP, _RULE = "#f1f3f7", "#dbe7f5", "#bbbbbb"
 
 
-class _Column(NamedTuple):
-    """The start, a step, the end of a stretch that is left out, or the picture's right edge."""
-
-    number: int
-    time: Time
-    state: State
-    step: Step | None = None
-    left_out: int = 0
-
-    @property
-    def delay(self) -> Time:
-        return self.step.delay if self.step else 0
+class _Bar(NamedTuple):
+    lane: Lane
+    stay: Stay
+    start: float
+    end: float
+    y: float
+    fill: str
 
 
-class _Stay(NamedTuple):
-    """A location or a value, from one column to a later one. `runs` is None unless the location has a stopwatch."""
-
-    first: int
-    last: int
-    text: str
-    runs: bool | None
-
-
-class _Lane(NamedTuple):
-    name: str
-    stays: list[_Stay]
-    is_process: bool
-
-
-class _Ramp(NamedTuple):
-    """A clock's values as it leaves a column and as it reaches the next. `label` is the second, if it is of note."""
-
-    first: int
-    start: Time
-    end: Time
-    label: str
-
-
-def timeline_svg(trace: Trace, title: str, subtitle: str = "", shown: Collection[str] = ()) -> str:
+def timeline_svg(
+    trace: Trace, title: str, subtitle: str = "", shown: Collection[str] = (), period: Period = (None, None)
+) -> str:
     """`shown` chooses the variables and clocks that get rows. If it names processes, only they are drawn."""
-    return _Timeline(trace, shown).svg(title, subtitle)
-
-
-def _columns(trace: Trace) -> list[_Column]:
-    columns = [_Column(0, trace._start, trace.initial)]
-    for part in folded(trace):
-        if isinstance(part, range):
-            step = trace.steps[part[-1]]
-            columns.append(_Column(part.stop, step.time, step.state, left_out=len(part)))
-        else:
-            step = trace.steps[part]
-            columns.append(_Column(part + 1, step.time, step.state, step))
-    return [*columns, columns[-1]._replace(step=None)]
-
-
-def _room(text: str) -> float:
-    return width(cut(text, _LONGEST_NAME), 11) + 14
+    return _Timeline(Chart(trace, shown, period)).svg(title, subtitle)
 
 
 class _Timeline:
-    def __init__(self, trace: Trace, shown: Collection[str]):
-        self.trace, self.columns, self.shown = trace, _columns(trace), shown
-        self.timed = self.columns[-1].time > trace._start
-        self.notes: list[str] = []
-        self.watches = stopwatches(trace)
-        self.lanes = [*self._processes(), *self._variables()]
-        self.clocks = self._clocks()
-        rows = [*(lane.name for lane in self.lanes), *self.clocks]
-        names = [width(cut(name, _LONGEST_NAME), 12, bold=True) for name in rows]
-        self.xs = self._positions(_MARGIN + max([48, *names]) + 16)
+    def __init__(self, chart: Chart):
+        self.chart, self.columns, self.is_schedule = chart, chart.columns, is_schedule(chart)
+        self.bands = schedule(chart) if self.is_schedule else step_by_step(chart)
+        self.is_dense = self.is_schedule and len(self.bands) > 1  # too dense for steps, and for values not asked for
+        self.lanes = [lane for lane in chart.lanes if lane.is_process or chart.shown or not self.is_dense]
+        names = [*(lane.name for lane in self.lanes), *chart.clocks]
+        self.left = _MARGIN + max([48, *(width(cut(name, LONGEST_NAME), 12, bold=True) for name in names)]) + 16
+        self.fills = {text: _FILLS[number % len(_FILLS)] for number, text in enumerate(self._places())}
+        self.watched = {lane.name for lane in self.lanes if any(stay.runs is not None for stay in lane.stays)}
+        self.shared = {lane.name for lane in self.lanes if len(set(map(self._setter, self._flags(lane))) - {""}) > 1}
+        self.drawn, self.needs_key = set[str](), False  # the locations that have a bar; whether one lacks its name
         self.canvas = Canvas()
 
-    def _lane(self, name: str, *, is_process: bool) -> _Lane:
-        stays: list[_Stay] = []
-        for index, (column, following) in enumerate(pairwise(self.columns)):
-            if following.left_out:
-                continue
-            state = column.state
-            text = state.locations[name] if is_process else spell(state.variables.get(name, state.clocks.get(name)))
-            moved = is_process and column.step and any(move.process == name for move in column.step.moves)
-            runs = self.watches[column.number].get(name) if is_process else None
-            if stays and stays[-1][1:] == (index, text, runs) and not moved:
-                stays[-1] = stays[-1]._replace(last=index + 1)
-            else:
-                stays.append(_Stay(index, index + 1, text, runs))
-        return _Lane(name, stays, is_process)
-
-    def _processes(self) -> Iterator[_Lane]:
-        every = self.trace.initial.locations
-        names = [name for name in every if name in self.shown] or list(every)
-        moves = Counter(move.process for column in self.columns if column.step for move in column.step.moves)
-        most = _MOST_CHOSEN if any(name in self.shown for name in names) else _MOST_LANES
-        for name in self._busiest(names, moves, most, "processes"):
-            yield self._lane(name, is_process=True)
-
-    def _variables(self) -> Iterator[_Lane]:
-        changed = Counter(
-            name
-            for before, after in pairwise(column.state.variables for column in self.columns)
-            for name, value in after.items()
-            if before[name] != value
-        )
-        names = [name for name in self.trace.initial.variables if name in (self.shown or changed)]
-        most, what = (_MOST_CHOSEN, "chosen") if self.shown else (_MOST_VARIABLES, "changing")
-        for name in self._busiest(names, changed, most, f"{what} variables"):
-            yield self._lane(name, is_process=False)
-
-    def _clocks(self) -> dict[str, list[_Ramp]]:
-        names = [name for name in self.trace.initial.clocks if name in self.shown]
-        sets = Counter(name for column in self.columns if column.step for name in column.step._clocks_set)
-        rows: dict[str, list[_Ramp]] = {name: [] for name in self._busiest(names, sets, _MOST_CHOSEN, "chosen clocks")}
-        if rows and not knows_delays(self.trace):
-            self.lanes += (self._lane(name, is_process=False) for name in rows)
-            self.notes.append("In this run, a clock's value is only that after each step.")
-            return {}
-        for index, (column, following) in enumerate(pairwise(self.columns if rows else ())):
-            if following.left_out:
-                continue
-            ends = clocks_before(column.state, following.delay) if following.delay else column.state.clocks
-            is_last = not following.step or self.columns[index + 2].left_out
-            for name, ramps in rows.items():
-                start, end, after = column.state.clocks[name], ends[name], following.state.clocks[name]
-                is_set = not isclose(end, after) if isinstance(end, float) else end != after
-                ramps.append(_Ramp(index, start, end, spell(end) if is_last or is_set else ""))
-        return rows
-
-    def _busiest(self, names: list[str], activity: Counter[str], most: int, what: str) -> list[str]:
-        if len(names) > most:
-            self.notes.append(f"Only the {most} busiest of {len(names):,} {what} are shown.")
-        chosen = set(sorted(names, key=lambda name: -activity[name])[:most])
-        return [name for name in names if name in chosen]
-
-    def _instants(self) -> list[list[int]]:
-        """The columns, grouped by their time."""
-        indices = range(len(self.columns) - 1)
-        return [list(group) for _, group in groupby(indices, lambda index: self.columns[index].time)]
-
-    def _needs(self) -> Iterator[tuple[int, int, float]]:
-        """Pairs of columns, and how far apart they must be for the text between them."""
-        for lane in self.lanes:
-            yield from ((stay.first, stay.last, _room(stay.text)) for stay in lane.stays)
-        for ramps in self.clocks.values():
-            labels = [(ramp.first + 1, ramp.label) for ramp in ramps if ramp.label]
-            yield from ((a, b, _room(text) - 6) for (a, _), (b, text) in pairwise([(0, ""), *labels]))
-        for index, column in enumerate(self.columns):
-            if column.left_out:
-                yield index - 1, index, _room(plural(column.left_out, "step")) + 10
-        channels = {i: c.step.channel for i, c in enumerate(self.columns) if c.step and c.step.channel}
-        numbers = {i: str(c.number) for i, c in enumerate(self.columns) if c.step}
-        for centred in (channels, numbers):
-            for (a, left), (b, right) in pairwise([(0, ""), *centred.items(), (len(self.columns) - 1, "")]):
-                yield a, b, (_room(left) + _room(right)) / 2 - 6
-        for one, other in pairwise(self._instants()):
-            yield one[-1], other[0], sum(_room(spell(self.columns[i[0]].time)) for i in (one, other)) / 2 - 6
-
-    def _positions(self, left: float) -> list[float]:
-        columns, needs = self.columns, list(self._needs())
-        total = sum(column.delay for column in columns)
-        shares = [float(column.delay / total) if total else 0.0 for column in columns]
-        wanted = [room / sum(shares[a + 1 : b + 1]) for a, b, room in needs if all(shares[a + 1 : b + 1])]
-        wanted += [_NARROWEST_GAP / share for share in shares if share]
-        scale = min(max([_TIME_WIDTHS[0], *wanted]), _TIME_WIDTHS[1])
-        gaps = [max(_NARROWEST_GAP, share * scale) for share in shares]
-        for first, last, room in sorted(needs, key=lambda need: need[1] - need[0]):
-            between = range(first + 1, last + 1)
-            elastic = [index for index in between if not shares[index]] or list(between)
-            missing = max(0, room - sum(gaps[index] for index in between))
-            for index in elastic:
-                gaps[index] += missing / len(elastic)
-        self.widened = {index for index, share in enumerate(shares) if share and gaps[index] > share * scale + 0.5}
-        return [left + sum(gaps[1 : index + 1]) for index in range(len(columns))]
+    def _places(self) -> dict[str, None]:
+        """Those of the whole run, if the colours suffice: then each part of it has the same ones."""
+        trace = self.chart.trace
+        every = dict.fromkeys([*trace.initial.locations.values(), *(m.to for step in trace.steps for m in step.moves)])
+        own = (stay.text for lane in self.lanes if lane.is_process for stay in lane.stays if stay.runs is not False)
+        return (every if len(every) <= len(_FILLS) else {}) | dict.fromkeys(own)
 
     def svg(self, title: str, subtitle: str) -> str:
         canvas, y = self.canvas, 8.0
-        right = max(self.xs[-1] + _room(spell(self.columns[-1].time)) / 2, 560)
+        right = max(560, *(self.left + band.width + self._overhang(band) for band in self.bands))
         for text, size, weight, fill in ((title, 17, "bold", INK), (subtitle, 12, "normal", GREY)):
             for line in wrapped(text, int(right / (0.55 * size)), 4):
                 y += size + 5
                 canvas.text(_MARGIN, y, line, size, fill, font_weight=weight)
                 right = max(right, _MARGIN + width(line, size, bold=weight == "bold"))
-        top = y + 18 + 18 * any(column.step and column.step.channel for column in self.columns)
-        bottom = top + _PITCH * len(self.lanes) + _CLOCK_PITCH * len(self.clocks)
-        self._gaps(top, bottom)
-        self._ramps(top + _PITCH * len(self.lanes))
-        self._bars(top)
-        self._steps(top)
-        self._names(top)
-        y = self._loop(self._axes(bottom)) + 8
+        for band in self.bands:
+            y = self._band(band, y + 18)
+        y = self._key(y + 8, right)
         for note in self._legend():
             y += 15
             canvas.text(_MARGIN, y, note, fill=GREY)
             right = max(right, _MARGIN + width(note, 11))
         return canvas.svg(title, right + _MARGIN, y + _MARGIN)
 
-    def _gaps(self, top: float, bottom: float) -> None:
-        for index, (start, end) in enumerate(pairwise(self.xs), 1):
-            column = self.columns[index]
+    def _overhang(self, band: Band) -> float:
+        last = self.columns[band.own[-1]]
+        return max(map(room, [spell(last.time), *head(last.step)])) / 2
+
+    def _x(self, band: Band, column: int) -> float:
+        return self.left + band.x(column)
+
+    def _pitch(self, lane: Lane) -> int:
+        return _SLIM_PITCH if self.is_dense or (self.is_schedule and not lane.is_process) else _PITCH
+
+    def _band(self, band: Band, top: float) -> float:
+        """Gives the lowest y."""
+        lines = 0 if self.is_schedule else max(len(head(self.columns[index].step)) for index in band.own)
+        top += (5 + _LINE * lines) * bool(lines)
+        edges = list(accumulate(map(self._pitch, self.lanes), initial=top))
+        rows = {lane.name: y + self._pitch(lane) / 2 for lane, y in zip(self.lanes, edges, strict=False)}
+        bottom, bars = edges[-1] + _CLOCK_PITCH * len(self.chart.clocks), list(self._placed(band, rows))
+        self._background(band, top, bottom)
+        for row, (name, ramps) in enumerate(self.chart.clocks.items(), 1):
+            self._clock(band, name, ramps, edges[-1] + _CLOCK_PITCH * row - 4)
+        for bar in sorted(bars, key=lambda bar: bool(bar.stay.runs)):  # heavy frames on top
+            self._bar(bar)
+        if not self.is_dense:
+            self._steps(band, top, rows)
+        for lane in self.lanes:
+            fill, weight = (INK, "bold") if lane.is_process else (GREY, "normal")
+            self.canvas.text(_MARGIN, rows[lane.name] + 4, cut(lane.name, LONGEST_NAME), 12, fill, font_weight=weight)
+        for bar in bars:
+            self._label(band, bar)
+        return self._loop(band, self._ruler(band, top, bottom) if self.is_schedule else self._axes(band, bottom))
+
+    def _background(self, band: Band, top: float, bottom: float) -> None:
+        for x, _ in band.ticks:
+            self.canvas.shape("line", x1=self.left + x, x2=self.left + x, y1=top, y2=bottom + 4, stroke="#dddddd")
+        for index in () if self.is_schedule else band.own:
+            column, start, end = self.columns[index], self._x(band, index - 1), self._x(band, index)
             if column.left_out:
                 box = {"x": start + 4, "y": top, "width": end - start - 8, "height": bottom - top}
                 self.canvas.shape("rect", "", **box, fill="none", stroke=GREY, stroke_dasharray="3 3")
                 for line, text in enumerate((plural(column.left_out, "step"), "left out")):
-                    y = (top + bottom) / 2 - 2 + 13 * line
+                    y = (top + bottom) / 2 - 2 + _LINE * line
                     self.canvas.text((start + end) / 2, y, text, fill=GREY, text_anchor="middle")
-            elif self.timed and not column.delay and column.step:
+            elif self.chart.duration and not column.delay and column.step:
                 self.canvas.shape("rect", x=start, y=top - 2, width=end - start, height=bottom - top + 10, fill=_SHADE)
 
-    def _fill(self, lane: _Lane, stay: _Stay, fills: dict[str, str]) -> str:
-        if stay.runs is False or not lane.is_process:
-            return "white"
-        return fills.setdefault(stay.text, _FILLS[len(fills) % len(_FILLS)])
+    # Locations and values
 
-    def _placed(self, top: float) -> Iterator[tuple[float, _Lane, _Stay, str]]:
-        fills: dict[str, str] = {}
-        for row, lane in enumerate(self.lanes):
-            for stay in lane.stays:
-                yield top + _PITCH * (row + 0.5), lane, stay, self._fill(lane, stay, fills)
+    def _placed(self, band: Band, rows: dict[str, float]) -> Iterator[_Bar]:
+        for lane in self.lanes:
+            for stay in (stay for stay in lane.stays if stay.last >= band.own.start and stay.first < band.own.stop):
+                if (start := self._x(band, stay.first)) < (end := self._x(band, stay.last)):
+                    fill = self.fills[stay.text] if lane.is_process and stay.runs is not False else "white"
+                    yield _Bar(lane, stay, start, end, rows[lane.name], _RAMP if self._is_flag(lane, stay) else fill)
 
-    def _bars(self, top: float) -> None:
-        for y, lane, stay, fill in sorted(self._placed(top), key=lambda bar: bool(bar[2].runs)):  # heavy frames on top
-            start, end = self.xs[stay.first], self.xs[stay.last]
-            what = f"{lane.name}.{stay.text}" if lane.is_process else f"{lane.name} = {stay.text}"
-            tooltip = f"{what} from {spell(self.columns[stay.first].time)} to {spell(self.columns[stay.last].time)}"
-            box = {"x": start, "y": y - _BAR / 2, "width": end - start, "height": _BAR}
-            if stay.runs is None:
-                self.canvas.shape("rect", tooltip, **box, fill=fill, stroke="white" if lane.is_process else "#bbbbbb")
-            elif stay.runs:
-                self.canvas.shape("rect", f"{tooltip}, running", **box, fill=fill, stroke=INK, stroke_width=2)
-            else:
-                self.canvas.shape("rect", f"{tooltip}, paused", **box, fill=fill, stroke=GREY, stroke_dasharray="2 3")
+    def _is_flag(self, lane: Lane, stay: Stay) -> bool:
+        """In a schedule a Boolean is a bar while it is true, so that a resource reads like a process."""
+        return self.is_schedule and not lane.is_process and stay.text == "true"
 
-    def _ramps(self, top: float) -> None:
+    def _flags(self, lane: Lane) -> list[Stay]:
+        return [stay for stay in lane.stays if self._is_flag(lane, stay)]
+
+    def _setter(self, stay: Stay) -> str:
+        step = self.columns[stay.first].step
+        return step.moves[0].process if step and step.moves else ""
+
+    def _bar(self, bar: _Bar) -> None:
+        lane, stay, high = bar.lane, bar.stay, max(18, self._pitch(bar.lane) - 8)
+        look: dict[str, object] = {"stroke": "white" if lane.is_process else BLUE if bar.fill == _RAMP else _RULE}
+        what = f"{lane.name}.{stay.text}" if lane.is_process else f"{lane.name} = {stay.text}"
+        tooltip = f"{what} from {spell(self.columns[stay.first].time)} to {spell(self.columns[stay.last].time)}"
+        if stay.runs is not None:
+            tooltip += ", running" if stay.runs else ", paused"
+            heavy: dict[str, object] = {"stroke": INK, "stroke_width": 1 if self.is_dense else 2}
+            look = heavy if stay.runs else {"stroke": GREY, "stroke_dasharray": "2 3"}
+        elif self.is_schedule and stay.text == "false" and not lane.is_process:
+            return
+        elif self.is_schedule and lane.name in self.watched:
+            look["fill_opacity"] = "0.45"  # so that the work stands out
+        box = {"x": bar.start, "y": bar.y - high / 2, "width": bar.end - bar.start, "height": high}
+        self.canvas.shape("rect", tooltip, **box, fill=bar.fill, **look)
+
+    def _texts(self, bar: _Bar) -> list[str]:
+        """What a schedule's bar may say, the longest first. A flag says who set it, or that process's index."""
+        step, text = self.columns[bar.stay.first].step, bar.stay.text
+        moves = step.moves if step else ()
+        if self._is_flag(bar.lane, bar.stay):
+            setter = self._setter(bar.stay) if bar.lane.name in self.shared else ""
+            return [setter, *re.findall(r"\((.*)\)", setter)] if setter else [text]
+        if not bar.lane.is_process:
+            return [text] * (text != "false")
+        deeds = [deed for m in moves if m.process == bar.lane.name for deed in (*m._calls, *assignments(m.select))]
+        return [*([f"{text}: {', '.join(deeds)}", ", ".join(deeds)] if deeds else []), text]
+
+    def _label(self, band: Band, bar: _Bar) -> None:
+        text, start, end = bar.stay.text, bar.start, bar.end
+        if self.is_schedule:
+            margin = 4 if self.is_dense or not bar.lane.is_process else 8
+            fitting = [text for text in self._texts(bar) if room(text) - 14 + margin <= end - start]
+            if bar.lane.is_process and bar.stay.runs is not False:
+                self.drawn.add(text)
+                self.needs_key |= not (fitting and fitting[0].startswith(text))
+            if not fitting:
+                return
+            text = fitting[0]
+        elif bar.lane.is_process:
+            inner = (index for index in band.own if bar.stay.first < index < bar.stay.last)
+            xs = [start, *(self._x(band, index) for index in inner if head(self.columns[index].step)), end]
+            start, end = max(pairwise(xs), key=lambda gap: round(gap[1] - gap[0]))
+            if end - start < (need := room(text)) - 0.5:  # then a step's line may pass behind the text
+                start, end = bar.start, bar.end
+                box = {"x": (start + end - need) / 2 + 6, "y": bar.y - 7, "width": need - 12, "height": 14}
+                self.canvas.shape("rect", "", **box, fill=bar.fill)
+        self.canvas.text((start + end) / 2, bar.y + 4, cut(text, LONGEST_NAME), text_anchor="middle")
+
+    def _clock(self, band: Band, name: str, every: list[Ramp], floor: float) -> None:
         """Each clock has a scale of its own."""
-        for row, (name, ramps) in enumerate(self.clocks.items()):
-            floor = top + _CLOCK_PITCH * (row + 1) - 4
-            lowest = min(0, *(ramp.start for ramp in ramps))  # in a random run, a clock can be set below 0
-            height = max(ramp.end for ramp in ramps) - lowest or 1
-            self.canvas.text(_MARGIN, floor - 10, cut(name, _LONGEST_NAME), 12, BLUE)
-            # Steps that are left out break the line.
-            for _, unbroken in groupby(enumerate(ramps), lambda pair: pair[1].first - pair[0]):
-                points = [
-                    f"{self.xs[at]:.1f},{floor - _CLOCK_RISE * float((value - lowest) / height):.1f}"
-                    for _, ramp in unbroken
-                    for at, value in ((ramp.first, ramp.start), (ramp.first + 1, ramp.end))
-                ]
-                ground = [f"{point.partition(',')[0]},{floor:.1f}" for point in (points[-1], points[0])]
-                self.canvas.shape("polygon", points=" ".join(points + ground), fill=_RAMP)
-                self.canvas.shape("polyline", name, points=" ".join(points), fill="none", stroke=BLUE)
-            for ramp in (ramp for ramp in ramps if ramp.label):
-                x, text = self.xs[ramp.first + 1], cut(ramp.label, _LONGEST_NAME)
-                under = [other.end for other in ramps if x - _room(text) < self.xs[other.first + 1] <= x]
-                y = floor - _CLOCK_RISE * float((max(under) - lowest) / height) - 3
-                self.canvas.text(x - 1, y, text, 10, BLUE, text_anchor="end", class_="clock")
+        lowest = min(0, *(ramp.start for ramp in every))  # in a random run, a clock can be set below 0
+        height = max(ramp.end for ramp in every) - lowest or 1
+        ramps = [ramp for ramp in every if ramp.first in band.xs and ramp.first + 1 in band.xs]
 
-    def _steps(self, top: float) -> None:
-        rows = {lane.name: top + _PITCH * (row + 0.5) for row, lane in enumerate(self.lanes) if lane.is_process}
-        for x, column in zip(self.xs, self.columns, strict=True):
-            if not (step := column.step):
+        def point(ramp: Ramp, column: int) -> tuple[float, float]:
+            start, end = band.xs[ramp.first], band.xs[ramp.first + 1]
+            part = (band.x(column) - start) / (end - start) if end > start else column - ramp.first
+            level = float((ramp.start - lowest) / height) + part * float((ramp.end - ramp.start) / height)
+            return self._x(band, column), floor - _CLOCK_RISE * level
+
+        self.canvas.text(_MARGIN, floor - 10, cut(name, LONGEST_NAME), 12, BLUE)
+        # Steps that are left out break the line.
+        for _, unbroken in groupby(enumerate(ramps), lambda pair: pair[1].first - pair[0]):
+            line = [point(ramp, column) for _, ramp in unbroken for column in (ramp.first, ramp.first + 1)]
+            points = [f"{x:.1f},{y:.1f}" for x, y in (*line, (line[-1][0], floor), (line[0][0], floor))]
+            self.canvas.shape("polygon", points=" ".join(points), fill=_RAMP)
+            self.canvas.shape("polyline", name, points=" ".join(points[:-2]), fill="none", stroke=BLUE)
+        peaks, free = [point(ramp, ramp.first + 1) for ramp in ramps], self.left - 14
+        for ramp, (x, _) in zip(ramps, peaks, strict=True):
+            if (
+                ramp.label
+                and ramp.first + 1 in band.own
+                and (x - room(ramp.label) + 10 >= free or not self.is_schedule)
+            ):
+                y, free = min(y for other, y in peaks if x - room(ramp.label) < other <= x) - 3, x
+                self.canvas.text(x - 1, y, cut(ramp.label, LONGEST_NAME), 10, BLUE, text_anchor="end", class_="clock")
+
+    # Steps and time
+
+    def _steps(self, band: Band, top: float, rows: dict[str, float]) -> None:
+        dots: dict[tuple[float, float], list[str]] = {}
+        senders = set()
+        for index in band.own:
+            if not (step := self.columns[index].step):
                 continue
-            ys = [rows[move.process] for move in step.moves if move.process in rows]
-            if step.channel:
-                self.canvas.text(x, top - 10, cut(step.channel, _LONGEST_NAME), fill=BLUE, text_anchor="middle")
+            x, moves = self._x(band, index), [move for move in step.moves if move.process in rows]
+            ys = [rows[move.process] for move in moves]
+            if not self.is_schedule and (lines := head(step)):
+                for up, line in enumerate(reversed(lines)):
+                    self.canvas.text(x, top - 10 - _LINE * up, cut(line, LONGEST_NAME), fill=BLUE, text_anchor="middle")
                 self.canvas.shape("line", x1=x, x2=x, y1=top - 6, y2=min(ys, default=top), stroke=BLUE, opacity="0.3")
             if len(ys) > 1:
-                self.canvas.shape("line", x1=x, x2=x, y1=min(ys), y2=max(ys), stroke=INK, stroke_width=1.3)
-            for move in (move for move in step.moves if move.process in rows):
-                tooltip = f"step {column.number}, {move_text(move)}"
-                fill = INK if move is step.moves[0] else "white"
-                self.canvas.shape("circle", tooltip, cx=x, cy=rows[move.process], r=3.5, fill=fill, stroke=INK)
+                look = {"stroke_width": 0.6, "opacity": "0.5"} if self.is_schedule else {"stroke_width": 1.3}
+                self.canvas.shape("line", "", x1=x, x2=x, y1=min(ys), y2=max(ys), stroke=INK, **look)
+            for move, y in zip(moves, ys, strict=True):
+                dots.setdefault((x, y), []).append(f"step {self.columns[index].number}, {move_text(move)}")
+                senders |= {(x, y)} if move is step.moves[0] else set()
+        for (x, y), tooltips in dots.items():
+            look = {"r": 2.2 if self.is_schedule else 3.5, "fill": INK if (x, y) in senders else "white"}
+            self.canvas.shape("circle", "; ".join(at_most(tooltips, 8)), cx=x, cy=y, stroke=INK, **look)
 
-    def _names(self, top: float) -> None:
-        for row, lane in enumerate(self.lanes):
-            fill, weight = (INK, "bold") if lane.is_process else (GREY, "normal")
-            y = top + _PITCH * (row + 0.5) + 4
-            self.canvas.text(_MARGIN, y, cut(lane.name, _LONGEST_NAME), 12, fill, font_weight=weight)
-        for y, lane, stay, fill in self._placed(top):
-            inner = range(stay.first + 1, stay.last) if lane.is_process else ()
-            lines = [index for index in inner if (step := self.columns[index].step) and step.channel]
-            xs, room = [self.xs[index] for index in (stay.first, *lines, stay.last)], _room(stay.text)
-            start, end = max(pairwise(xs), key=lambda gap: round(gap[1] - gap[0]))
-            if end - start < room - 0.5:  # then a step's line may pass behind the text
-                start, end = xs[0], xs[-1]
-                self.canvas.shape(
-                    "rect", x=(start + end - room) / 2 + 6, y=y - 7, width=room - 12, height=14, fill=fill
-                )
-            self.canvas.text((start + end) / 2, y + 4, cut(stay.text, _LONGEST_NAME), text_anchor="middle")
+    def _time(self, x: float, y: float, text: str, weight: str = "bold") -> None:
+        self.canvas.text(x, y + 17, cut(text, LONGEST_NAME), text_anchor="middle", font_weight=weight, class_="time")
 
-    def _axes(self, bottom: float) -> float:
+    def _ruler(self, band: Band, top: float, bottom: float) -> float:
+        """A schedule's axis: round times, and in bold that of its end. Gives the lowest y."""
+        canvas, y, is_last = self.canvas, bottom + 4, band is self.bands[-1]
+        end, time = self._x(band, band.own[-1] - 1) if is_last else self.left + band.width, spell(self.columns[-1].time)
+        canvas.text(_MARGIN, y + 17, "time", 12, font_weight="bold")
+        canvas.shape("line", x1=self.left, x2=end, y1=y, y2=y, stroke=INK)
+        ticks = [(self.left + x, text, "normal") for x, text in band.ticks]
+        if is_last:
+            canvas.shape("line", "the end", x1=end, x2=end, y1=top - 4, y2=y, stroke=INK, stroke_dasharray="4 2")
+            ticks = [*(tick for tick in ticks if end - tick[0] > (room(tick[1]) + room(time)) / 2), (end, time, "bold")]
+        for x, text, weight in ticks:
+            canvas.shape("line", x1=x, x2=x, y1=y, y2=y + 5, stroke=INK)
+            self._time(x, y, text, weight)
+        return y + 17
+
+    def _axes(self, band: Band, bottom: float) -> float:
         """The steps' numbers, and under them the times. Gives the lowest y."""
-        canvas, xs, y = self.canvas, self.xs, bottom + 8
-        if not self.trace.steps:
+        canvas, columns, y = self.canvas, self.columns, bottom + 8
+        if len(columns) == 2:
             return bottom - 8
+        groups = instants(self.chart, range(band.own.start - 1, band.own.stop))
+        xs = {index: self._x(band, index) for index in band.xs}
         canvas.text(_MARGIN, y + 14, "step", 12, GREY)
-        canvas.shape("line", x1=xs[0], x2=xs[-2], y1=y, y2=y, stroke="#bbbbbb")
-        for x, column in zip(xs, self.columns, strict=True):
-            if column.step:
-                canvas.shape("line", x1=x, x2=x, y1=y - 4, y2=y + 2, stroke=GREY)
-                canvas.text(x, y + 14, str(column.number), fill=GREY, text_anchor="middle", class_="step")
-        if not self.timed:
+        canvas.shape("line", x1=self.left, x2=xs[groups[-1][-1]], y1=y, y2=y, stroke=_RULE)
+        for index in (index for index in band.own if columns[index].step):
+            canvas.shape("line", x1=xs[index], x2=xs[index], y1=y - 4, y2=y + 2, stroke=GREY)
+            canvas.text(xs[index], y + 14, str(columns[index].number), fill=GREY, text_anchor="middle", class_="step")
+        if columns[-1].time == self.chart.trace._start:
             return y + 14
         y += 28
         canvas.text(_MARGIN, y + 12, "time", 12, font_weight="bold")
-        instants = self._instants()
-        for one, other in pairwise(instants):
-            dashes = "2 3" if other[0] in self.widened or self.columns[other[0]].left_out else "none"
+        for one, other in pairwise(groups):
+            dashes = "2 3" if other[0] in band.widened or columns[other[0]].left_out else "none"
             canvas.shape("line", x1=xs[one[-1]], x2=xs[other[0]], y1=y, y2=y, stroke=INK, stroke_dasharray=dashes)
-        for instant in instants:
-            start, end, time = xs[instant[0]], xs[instant[-1]], cut(spell(self.columns[instant[0]].time), _LONGEST_NAME)
+        for instant in groups:
+            start, end, time = xs[instant[0]], xs[instant[-1]], spell(columns[instant[0]].time)
             canvas.shape("rect", f"time {time}", x=start - 1, y=y - 3, width=end - start + 2, height=6, fill=GREY)
-            canvas.text((start + end) / 2, y + 17, time, text_anchor="middle", font_weight="bold", class_="time")
+            self._time((start + end) / 2, y, time)
         return y + 17
 
-    def _loop(self, y: float) -> float:
-        loop = self.trace.loop
-        if loop is None:
+    def _loop(self, band: Band, y: float) -> float:
+        loop, count, last = self.chart.trace.loop, len(self.chart.trace.steps), len(self.columns) - 2
+        if loop is None or self.columns[band.own[-1]].number < loop:
             return y
-        first = next(index for index, column in enumerate(self.columns) if column.number == loop)
-        start, end = self.xs[first], self.xs[-2]
+        first = next(index for index, column in enumerate(self.columns) if column.number >= loop)
+        start, end = self._x(band, first), self._x(band, last)
+        starts = self.columns[first].number == loop and (first in band.own or not (first or band.own.start > 1))
+        ends = last in band.own and self.columns[last].number == count
         look = {"fill": "none", "stroke": PURPLE, "stroke_width": 2}
-        self.canvas.shape("path", "loop", d=f"M{end:.1f},{y + 6:.1f} v14 H{start:.1f} v-12", **look)
-        self.canvas.shape("path", "", d=f"M{start - 4:.1f},{y + 13:.1f} l4,-6 l4,6", **look)
-        count = len(self.trace.steps)
+        way = f"M{end:.1f},{y + (6 if ends else 20):.1f} {'v14 ' * ends}H{start:.1f}{' v-12' * starts}"
+        self.canvas.shape("path", "loop", d=way, **look)
+        if starts:
+            self.canvas.shape("path", "", d=f"M{start - 4:.1f},{y + 13:.1f} l4,-6 l4,6", **look)
         what = f"step {count} repeats" if loop + 1 == count else f"steps {loop + 1} to {count} repeat"
         text = f"loop: {what} for ever"
-        x = max(_MARGIN, min(start, self.xs[-1] - width(text, 12, bold=True)))
+        x = max(_MARGIN, min(start, self.left + band.width - width(text, 12, bold=True)))
         self.canvas.text(x, y + 36, text, 12, PURPLE, font_weight="bold")
         return y + 36
 
+    # What the marks mean
+
+    def _key(self, y: float, right: float) -> float:
+        """The colours of the locations, if some bar is too short for its name. Gives the lowest y."""
+        x = right
+        for text, fill in (pair for pair in self.fills.items() if self.needs_key and pair[0] in self.drawn):
+            if x + room(text) + 22 > right:
+                x, y = _MARGIN, y + 20
+            self.canvas.shape("rect", x=x, y=y - 11, width=18, height=13, fill=fill, stroke=_RULE)
+            self.canvas.text(x + 23, y, cut(text, LONGEST_NAME))
+            x += room(text) + 26
+        return y + 4 * self.needs_key
+
     def _legend(self) -> Iterator[str]:
-        steps = [column.step for column in self.columns if column.step]
-        if self.trace._waits_for_ever:
+        trace, steps = self.chart.trace, [column.step for column in self.columns if column.step]
+        if trace._waits_for_ever:
             yield "The run then waits for ever."
-        if self.trace._start:
+        if trace._start:
             yield "This is only the end of a longer run."
-        if not steps:
+        if not trace.steps:
             yield "No step is needed: this is the initial state."
-        elif not self.timed:
+        elif trace.steps[-1].time == trace._start:
             yield "No time passes in this run."
+        elif self.is_schedule:
+            yield f"{plural(len(steps), 'step')}, to scale. Those of one instant are merged; a short span parts them."
         elif any(not step.delay for step in steps):
             yield "Delays are to scale. A thick stretch of the time axis is one instant, with its steps set apart."
-        if self.widened:
+        if any(band.widened for band in self.bands):
             yield "Where the time axis is dotted, a delay is drawn longer than to scale."
-        if any(len(step.moves) > 1 for step in steps):
+        if not self.is_dense and any(len(step.moves) > 1 for step in steps):
             yield "A line joins the processes that synchronise; the filled dot is the sender."
-        if any(stay.runs is not None for lane in self.lanes for stay in lane.stays):
+        if self.watched:
             yield "A heavy frame: the stopwatch runs. An empty, dotted one: it is paused."
-        if self.clocks:
+        if self.shared:
+            yield "A Boolean is a bar while it is true. It names the process that set it, or the index of that process."
+        if len(self.lanes) < len(self.chart.lanes):
+            yield "Variables have a row only if they are chosen."
+        if self.chart.clocks:
             yield "Each clock has its own scale. A number is its value just before it is set, or at the end."
-        yield from self.notes
+        yield from self.chart.notes

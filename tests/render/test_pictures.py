@@ -364,10 +364,80 @@ def test_the_timeline_shows_chosen_rows_and_names_the_constants(cli, tmp_path):
     assert "add --timeline" in cli(*command[:-2], "--show", "x").err
 
 
-def test_clocks_in_a_folded_timeline():
+def test_what_a_very_long_run_leaves_out_is_in_a_span(tmp_path):
     model = tacheck.loads(LASSO.replace("int[0,1] n", "int n").replace("1 - n", "n + 1"))
-    picture = Picture(timeline_svg(model.check("E<> n == 50").trace, "Title", "", {"x"}))
-    assert len(list(picture.root.iter(f"{SVG}polyline"))) == 2 and "left out" in picture.words
+    trace = model.check("E<> n == 2600").trace
+    trace.save(tmp_path / "t.svg", show="x")
+    picture = Picture(tmp_path / "t.svg")
+    assert len(list(picture.root.iter(f"{SVG}polyline"))) >= 2 and "left out" in picture.words
+    picture.assert_legible()
+    trace.save(tmp_path / "t.svg", show="x,n", span=(3001, 3007.5))
+    picture = Picture(tmp_path / "t.svg")
+    inside = [str(number) for number, step in enumerate(trace.steps, 1) if 3001 <= step.time <= 3007.5]
+    assert [text.text for text in picture.texts if text.kind == "step"] == inside != []
+    assert [text.text for text in picture.texts if text.kind == "clock"] == ["3", "2", "5/2"]
+    picture.assert_legible()
+
+
+def bars_of(picture, pattern):
+    """What the tooltips of the bars that match say, and the bars' left and right ends."""
+    for bar in picture.root.iter(f"{SVG}rect"):
+        if found := re.fullmatch(pattern, bar.findtext(f"{SVG}title") or ""):
+            yield found.groups(), float(bar.get("x")), float(bar.get("x")) + float(bar.get("width"))
+
+
+def test_a_job_shop_is_drawn_whole_and_to_one_scale():
+    trace = tacheck.load(CASES / "puzzles/ft06.xta").check("E<> forall (j : job_t) Job(j).done").trace
+    picture, moves = Picture(timeline_svg(trace, "Title")), [(step.time, step.moves[0]) for step in trace.steps]
+    bars = list(bars_of(picture, r"(Job.*)\.working from (\d+) to (\d+)"))
+    assert sorted((job, int(start)) for (job, start, _), _, _ in bars) == sorted(
+        (move.process, time) for time, move in moves if move.to == "working"
+    )
+    origin, scale = min(left for _, left, _ in bars), 1200 / trace.steps[-1].time
+    for (_, start, end), left, right in bars:
+        assert (left, right) == pytest.approx((origin + scale * int(start), origin + scale * int(end)), abs=0.2)
+    assert len(bars) == len(list(bars_of(picture, r"busy.* = true.*"))) == 36 and "left out" not in picture.words
+    picture.assert_legible()
+
+
+def test_a_long_schedule_wraps_and_a_span_is_a_part_of_it(cli, tmp_path):
+    command = ["simulate", "tasks", "--steps", 619, "--seed", 1, "--timeline", "t.svg"]
+    steps = cli(*command, "--json").json["trace"]["steps"]
+    picture, running = Picture(tmp_path / "t.svg"), r"Task\((\d)\).* from (\S+) to (\S+), running"
+    drawn = sorted({(Fraction(a), Fraction(b), int(task)) for (task, a, b), _, _ in bars_of(picture, running)})
+    for step, following in pairwise(steps):
+        start, end, task = Fraction(step["time"]), Fraction(following["time"]), step["state"]["variables"]["running"]
+        assert start == end or [own for a, b, own in drawn if a <= start and end <= b] == [task] * (task >= 0)
+    assert picture.words.count("Task(3)") > 1 and float(picture.root.get("width")) < 1500
+    picture.assert_legible()
+    assert cli(*command, "--span", "1200..2400", "--show", "Task(1),Task(3)").code == 0
+    part = Picture(tmp_path / "t.svg")
+    assert {(Fraction(a), Fraction(b), int(task)) for (task, a, b), _, _ in bars_of(part, running) if a != "2400"} == {
+        bar for bar in drawn if 1200 <= bar[0] < 2400 and bar[2] in (1, 3)
+    }
+    part.assert_legible()
+    for span, words in (("5", "two times"), ("a..b", "two times"), ("1/0..", "two times"), ("9..3", "before it")):
+        refused = cli(*command, "--span", span)
+        assert refused.code == 2 and words in refused.err
+    assert "add --timeline" in cli(*command[:-2], "--span", "1..2").err
+
+
+@pytest.mark.parametrize("steps", [30, 300])
+@pytest.mark.parametrize("period", [(None, None), (3, 3), (Fraction(7, 2), 40), (None, 0), (10**9, None)])
+def test_any_span_of_a_loop_is_legible(steps, period):
+    model = tacheck.loads(LASSO.replace("int[0,1] n", "int n").replace("1 - n", f"(n + 1) % {steps // 2}"))
+    trace = model.check("A<> false").trace
+    picture = Picture(timeline_svg(trace, "Title", "", {"x", "n"}, period))
+    reaches_loop = period[1] is None or period[1] >= trace.steps[trace.loop - 1].time
+    assert any("for ever" in words for words in picture.words) == reaches_loop
+    picture.assert_legible()
+
+
+def test_many_steps_at_one_time_wrap():
+    model = tacheck.loads("int n; process P() { state a; init a; trans a -> a { assign n++; }; } system P;")
+    picture = Picture(timeline_svg(model.check("E<> n == 200").trace, "Title"))
+    assert [text.text for text in picture.texts if text.kind == "step"] == [str(n) for n in range(1, 201)]
+    assert float(picture.root.get("width")) < 2100
     picture.assert_legible()
 
 

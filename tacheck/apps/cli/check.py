@@ -50,6 +50,7 @@ def check(
     timeline: Path | None,
     html: Path | None,
     show: Sequence[str],
+    span: str | None,
     as_json: bool,
     expected: bool,
     junit: Path | None,
@@ -66,7 +67,7 @@ def check(
     kernel.preload()
     loaded = load_model(model, defines)
     asked = required_formulas(loaded, formulas, queries)
-    pictures = TracePictures(svg, timeline, html, show)
+    pictures = TracePictures(svg, timeline, html, show, span)
     pictures.choose_rows(loaded)
     wanted = _expectations(loaded, asked) if expected else None
     if pictures.wanted and options.trace == "none":

@@ -19,15 +19,17 @@ from tacheck.render.changes import Titled
 from tacheck.render.outputs import check_output, numbered
 
 if TYPE_CHECKING:
+    from tacheck.render.lanes import Period
     from tacheck.render.pages.frame import Page
 
 
 def output_options(command: F) -> F:
-    """`as_json`, and the keywords of TracePictures: `svg`, `timeline`, `show` and `html`."""
+    """`as_json`, and the keywords of TracePictures: `svg`, `timeline`, `show`, `span` and `html`."""
     for option in (
         click.option("--json", "as_json", is_flag=True, help="Print one JSON document, errors included."),
         click.option("--html", type=PAGE, help="Write a page on which to step through each trace."),
-        click.option("--show", multiple=True, metavar="NAMES", help="These clocks and variables in the timeline."),
+        click.option("--span", metavar="FROM..TO", help="Only this span of time in the timeline."),
+        click.option("--show", multiple=True, metavar="NAMES", help="These processes and values in the timeline."),
         click.option("--timeline", type=PICTURE, help="Draw the trace as a timeline: .svg, .png or .pdf"),
         click.option("--svg", type=PICTURE, help="Draw the trace step by step: .svg, .png or .pdf"),
     ):
@@ -38,11 +40,26 @@ def output_options(command: F) -> F:
 class TracePictures:
     """The files of --svg, --timeline and --html."""
 
-    def __init__(self, svg: Path | None, timeline: Path | None, html: Path | None, show: Sequence[str] = ()):
+    def __init__(
+        self,
+        svg: Path | None,
+        timeline: Path | None,
+        html: Path | None,
+        show: Sequence[str] = (),
+        span: str | None = None,
+    ):
         self.svg, self.timeline, self.html = svg, timeline, html
         self._show, self.shown = show, frozenset[str]()
         if show and not (timeline or html):
             raise InvalidError("--show chooses the rows of a timeline", hint="add --timeline FILE or --html FILE")
+        self._period: Period = None, None
+        if span is not None:
+            from tacheck.render.lanes import period_of
+
+            if not timeline:
+                raise InvalidError("--span chooses a part of a timeline", hint="add --timeline FILE")
+            start, dots, end = span.partition("..")
+            self._period = period_of(start or None, end or None if dots else "")
 
     def choose_rows(self, loaded: Loaded) -> None:
         """Finds the names of --show in the model."""
@@ -80,7 +97,7 @@ class TracePictures:
             if self.svg:
                 write_drawing(self.svg, steps_dot(*titled), _format(self.svg), draw, number * is_numbered)
             if self.timeline:
-                picture = converted(timeline_svg(*titled, self.shown), _format(self.timeline))
+                picture = converted(timeline_svg(*titled, self.shown, self._period), _format(self.timeline))
                 write_file(self.timeline, picture, number * is_numbered)
 
     def write_page(self, page: Page) -> None:

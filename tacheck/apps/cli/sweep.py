@@ -59,6 +59,7 @@ def sweep(
     as_json: bool,
     html: Path | None,
     show: Sequence[str],
+    span: str | None,
     **settings: Any,
 ) -> Status:
     """Answer queries over ranges of constants.
@@ -71,7 +72,7 @@ def sweep(
     text = ModelText.read(model, allow_libraries=allows_libraries())
     sample = text.sample(grid)
     asked = required_formulas(sample, formulas, queries)
-    pictures = TracePictures(svg, timeline, html, show)
+    pictures = TracePictures(svg, timeline, html, show, span)
     pictures.choose_rows(sample)
     if pictures.wanted and options.trace == "none":
         raise InvalidError("--trace none leaves nothing to draw")

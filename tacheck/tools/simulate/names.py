@@ -20,16 +20,16 @@ class Choice(NamedTuple):
 def choose_names(network: Network, show: Sequence[str], hide: Sequence[str]) -> Choice:
     names = [*(p.name for p in network.processes), *(s.name for s in network.slots if not s.is_location)]
     names += network.clocks
+    return Choice(frozenset(matching(names, show)), frozenset(matching(names, hide)))
 
-    def matching(patterns: Sequence[str]) -> Iterator[str]:
-        for pattern in _patterns(patterns):
-            found = [name for name in names if pattern.replace(" ", "") in _spellings(name)]
-            if not found:
-                hint = suggestion(pattern, {spelling for name in names for spelling in _spellings(name)})
-                raise InvalidError(f"there is no process, variable or clock '{pattern.strip()}'", hint=hint)
-            yield from found
 
-    return Choice(frozenset(matching(show)), frozenset(matching(hide)))
+def matching(names: Sequence[str], patterns: Sequence[str]) -> Iterator[str]:
+    for pattern in _patterns(patterns):
+        found = [name for name in names if pattern.replace(" ", "") in _spellings(name)]
+        if not found:
+            hint = suggestion(pattern, {spelling for name in names for spelling in _spellings(name)})
+            raise InvalidError(f"there is no process, variable or clock '{pattern.strip()}'", hint=hint)
+        yield from found
 
 
 def _patterns(options: Sequence[str]) -> list[str]:
