@@ -43,7 +43,7 @@ SHORT = {
     "less work than making the list was, by a loop that looks": [
         "_link_receivers: range(actions.offers.count - 1, start - 1, -1)",
         "_unlink_receivers: range(start, actions.offers.count)", "time_can_pass: range(start, actions.offers.count)",
-        "survey: actions.offers", "survey: range(actions.offers.count)", "_broadcast: own != rest",
+        "gather_offers: actions.offers", "combine_offers: range(actions.offers.count)", "_broadcast: own != rest",
         "enforce_priorities: range(count)", "_is_quiet: actions.candidates", "_take_any: range(count)",
         "_add_to_chain: range(1, 1 + length * stride)", "look: run.watched", "_lapses: run.watched",
         "_branch: chosen < offers.count - 1 and offers[chosen].share <= mark",
@@ -55,7 +55,7 @@ SHORT = {
         "spread: range(vertex.first_arc, end, _ARC_WORDS)",
     ],
     "it halves or doubles something": [
-        "push: position and shard.heap[position - 1 >> 1].priority > priority", "pop: 2 * position + 1 < heap.count",
+        "push: position and heap[position - 1 >> 1].priority > priority", "pop: 2 * position + 1 < heap.count",
         "make_room: (shard.keys + more) * 10 > size * 7", "make_room: max(shard.count + more, size - 1) >> bits",
         "has_common_exits: size < 2 * w.search.stored", "_member: low <= high",
         "drop_old_generations: range(branches.current)",

@@ -39,6 +39,7 @@ class Offer(Struct):
     constraints_end: int
     first: int
     last: int
+    is_vague: bool  # clocks have ranges of values, and in its window its guard may still be false
     next_receiver: int  # on the same channel: an index plus 1, or 0
 
 
@@ -62,6 +63,7 @@ class Actions(Struct):
 
     max_delay: int
     frozen: int  # how many processes are in urgent or committed locations
+    is_committed: bool
     time_is_stopped: bool  # by such a location or by an urgent channel
     invariants_end: int  # the state's invariants are the constraints before this
     offers: Buffer[Offer]
@@ -156,7 +158,7 @@ def _collect_offers(actions: Actions, only_urgent: bool) -> None:
                 offer = actions.offers.extend(1)[0]
                 offer.process, offer.edge, offer.choice, offer.channel = index, edge, choice, channel
                 offer.constraints, offer.constraints_end = start, frame.constraints.count
-                offer.first, offer.last = actions.first, actions.last
+                offer.first, offer.last, offer.is_vague = actions.first, actions.last, False
                 offer.direction = FAULTY if channel == FAILED else edge.direction
 
 
@@ -210,6 +212,12 @@ def time_can_pass(actions: Actions) -> bool:
 
 def survey(actions: Actions) -> None:
     """Find the longest delay and the candidates. A guard that fails is a candidate of its own."""
+    gather_offers(actions)
+    combine_offers(actions)
+
+
+def gather_offers(actions: Actions) -> None:
+    """The first half of a survey: the rates, the invariants, the offers, and whether time is stopped."""
     frame, model = actions.frame, actions.model
     frame.constraints.count, actions.offers.count, actions.members.count, actions.candidates.count = 0, 0, 0, 0
     frame.reading_source, actions.refusals = True, 0
@@ -219,11 +227,11 @@ def survey(actions: Actions) -> None:
     actions.first, actions.last = 0, FOREVER
     _narrow(actions, 0)
     actions.max_delay, actions.frozen = actions.last, 0
-    committed = False
+    actions.is_committed = False
     for index in range(model.process_count):
         kind = _location(frame, model.processes[index]).kind
         actions.frozen += kind != NORMAL
-        committed |= kind == COMMITTED
+        actions.is_committed |= kind == COMMITTED
     _collect_offers(actions, False)
     _link_receivers(actions, 0)
     actions.time_is_stopped = actions.frozen > 0
@@ -232,6 +240,11 @@ def survey(actions: Actions) -> None:
             actions.time_is_stopped |= _is_urgent(actions, offer)
     if actions.time_is_stopped:
         actions.max_delay = 0
+
+
+def combine_offers(actions: Actions) -> None:
+    """The second half, which must follow: the candidates, from the offers' windows."""
+    frame, model, committed = actions.frame, actions.model, actions.is_committed
     for index in range(actions.offers.count):  # less work than collecting them was, but for what it calls
         offer = actions.offers[index]
         actions.chosen[0] = index
@@ -293,9 +306,9 @@ def _broadcast(actions: Actions, count: int, link: int, first: int, last: int, c
         covered_until, gap_end, own = -1, last, link
         while own != rest:  # the offers of one process
             receiver = actions.offers[own - 1]
-            if receiver.first <= first <= receiver.last:
+            if receiver.first <= first <= receiver.last and not receiver.is_vague:
                 covered_until = max(covered_until, receiver.last)
-            elif first < receiver.first <= receiver.last:
+            elif first < receiver.first <= receiver.last and not receiver.is_vague:
                 gap_end = min(gap_end, receiver.first - 1)
             own = receiver.next_receiver
         if covered_until < 0:

@@ -14,6 +14,20 @@ class Site(Struct):
     assumed: int  # the largest value that the clock bounds allow for; -1 if the value never varies
 
 
+class Bound(Struct):
+    clock: int
+    lower: int
+    upper: int
+
+
+class Bounds(Struct):
+    """A process's clock bounds: those of location n are `entries[starts[n] : starts[n + 1]]`."""
+
+    slot: int
+    starts: Array[int]
+    entries: Array[Bound]
+
+
 class Grid(Struct):
     sites: Array[Site]
     clock_numbers: Array[int]  # from the network's numbering to the search's, or -1

@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from itertools import accumulate
+from typing import TypeVar
 
 from tacheck.model import code as c
-from tacheck.model.network import Action, Move, Network
+from tacheck.model.network import Action, Move, Network, Process
 from tacheck.native.budget import Budget
 from tacheck.native.jit import buffers
-from tacheck.native.jit.memory import I32, Arena, signed
+from tacheck.native.jit.memory import I32, Arena, Array, signed
 from tacheck.native.jit.tiers import Kernel
 from tacheck.native.kernel.actions import Actions
 from tacheck.native.kernel.frame import Clock, Frame, Probe
-from tacheck.native.kernel.grid import Grid, Site
+from tacheck.native.kernel.grid import Bound, Bounds, Grid, Site
 from tacheck.native.kernels import HOOKS
 from tacheck.verify.analysis.bounds import ClockBounds
 from tacheck.verify.engines.program import Predicates, Program
 from tacheck.verify.query.spec import Clocks, Spec
+
+T = TypeVar("T")
 
 
 def release_with(owner: object, arena: Arena, kernel: Kernel, budget: Budget) -> Callable[[], object]:
@@ -56,6 +60,21 @@ def new_grid(arena: Arena, network: Network, predicates: Predicates, spec: Spec,
         unit_zeros=zeros,
         unit_factor=signed(pow(bounds.unit >> zeros, -1, 2**64) << shift),
     )
+
+
+def by_location(
+    arena: Arena,
+    bounds: ClockBounds,
+    tables: Mapping[Process, list[dict[int, T]]],
+    on_grid: Callable[[T], tuple[int, int]],
+) -> tuple[Array[Bounds], int]:
+    """What the locations of each process say of some clocks; and the number of processes."""
+    numbers, rows = {clock: number for number, clock in enumerate(bounds.clocks)}, []
+    for process, locations in tables.items():
+        limits = [(numbers[clock], *on_grid(entry)) for location in locations for clock, entry in location.items()]
+        starts = arena.numbers(accumulate(map(len, locations), initial=0))
+        rows.append((process.slot, starts.address, arena.table(Bound, limits).address))
+    return arena.table(Bounds, rows), len(rows)
 
 
 def new_actions(arena: Arena, program: Program, grid: Grid, budget: Budget) -> Actions:

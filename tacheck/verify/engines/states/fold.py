@@ -117,7 +117,6 @@ class Fold(Base):
             dead_ends=self._numbering(0, len(slots)),
             most_dead_ends=_MOST_DEAD_ENDS,
             source=arena.zeros(layout.record_words, U32),
-            waiting=arena.new(Shard),
         )
         fold.most_nodes, fold.most_vertices = self._most
         self._checked(_kernel()[k.begin](self._w, fold))

@@ -8,11 +8,11 @@ from itertools import accumulate
 from tacheck.model.network import Network
 from tacheck.native.jit.memory import U32, Arena, signed
 from tacheck.native.kernel.frame import Frame
+from tacheck.native.kernel.words import MIXER
 from tacheck.native.signal import Signal
 from tacheck.verify.analysis.bounds import Learned
 from tacheck.verify.engines.states.kernel.branches import GENERATIONS, Branches, Generation
 from tacheck.verify.engines.states.kernel.cells import Cells, Digit, Shape, Slot
-from tacheck.verify.engines.states.kernel.words import MIXER
 from tacheck.verify.engines.states.ranges import MANY, assumed_ranges, kinds_of
 
 NARROW = 10  # words: more are stored as a tree

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from itertools import accumulate
-from typing import NamedTuple, TypeVar, assert_never
+from typing import NamedTuple, assert_never
 
 from tacheck.model.network import Process
 from tacheck.native.jit.memory import U32, U64, Arena, Array, signed
@@ -14,9 +12,10 @@ from tacheck.native.signal import Signal
 from tacheck.verify.analysis.bounds import NONE, ClockBounds, measured_clock
 from tacheck.verify.analysis.facts import Facts
 from tacheck.verify.analysis.failures import shield_of
+from tacheck.verify.engines.frames import by_location
 from tacheck.verify.engines.states.kernel.cells import Shape
 from tacheck.verify.engines.states.kernel.exits import Exits
-from tacheck.verify.engines.states.kernel.packing import Bound, Bounds, Field, Layout, Packer
+from tacheck.verify.engines.states.kernel.packing import Field, Layout, Packer
 from tacheck.verify.engines.states.kernel.persistence import Persistence
 from tacheck.verify.engines.states.kernel.shards import SHARDS, Findings, Goal
 from tacheck.verify.engines.states.kernel.store import Store
@@ -44,8 +43,6 @@ from tacheck.verify.query.question import (
     notes_edges,
 )
 from tacheck.verify.query.spec import Clocks, Reduction, Spec
-
-T = TypeVar("T")
 
 
 class _Place(NamedTuple):
@@ -140,12 +137,14 @@ class Tables:
             process: [{x: pair for x, pair in limits.items() if self._owners.get(x) is not process} for limits in own]
             for process, own in bounds.by_location.items()
         }
-        layout.bounds, layout.bounds_count = self._by_location(
+        layout.bounds, layout.bounds_count = by_location(
+            arena,
+            bounds,
             {process: own for process, own in rest.items() if any(own)},
             lambda pair: (pair[0] << shift, pair[1] << shift),
         )
-        self._inherited = self._by_location(
-            bounds.ceilings, lambda ceiling: (0, (ceiling[0] // bounds.unit << shift) - (not ceiling[1]))
+        self._inherited = by_location(
+            arena, bounds, bounds.ceilings, lambda ceiling: (0, (ceiling[0] // bounds.unit << shift) - (not ceiling[1]))
         )
         self._record(has_tag=self.regions or not self.policy.ticks or isinstance(question, Lasso))
 
@@ -166,18 +165,6 @@ class Tables:
                 assert_never(question)
         blank = (0, 0, 0, NEVER, 0, 0, 0, 0, *[0] * Findings.spacing)
         goal.findings = self.arena.table(Findings, [blank] * (SHARDS + 1))
-
-    def _by_location(
-        self, tables: Mapping[Process, list[dict[int, T]]], on_grid: Callable[[T], tuple[int, int]]
-    ) -> tuple[Array[Bounds], int]:
-        rows = []
-        for process, locations in tables.items():
-            limits = [
-                (self.numbers[clock], *on_grid(entry)) for location in locations for clock, entry in location.items()
-            ]
-            starts = self.arena.numbers(accumulate(map(len, locations), initial=0))
-            rows.append((process.slot, starts.address, self.arena.table(Bound, limits).address))
-        return self.arena.table(Bounds, rows), len(rows)
 
     def _widths(self) -> tuple[list[int], list[int]]:
         """The bits that each clock needs when it is exact, and when it is loose."""

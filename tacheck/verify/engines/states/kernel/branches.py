@@ -23,8 +23,8 @@ from tacheck.native.jit.memory import (
     as_published,
     storage_of,
 )
+from tacheck.native.kernel.words import mix, zeroed
 from tacheck.native.signal import Signal, check_stop
-from tacheck.verify.engines.states.kernel.words import mix, zeroed
 
 GENERATIONS = 24
 _FIRST_SIZE = 1 << 9

@@ -11,8 +11,8 @@ go into the record directly come last.
 
 from tacheck.native.jit.memory import U32, Array, Struct
 from tacheck.native.kernel.frame import Frame
+from tacheck.native.kernel.words import LOW_HALF, copy_words
 from tacheck.verify.engines.states.kernel.branches import Branches, branch, number_of
-from tacheck.verify.engines.states.kernel.words import LOW_HALF, copy_words
 
 FIRST_RANGE = 1 << 40  # added to a slot whose value does not fit, in place of a site that was exceeded
 

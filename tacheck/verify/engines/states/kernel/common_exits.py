@@ -2,10 +2,10 @@
 
 from tacheck.native.jit.memory import U32, Buffer
 from tacheck.native.kernel.actions import UNRANKED
+from tacheck.native.kernel.words import hash_words, same_words, zeroed
 from tacheck.native.signal import check_stop
 from tacheck.verify.engines.states.kernel.goals import inspect
 from tacheck.verify.engines.states.kernel.shards import INDEX_BITS, SHARDS, record_of
-from tacheck.verify.engines.states.kernel.words import hash_words, same_words, zeroed
 from tacheck.verify.engines.states.kernel.worker import DISCARD, Worker
 
 

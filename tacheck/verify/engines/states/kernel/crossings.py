@@ -1,10 +1,10 @@
 """The states at which the measured clock passes a whole value, which proof/intervals.py compares."""
 
 from tacheck.native.kernel.actions import survey
+from tacheck.native.kernel.words import same_words
 from tacheck.native.signal import check_stop
 from tacheck.verify.engines.states.kernel.packing import pack_cells, pack_clocks, unpack
 from tacheck.verify.engines.states.kernel.shards import SHARDS, record_at
-from tacheck.verify.engines.states.kernel.words import same_words
 from tacheck.verify.engines.states.kernel.worker import Worker
 
 

@@ -1,10 +1,10 @@
 """Finds a cycle among the edges that a liveness search has recorded. Nothing here recurses."""
 
 from tacheck.native.jit.memory import U32, Array, Buffer, Struct
+from tacheck.native.kernel.words import zeroed
 from tacheck.native.signal import Signal, check_stop
 from tacheck.verify.engines.states.kernel.packing import PROGRESSED, Layout
 from tacheck.verify.engines.states.kernel.shards import INDEX_BITS, INDEX_MASK, SHARDS, Search, record_of
-from tacheck.verify.engines.states.kernel.words import zeroed
 
 UNSEEN, _ON_STACK, DONE = 0, 1, 2
 

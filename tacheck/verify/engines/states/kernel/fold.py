@@ -14,15 +14,15 @@ This code has an entry of its own in the cache, so that no check waits for it to
 from tacheck.native.jit.memory import U32, Array, Buffer, Struct
 from tacheck.native.kernel.actions import Candidate, enforce_priorities, survey, undo
 from tacheck.native.kernel.grid import NEVER, round_down, round_up
+from tacheck.native.kernel.heap import Waiting, pop, push
 from tacheck.native.kernel.model import INTERNAL
+from tacheck.native.kernel.words import LOW_HALF, copy_words
 from tacheck.native.signal import check_stop
 from tacheck.verify.engines.states.kernel.goals import evaluate, try_all
-from tacheck.verify.engines.states.kernel.heap import pop, push
 from tacheck.verify.engines.states.kernel.packing import pack_afresh, pack_cells, pack_clocks, unpack
 from tacheck.verify.engines.states.kernel.shards import Shard, record_at
 from tacheck.verify.engines.states.kernel.store import Store, insert, key_hash, locate, make_room
 from tacheck.verify.engines.states.kernel.successors import try_action
-from tacheck.verify.engines.states.kernel.words import LOW_HALF, copy_words
 from tacheck.verify.engines.states.kernel.worker import Worker, has_news
 
 BETWEEN = -1  # the node of a vertex that has none
@@ -101,7 +101,7 @@ class Fold(Struct):
 
     # A spread, which finds the cheapest ways from some vertices
     spots: Buffer[Spot]
-    waiting: Shard
+    waiting: Buffer[Waiting]
     stamp: int
     cost_of_time: int
     cost_of_step: int
@@ -353,11 +353,11 @@ def spread(w: Worker, fold: Fold, origin: int, goes_on: bool) -> int:
     If it goes on after arrivals, it notes them as entries. Otherwise they go to `best`, to `ways` under the name
     `origin`, and to the output as a node and a vertex each.
     """
-    fold.stamp, fold.flags, fold.waiting.heap.count, w.output.count, goal = fold.stamp + 2, 0, 0, 0, _NONE
+    fold.stamp, fold.flags, fold.waiting.count, w.output.count, goal = fold.stamp + 2, 0, 0, 0, _NONE
     for start in fold.starts:
         check_stop(w.frame.signal)
         _reach(fold, _spot_of(fold, start, True), 0, _NONE, _NONE)
-    while fold.waiting.heap.count:
+    while fold.waiting.count:
         check_stop(w.frame.signal)
         number = pop(fold.waiting)
         spot, vertex, end = fold.spots[number], fold.vertices[number >> 1], _arcs_end(fold, number >> 1)

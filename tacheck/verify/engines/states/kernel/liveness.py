@@ -1,10 +1,10 @@
 """Answers one liveness question from the marks and the edges of a shared search."""
 
+from tacheck.native.kernel.words import LOW_HALF
 from tacheck.native.signal import check_stop
 from tacheck.verify.engines.states.kernel.batch import ENDS_HERE, LACKS_EXIT, MOST_LIVENESS
 from tacheck.verify.engines.states.kernel.cycles import DONE, UNSEEN, Graph, has_cycle, node_of, vertex_of
 from tacheck.verify.engines.states.kernel.shards import CYCLE, EXHAUSTED, SHARDS, STOPS, Goal
-from tacheck.verify.engines.states.kernel.words import LOW_HALF
 
 _OUTSIDE, _INSIDE = LOW_HALF, LOW_HALF - 1  # in place of an origin; the second is yet to be reached
 

@@ -7,9 +7,9 @@ the best, so that "covers" is "no field is larger".
 
 from tacheck.native.jit.memory import U32, U64, Array, Struct, as_u16, as_u64
 from tacheck.native.kernel.frame import Frame
-from tacheck.native.kernel.grid import interval_of, start_of
+from tacheck.native.kernel.grid import Bounds, interval_of, start_of
+from tacheck.native.kernel.words import hash_words, mix
 from tacheck.verify.engines.states.kernel.cells import Cells, pack_all, pack_changes, unpack_cells
-from tacheck.verify.engines.states.kernel.words import hash_words, mix
 
 # A record is a run of 32-bit words:
 #   parent | link | key: tag, cells, exact clocks | loose clocks | order of fractions
@@ -23,20 +23,6 @@ _TAG_BITS = 3
 
 BELOW_LOWER, BELOW_UPPER = 1, 2  # in the order of fractions, under the rank
 EXACT = BELOW_LOWER | BELOW_UPPER
-
-
-class Bound(Struct):
-    clock: int
-    lower: int
-    upper: int
-
-
-class Bounds(Struct):
-    """A process's clock bounds: those of location n are `entries[starts[n] : starts[n + 1]]`."""
-
-    slot: int
-    starts: Array[int]
-    entries: Array[Bound]
 
 
 class Layout(Struct):

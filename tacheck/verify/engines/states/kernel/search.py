@@ -12,11 +12,12 @@ writes only its own Worker and the shard of its ticket, with that shard's findin
 
 from tacheck.native.jit.memory import U32, Array, Buffer, Halt, add_atomically, as_u64
 from tacheck.native.kernel.grid import NEVER
+from tacheck.native.kernel.heap import pop, push
+from tacheck.native.kernel.words import copy_words
 from tacheck.native.signal import check_stop
 from tacheck.verify.engines.states.kernel.batch import inspect_for_batch
 from tacheck.verify.engines.states.kernel.branches import drop_old_generations, grow_branches
 from tacheck.verify.engines.states.kernel.goals import inspect
-from tacheck.verify.engines.states.kernel.heap import pop, push
 from tacheck.verify.engines.states.kernel.packing import EVICTED, LINK, PARENT, STAYING, pack_afresh
 from tacheck.verify.engines.states.kernel.shards import (
     CROWDED,
@@ -35,7 +36,6 @@ from tacheck.verify.engines.states.kernel.shards import (
 )
 from tacheck.verify.engines.states.kernel.store import insert, locate, make_room, prefetch_slot
 from tacheck.verify.engines.states.kernel.successors import BOX_HEADER, HASH, NO_ACTION, NOTE, POSITION, fire_all, send
-from tacheck.verify.engines.states.kernel.words import copy_words
 from tacheck.verify.engines.states.kernel.worker import NEAREST, NEWEST, OLDEST, STORE, Worker, has_news
 
 _BATCH = 1024  # states that a shard expands in a round
@@ -100,7 +100,7 @@ def _expand(w: Worker, number: int) -> None:
                 w.actions.skipped_after = 0 if sees_all else w.arrival
         else:
             w.priority = shard.heap[0].priority
-            index = pop(shard)
+            index = pop(shard.heap)
         record = record_at(layout, shard, index)
         if not layout.has_chains or not record[LINK] & EVICTED:
             expanded += 1
@@ -151,7 +151,7 @@ def _empty_box(w: Worker, number: int, box: Buffer[U32], room: int) -> int:
             if policy.commutes:
                 shard.arrivals.append(entry[NOTE])
             elif policy.order != OLDEST:
-                push(shard, as_u64(entry + NOTE)[0], stored)
+                push(shard.heap, as_u64(entry + NOTE)[0], stored)
         elif policy.commutes and stored >= shard.cursor:  # the later the process, the more edges it spares
             arrival = _arrival(shard, stored)
             arrival[0] = max(arrival[0], entry[NOTE])

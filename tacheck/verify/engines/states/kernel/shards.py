@@ -1,6 +1,7 @@
 """What the threads of one search share."""
 
 from tacheck.native.jit.memory import U32, U64, Array, Buffer, Shared, Struct
+from tacheck.native.kernel.heap import Waiting
 from tacheck.verify.engines.states.kernel.packing import Layout
 
 SHARDS = 16
@@ -10,11 +11,6 @@ NO_NODE = (1 << 32) - 1
 
 # What a search can come to. FOUND and those after it name a node and a delay.
 PAUSED, EXHAUSTED, HALT, CROWDED, EXCEEDED, CYCLE, FOUND, WAITS, STOPS, TRAPPED, FAULT = range(11)
-
-
-class Waiting(Struct):
-    priority: int
-    index: int
 
 
 class Box(Struct):

@@ -1,10 +1,10 @@
 """Estimates how many of the stored states differ in more than their clocks."""
 
 from tacheck.native.jit.memory import U32, Buffer
+from tacheck.native.kernel.words import hash_words, mix, zeroed
 from tacheck.native.signal import check_stop
 from tacheck.verify.engines.states.kernel.cells import unpack_cells
 from tacheck.verify.engines.states.kernel.shards import SHARDS, record_at
-from tacheck.verify.engines.states.kernel.words import hash_words, mix, zeroed
 from tacheck.verify.engines.states.kernel.worker import Worker
 
 SKETCH_BITS = 1 << 16

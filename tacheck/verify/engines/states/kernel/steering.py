@@ -9,8 +9,8 @@ from tacheck.native.jit.memory import U32, Array, Buffer, Struct
 from tacheck.native.kernel.actions import Actions, footprint_of
 from tacheck.native.kernel.grid import NEVER
 from tacheck.native.kernel.model import RECEIVES
+from tacheck.native.kernel.words import copy_words
 from tacheck.native.signal import check_stop
-from tacheck.verify.engines.states.kernel.words import copy_words
 
 LAST = 1 << 16
 OPEN, SET_ASIDE, TAKEN = range(3)

@@ -9,6 +9,7 @@ words.
 from tacheck.native.jit.buffers import release
 from tacheck.native.jit.memory import U32, U64, Array, Struct, as_u16, as_u64, prefetch, storage_of
 from tacheck.native.kernel.grid import Grid
+from tacheck.native.kernel.words import LOW_HALF, copy_words, hash_words, same_words, zeroed
 from tacheck.native.signal import Signal, check_stop
 from tacheck.verify.engines.states.kernel.packing import (
     BELOW_LOWER,
@@ -21,7 +22,6 @@ from tacheck.verify.engines.states.kernel.packing import (
     loose_field,
 )
 from tacheck.verify.engines.states.kernel.shards import Shard, record_at
-from tacheck.verify.engines.states.kernel.words import LOW_HALF, copy_words, hash_words, same_words, zeroed
 
 _LOOK_AHEAD = 24
 

@@ -13,6 +13,7 @@ from tacheck.native.kernel.actions import (
     write_action,
 )
 from tacheck.native.kernel.grid import FOREVER, NEVER, interval_of, round_down, round_up
+from tacheck.native.kernel.words import copy_words, hash_words, mix, same_words
 from tacheck.native.signal import check_stop
 from tacheck.verify.engines.states.kernel.escapes import may_repeat
 from tacheck.verify.engines.states.kernel.packing import (
@@ -29,7 +30,6 @@ from tacheck.verify.engines.states.kernel.persistence import choose_members, goe
 from tacheck.verify.engines.states.kernel.shards import FAULT, SHARDS
 from tacheck.verify.engines.states.kernel.store import key_hash
 from tacheck.verify.engines.states.kernel.symmetry import find_twins, has_mirror_image, put_in_order
-from tacheck.verify.engines.states.kernel.words import copy_words, hash_words, mix, same_words
 from tacheck.verify.engines.states.kernel.worker import (
     BEST_SCORE,
     FEWEST_STEPS,

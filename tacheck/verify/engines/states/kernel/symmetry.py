@@ -7,8 +7,8 @@ so that states which may cover each other line up.
 from tacheck.native.jit.memory import Array, Struct
 from tacheck.native.kernel.actions import Actions, Candidate, sender_of
 from tacheck.native.kernel.hooks import write
+from tacheck.native.kernel.words import mix
 from tacheck.verify.engines.states.kernel.packing import Packer
-from tacheck.verify.engines.states.kernel.words import mix
 
 NO_OFFSET = 1 << 40
 _ITSELF, _ANOTHER = 1 << 41, 1 << 42

@@ -3,6 +3,7 @@
 from tacheck.native.jit.memory import U32, Array, Buffer, Halt, Struct
 from tacheck.native.kernel.actions import enforce_priorities, footprint_of, sender_of, undo
 from tacheck.native.kernel.grid import NEVER, round_up
+from tacheck.native.kernel.words import copy_words, mix, same_words
 from tacheck.native.signal import check_stop
 from tacheck.verify.engines.states.kernel.goals import inspect
 from tacheck.verify.engines.states.kernel.packing import PROGRESSED, STAYING, pack_cells
@@ -19,7 +20,6 @@ from tacheck.verify.engines.states.kernel.steering import (
     repeated_choice,
 )
 from tacheck.verify.engines.states.kernel.successors import NO_ACTION, pack_timed, try_action, write_step
-from tacheck.verify.engines.states.kernel.words import copy_words, mix, same_words
 from tacheck.verify.engines.states.kernel.worker import WALK, Worker, has_news
 
 _SHORTEST_WALK = 64

@@ -1,24 +1,28 @@
-"""The waiting states of a shard, for the orders that are not first in, first out."""
+"""Numbers that wait for their turn: the one with the least priority goes first."""
 
-from tacheck.verify.engines.states.kernel.shards import Shard, Waiting
+from tacheck.native.jit.memory import Buffer, Struct
+
+
+class Waiting(Struct):
+    priority: int
+    index: int
 
 
 def _put(entry: Waiting, priority: int, index: int) -> None:
     entry.priority, entry.index = priority, index
 
 
-def push(shard: Shard, priority: int, index: int) -> None:
-    position = shard.heap.count
-    shard.heap.extend(1)
-    while position and shard.heap[(position - 1) >> 1].priority > priority:  # the height of the heap
-        parent = shard.heap[(position - 1) >> 1]
-        _put(shard.heap[position], parent.priority, parent.index)
+def push(heap: Buffer[Waiting], priority: int, index: int) -> None:
+    position = heap.count
+    heap.extend(1)
+    while position and heap[(position - 1) >> 1].priority > priority:  # the height of the heap
+        parent = heap[(position - 1) >> 1]
+        _put(heap[position], parent.priority, parent.index)
         position = (position - 1) >> 1
-    _put(shard.heap[position], priority, index)
+    _put(heap[position], priority, index)
 
 
-def pop(shard: Shard) -> int:
-    heap = shard.heap
+def pop(heap: Buffer[Waiting]) -> int:
     top, position = heap[0].index, 0
     priority, index = heap[heap.count - 1].priority, heap[heap.count - 1].index
     heap.count -= 1
