@@ -25,6 +25,12 @@ from support.differential import (
 )
 from support.fuzzing import against_damage
 from support.intervals import against_intervals, against_intervals_with_reductions
+from support.logs import (
+    against_logs_of_cycles,
+    against_logs_with_stopwatches,
+    against_mutated_logs,
+    against_plain_steps,
+)
 from support.peer import against_tchecker
 from support.stopwatches import against_a_hidden_run, against_a_near_miss
 from support.tasksets import against_response_times
@@ -52,6 +58,10 @@ CHECKS = {
         against_audit_with_stopwatches,
         against_intervals,
         against_intervals_with_reductions,
+        against_mutated_logs,
+        against_logs_of_cycles,
+        against_logs_with_stopwatches,
+        against_plain_steps,
         against_interpreter,
         against_search,
         against_damage,

@@ -66,6 +66,7 @@ def test_nothing_outside_an_engine_knows_its_insides():
     assert outside == {
         "verify/portfolio/searcher.py",
         "tools/simulate/exploring.py",
+        *(f"tools/conform/{name}.py" for name in ("steps", "ages", "follower", "runs", "mismatch", "checker")),
         "apps/cli/check.py",
     }
     assert not files_with(r"import (Usage|explore)|tacheck\.(search|proof|answer)", PACKAGE / "apps/cli")

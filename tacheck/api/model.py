@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Unpack
 
@@ -28,9 +28,12 @@ from tacheck.tools.simulate import DEFAULT_EXPLORED, DEFAULT_STATES
 from tacheck.verify.query.options import Options
 
 if TYPE_CHECKING:
+    from datetime import datetime, timedelta
+
     from networkx import MultiDiGraph
 
     from tacheck.tools.audit.findings import Audit
+    from tacheck.tools.conform.checker import Conformance
 
 
 class Model:
@@ -77,6 +80,33 @@ class Model:
             found = audit(self._verifier, formulas_of(queries, self._loaded), chosen)
         findings = (replace(each, trace=Trace._of(each.trace, self._origin)) for each in found.findings)
         return replace(found, findings=tuple(findings))
+
+    def conform(
+        self,
+        log: str | os.PathLike[str] | Iterable[str],
+        *,
+        observe: Iterable[str] | str | None = None,
+        unit: float | str | timedelta | None = None,
+        tolerance: float | str = 0,
+        start: float | str | datetime | None = None,
+        **limits: Unpack[Limits],
+    ) -> Conformance:
+        """Whether some run could have produced a log: the file of that name, or lines of text as they arrive.
+
+        A bad log raises an Error. A limit leaves `conforms` None, and so does a model that fails, with an `error`.
+        """
+        from tacheck.tools.conform.checker import conform
+        from tacheck.tools.conform.times import timing_of
+
+        source = path_of(log) if isinstance(log, str | os.PathLike) else _lines(expect(log, Iterable, "the log"))
+        given = [observe] if isinstance(observe, str) else expect(observe or (), Iterable, "observe")
+        names = None if observe is None else [expect(name, str, "a channel to observe") for name in given]
+        timing, options = timing_of(unit, tolerance, start), options_of("conform", limits, Limits)
+        with self._busy, raising_first_error():
+            found = conform(self._verifier, source, timing, names, options)
+        if found.error:
+            found.error.trace = Trace._of(found.trace, self._origin)
+        return replace(found, trace=Trace._of(found.trace, self._origin))
 
     def state_graph(
         self,
@@ -139,6 +169,10 @@ class Model:
 
     def __repr__(self) -> str:
         return f"<tacheck.Model {self._loaded.name}>"
+
+
+def _lines(log: Iterable[str]) -> Iterator[str]:
+    return (expect(line, str, "a line of the log") for line in log)
 
 
 def _constants(constants: Mapping[str, Constant] | None) -> Mapping[str, Constant]:

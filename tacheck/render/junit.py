@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from itertools import repeat
+from typing import TYPE_CHECKING
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from tacheck.base.errors import Error
@@ -11,6 +12,9 @@ from tacheck.render.lettering import printable
 from tacheck.render.text import Line, answer_text, as_text, message_lines, result_lines, so_far_text
 from tacheck.tools.expected import Expectation
 from tacheck.verify.result import Result
+
+if TYPE_CHECKING:
+    from tacheck.tools.conform.checker import Conformance
 
 
 def junit(label: str, results: Sequence[Result], expected: Sequence[Expectation] | None) -> bytes:
@@ -35,6 +39,20 @@ def junit(label: str, results: Sequence[Result], expected: Sequence[Expectation]
             said = SubElement(case, "system-out")
         said.text = _text([*result_lines(result), *messages])
     return _finished(root, sum(result.seconds for result in results))
+
+
+def junit_of_log(label: str, found: Conformance) -> bytes:
+    """One case, which fails if the log does not conform, and is an error if that is not known."""
+    from tacheck.render.conformance import cause_of, conformance_lines, verdict_word  # `check` has no use for them
+
+    root = Element("testsuites")
+    suite = SubElement(root, "testsuite", name=printable(label))
+    name, seconds = printable(f"{found.log} conforms"), f"{found.seconds:.3f}"
+    case = SubElement(suite, "testcase", name=name, classname=printable(label), time=seconds)
+    about = {} if found.conforms else {"type": verdict_word(found), "message": printable(cause_of(found))}
+    said = SubElement(case, {True: "system-out", False: "failure", None: "error"}[found.conforms], about)
+    said.text = _text([*conformance_lines(found), *(message_lines(found.error) if found.error else ())])
+    return _finished(root, found.seconds)
 
 
 def junit_of_errors(model: str, errors: Sequence[Error]) -> bytes:

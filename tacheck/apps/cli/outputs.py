@@ -104,7 +104,8 @@ class Writing(click.Command):
 
 
 def _inputs(params: dict[str, Any]) -> list[Path]:
-    files = [Path(params[name]) for name in ("model", "queries", "load") if isinstance(params.get(name), str | Path)]
+    names = ("model", "queries", "load", "log")
+    files = [Path(params[name]) for name in names if isinstance(params.get(name), str | Path)]
     with suppress(Error):
         model = find_model(params.get("model", ""))[0]
         files += [model, model.with_suffix(".q"), model.with_suffix(".Q")]

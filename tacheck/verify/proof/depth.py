@@ -19,8 +19,8 @@ ARGUMENT = Argument(
     Support((Reach, Optimise, Values, Lasso, TimeLock), DECIDABLE),
 )
 
-_OTHER_EVENTS = 5  # the start, one more action, a trigger, an end, and one more action after that
+OTHER_EVENTS = 5  # the start, one more action, a trigger, an end, and one more action after that
 
 
 def is_shallow(evidence: Evidence) -> bool:
-    return evidence.depth is not None and evidence.depth + _OTHER_EVENTS <= 1 << evidence.spec.fineness
+    return evidence.depth is not None and evidence.depth + OTHER_EVENTS <= 1 << evidence.spec.fineness

@@ -1,0 +1,1 @@
+"""Whether some run of a model could have produced a recorded log."""

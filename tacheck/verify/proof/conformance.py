@@ -1,0 +1,48 @@
+"""When no run on a grid explains a log, no run in dense time does.
+
+Count time in *parts*, which divide the model's unit, every logged time and the tolerance. The log is then one more
+timed automaton, with whole constants: a chain with one clock, which must take each row within the tolerance of its
+time, and which takes part in every step on an observed channel. Its constraints are closed, and it has no say in
+urgency or priorities. Whether a run explains the rows up to a line is whether the product reaches that place in the
+chain, and following the sets row by row is an exhaustive search of the product. So the usual arguments apply:
+
+- In a closed model, digitization.py moves any run to the whole parts.
+- In any other, depth.py does, if a part has more points than the search took steps. Strict bounds use up one point for
+  each step, so no fixed grid would do for every log.
+- With a stopwatch that something compares, neither holds. But let there be no tolerance, and let every hidden step that
+  the search took be possible at one moment only. By induction each step of a dense run is then at a whole part: the
+  clocks are whole before it, so its window has whole ends, and the grid has a point in it. The search took it, so the
+  window is one moment.
+
+A run on the grid is a real one, so a log that conforms needs no argument.
+"""
+
+from tacheck.verify.analysis.facts import Facts
+from tacheck.verify.analysis.support import Feature
+from tacheck.verify.proof import depth, digitization
+from tacheck.verify.proof.terms import Proof
+from tacheck.verify.query.spec import Spec
+
+FIRST_FINENESS = 8
+
+_PUNCTUAL = "by punctuality, as every step that the log does not show is possible at one moment only"
+
+
+def fineness_for(facts: Facts, spec: Spec, steps: int) -> int:
+    """For a search of that many steps. Even a closed model gets halves, which tell 1 and 2 from all between them."""
+    if facts.stopwatch or digitization.ARGUMENT.doubt(facts, spec):
+        return max(FIRST_FINENESS, (steps + depth.OTHER_EVENTS).bit_length())
+    return 1
+
+
+def no_run(facts: Facts, spec: Spec, steps: int, *, is_punctual: bool) -> Proof | str | None:
+    """The proof, or why there can be none; None if it takes a finer grid."""
+    if not digitization.ARGUMENT.doubt(facts, spec):
+        return Proof((digitization.ARGUMENT.clause,))
+    stopwatch = digitization.no_compared_stopwatch(facts, spec)
+    support = depth.ARGUMENT.support._replace(features=depth.ARGUMENT.support.features | Feature.STOPWATCHES)
+    if objection := support.objection(facts.features, spec.question):
+        return objection
+    if stopwatch:
+        return Proof((_PUNCTUAL,)) if is_punctual else stopwatch
+    return Proof((depth.ARGUMENT.clause,)) if spec.fineness >= fineness_for(facts, spec, steps) else None
