@@ -13,7 +13,7 @@ from typing import cast
 from tacheck.base.errors import Source, Span
 from tacheck.base.record import Record
 from tacheck.base.stopping import count_step
-from tacheck.model.types import Int, Type
+from tacheck.model.types import Int, Other, Type
 
 NOWHERE = Span(Source("", ""), 0, 0)  # of what a search needs, and the user did not write
 OPPOSITES = {"<": ">=", "<=": ">", ">=": "<", ">": "<=", "==": "!=", "!=": "=="}
@@ -44,6 +44,9 @@ class Variable(Record):
     writable: bool = False
     meta: bool = False
     clocks: Variable | None = None
+
+
+COST = Variable(None, "cost", Other.IGNORED, Space.STATE, 0, writable=True)  # UPPAAL CORA's, which has no cell
 
 
 class Function(Record):
@@ -182,6 +185,12 @@ class SetClock(Node):
     value: Expr
 
 
+class Pay(Node):
+    """`cost += value`. No state holds the cost, and no expression can read it."""
+
+    value: Expr
+
+
 class Call(Node):
     function: Function
     arguments: tuple[Expr, ...]
@@ -225,7 +234,7 @@ class Deadlock(Node):
 
 Expr = (
     Literal | Read | Element | Field | Temporary | Aggregate | Unary | Binary | Logical | Choice | Quantified
-    | Assign | SetClock | Call | Foreign | At | Constraint | Rate | Deadlock
+    | Assign | SetClock | Pay | Call | Foreign | At | Constraint | Rate | Deadlock
 )  # fmt: skip
 
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from tacheck.base.errors import Span
 from tacheck.base.record import Record
-from tacheck.model.code import Expr, Imported, Instance, Space, Variable
+from tacheck.model.code import Expr, Imported, Instance, Pay, Space, Variable
 from tacheck.model.overflow import Overflows
 from tacheck.model.types import Channel, Int, size
 
@@ -25,6 +25,7 @@ class Location(Record):
     committed: bool
     rate: Expr | None = None  # like `Edge.weight`, only in a network for random runs
     branchpoint: bool = False
+    price: Pay | None = None  # for each unit of time
 
 
 class Edge(Record):
@@ -149,6 +150,7 @@ class Network(Record):
     overflows: Overflows
     clock_starts: Mapping[int, int] = MappingProxyType({})
     imports: tuple[Imported, ...] = ()
+    has_prices: bool = False
 
     @cached_property
     def templates(self) -> dict[Template, list[Process]]:

@@ -272,6 +272,9 @@ class Code(Arithmetic):
                 clock, value = self.value(e.target), self.within(self.value(e.value), 0, INT32_MAX)
                 self.hook("set_clock", "%frame", clock, value, self.site(e))
                 return value
+            case c.Pay():
+                self.add_to_frame("paid", value := self.within(self.value(e.value), 0, INT32_MAX))
+                return value
             case c.Call():
                 result = self._call(e, "null")
                 return of_type(result, e.type) if isinstance(e.type, Int) else constant(0)

@@ -78,9 +78,15 @@ class Arithmetic:
         # Where the check always fails, nothing runs on; any range will do.
         return Value(value.text, min(max(value.low, low), high), max(min(value.high, high), low))
 
+    def _in_frame(self, name: str) -> str:
+        return self.out.value(f"getelementptr i64, ptr %frame, i64 {layout(self.frame_type).fields[name][0]}")
+
     def frame_field(self, name: str) -> str:
-        field = self.out.value(f"getelementptr i64, ptr %frame, i64 {layout(self.frame_type).fields[name][0]}")
-        return self.out.value(f"load ptr, ptr {field}")
+        return self.out.value(f"load ptr, ptr {self._in_frame(name)}")
+
+    def add_to_frame(self, name: str, amount: Value) -> None:
+        before = self.out.value(f"load i64, ptr {(field := self._in_frame(name))}")
+        self.out.do(f"store i64 {self.out.value(f'add i64 {before}, {amount}')}, ptr {field}")
 
     def hook(self, name: str, *arguments: Value | str | int) -> str:
         """Call the kernel. A plain string is a pointer."""

@@ -105,6 +105,7 @@ def trace_json(trace: Trace) -> Json:
             "channel": step.channel,
             "moves": [{**_edge(move), "select": move.select} for move in step.moves],
             "state": _state(step.state),
+            **({} if step.cost is None else {"cost": _number(step.cost)}),
         }
         for step in trace.steps
     ]

@@ -75,7 +75,8 @@ def _state(name: str, heading: str, state: State, *remarks: str) -> _Box:
 
 def _step(trace: Trace, index: int) -> _Box:
     step = trace.steps[index]
-    rows = [Row(f"{index + 1}. at time {spell(step.time)}", bold=True)]
+    cost = "" if step.cost is None else f", cost {spell(step.cost)}"
+    rows = [Row(f"{index + 1}. at time {spell(step.time)}{cost}", bold=True)]
     if index == trace.loop:
         rows.append(Row("the loop starts here", PURPLE, bold=True))
     if step.channel:

@@ -100,7 +100,7 @@ def so_far_text(result: Result) -> str:
         case WholeDelays(verdict):
             return f"{verdict.value} with whole delays"
         case Between(low, high) if low is not None or high is not None:
-            what = "the best run's steps or time are" if result._is_answered else "the value is"
+            what = "the best run's steps, time or cost are" if result._is_answered else "the value is"
             ends = [f"{words} {end}" for words, end in (("at least", low), ("at most", high)) if end is not None]
             return f"{what} {' and '.join(ends)}"
     return ""
@@ -218,7 +218,7 @@ def trace_lines(trace: Trace) -> Iterator[Line]:
     if not trace.steps:
         yield plain("(no step is needed)", "dim")
         return
-    rows: list[Sequence[str] | Line] = [("step", "time", "who moves", "channel", "changes")]
+    rows: list[Sequence[str] | Line] = [("step", "time", "cost", "who moves", "channel", "changes")]
     for part in folded(trace):
         if isinstance(part, range):
             rows.append(plain(f"     ... {plural(len(part), 'step')} left out; --json has them all ...", "dim"))
@@ -226,7 +226,8 @@ def trace_lines(trace: Trace) -> Iterator[Line]:
         if part == trace.loop:
             rows.append(plain("     --- from here on, repeated for ever ---", "magenta"))
         step = trace.steps[part]
-        cells = [[str(part + 1)], [spell(step.time)], _wrapped(_moves(step), _CELL_WIDTH), [step.channel or ""]]
+        cells = [[str(part + 1)], [spell(step.time)], ["" if step.cost is None else spell(step.cost)]]
+        cells += [_wrapped(_moves(step), _CELL_WIDTH), [step.channel or ""]]
         rows += zip_longest(*cells, _wrapped(changes(trace, part), _CELL_WIDTH), fillvalue="")
     table = [row for row in rows if isinstance(row, tuple)]
     widths = [max(map(len, column)) * any(column[1:]) for column in zip(*table, strict=True)]
@@ -234,9 +235,9 @@ def trace_lines(trace: Trace) -> Iterator[Line]:
         if isinstance(row, list):
             yield row
             continue
-        styles = ("dim",) * 5 if row is table[0] else ("dim", "bold", "", "cyan", "")
+        styles = ("dim",) * 6 if row is table[0] else ("dim", "bold", "bold", "", "cyan", "")
         texts = [
-            text.rjust(width) if n < 2 else text.ljust(width)
+            text.rjust(width) if n < 3 else text.ljust(width)
             for n, (text, width) in enumerate(zip(row, widths, strict=True))
         ]
         yield [Piece(f"{text}  ", style) for text, style, width in zip(texts, styles, widths, strict=True) if width]

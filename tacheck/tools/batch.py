@@ -11,7 +11,7 @@ from itertools import chain, product
 from tacheck.base.errors import Error, RunError, Source, Span
 from tacheck.language.loading import Loaded
 from tacheck.language.syntax.queries import formula_text, is_statistical
-from tacheck.language.typecheck.queries import Checked, check_formula
+from tacheck.language.typecheck.queries import Checked, check_formula, require_prices
 from tacheck.model.network import Network
 from tacheck.native.budget import Budget, LimitReached, Progress
 from tacheck.verify import tuning
@@ -21,7 +21,7 @@ from tacheck.verify.portfolio.sharing import Sharing
 from tacheck.verify.portfolio.turns import Account, Job, Task, Turns, finish
 from tacheck.verify.query.asking import questions_of
 from tacheck.verify.query.options import Options
-from tacheck.verify.query.question import Question
+from tacheck.verify.query.question import Question, counts_cost
 from tacheck.verify.result import Result, Verdict
 
 _NOTHING = "E<> false"
@@ -141,8 +141,11 @@ class _Batch:
 
     def _checked(self, entry: _Entry) -> Checked:
         if entry.checked is None:
-            entry.checked = check_formula(entry.formula, self._verifier.system)
-            entry.items = questions_of(entry.checked.query, self._options)
+            checked = check_formula(entry.formula, self._verifier.system)
+            items = questions_of(checked.query, self._options)
+            if counts_cost(items[0][0]):
+                require_prices(self._verifier.system, entry.formula)
+            entry.checked, entry.items = checked, items
         return entry.checked
 
     def _all_questions(self) -> list[Question]:

@@ -31,7 +31,7 @@ def test_a_constant_is_added_to_a_clock(query, value, attained):
         ("inf: 2 - x", "invalid", "not a difference"),
         ("sup: x + __n", "unsupported", "only a constant"),
         ("E<> P.t && cost <= 5", "unsupported", "cost"),
-        ("inf{P.t}: cost", "unsupported", "cost"),
+        ("inf{P.t}: cost", "invalid", "no prices"),
         ("control: A<> P.t", "unsupported", "game queries"),
     ],
 )

@@ -21,7 +21,6 @@ REAL_FUNCTIONS = frozenset(_REAL_FUNCTIONS.split())
 # Of those, the ones that give an integer or a Boolean
 WHOLE_FUNCTIONS = frozenset(["fint", "ilogb", "isfinite", "isinf", "isnan", "isnormal", "signbit", "isunordered"])
 RESERVED = REAL_FUNCTIONS | {"abs", "exit", "spawn", "query", "location", "progress", "gantt", "IO"}
-COST = Variable(None, "cost", Other.IGNORED, Space.STATE, 0, writable=True)  # UPPAAL CORA's, which needs no declaration
 
 
 def builtin_scope(memory: Memory) -> Scope:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from tacheck.base.errors import InvalidError, UnsupportedError
-from tacheck.language.typecheck.builtins import COST
 from tacheck.model import code as c
 from tacheck.model.types import REAL, WIDE, Array, Channel, Int, Other, Struct, Type, describe, innermost, is_real
 
@@ -88,10 +87,9 @@ def has_double(type_: Type) -> bool:
 
 
 def mismatch(e: c.Expr, wanted: str) -> InvalidError | UnsupportedError:
-    if isinstance(e, c.Read) and e.variable is COST:
-        return NeedsDouble(
-            "nothing can depend on 'cost': it is not declared, and UPPAAL CORA's is not computed", e.span
-        )
+    if isinstance(e, c.Read) and e.variable is c.COST:
+        message = "nothing can depend on 'cost': as in UPPAAL CORA, no state holds it"
+        return NeedsDouble(message, e.span, hint="for the least cost, ask inf{goal}: cost")
     if e.type is Other.IGNORED:
         message = f"'{e.span.text}' needs the value of a double or a hybrid clock, which only statistical queries keep"
         if isinstance(e, c.Literal) and e.span.text.replace(".", "", 1).isdigit():

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import assert_never
 
 from tacheck.base.errors import InvalidError, Remark, RunError, Span, UnsupportedError, suggestion
 from tacheck.language.syntax import nodes as n
 from tacheck.language.typecheck import conditions
-from tacheck.language.typecheck.builtins import COST, REAL_FUNCTIONS, WHOLE_FUNCTIONS
+from tacheck.language.typecheck.builtins import REAL_FUNCTIONS, WHOLE_FUNCTIONS
 from tacheck.language.typecheck.calls import CallChecker, count_arguments, ignored, is_abstract
 from tacheck.language.typecheck.chains import shallow_choice
 from tacheck.language.typecheck.compatibility import (
@@ -24,6 +25,7 @@ from tacheck.language.typecheck.compatibility import (
 )
 from tacheck.language.typecheck.conditions import is_timed, logical
 from tacheck.language.typecheck.places import as_place, clocks_of, copied_clock, has_clocks
+from tacheck.language.typecheck.prices import amount_paid, bare, is_cost
 from tacheck.language.typecheck.remainders import warn_of_lost_fractions
 from tacheck.language.typecheck.scope import FunctionName, Symbol
 from tacheck.model import code as c
@@ -129,11 +131,28 @@ class Checker(CallChecker):
         return e
 
     def name(self, e: n.Name) -> c.Expr:
-        if e.text == COST.name and not self.scope.declares(e.text):
-            message = "'cost' is not declared, so it is taken for UPPAAL CORA's price, and skipped"
-            self.context.warn_once("cost", lambda: Remark(message, e.span))
-            return self.read(COST, e)
-        return self.read(self.use(e), e)
+        if not is_cost(e, self.scope):
+            return self.read(self.use(e), e)
+        if not self.keeps_chances:
+            self.context.skipped_price = self.context.skipped_price or e.span
+            message = "this use of 'cost' is not a price, so it is skipped, and no query can ask for the cost"
+            hint = "write cost += e in an update, or cost' == e as one conjunct of an invariant, with an integer e"
+            self.context.warn_once("cost", lambda: Remark(message, e.span, hint=hint))
+        return self.read(c.COST, e)
+
+    def price(self, span: Span, amount: n.Expr) -> c.Pay | None:
+        """None if it is no integer, and in random runs, which keep no cost."""
+        if self.keeps_chances:
+            return None
+        depth = self.context.depth
+        with suppress(NeedsDouble):
+            if isinstance((value := self.whole(amount, self.check(amount))).type, Int):
+                if isinstance(value, c.Literal) and value.value < 0:
+                    self.context.warn("this price is negative, which is an error once it is paid", span)
+                self.context.has_prices = True
+                return c.Pay(span, WIDE, as_number(value))
+        self.context.depth = depth
+        return None
 
     def read(self, symbol: Symbol, e: n.Name | n.Member, owner: c.Owner | None = None) -> c.Expr:
         if not isinstance(symbol, c.Variable):
@@ -194,7 +213,7 @@ class Checker(CallChecker):
 
     def _binary(self, e: n.Binary) -> c.Expr:
         for side, other in ((e.left, e.right), (e.right, e.left)) if e.op == "==" else ():
-            if isinstance(rate := _bare(side), n.Suffix) and rate.op == "'":
+            if isinstance(rate := bare(side), n.Suffix) and rate.op == "'":
                 return self._rate(e.span, rate.operand, other)
         if e.op in _COMPARISONS and isinstance(e.left, n.Prefix) and e.left.op == "not":
             rest = f"{e.op} {e.right.span.text}"
@@ -329,7 +348,7 @@ class Checker(CallChecker):
         if not is_writable(target):
             raise InvalidError(f"'{target.span.text}' cannot be assigned to: it is not a variable", target.span)
         if is_abstract(target.type):
-            if op and COST not in c.roots(target):
+            if op and c.COST not in c.roots(target):
                 self.context.tolerate("a double is changed by something other than =", span)
             return target.but(span=span)
         self.context.writes += [(variable, span) for variable in c.roots(target)]
@@ -350,9 +369,13 @@ class Checker(CallChecker):
 
     def effects(self, expressions: Sequence[n.Expr]) -> list[c.Expr]:
         """Updates or statements: their values are dropped, and so is whatever only computes a double."""
-        kept = []
+        kept: list[c.Expr] = []
         for e in expressions:
             reads, writes = len(self.context.reads), len(self.context.writes)
+            if (amount := amount_paid(e, self.scope)) and (payment := self.price(e.span, amount)):
+                self.context.writes.append((c.COST, e.span))
+                kept.append(payment)
+                continue
             if isinstance(e, n.Assignment) and is_abstract(self.check(e.target).type):
                 self._assign(e.span, self.without_value(e.target), ignored(e.span), e.op[:-1] or None)
                 kept += self.for_effect(e.value)
@@ -389,7 +412,7 @@ class Checker(CallChecker):
 
     def call(self, e: n.Call) -> c.Expr:
         if isinstance(e.callee, n.Parenthesised):
-            return self.call(e.but(callee=_bare(e.callee)))
+            return self.call(e.but(callee=bare(e.callee)))
         if not isinstance(e.callee, n.Name):
             raise InvalidError(f"'{e.callee.span.text}' is not a function", e.callee.span)
         if not self.scope.find(e.callee.text) and (e.callee.text == "abs" or e.callee.text in REAL_FUNCTIONS):
@@ -409,12 +432,6 @@ def _is_fixed(e: c.Expr) -> bool:
     if isinstance(e, c.Read):
         return e.variable.space is Space.CONSTANT and e.variable.address is not None and not e.owner
     return isinstance(e, c.Literal)
-
-
-def _bare(e: n.Expr) -> n.Expr:
-    while isinstance(e, n.Parenthesised):
-        e = e.inner
-    return e
 
 
 def _only_counts(e: c.Expr, variable: c.Variable | None) -> bool:

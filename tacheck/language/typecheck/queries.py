@@ -12,6 +12,7 @@ from tacheck.language.syntax.queries import parse_predicate, parse_query
 from tacheck.language.typecheck.compatibility import as_condition, as_number, as_value_of
 from tacheck.language.typecheck.conditions import count_constraints, logical, negate
 from tacheck.language.typecheck.expressions import Checker
+from tacheck.language.typecheck.prices import is_cost
 from tacheck.language.typecheck.scope import Context, LocationName, Memory, ProcessName, Scope, Symbol, TemplateName
 from tacheck.language.typecheck.system import System
 from tacheck.model import code as c
@@ -33,8 +34,9 @@ class QueryChecker(Checker):
             raise InvalidError(f"'{e.text}' is a process", e.span, hint=f"name a part of it, as in {example}")
         if isinstance(symbol, TemplateName):
             raise InvalidError(f"'{e.text}' is not on the system line", e.span, hint=self._running(e.text))
-        if symbol is None and e.text == "cost" and not self._owner_of(e.text):
-            raise UnsupportedError("queries about UPPAAL CORA's cost are not supported", e.span)
+        if is_cost(e, self.scope) and not self._owner_of(e.text):
+            hint = "for the least cost, ask inf{goal}: cost"
+            raise UnsupportedError("'cost' can only be an item of inf: no state holds it", e.span, hint=hint)
         if symbol is None and (found := self._owner_of(e.text)):
             raise InvalidError(f"unknown name '{e.text}'", e.span, hint=f"did you mean '{found}.{e.text}'?")
         return super().name(e)
@@ -136,6 +138,16 @@ def check_predicate(predicate: Span, system: System) -> c.Expr:
     return checked.query.written
 
 
+def require_prices(system: System, asked: Span) -> None:
+    if skipped := system.context.skipped_price:
+        raise UnsupportedError(f"the cost is not known, as its use on line {skipped.line} is not a price", asked)
+    if not system.context.has_prices:
+        hint = "write cost += e in an update, or cost' == e in an invariant"
+        if system.scope.declares(c.COST.name):
+            hint = "it declares its own 'cost'; for the least value of that, ask inf{goal}: cost"
+        raise InvalidError("the model has no prices", asked, hint=hint)
+
+
 def check_formula(formula: Span, system: System) -> Checked:
     return _check(parse_query(formula), system)
 
@@ -160,6 +172,10 @@ def _check(syntax: n.Query, system: System) -> Checked:
         return checked
 
     def item(e: n.Expr) -> tuple[c.Expr, int]:
+        is_priced = system.context.has_prices or system.context.skipped_price
+        if kind is Kind.INF and is_cost(e, system.scope) and (is_priced or not checker._owner_of(c.COST.name)):
+            require_prices(system, e.span)
+            return c.Read(e.span, c.COST.type, c.COST), 0
         checked = checker.pure(e, "a query")
         if checked.type is Other.CLOCK_SUM:
             clock, offset = _clock_and_offset(checked)

@@ -266,6 +266,8 @@ class Context:
         self.sizes: dict[c.Variable, Span] = {}  # the constants that are named in the size of an array
         self.hooks: dict[str, tuple[c.Expr, ...]] = {}
         self.rates: list[Span] = []  # for random runs: each x' == e that is not known to be in an invariant
+        self.has_prices = False
+        self.skipped_price: Span | None = None  # the first use of `cost` that is no price
         self.hidden: set[Symbol] = set()  # globals that share a name with a location of the template at hand
         self.is_initialising = False  # while the initial value of a variable outside any function is checked
         self.lacks_libraries = False  # something was left unchecked, as it needs a library that was not loaded

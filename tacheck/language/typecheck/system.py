@@ -225,6 +225,7 @@ def _check(
         Overflows(),
         {clock: start for clock, start in memory.clock_starts.items() if start},
         tuple(imports.values()),
+        context.has_prices and not context.skipped_price,
     )
     if not context.lacks_libraries and not kind.keeps_chances and (error := _initial_error(network, memory)):
         raise Errors([error], warnings)

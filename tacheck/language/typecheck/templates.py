@@ -12,6 +12,7 @@ from tacheck.language.typecheck.compatibility import as_condition, mismatch
 from tacheck.language.typecheck.conditions import as_conjunction, count_constraints, is_timed
 from tacheck.language.typecheck.declarations import Blueprint, declare
 from tacheck.language.typecheck.expressions import Checker
+from tacheck.language.typecheck.prices import rates_in, without
 from tacheck.language.typecheck.scope import AlreadyReported, Context, LocationName
 from tacheck.model import code as c
 from tacheck.model.network import Edge, Location, Process, Template
@@ -94,9 +95,15 @@ def _location(checker: Checker, location: n.Location) -> Location:
     if location.urgent and location.committed:
         with checker.context.recovering():
             raise InvalidError(f"'{name.text}' cannot be both urgent and committed", name.span)
-    invariant = _condition(checker, location.invariant, "an invariant")
+    written, price = location.invariant, None
+    if written and len(rates := list(rates_in(written, checker.scope))) == 1:
+        ((conjunct, amount),), writes = rates, len(checker.context.writes)
+        with checker.context.recovering():
+            written, price = without(written, conjunct), checker.price(conjunct.span, amount)
+            written = written if price and not checker.context.writes[writes:] else location.invariant
+    invariant = _condition(checker, written, "an invariant")
     committed, rate = location.committed or location.branchpoint, checker.chance(location.rate, "a rate")
-    return Location(name.span, name.text, invariant, location.urgent, committed, rate, location.branchpoint)
+    return Location(name.span, name.text, invariant, location.urgent, committed, rate, location.branchpoint, price)
 
 
 def _edge(checker: Checker, edge: n.Edge, indices: dict[str, int]) -> Edge:

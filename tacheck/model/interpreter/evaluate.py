@@ -73,6 +73,7 @@ class Evaluator:
         self.pulse, self.on_overflow = pulse, on_overflow
         self.locals: dict[c.Variable, Cell] = {}
         self.clocks_set: dict[int, int] = {}
+        self.paid = 0
         self.rates: dict[int, int] = {}
         self.given_rates: dict[int, GivenRate] = {}
 
@@ -285,6 +286,16 @@ def _value(e: c.Expr) -> Callable[[Evaluator], int]:
                 return value
 
             return set_clock
+        case c.Pay():
+            amount = _value(e.value)
+
+            def pay(m: Evaluator) -> int:
+                if (value := amount(m)) < 0:
+                    raise RunError(f"a price cannot be negative, but {e.value.span.text} is {value}", e.span)
+                m.paid += value
+                return value
+
+            return pay
         case c.Call():
             return lambda m: (m._call(e) or [0])[0]
         case c.Foreign():
@@ -354,7 +365,7 @@ def _assignment(e: c.Assign) -> Callable[[Evaluator, Cell], int]:
         if not source:
             memory[at : at + width] = m.converted(e.value, type_, e.span, e.target.span.text)
             return 0
-        value, old = source(m), memory[at]
+        value, old = source(m), memory[at] if e.op else 0
         memory[at] = m._fit(m._calculate(e, e.op, old, value) if e.op else value, type_, e.span, e.target)
         return old if e.yields_old else memory[at]
 

@@ -11,6 +11,7 @@ from tacheck.model.interpreter.window import Time, tidy
 from tacheck.model.network import Edge, Network, Process, Template
 from tacheck.model.runs.deeds import calls, is_nondescript
 from tacheck.model.runs.path import Outcome
+from tacheck.model.runs.prices import totals
 from tacheck.model.runs.run import Run, Snapshot, state_of
 
 
@@ -74,6 +75,7 @@ class Step:
     moves: tuple[Move, ...]
     state: State
     _clocks_set: tuple[str, ...] = field(default=(), repr=False)
+    cost: Time | None = None  # so far, if the model has prices
 
 
 @dataclass(frozen=True)
@@ -121,11 +123,12 @@ def move_namer() -> Callable[[Process, Edge, tuple[int, ...]], Move]:
 def named(network: Network, run: Run) -> Trace:
     describe, steps = move_namer(), list[Step]()
     now: Time = 0
+    costs = totals(semantics.Semantics(network), run) if network.has_prices else iter(())
     for delay, transition, state in run.steps:
         now += delay
         moves = tuple(describe(*move) for move in (transition.action if transition else ()))
         channel = network.channels[transition.channel].name if transition and transition.channel is not None else None
         clocks_set = tuple(network.clocks[clock] for clock in transition.clocks_set) if transition else ()
         after = State(network, state)
-        steps.append(Step(tidy(now), tidy(delay), channel, moves, after, clocks_set))
+        steps.append(Step(tidy(now), tidy(delay), channel, moves, after, clocks_set, next(costs, None)))
     return Trace(State(network, run.initial), tuple(steps), run.loop, run.ending is Outcome.WAITS)

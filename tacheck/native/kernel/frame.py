@@ -42,6 +42,7 @@ class Frame(Struct):
     signal: Signal
     overflow: int  # the address of the model's record of them
     imports: Array[int]  # the addresses of its external functions
+    paid: int  # it adds each price to this
     write: int  # the addresses of hooks.py, down to `power`
     constrain: int
     set_clock: int

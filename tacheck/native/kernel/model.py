@@ -27,6 +27,7 @@ class Location(Struct):
     kind: int
     edges: Array[Edge]
     edge_count: int
+    price: int  # code that pays for one unit of time, or 0
 
 
 class Process(Struct):

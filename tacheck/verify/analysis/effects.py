@@ -204,7 +204,7 @@ class Effects:
                 return in_any_order([*clocks, self._expression(e.bound)])
             case c.SetClock(target=clock) | c.Rate(clock=clock):
                 return in_any_order([self._touch(clock, *self._storing(e.value)), self._expression(e.value)])
-            case c.Unary(operand=part) | c.Temporary(value=part):
+            case c.Unary(operand=part) | c.Temporary(value=part) | c.Pay(value=part):
                 return self._parts(part)
             case c.Choice():
                 return self._parts(e.test, e.then, e.otherwise)
@@ -276,7 +276,7 @@ class Effects:
                 return ([], self._parts(e)) if e.yields_old else self._assign(e, is_used=True)
             case (
                 c.Literal() | c.Temporary() | c.Aggregate() | c.Unary() | c.Binary() | c.Logical() | c.Quantified()
-                | c.SetClock() | c.Call() | c.Foreign() | c.At() | c.Constraint() | c.Rate() | c.Deadlock()
+                | c.SetClock() | c.Pay() | c.Call() | c.Foreign() | c.At() | c.Constraint() | c.Rate() | c.Deadlock()
             ):  # fmt: skip
                 return [], self._parts(e)
             case _:

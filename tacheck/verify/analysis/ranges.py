@@ -159,6 +159,8 @@ class Ranges:
             case c.SetClock():
                 self._value(e.target, known)
                 return self._stored(e.value, Int(0, INT32_MAX), known)
+            case c.Pay():
+                return self._stored(e.value, Int(0, INT32_MAX), known)
             case c.Call():
                 self._call(e, known)
             case c.Logical():

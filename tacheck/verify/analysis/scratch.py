@@ -14,7 +14,7 @@ from tacheck.verify.analysis.effects import Effects
 def scratch_slots(network: Network, effects: Effects) -> frozenset[int]:
     needed: set[int] = set()
     for template, members in network.templates.items():
-        parts = [effects.of(location.invariant) for location in template.locations]
+        parts = [effects.of(e) for location in template.locations for e in (location.invariant, location.price)]
         for edge in template.edges:
             parts += map(effects.of, (edge.guard, edge.channel))
             parts += map(effects.of_updates, (edge.updates, edge.afterwards))

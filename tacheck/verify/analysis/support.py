@@ -7,7 +7,7 @@ from enum import Flag, auto
 from typing import NamedTuple
 
 from tacheck.base.errors import Span
-from tacheck.verify.query.question import Question
+from tacheck.verify.query.question import Question, counts_cost
 
 
 class Feature(Flag):
@@ -38,8 +38,9 @@ class Support(NamedTuple):
 
     kinds: tuple[type[Question], ...]
     features: Feature
+    prices: bool = False  # the least cost, beside the other objectives
 
     def objection(self, features: Mapping[Feature, Occurrence], question: Question) -> str | None:
-        if not isinstance(question, self.kinds):
+        if not isinstance(question, self.kinds) or (counts_cost(question) and not self.prices):
             return "no argument covers this kind of query"
         return next((str(place) for feature, place in features.items() if feature not in self.features), None)

@@ -105,6 +105,8 @@ class Program:
             row.edges, row.edge_count = self.arena.table(k.Edge, [_edge_row(e, numbers[e]) for e in edges]), len(edges)
             if location.invariant:
                 self._links.append((row, "invariant", condition_code(entry(self._module, members), location.invariant)))
+            if location.price:
+                self._links.append((row, "price", effects_code(entry(self._module, members), [location.price])))
             for position, edge in enumerate(edges):
                 if edge.guard or edge.channel:
                     guard = condition_code(entry(self._module, members, edge), edge.guard, edge.channel)

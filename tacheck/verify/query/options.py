@@ -10,7 +10,7 @@ from typing import Literal, get_args
 from tacheck.base.errors import InvalidError
 from tacheck.verify.query.sampling import Sampling
 
-TraceKind = Literal["some", "shortest", "fastest", "none"]
+TraceKind = Literal["some", "shortest", "fastest", "cheapest", "none"]
 Order = Literal["bfs", "dfs", "random"]
 TimeMode = Literal["auto", "integer", "dense"]
 EngineName = Literal["auto", "states", "sets"]

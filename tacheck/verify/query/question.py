@@ -25,6 +25,7 @@ class Reach(Record):
 class Objective(Enum):
     STEPS = auto()
     TIME = auto()  # since the start
+    COST = auto()  # of a priced model; it is only ever minimised
 
 
 class Optimise(Record):
@@ -124,6 +125,10 @@ def measures_time(question: Question) -> bool:
 
 def counts_steps(question: Question) -> bool:
     return measure_of(question) is Objective.STEPS
+
+
+def counts_cost(question: Question) -> bool:
+    return measure_of(question) is Objective.COST
 
 
 def maximises(question: Question) -> bool:

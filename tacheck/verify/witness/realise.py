@@ -10,6 +10,7 @@ from tacheck.base.errors import RunError
 from tacheck.model.interpreter.semantics import Semantics
 from tacheck.model.interpreter.window import Time, tidy
 from tacheck.model.runs.path import Hop, Outcome, Path
+from tacheck.model.runs.prices import cost_of
 from tacheck.model.runs.run import Run
 from tacheck.model.types import Other
 from tacheck.verify.engines.protocol import Best, Evidence
@@ -20,6 +21,7 @@ from tacheck.verify.query.question import (
     Optimise,
     Question,
     Reach,
+    counts_cost,
     expressions_of,
     maximises,
     measure_of,
@@ -125,6 +127,8 @@ def _at_best(timing: Timing, clock: int | None, best: Best | None, question: Que
 
 
 def value_of(semantics: Semantics, run: Run, question: Optimise) -> Time:
+    if counts_cost(question):
+        return cost_of(semantics, run)
     if isinstance(objective := question.objective, Objective):
         return run.duration if objective is Objective.TIME else sum(step.transition is not None for step in run.steps)
     value = semantics.evaluator(run.final.cells).value(objective)

@@ -154,6 +154,8 @@ class Inference:
                 return shape
             case c.SetClock():
                 self._number(e.target, e.value)
+            case c.Pay():
+                self._number(e.value)
             case c.Call():
                 return self._call(e)
             case c.Foreign():
