@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 
     from tacheck.tools.audit.findings import Audit
     from tacheck.tools.conform.checker import Conformance
+    from tacheck.tools.cover.coverer import Cover
 
 
 class Model:
@@ -107,6 +108,24 @@ class Model:
         if found.error:
             found.error.trace = Trace._of(found.trace, self._origin)
         return replace(found, trace=Trace._of(found.trace, self._origin))
+
+    def cover(self, folder: str | os.PathLike[str] | None = None, **limits: Unpack[Limits]) -> Cover:
+        """A few short runs that take every edge that can be taken. The `folder` gets them as logs and test code.
+
+        A limit leaves some edges `unknown`. A model that fails is the result's `error`.
+        """
+        from tacheck.render.testcases import Labels
+        from tacheck.tools.cover.coverer import cover
+
+        options = options_of("cover", limits, Limits)
+        target, labels = (None, None) if folder is None else (path_of(folder), Labels(self._loaded))
+        with self._busy, raising_first_error():
+            found = cover(self._verifier, options)
+        if target and labels:
+            labels.save(found, target)
+        if found.error:
+            found.error.trace = Trace._of(found.error.trace, self._origin)
+        return replace(found, traces=tuple(filter(None, (Trace._of(each, self._origin) for each in found.traces))))
 
     def state_graph(
         self,

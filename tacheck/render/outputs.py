@@ -80,6 +80,13 @@ def write_output(path: Path, data: bytes) -> None:
             partial.unlink()
 
 
+def make_folder(path: Path) -> None:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InvalidError(f"cannot write into it: {error.strerror}", file=str(path)) from None
+
+
 def remove_output(path: Path) -> None:
     """Of a link, the file that it leads to; but not the one that /dev/stdout has been sent to."""
     if os.path.isfile(path) and not (path.is_symlink() and os.path.abspath(path).startswith(("/dev/", "/proc/"))):

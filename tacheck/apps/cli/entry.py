@@ -19,7 +19,7 @@ from tacheck.render.report import report
 _JOBS = {
     "Ask": ["check", "audit", "sweep"],
     "Look": ["simulate", "graph", "draw"],
-    "Test the real system": ["conform"],
+    "Test the real system": ["cover", "conform"],
     "Write": ["lint", "lsp"],
     "Work with UPPAAL": ["export", "verifyta"],
     "Learn": ["examples", "solve"],

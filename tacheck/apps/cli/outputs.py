@@ -6,7 +6,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -17,9 +17,10 @@ from tacheck.apps.cli.terminal import OutputError, tell
 from tacheck.base.cache import fingerprint, read_cached, write_cached
 from tacheck.base.errors import Error, Errors, InvalidError
 from tacheck.language.loading import find_model
-from tacheck.render.outputs import check_output, format_of, numbered, remove_output, write_output
+from tacheck.render.outputs import check_output, format_of, make_folder, numbered, remove_output, write_output
 
 _NOT_PICTURES = (".jpg", ".jpeg", ".xta", ".ta", ".xml", ".q")
+_MOST_CLEARED_BYTES = 64 << 20  # a larger file in a folder is not even read
 
 
 class Output(click.Path):
@@ -139,6 +140,26 @@ def write_beside(path: Path, data: bytes) -> None:
     check_output(path, _inputs(click.get_current_context().params))
     write_output(path, data)
     write_cached(_receipt(path, data), b"")
+
+
+def clear_folder(folder: Path) -> None:
+    """Of the files that an earlier run wrote into it, and that nobody has changed since."""
+    if os.path.lexists(folder) and not os.path.isdir(folder):
+        raise InvalidError("cannot write into it: it is not a folder", file=str(folder))
+    with suppress(FileNotFoundError):
+        for path in folder.iterdir():
+            is_small = os.path.isfile(path) and os.path.getsize(path) <= _MOST_CLEARED_BYTES
+            if is_small and os.access(path, os.R_OK) and read_cached(_receipt(path, path)) is not None:
+                remove_output(path)
+
+
+def fill_folder(folder: Path, files: Mapping[Path, bytes]) -> None:
+    """All are checked before the first is written."""
+    make_folder(folder)
+    for path in files:
+        check_output(path, _inputs(click.get_current_context().params))
+    for path, data in files.items():
+        write_beside(path, data)
 
 
 def _receipt(path: Path, content: bytes | Path) -> str:

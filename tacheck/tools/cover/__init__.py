@@ -1,0 +1,1 @@
+"""A few short runs that together take every edge that can be taken."""
