@@ -68,7 +68,8 @@ class Result(result.Result):
     def _of(cls, answer: result.Result, origin: Origin) -> Self:
         if isinstance(answer.error, RunError):
             answer.error.trace = Trace._of(answer.error.trace, origin)
-        return replace(cls(**vars(answer)), trace=Trace._of(answer.trace, origin))
+        said = tuple(each._replace(trace=Trace._of(each.trace, origin)) for each in answer.explanations)
+        return replace(cls(**vars(answer)), trace=Trace._of(answer.trace, origin), explanations=said)
 
     def __str__(self) -> str:
         return as_text([*result_lines(self), *(message_lines(self.error) if self.error else ())])

@@ -71,11 +71,12 @@ class Blocked(NamedTuple):
 
 
 class Explanation(NamedTuple):
-    """docs/queries.md lists the kinds."""
+    """docs/queries.md lists the kinds. `trace` is the run that it speaks of, if that is not the result's own."""
 
     kind: str
     message: str
     blocked: tuple[Blocked, ...] = ()
+    trace: Trace | None = None
 
 
 class Estimate(NamedTuple):

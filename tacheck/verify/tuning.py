@@ -44,6 +44,7 @@ PARTIAL_ORDER_TRIAL = 200_000, 4  # by then it must have applied to one state in
 WORTH_SHOWING = 50_000, 8  # to replay the best run so far; again once the search has done 8 times what that cost
 WALKS_EFFORT = 3_000_000  # of `--order random` without a limit: a few seconds
 SIDE_EFFORT = 600_000  # for a search that only explains a verdict
+NEAREST_EFFORT = 150_000  # ... or finds how near a run comes, and so is paid for by every E<> query that fails
 WARNING_EFFORT = 30_000  # ... or only warns, and so is paid for by every A[] query
 PROBES_EFFORT = 150_000, 30  # for each of an audit's questions at least, and for all together by stored state
 

@@ -5,10 +5,9 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tacheck.base.errors import Error
-from tacheck.base.record import Record
 from tacheck.model import code as c
 from tacheck.model.interpreter.semantics import Moment, Semantics
 from tacheck.model.network import Edge, Process
@@ -18,6 +17,7 @@ from tacheck.tools.audit.survey import Survey, at, joined
 from tacheck.verify import tuning
 from tacheck.verify.explain.blocked import blocked_edges
 from tacheck.verify.explain.holds import Hold, holds_against
+from tacheck.verify.explain.nearness import guard_of
 from tacheck.verify.portfolio.turns import Account, Task, within
 from tacheck.verify.proof.terms import Conclusion
 from tacheck.verify.query.question import Reach
@@ -30,26 +30,6 @@ class Probe(NamedTuple):
     trace: Trace | None = None
     blocked: str | None = None
     waits_for: tuple[Hold, ...] = ()  # what does not leave the guard the time that it needs
-
-
-def _owned(node: Any, owner: c.Owner) -> Any:
-    """An expression of a template, as a query about that process would have it."""
-    if type(node) is tuple:
-        return tuple(_owned(part, owner) for part in node)
-    if not isinstance(node, c.Node):
-        return node
-    if isinstance(node, c.Read):
-        return node.but(owner=owner) if node.variable in owner.members[0].addresses else node
-    assert isinstance(node, Record)
-    parts = {name: _owned(getattr(node, name), owner) for name in node.__match_args__}
-    return node.but(**parts | ({"owner": owner} if isinstance(node, c.Call) else {}))
-
-
-def _guard_of(process: Process, edge: Edge) -> c.Expr:
-    guard: c.Expr = _owned(edge.guard, c.Owner((process,)))
-    for variable, values in edge.selects:
-        guard = c.Quantified(guard.span, guard.type, "exists", variable, values, guard)
-    return guard
 
 
 class Prober:
@@ -72,7 +52,7 @@ class Prober:
     def probe(self, process: Process, edge: Edge, account: Account) -> Task[Probe]:
         there, found, guard_holds = at(process, edge.source), None, None if edge.guard else True
         if edge.guard:
-            found = yield from self._find(joined("&&", [there, _guard_of(process, edge)]), account)
+            found = yield from self._find(joined("&&", [there, guard_of(process, edge)]), account)
             is_as_sure = found and (found.proof or not self._survey.never.get((process, edge), found).proof)
             guard_holds = bool(found.run) if found and is_as_sure else None
         if not (found and found.run):
@@ -86,8 +66,7 @@ class Prober:
         self._survey.note_fired(possible)  # whole delays may have missed one
         if (process, edge) in self._survey.fired:
             return Probe(guard_holds)
-        others = [other for other in process.template.leaving[edge.source] if (process, other) not in possible]
-        reason = list(blocked_edges(end, [process]))[others.index(edge)].reason
+        reason = next(blocked_edges(end, [process], only=edge)).reason
         waits_for = _waits_for(end, process, edge)
         if waits_for and end.is_frozen and all(hold.process is not process for hold in waits_for):
             return Probe(guard_holds, waits_for=waits_for)  # that another process is in a hurry just now says little

@@ -105,7 +105,8 @@ def run(job: Job) -> Point:
 
 def _answered(job: Job) -> Point:
     loaded = job.model.load(job.setting | job.fixed)
-    answers = dict(Verifier(loaded).answer_all(list(job.formulas.values()), job.options))
+    options = replace(job.options, without=job.options.without | {"nearness"})  # a table has no room for it
+    answers = dict(Verifier(loaded).answer_all(list(job.formulas.values()), options))
     results = [answers[index] for index in range(len(answers))]
     if all(result.verdict is not Verdict.UNKNOWN for result in results):  # whoever set a limit does not want to wait
         finish_caching()  # the process may be ended at any moment, and then every sweep would optimise the kernels anew
@@ -120,7 +121,8 @@ def _answered(job: Job) -> Point:
 def _bare(result: Result) -> Result:
     if isinstance(result.error, RunError):
         result.error.trace = None
-    return replace(result, trace=None, trajectories=None)
+    explanations = tuple(said._replace(trace=None) for said in result.explanations)
+    return replace(result, trace=None, trajectories=None, explanations=explanations)
 
 
 def run_on_worker(job: Job) -> Point:

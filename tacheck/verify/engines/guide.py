@@ -24,7 +24,7 @@ def define_guide(code: Code, target: c.Expr) -> str:
     return code.module.define(code.text())
 
 
-def _steps_to(template: Template, goal: int) -> list[int]:
+def steps_to(template: Template, goal: int) -> list[int]:
     sources: list[list[int]] = [[] for _ in template.locations]
     for edge in template.edges:
         sources[edge.target].append(edge.source)
@@ -51,7 +51,7 @@ class _Guide:
             case c.Logical() | c.Quantified(op="forall" | "exists"):
                 return self._combined(e, wanted)
             case c.At() if wanted and (template := self._template(e.owner)):
-                return code.look_up(_steps_to(template, e.location), self._location(e.owner))
+                return code.look_up(steps_to(template, e.location), self._location(e.owner))
             case c.Binary() if e.op in c.OPPOSITES and isinstance(e.left.type, Int):
                 return self._gap(e.op if wanted else c.OPPOSITES[e.op], code.value(e.left), code.value(e.right))
         return code.as_truth(self.out.compare("eq" if wanted else "ne", code.value(e).text, 0))

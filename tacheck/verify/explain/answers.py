@@ -10,6 +10,7 @@ from tacheck.base.errors import Remark
 from tacheck.language.typecheck.conditions import logical
 from tacheck.model import code as c
 from tacheck.model.network import Kind, Query
+from tacheck.model.runs.named import named
 from tacheck.model.types import BOOL, Other
 from tacheck.native.budget import LimitReached
 from tacheck.verify import tuning
@@ -32,7 +33,7 @@ def explain(searcher: Searcher, query: Query, question: Question, conclusion: Co
         yield Explanation("no fastest run", message)
     if run is None:
         if query.kind is Kind.POSSIBLY:
-            yield from _missed_deadline(searcher, query.written)
+            yield _unreachable(searcher, query.written, conclusion)
         return
     if query.kind is Kind.POSSIBLY and not asks_deadlock(question):
         return
@@ -64,7 +65,17 @@ def _on_the_side(searcher: Searcher, question: Question, effort: int) -> Conclus
     return None
 
 
-def _missed_deadline(searcher: Searcher, target: c.Expr) -> Iterator[Explanation]:
+def _unreachable(searcher: Searcher, goal: c.Expr, conclusion: Conclusion) -> Explanation:
+    opening, options = f"No run{' with whole delays' * (not conclusion.proof)} gets there.", searcher.options
+    found = next(_missed_deadline(searcher, goal, opening), None)
+    if not found and options.trace != "none" and "nearness" not in options.without:
+        from tacheck.verify.explain.unreachable import how_near
+
+        found = how_near(searcher, goal, opening)
+    return found or Explanation("unreachable", opening)
+
+
+def _missed_deadline(searcher: Searcher, target: c.Expr, opening: str) -> Iterator[Explanation]:
     conjuncts = list(_flattened(target))
     deadlines = [e for e in conjuncts if isinstance(e, c.Constraint) and e.left and not e.right]
     if len(deadlines) != 1 or any(e.span == deadlines[0].span for e in conjuncts if e is not deadlines[0]):
@@ -78,7 +89,9 @@ def _missed_deadline(searcher: Searcher, target: c.Expr) -> Iterator[Explanation
     if conclusion and conclusion.best:
         when = f"{clock.span.text} {'=' if conclusion.best.attained else '>'} {conclusion.best.value}"
         caveat = " with whole delays" if conclusion.doubt else ""
-        yield Explanation("earliest", f"The earliest that the goal can be reached{caveat} is at {when}.")
+        trace = named(searcher.network, conclusion.run) if conclusion.run and searcher.options.trace != "none" else None
+        message = f"{opening[:-1]} in time. The earliest that the goal can be reached{caveat} is at {when}."
+        yield Explanation("earliest", message, (), trace)
 
 
 def _flattened(e: c.Expr) -> Iterator[c.Expr]:

@@ -10,6 +10,7 @@ from tacheck.model.interpreter.evaluate import Bound
 from tacheck.model.interpreter.semantics import Moment, Offer, location
 from tacheck.model.interpreter.window import Window
 from tacheck.model.network import Edge, Move, Process
+from tacheck.model.runs.named import selected
 from tacheck.verify.explain.blame import blame, values_in, with_indices
 from tacheck.verify.explain.holds import holds_against, invariant_bounds
 from tacheck.verify.result import Blocked
@@ -17,7 +18,7 @@ from tacheck.verify.result import Blocked
 _MOST_SELECTIONS = 1000
 
 
-def blocked_edges(moment: Moment, processes: Iterable[Process]) -> Iterator[Blocked]:
+def blocked_edges(moment: Moment, processes: Iterable[Process], only: Edge | None = None) -> Iterator[Blocked]:
     possible = {(move.process, move.edge) for transition in moment.transitions() for move in transition.action}
     for process in processes:
         here, template = location(process, moment.state.cells).name, process.template
@@ -25,7 +26,7 @@ def blocked_edges(moment: Moment, processes: Iterable[Process]) -> Iterator[Bloc
         if not edges:
             yield Blocked(process.name, here, None, None, "no edge leaves this location")
         for edge in edges:
-            if (process, edge) not in possible:
+            if (process, edge) not in possible and only in (None, edge):
                 there = template.locations[edge.target].name
                 yield Blocked(process.name, here, there, edge.span.line, _why(moment, process, edge))
 
@@ -44,7 +45,7 @@ def _why(moment: Moment, process: Process, edge: Edge) -> str:
 
 
 def _indices(move: Move) -> dict[str, int]:
-    return {variable.name: value for (variable, _), value in zip(move.edge.selects, move.selection, strict=True)}
+    return selected(move.edge, move.selection)
 
 
 def _false_guard(moment: Moment, move: Move) -> str:
