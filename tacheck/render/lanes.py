@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from fractions import Fraction
+from functools import partial
 from itertools import pairwise
 from math import isclose
 from operator import attrgetter
@@ -80,7 +81,7 @@ class Chart:
         self.columns = self._columns(period)
         self.duration = self.columns[-1].time - self.columns[0].time
         self._watches = stopwatches(trace)
-        self.lanes = [*self._processes(), *self._variables()]
+        self.lanes = [*self._processes(), *self._variables(), *self._cost()]
         self.clocks = self._clocks()
 
     def _columns(self, period: Period) -> list[Column]:
@@ -110,16 +111,13 @@ class Chart:
             columns.append(columns[-1]._replace(time=end, delay=end - columns[-1].time, step=None))
         return [*columns, columns[-1]._replace(delay=0, step=None)]
 
-    def _lane(self, name: str, *, is_process: bool) -> Lane:
+    def _lane(self, name: str, look: Callable[[int], tuple[str, bool | None]], *, is_process: bool = False) -> Lane:
+        """`look` gives the text in a column, and whether a stopwatch runs."""
         stays: list[Stay] = []
         for index, (column, following) in enumerate(pairwise(self.columns)):
             if following.left_out:
                 continue
-            state = column.state
-            if is_process:
-                text, runs = state.locations[name], self._watches[column.number].get(name)
-            else:
-                text, runs = spell(state.variables[name] if name in state.variables else state.clocks[name]), None
+            text, runs = look(index)
             moved = is_process and column.step and any(move.process == name for move in column.step.moves)
             if stays and stays[-1][1:] == (index, text, runs) and not moved:
                 stays[-1] = stays[-1]._replace(last=index + 1)
@@ -127,13 +125,21 @@ class Chart:
                 stays.append(Stay(index, index + 1, text, runs))
         return Lane(name, stays, is_process)
 
+    def _place(self, name: str, index: int) -> tuple[str, bool | None]:
+        column = self.columns[index]
+        return column.state.locations[name], self._watches[column.number].get(name)
+
+    def _value(self, name: str, index: int) -> tuple[str, None]:
+        state = self.columns[index].state
+        return spell(state.variables[name] if name in state.variables else state.clocks[name]), None
+
     def _processes(self) -> Iterator[Lane]:
         every = self.trace.initial.locations
         names = [name for name in every if name in self.shown] or list(every)
         moves = Counter(move.process for column in self.columns if column.step for move in column.step.moves)
         most = _MOST_CHOSEN if any(name in self.shown for name in names) else _MOST_LANES
         for name in self._busiest(names, moves, most, "processes"):
-            yield self._lane(name, is_process=True)
+            yield self._lane(name, partial(self._place, name), is_process=True)
 
     def _variables(self) -> Iterator[Lane]:
         changed = Counter(
@@ -144,14 +150,20 @@ class Chart:
         names = [name for name in self.trace.initial.variables if name in (self.shown or changed)]
         most, what = (_MOST_CHOSEN, "chosen") if self.shown else (_MOST_VARIABLES, "changing")
         for name in self._busiest(names, changed, most, f"{what} variables"):
-            yield self._lane(name, is_process=False)
+            yield self._lane(name, partial(self._value, name))
+
+    def _cost(self) -> Iterator[Lane]:
+        """Of a priced run: the total after each step, whatever else is chosen."""
+        if (steps := self.trace.steps) and steps[-1].cost is not None:
+            totals = [spell(steps[column.number - 1].cost if column.number else 0) for column in self.columns]
+            yield self._lane("cost", lambda index: (totals[index], None))
 
     def _clocks(self) -> dict[str, list[Ramp]]:
         names = [name for name in self.trace.initial.clocks if name in self.shown]
         sets = Counter(name for column in self.columns if column.step for name in column.step._clocks_set)
         rows: dict[str, list[Ramp]] = {name: [] for name in self._busiest(names, sets, _MOST_CHOSEN, "chosen clocks")}
         if rows and not knows_delays(self.trace):
-            self.lanes += (self._lane(name, is_process=False) for name in rows)
+            self.lanes += (self._lane(name, partial(self._value, name)) for name in rows)
             self.notes.append("In this run, a clock's value is only that after each step.")
             return {}
         for index, (column, following) in enumerate(pairwise(self.columns if rows else ())):

@@ -77,7 +77,8 @@ def _so_far(found: WholeDelays | Between | None) -> Json | None:
 
 def explanation_json(explanation: Explanation) -> Json:
     blocked = [{**_edge(edge), "reason": edge.reason} for edge in explanation.blocked]
-    return {"kind": explanation.kind, "message": explanation.message, "blocked": blocked}
+    trace = {"trace": trace_json(explanation.trace)} if explanation.trace else {}
+    return {"kind": explanation.kind, "message": explanation.message, "blocked": blocked, **trace}
 
 
 def _edge(edge: Move | Blocked) -> Json:

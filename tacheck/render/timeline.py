@@ -319,6 +319,7 @@ class _Timeline:
 
     def _legend(self) -> Iterator[str]:
         trace, steps = self.chart.trace, [column.step for column in self.columns if column.step]
+        names = [lane.name for lane in self.lanes]
         if trace._waits_for_ever:
             yield "The run then waits for ever."
         if trace._start:
@@ -337,6 +338,8 @@ class _Timeline:
             yield "A line joins the processes that synchronise; the filled dot is the sender."
         if self.watched:
             yield "A heavy frame: the stopwatch runs. An empty, dotted one: it is paused."
+        if trace.steps and (cost := trace.steps[-1].cost) is not None:
+            yield f"The whole run costs {spell(cost)}." + " Its row has the total after each step." * ("cost" in names)
         if self.shared:
             yield "A Boolean is a bar while it is true. It names the process that set it, or the index of that process."
         if len(self.lanes) < len(self.chart.lanes):

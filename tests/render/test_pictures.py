@@ -525,3 +525,10 @@ def test_a_run_that_fails_on_a_rate_is_drawn(rate):
     with pytest.raises(tacheck.RunError) as raised:
         tacheck.loads(text).check("A[] n < 3")
     assert "P.a from 0 to 0, paused" in Picture(timeline_svg(raised.value.trace, "Title")).tooltips("rect")
+
+
+def test_a_priced_run_has_a_row_for_its_cost():
+    text = """clock x; process P() { state a { cost' == 3 }, b, c; init a;
+        trans a -> b { guard x >= 2; assign cost += 1; }, b -> c { assign cost += 4; }; } system P;"""
+    picture = Picture(timeline_svg(tacheck.loads(text).check("E<> P.c").trace, "Title"))
+    assert [cost for (cost,), _, _ in bars_of(picture, r"cost = (\d+) .*")] == ["0", "7", "11"]
