@@ -91,7 +91,8 @@ def each_of(specs: Callable[[Problem], Iterable[Spec]]) -> Search:
                 only_to_prove = problem.options.is_dense or not has_offsets
             else:
                 only_to_prove = is_exhaustive and spec.clocks is not Clocks.INTEGER
-            attempt = means.attempt(spec, account, is_gauge=is_exhaustive, only_to_prove=only_to_prove)
+            is_gauge = is_exhaustive and not spec.relaxation.boxes
+            attempt = means.attempt(spec, account, is_gauge=is_gauge, only_to_prove=only_to_prove)
             with suppress(Impossible):
                 if found := (yield from attempt):
                     return found

@@ -16,6 +16,7 @@ from tacheck.native.budget import Budget, LimitReached
 from tacheck.verify import tuning
 from tacheck.verify.analysis.bounds import ENDLESS, Learned
 from tacheck.verify.analysis.facts import Facts
+from tacheck.verify.engines.boxes.engine import BoxesEngine
 from tacheck.verify.engines.program import Program
 from tacheck.verify.engines.protocol import Engine, Evidence, Exploration
 from tacheck.verify.engines.sets.engine import SetsEngine
@@ -33,7 +34,11 @@ from tacheck.verify.witness.realise import realise, run_of, value_of
 from tacheck.verify.witness.replay import NotARun
 from tacheck.verify.witness.timing import Impossible
 
-_ENGINES: dict[str, Callable[[Program, Facts], Engine]] = {"states": StatesEngine, "sets": SetsEngine}
+_ENGINES: dict[str, Callable[[Program, Facts], Engine]] = {
+    "states": StatesEngine,
+    "sets": SetsEngine,
+    "boxes": BoxesEngine,
+}
 _FEW_TIMES = 16  # the largest constant: up to there, the values of a clock are listed with dominance
 
 
@@ -175,6 +180,8 @@ class Searcher:
             realise(self.semantics, evidence)  # a higher cap is of no use unless the clock really gets there
         if spec.is_relaxed and evidence.best and (bound := nothing_more(self.facts, evidence)) and bound.proof:
             known.note_bound(bound)
+        if spec.relaxation.boxes and (evidence.outcome is not Outcome.EXHAUSTED or evidence.best):  # it has no path
+            return known.optimum
         try:
             conclusion = conclude(self.facts, evidence, partial(self._run_of, evidence, known))
         except NotARun:

@@ -10,6 +10,7 @@ from tacheck.verify.portfolio.slices import part_left_out
 from tacheck.verify.query.question import FALSE, Reach
 
 Share = Callable[[Problem], float]
+BOXES_SHARE = 4
 
 
 def one(problem: Problem) -> float:
@@ -80,6 +81,17 @@ def by_periods(problem: Problem) -> float:
         return max(_of_sets(problem), tuning.STOPWATCH_SHARE) if is_timed or problem.known.whole else 0
     compared = {clock for atom in facts.usage.atoms for clock in (*atom.left, *atom.right)}
     return _of_sets(problem) * (len(facts.periodic_clocks) / len(compared)) ** 3
+
+
+def of_boxes(problem: Problem) -> float:
+    """They end soon if they are too coarse, and otherwise outdo every other search."""
+    is_timed = problem.searcher.spread > tuning.TIMED_SPREAD or problem.known.whole
+    return BOXES_SHARE * max(by_periods(problem), 1) if is_timed else 0
+
+
+def of_corners(problem: Problem) -> float:
+    """Once boxes have left a doubt, or a bound for a run to meet."""
+    return 0 if "boxes" in problem.running else of_boxes(problem) / (1 if problem.known.bound else BOXES_SHARE)
 
 
 def by_saving(problem: Problem) -> float:

@@ -122,6 +122,21 @@ def slipping(problem: Problem) -> Iterator[Spec]:
             yield spec
 
 
+def _in_boxes(problem: Problem) -> Spec:
+    return Spec(problem.question, reductions=problem.spec().reductions & Reduction.SCRATCH)
+
+
+@each_of
+def boxes(problem: Problem) -> Iterator[Spec]:
+    yield _in_boxes(problem)._replace(relaxation=Relaxation(boxes=True))
+
+
+@each_of
+def corners(problem: Problem) -> Iterator[Spec]:
+    """Of all the states that boxes would merge, only the earliest and the latest."""
+    yield _at_window_ends(_in_boxes(problem))
+
+
 def _at_window_ends(spec: Spec) -> Spec:
     """It can only find a run, but its cost does not grow with the length of the windows."""
     spec = spec._replace(reductions=spec.reductions | Reduction.WINDOW_ENDS)

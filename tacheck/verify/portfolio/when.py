@@ -1,7 +1,9 @@
 """When a row of the table applies to a question."""
 
 from tacheck.verify.portfolio.problem import Problem
+from tacheck.verify.proof.conclude import can_prove
 from tacheck.verify.query.question import is_monotone, measure_of
+from tacheck.verify.query.spec import Relaxation, Spec
 
 
 def always(problem: Problem) -> bool:
@@ -32,6 +34,14 @@ def paused(problem: Problem) -> bool:
 
 def slips(problem: Problem) -> bool:
     return paused(problem) and problem.options.is_dense and not problem.whole_delays_can_prove
+
+
+def boxed(problem: Problem) -> bool:
+    """Boxes keep little unless some clocks are tied. A run with whole delays may be stuck where no real one is."""
+    facts, spec = problem.facts, Spec(problem.question, relaxation=Relaxation(boxes=True))
+    suits = facts.stopwatch or facts.periodic_clocks or problem.options.engine == "boxes"
+    is_wanted = reduced(problem) and (problem.options.is_dense or is_monotone(problem.question))
+    return is_wanted and bool(suits) and can_prove(facts, spec)
 
 
 def unsliced(problem: Problem) -> bool:

@@ -11,6 +11,7 @@ from tacheck.verify.analysis.facts import Facts
 from tacheck.verify.analysis.scratch import slots_read
 from tacheck.verify.engines.protocol import Escapes, Evidence, Noted
 from tacheck.verify.proof import (
+    boxes,
     closure,
     convexity,
     depth,
@@ -92,6 +93,8 @@ def can_conclude(facts: Facts, evidence: Evidence) -> bool:
 
 def needs_exits(spec: Spec) -> bool:
     """Of two states, the one that can do more hides that the other is stuck."""
+    if spec.relaxation.boxes:  # they look for exits themselves
+        return False
     return seeks_dead_ends(spec.question) and (spec.allows(Reduction.DOMINANCE) or spec.is_relaxed)
 
 
@@ -128,7 +131,7 @@ def _exhausted(facts: Facts, evidence: Evidence) -> Conclusion | None:
 
 def _answers_for_whole_delays(facts: Facts, evidence: Evidence) -> bool:
     spec = evidence.spec
-    is_whole = spec.clocks is Clocks.INTEGER and not spec.relaxation.closed and not spec.relaxation.slips
+    is_whole = spec.clocks is Clocks.INTEGER and not any(spec.relaxation._replace(ignored=frozenset()))
     is_whole &= evidence.bounds.unit == 1
     return is_whole and _sees_traps(facts, spec)
 
@@ -139,6 +142,8 @@ def _sees_traps(facts: Facts, spec: Spec) -> bool:
 
 def _argument_for(facts: Facts, spec: Spec) -> Argument:
     """The one that carries its way of counting time over to dense time."""
+    if spec.relaxation.boxes:
+        return boxes.ARGUMENT
     if spec.relaxation.slips:
         return slipping.ARGUMENT
     if spec.relaxation.closed:
@@ -157,9 +162,11 @@ def _argument_for(facts: Facts, spec: Spec) -> Argument:
 def _nothing_is_missed(facts: Facts, evidence: Evidence) -> Proof | str:
     """The proof that dense time has no more than the search saw, or the reason why it may."""
     spec = evidence.spec
+    argument = _argument_for(facts, spec)
+    if argument is boxes.ARGUMENT:
+        return argument.doubt(facts, spec) or Proof((argument.clause,))
     if _sees_traps(facts, spec) and not untimed.ARGUMENT.doubt(facts, spec):
         return Proof((untimed.ARGUMENT.clause,))
-    argument = _argument_for(facts, spec)
     if doubt := argument.doubt(facts, spec):
         return _by_what_was_seen(facts, evidence) or doubt
     if argument is slipping.ARGUMENT and not slipping.is_seen(evidence):

@@ -38,6 +38,7 @@ class Relaxation(NamedTuple):
     closed: bool = False  # < and > are read as <= and >=
     ignored: frozenset[c.Constraint] = frozenset()  # these are taken to be true
     slips: bool = False  # a stopwatch may gain or lose a point of the grid when it resumes; this needs OFFSETS
+    boxes: bool = False  # each clock may have any value in a range, whatever the others are
 
 
 class Spec(NamedTuple):

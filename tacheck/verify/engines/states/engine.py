@@ -28,7 +28,7 @@ class StatesEngine:
         self._shared: list[Shared] = []
 
     def accepts(self, spec: Spec) -> bool:
-        is_its_own = spec.clocks is not Clocks.GRID and not spec.relaxation.slips
+        is_its_own = spec.clocks is not Clocks.GRID and not spec.relaxation.slips and not spec.relaxation.boxes
         return is_its_own and not SUPPORT.objection(self._facts.features, spec.question)
 
     def explore(self, spec: Spec, learned: Learned, budget: Budget) -> Exploration:
