@@ -25,6 +25,7 @@ from support.differential import (
 )
 from support.fuzzing import against_damage
 from support.intervals import against_intervals, against_intervals_with_reductions
+from support.jobs import against_boxes
 from support.logs import (
     against_logs_of_cycles,
     against_logs_with_stopwatches,
@@ -50,6 +51,7 @@ CHECKS = {
         against_a_fine_grid,
         against_a_hidden_run,
         against_a_near_miss,
+        against_boxes,
         against_response_times,
         against_failing_queries,
         against_itself,

@@ -28,12 +28,14 @@ SHORT = {
         "_rank_fractions: range(1, mask + 1)", "_rank_fractions: range(mask + 1)",
         "note_ceilings: range(process.starts[location], process.starts[location + 1])",
         "find_bounds: range(process.starts[location], process.starts[location + 1])",
+        "find_caps: range(process.starts[location], process.starts[location + 1])",
         "_gather: done < persistence.member_count", "_sort: place and _precedes(group, member, order[place - 1])",
     ],
     "over the constraints of one guard, or of the invariants": [
         "_narrow: range(start, frame.constraints.count)", "_rank: range(start, frame.constraints.count)",
         "awaited_clock: range(actions.target_constraints, frame.constraints.count)",
         "awaited_clock: range(offer.constraints, offer.constraints_end)", "_write_constraints: range(first, end)",
+        "narrow: range(start, end)", "note_limits: range(start, end)",
     ],
     "over the words or bits of one state or number": [
         "_decode: range(shape.starts[position], shape.starts[position + 1])", "_pack_tree: done < count",
@@ -62,7 +64,7 @@ SHORT = {
     ],
     "it probes a hash table that is kept sparse": [
         "make: node", "_find: number", "has_common_exits: table[2 * position]", "make_room: fresh[position]",
-        "locate: table[position]", "insert: table[position]",
+        "_grow: places[place]", "number_of: table.places[place]", "locate: table[position]", "insert: table[position]",
     ],
     "a constant bounds it": [
         "power: range(1 + (exponent >> bit & 1))", "_combined: range(count)", "sum_at_most: range(count)",
@@ -144,7 +146,7 @@ def unexplained(source):
 
 def test_every_loop_of_a_kernel_can_be_stopped():
     found = {loop for file in KERNELS for loop in unexplained(file.read_text())}
-    assert {file.parts[-3] for file in KERNELS} == {"native", "states", "sets", "runs"}
+    assert {file.parts[-3] for file in KERNELS} == {"native", "states", "sets", "boxes", "runs"}
     assert found == {loop for loops in SHORT.values() for loop in loops}
 
 

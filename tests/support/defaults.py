@@ -13,8 +13,6 @@ from support.trial import Trial
 from tacheck.model.types import Other
 from tacheck.verify.result import Between, Verdict
 
-_POINTS = 4  # of the oracle's grid, to the time unit
-
 
 def paused(seed, rng):
     """A tiny network with strict bounds in most, and with one or two of its clocks stopped here and there."""
@@ -28,26 +26,29 @@ def paused(seed, rng):
     return network
 
 
-def against_a_fine_grid(seed, network=None, formulas=None, **options):
-    """A run of the grid is real. So is one that the checker shows, which the interpreter has replayed."""
+def against_a_fine_grid(seed, network=None, formulas=None, points=4, **options):
+    """A run of the grid is real. So is one that the checker shows, which the interpreter has replayed.
+
+    The grid has that many points to the time unit.
+    """
     rng, counts = random.Random(seed), Counter()
     network = network or paused(seed, rng)
-    subject, fine = Subject(spell(network.xta())), Subject(spell(network.xta(), _POINTS))
+    subject, fine = Subject(spell(network.xta())), Subject(spell(network.xta(), points))
     try:
-        oracle = Oracle(fine.system.network, network.top * _POINTS, dense=False, most=6000)
+        oracle = Oracle(fine.system.network, network.top * points, dense=False, most=6000)
     except TooLarge:
         return Counter(skipped=1)
     for formula in formulas or [network.question(kind) for kind in KINDS for _ in range(2)]:
         with eager_help() if seed % 2 else nullcontext():
             result = subject.check(spell(formula), max_states=3000, threads=1, **options)
-        query = fine.query(spell(formula, _POINTS))
+        query = fine.query(spell(formula, points))
         about = f"seed {seed}\n{subject.text}\n{spell(formula)}\n{result}"
-        counts[_judge(result, query, oracle.expect(query), oracle.top, about)] += 1
+        counts[_judge(result, query, oracle.expect(query), oracle.top, points, about)] += 1
         counts.update(clause.partition(",")[0].lower() for clause in (result.proof or "").split("; ") if clause)
     return counts
 
 
-def _judge(result, query, expected, top, about):
+def _judge(result, query, expected, top, points, about):
     if result.error:
         assert result.trace, about
         return "failures"
@@ -67,7 +68,7 @@ def _judge(result, query, expected, top, about):
     else:
         bound = isinstance(result.so_far, Between) and (result.so_far.high if sign > 0 else result.so_far.low)
     if isinstance(bound, int) and not isinstance(bound, bool) and seen not in (None, "unbounded"):
-        unit = _POINTS if query.items[0].type is Other.CLOCK else 1
+        unit = points if query.items[0].type is Other.CLOCK else 1
         seen = seen if seen != "beyond" else top if sign > 0 else None
         assert seen is None or sign * bound >= sign * Fraction(seen, unit), f"the bound is beaten: {about}"
     return "proven" if is_proven else "unknown"

@@ -129,6 +129,12 @@ CASES = {
             "TIMED_PRIORITIES": (BLOCKED_BUT_BETWEEN, "E<> P.b && Q.a", True),
         }.items()
     },
+    "boxes.no_shielded_failure": (
+        one("clock x, y; int n;", "a, b, c", "a -> b { assign y = 0; }, b -> c { guard x == 1; }", "urgent c;"),
+        "sup{P.c && (y <= 0 || 1 / n > 0)}: n",
+        "error",
+        {"boxes": True},
+    ),
     "closure.STOPWATCHES": (HALF, "E<> P.goal", True, {"closed": True}),
     "closure.nothing_negated": (broadcast("x < 1", "x > 1"), "E<> P.b && Q.a", True, {"closed": True}),
     "regions.STOPWATCHES": (HALF, "E<> P.goal", True, {"clocks": Clocks.REGIONS}),
@@ -265,6 +271,7 @@ NEEDS_NO_CASE = {
     "commuting.TIMED_PRIORITIES",
     "persistence.TIMED_PRIORITIES",
     "relaxation.STOPWATCHES",
+    *("boxes.one_clock_in_each_bound", "boxes.untimed_stay"),
     "growth.stopwatches_stay_whole",
     *("punctuality.closed_trigger", "punctuality.closed_stay"),
     *("one_processor.no_deadlock_is_sought", "slipping.no_deadlock_is_sought"),
@@ -294,19 +301,18 @@ def claim(text, formula, fields):
     fields = {name: value(subject) if callable(value) else value for name, value in fields.items()}
     question = subject.question(formula, trace=fields.pop("trace", "some"))
     question = TimeLock(question.target) if formula == TIME_LOCK else question
-    relaxation = Relaxation(fields.pop("closed", False), fields.pop("ignored", frozenset()), fields.pop("slips", False))
+    relaxation = Relaxation(**{name: fields.pop(name) for name in Relaxation._fields if name in fields})
     used = Reduction(sum(each.value for each in Reduction if fields.pop(each.name.lower(), False)))
     spec = Spec(question, relaxation=relaxation, reductions=used, **fields)
     with eager_help():
-        _search, evidence = subject.explore(
-            spec, "sets" if spec.clocks is Clocks.GRID or Reduction.OFFSETS in used else "states"
-        )
+        engine = "sets" if spec.clocks is Clocks.GRID or Reduction.OFFSETS in used else "states"
+        _search, evidence = subject.explore(spec, "boxes" if relaxation.boxes else engine)
     semantics = Semantics(subject.system.network)
 
     def replayed():
-        """Of a cycle, only that there is one matters here."""
-        is_cycle = isinstance(question, Lasso)
-        return Run(semantics.initial(), []) if is_cycle else replay(semantics, evidence.path(), question)
+        """Of a cycle, only that there is one matters here. Boxes have no path."""
+        is_moot = isinstance(question, Lasso) or relaxation.boxes
+        return Run(semantics.initial(), []) if is_moot else replay(semantics, evidence.path(), question)
 
     conclusion = concluding.conclude(subject.verifier.prepared.facts, evidence, replayed)
     if conclusion is None:

@@ -8,6 +8,7 @@ import pytest
 from scipy.optimize import linprog
 
 import tacheck
+from support.jobs import against_boxes
 from support.paths import CASES
 from support.stopwatches import against_a_hidden_run, against_a_near_miss
 from support.subject import Subject
@@ -30,6 +31,11 @@ def test_what_is_proven_of_a_near_miss_stands_on_a_fine_grid():
     assert counts["proven"] >= 20, counts
 
 
+def test_boxes_hold_every_real_state():
+    counts = sum(map(against_boxes, range(16)), Counter())
+    assert all(counts[what] for what in ("by boxes", "E<> by boxes", "--> by boxes", "sup by corners")), counts
+
+
 def test_response_times_are_those_of_the_recurrence():
     counts = sum(map(against_response_times, range(9)), Counter())
     assert all(counts[what] for what in (*STYLES, "schedulable", "a miss")), counts
@@ -39,7 +45,15 @@ def test_response_times_are_those_of_the_recurrence():
 def test_five_tasks(time):
     model = tacheck.load(CASES / "scheduling" / "five-tasks.xta")
     result = model.check(*model.queries, time=time)
+    assert result.values[0].value == 7620 and result.dense
+    result = model.check(*model.queries, time=time, engine="sets")
     assert result.values[0].value == 7620 and result.proof.startswith("By one processor")
+
+
+def test_a_task_set_neither_gets_stuck_nor_leaves_a_job_undone():
+    model = tacheck.load("tasks")
+    for result in model.check_all(["A[] not deadlock", "Task(3).released --> Task(3).idle"]):
+        assert result.verdict is Verdict.SATISFIED and result.proof.startswith("By boxes")
 
 
 def test_delays_that_are_on_no_grid_are_solved_for():

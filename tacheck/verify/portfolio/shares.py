@@ -11,6 +11,7 @@ from tacheck.verify.query.question import FALSE, Reach
 
 Share = Callable[[Problem], float]
 BOXES_SHARE = 4
+BOXES_HEAD_START = 300_000
 
 
 def one(problem: Problem) -> float:
@@ -80,18 +81,21 @@ def by_periods(problem: Problem) -> float:
     if facts.stopwatch:
         return max(_of_sets(problem), tuning.STOPWATCH_SHARE) if is_timed or problem.known.whole else 0
     compared = {clock for atom in facts.usage.atoms for clock in (*atom.left, *atom.right)}
-    return _of_sets(problem) * (len(facts.periodic_clocks) / len(compared)) ** 3
+    return _of_sets(problem) * (len(facts.periodic_clocks) / max(len(compared), 1)) ** 3
 
 
 def of_boxes(problem: Problem) -> float:
-    """They end soon if they are too coarse, and otherwise outdo every other search."""
+    """They do the work of the search with offsets far more cheaply, and end soon if they are too coarse."""
     is_timed = problem.searcher.spread > tuning.TIMED_SPREAD or problem.known.whole
-    return BOXES_SHARE * max(by_periods(problem), 1) if is_timed else 0
+    return BOXES_SHARE * by_periods(problem) + 1 / 2 if is_timed else 0
 
 
 def of_corners(problem: Problem) -> float:
-    """Once boxes have left a doubt, or a bound for a run to meet."""
-    return 0 if "boxes" in problem.running else of_boxes(problem) / (1 if problem.known.bound else BOXES_SHARE)
+    """Most once boxes have given a bound for a run to meet."""
+    boxes = problem.running.get("boxes")
+    if boxes and boxes.spent < BOXES_HEAD_START:
+        return 0
+    return of_boxes(problem) / (1 if problem.known.bound or boxes else BOXES_SHARE)
 
 
 def by_saving(problem: Problem) -> float:

@@ -13,7 +13,7 @@ from tacheck.verify.query.sampling import Sampling
 TraceKind = Literal["some", "shortest", "fastest", "cheapest", "none"]
 Order = Literal["bfs", "dfs", "random"]
 TimeMode = Literal["auto", "integer", "dense"]
-EngineName = Literal["auto", "states", "sets"]
+EngineName = Literal["auto", "states", "sets", "boxes"]
 
 
 def parse_size(size: int | str) -> int:
