@@ -338,7 +338,7 @@ def test_a_premise_is_needed(name, monkeypatch):
     assert claim(text, formula, fields) in ([None] if name in UNPROVEN else [None, (ANY, False)])
     owner, dropped = name.split(".")
     holder, key = arguments()[owner]
-    clause, (kinds, features), premises = holder[key]
+    clause, (kinds, features, *_), premises = holder[key]
     features |= Feature.__members__.get(dropped, Feature.NONE)
     features |= Feature.PRIORITIES if Feature.TIMED_PRIORITIES in features else Feature.NONE
     support = Support((*kinds, *[Lasso] * (dropped == "Lasso")), features)

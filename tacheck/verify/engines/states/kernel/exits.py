@@ -7,8 +7,7 @@ bounds, some action is possible when that clock reaches its bound.
 from tacheck.native.jit.memory import Array, Struct
 from tacheck.native.kernel.actions import Actions, Candidate
 from tacheck.native.kernel.frame import Constraint, Frame
-from tacheck.native.kernel.grid import FOREVER
-from tacheck.verify.engines.states.kernel.packing import Bounds
+from tacheck.native.kernel.grid import FOREVER, Bounds
 
 ALWAYS, NOT_SURE = -1, -2
 
