@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 PLOT_FORMATS = ("svg", "png", "pdf")
+PHONE_INCHES = 3.7  # the width at which a plot keeps its size on a telephone
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # users' text stays text, dollar signs and all
     "text.usetex": False,

@@ -45,7 +45,7 @@ def audit_lines(audit: Audit) -> Iterator[Line]:
     """A finding that follows from another is only named, under that one."""
     causes = with_consequences(audit.findings)
     for cause, consequences in causes:
-        yield from _finding_lines(cause, _consequences(consequences, audit.coverage))
+        yield from _finding_lines(cause, consequences_text(consequences, audit.coverage))
         yield []
     if trace := getattr(audit.error, "trace", None):
         yield plain("The model fails at the end of this run:", "bold red")
@@ -76,7 +76,7 @@ def _finding_lines(finding: Finding, consequences: str) -> Iterator[Line]:
         yield plain(f"   The trace has {plural(len(finding.trace.steps), 'step')}; --json has them.", "dim")
 
 
-def _consequences(findings: Sequence[Finding], coverage: Sequence[Coverage]) -> str:
+def consequences_text(findings: Sequence[Finding], coverage: Sequence[Coverage]) -> str:
     everyone = {template.instances for template in coverage}
 
     def names(kind: str) -> list[str]:

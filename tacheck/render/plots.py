@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tacheck.render.figures import plotted
+from tacheck.render.figures import PHONE_INCHES, plotted
 from tacheck.render.lettering import BLUE, GREY, cut, printable, wrapped
 from tacheck.render.text import answer_text, effort_text
 from tacheck.verify.result import Result, Sample, Trajectory
@@ -23,24 +23,30 @@ _APART = 15  # how many times larger one expression's range is than another's, i
 
 
 def has_data(result: Result) -> bool:
-    return bool(result.trajectories or (result._sample and result._sample.values))
+    """A probability has a curve even if its event never happens."""
+    sample = result._sample
+    is_flat = sample and sample.runs and sample.kind in ("probability", "test") and sample.bound
+    return bool(result.trajectories or (sample and sample.values) or is_flat)
 
 
-def plot(result: Result, label: str, format_: str) -> bytes:
-    return plotted(partial(_draw, result, label), format_)
+def plot(result: Result, label: str | None, format_: str, *, narrow: bool = False) -> bytes:
+    """Without a `label` it has no heading. A `narrow` one can be read on a telephone."""
+    return plotted(partial(_draw, result, label, narrow), format_)
 
 
-def _draw(result: Result, label: str, figure: Figure) -> None:
-    assert result._sample
+def _draw(result: Result, label: str | None, narrow: bool, figure: Figure) -> None:
+    sample, wide = result._sample, PHONE_INCHES if narrow else 9
+    assert sample
     if result.trajectories:
-        _trajectories(figure, result.trajectories, result._sample)
+        _trajectories(figure, result.trajectories, sample, narrow)
     else:
-        figure.set_size_inches(9, 3.8)
-        left, right = figure.subplots(1, 2)
-        _histogram(left, result._sample)
-        _cumulative(right, result._sample, result.estimate.confidence if result.estimate else 0.95)
-    lines = [*wrapped(result.query, 105, 2), cut(f"{answer_text(result)}  ({effort_text(result)})    {label}", 130)]
-    figure.suptitle("\n".join(map(printable, lines)), x=0.01, ha="left", fontsize=10)
+        figure.set_size_inches(wide, 4.6 if narrow else 2.9 + 0.9 * (label is not None))
+        left, right = figure.subplots(2, 1) if narrow else figure.subplots(1, 2)
+        _histogram(left, sample)
+        _cumulative(right, sample, result.estimate.confidence if result.estimate else 0.95)
+    if label is not None:
+        lines = [*wrapped(result.query, 105, 2), cut(f"{answer_text(result)}  ({effort_text(result)})    {label}", 130)]
+        figure.suptitle("\n".join(map(printable, lines)), x=0.01, ha="left", fontsize=10)
 
 
 def _text(text: str) -> str:
@@ -48,7 +54,7 @@ def _text(text: str) -> str:
     return printable(cut(text, 50)).replace("_", "\u200b_", text.startswith("_"))
 
 
-def _trajectories(figure: Figure, trajectories: Sequence[Trajectory], sample: Sample) -> None:
+def _trajectories(figure: Figure, trajectories: Sequence[Trajectory], sample: Sample, narrow: bool) -> None:
     from matplotlib.collections import LineCollection
 
     lines: dict[str, list[np.ndarray]] = {}
@@ -57,7 +63,7 @@ def _trajectories(figure: Figure, trajectories: Sequence[Trajectory], sample: Sa
     sizes = [max(float(np.abs(line[:, 1]).max(initial=0)) for line in own) for own in lines.values()]
     is_apart = len(lines) <= _MOST_PANELS and max(sizes) > _APART * min(filter(None, sizes), default=0) > 0
     panels = figure.subplots(len(lines) if is_apart else 1, sharex=True, squeeze=False)[:, 0]
-    figure.set_size_inches(9, 2.4 + 1.6 * len(panels))
+    figure.set_size_inches(PHONE_INCHES if narrow else 9, (1.4 if narrow else 2.4) + 1.6 * len(panels))
     is_large = sum(len(trajectory.points) for trajectory in trajectories) > _MOST_DRAWN
     for number, (expression, own) in enumerate(lines.items()):
         axes, colour = panels[number * is_apart], f"C{number % 10}"
@@ -67,11 +73,17 @@ def _trajectories(figure: Figure, trajectories: Sequence[Trajectory], sample: Sa
         axes.plot([], [], label=_text(expression), color=colour)
     for axes in panels:
         axes.autoscale_view()
-        axes.legend(loc="upper left", bbox_to_anchor=(1, 1), ncols=1 + len(lines) // 20)
+        corner, anchor = ("lower left", (0, 1)) if narrow else ("upper left", (1, 1))
+        axes.legend(loc=corner, bbox_to_anchor=anchor, ncols=2 if narrow else 1 + len(lines) // 20)
     panels[-1].set_xlabel(_text(sample.axis))
 
 
 def _histogram(axes: Axes, sample: Sample) -> None:
+    axes.set(title=_text(sample.quantity), xlabel=_text(sample.axis), ylabel="share of all runs")
+    if not sample.values:
+        axes.set(xlim=(0, sample.bound), ylim=(0, 1))
+        axes.text(0.5, 0.5, f"In none of the {sample.runs_kept:,} runs", ha="center", transform=axes.transAxes)
+        return
     values = np.asarray(sample.values)
     low, high = values.min(), values.max()
     if (values == values.round()).all() and high - low < 2**52:
@@ -82,26 +94,26 @@ def _histogram(axes: Axes, sample: Sample) -> None:
     else:
         edges = np.array([low - 0.5, high + 0.5]) if abs(high) < 1e9 else np.sort([0.99 * low, 1.01 * high])
     axes.stairs(np.histogram(values, edges)[0] / sample.runs_kept, edges, fill=True, color=BLUE, alpha=0.75)
-    axes.set(title=_text(sample.quantity), xlabel=_text(sample.axis), ylabel="share of all runs")
 
 
 def _cumulative(axes: Axes, sample: Sample, confidence: float) -> None:
     from tacheck.statistical.intervals import clopper_pearson
 
     values = np.sort(sample.values)
-    points = np.unique(values[np.linspace(0, len(values) - 1, _MOST_STEPS).astype(int)])
+    points = np.unique(values[np.linspace(0, len(values) - 1, _MOST_STEPS).astype(int)]) if sample.values else [0]
     counts = [0, *np.searchsorted(values, points, side="right")]
     end = (
         points[-1] if sample.bound is None else min(max(points[-1], sample.bound), 3 * abs(points[-1]) or sample.bound)
     )
     x, hits = [points[0] if sample.bound is None else min(0, points[0]), *points, end], np.array([*counts, counts[-1]])
+    hits = sample.runs_kept - hits if sample.are_failures else hits
     # An interval is dear, and its ends are smooth in the hits, so a few are joined. They lie closer near 0 and 1.
     knots = np.unique(np.rint(sample.runs_kept * np.sin(np.linspace(0, np.pi / 2, 33)) ** 2))
     ends = np.transpose([clopper_pearson(int(k), sample.runs_kept, 1 - confidence) for k in knots])
     low, high = (np.interp(hits, knots, end) for end in ends)
     axes.fill_between(x, low, high, step="post", color=GREY, alpha=0.2, linewidth=0)
     axes.step(x, hits / sample.runs_kept, where="post", color=BLUE)
-    title = f"Cumulative, with {100 * confidence:g}% intervals"
+    title = f"{'Held so far' if sample.are_failures else 'Cumulative'}, with {100 * confidence:g}% intervals"
     axes.set(title=title, xlabel=_text(sample.axis), ylabel="probability", ylim=(0, None))
 
 

@@ -163,9 +163,8 @@ class _Study:
             sample = Sample(kind, runs, self._options.seed, *about, values, min(runs, MOST_KEPT))
         else:
             when = f"When {trial.text} {'fails' if trial.is_always else 'comes true'}"
-            sample = Sample(
-                kind, runs, self._options.seed, trial.bound_name, when, trial.bound, values, min(runs, MOST_KEPT)
-            )
+            kept = values, min(runs, MOST_KEPT), trial.is_always
+            sample = Sample(kind, runs, self._options.seed, trial.bound_name, when, trial.bound, *kept)
         trajectories = tuple(self._trajectories) if kind == "simulation" else None
         estimate = next(iter(self._estimates(finished=finished)), None)
         warnings = tuple(dict.fromkeys([*result.warnings, *(own for each in self._samplers for own in each.warnings)]))
@@ -187,6 +186,8 @@ class _Study:
                 return self._undecided(result, rule)
             verdict = Verdict.SATISFIED if rule.accepts else Verdict.NOT_SATISFIED
             said.append(Explanation("test", self._tested(rule)))
+        elif self._experiment.kind == "probability" and isinstance(rule, Count) and not rule.hits[0]:
+            said.append(Explanation("no success", self._without_success()))
         result = replace(self._with_data(result, finished=True), verdict=verdict, reason="it rests on random runs")
         if self._options.trace != "none" and (telling := self._telling_run(verdict)):
             trial, holds = telling
@@ -196,6 +197,14 @@ class _Study:
                 said.append(Explanation("sampled run", f"The trace is the first run in which {text}."))
                 result = replace(result, trace=trace)
         return replace(result, explanations=tuple(said))
+
+    def _without_success(self) -> str:
+        trial, runs = self._trial, f"{self.rule.runs:,} runs"
+        if trial.is_always:
+            return f"{trial.text} fails in each of the {runs}."
+        within = f" with {trial.bound_name} <= {trial.bound:g}" if trial.bound is not None and not trial.parts else ""
+        rare = "It may be impossible, or only rare; a smaller --epsilon draws more runs."
+        return f"{trial.text} holds in none of the {runs}{within}. {rare}"
 
     def _telling_run(self, verdict: Verdict) -> tuple[int, bool] | None:
         """The trial and the outcome that speak against a failed hypothesis, or that are rare."""

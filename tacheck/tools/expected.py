@@ -4,19 +4,16 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from tacheck.base.errors import Error, InvalidError, Source, Span, suggestion
+from tacheck.base.errors import Error, InvalidError, Span, suggestion
 from tacheck.language.syntax.nodes import QueryNote
-from tacheck.language.syntax.queries import is_blank, parse_query, split_formulas
+from tacheck.language.syntax.queries import parse_query
+from tacheck.tools.comments import EXPECT, comments_above
 from tacheck.verify.result import Result, Value, Verdict
 
-_EXPECT = re.compile(
-    r"(?im)(?:^|//|/\*)[ \t*]*expect(?:ed|s)?(?:[ \t]+(?:answer|outcome|result|verdict))?"
-    r"[ \t]*:[ \t]*(.*?)[ \t]*(?:\*/|//|$)"
-)
 _YES, _NO = Verdict.SATISFIED.value, Verdict.NOT_SATISFIED.value
 _VERDICTS = dict.fromkeys([_YES, "true", "sat", "t"], _YES) | dict.fromkeys(
     [_NO, "false", "unsatisfied", "unsat", "f"], _NO
@@ -80,28 +77,18 @@ def _spelled(value: Value) -> str:
 
 
 def expectations(formulas: Sequence[Span], notes: Mapping[Span, QueryNote]) -> list[Expectation]:
-    before = {start: own for source in {f.source for f in formulas} for start, own in _comments_before(source)}
     found = []
-    for formula in formulas:
-        note, line_start = notes.get(formula), formula.source.text.rfind("\n", 0, formula.start) + 1
-        places = [formula, note.comment if note else None, before.get((formula.source, line_start))]
+    for formula, above in zip(formulas, comments_above(formulas), strict=True):
+        note = notes.get(formula)
+        places = [formula, note.comment if note else None, above]
         stated = next(filter(None, map(_stated, filter(None, places))), None)
         found.append(stated or (_saved(note.saved, formula) if note else Expectation()))
     return found
 
 
-def _comments_before(source: Source) -> Iterator[tuple[tuple[Source, int], Span]]:
-    """By where a line with more than comments starts: all the comments since the last such line."""
-    start = 0
-    for line in split_formulas(source):
-        if not is_blank(source.text[line.start : line.end]):
-            yield (source, line.start), Span(source, start, line.start)
-            start = line.end
-
-
 def _stated(place: Span) -> Expectation | None:
     """The last one counts, as it is the nearest to the query."""
-    for found in list(_EXPECT.finditer(place.source.text[place.start : place.end]))[-1:]:
+    for found in list(EXPECT.finditer(place.source.text[place.start : place.end]))[-1:]:
         where = Span(place.source, place.start + found.start(1), place.start + found.end(1))
         return Expectation(_answer(found[1], where), is_stated=True)
     return None
@@ -137,4 +124,4 @@ def _saved(saved: Mapping[str, str], formula: Span) -> Expectation:
 
 
 def is_stated(formula: Span, comment: Span) -> bool:
-    return any(_EXPECT.search(place.source.text[place.start : place.end]) for place in (formula, comment))
+    return any(EXPECT.search(place.source.text[place.start : place.end]) for place in (formula, comment))

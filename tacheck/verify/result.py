@@ -110,6 +110,7 @@ class Sample(NamedTuple):
     bound: float | None  # that they cannot pass
     values: Sequence[float]
     runs_kept: int
+    are_failures: bool = False  # the values say when a run failed, and the estimate is of those that never did
 
 
 @dataclass(frozen=True)

@@ -277,7 +277,7 @@ def test_pictures(cli, tmp_path, method):
     assert cli("solve", "bridge", "-m", method, "--svg", "a.svg", "--timeline", "b.svg").code == 0
     for name in ("a.svg", "b.svg"):
         text = "".join(ElementTree.parse(tmp_path / name).getroot().itertext())
-        assert "across at time 17" in text and "Walker(3)" in text
+        assert "across at time 17" in text and "Walker(D)" in text
 
 
 def test_no_plan_no_picture(cli, tmp_path):

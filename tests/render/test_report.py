@@ -177,13 +177,14 @@ def test_a_deadlock_by_keyboard_alone_among_several_traces(check, visit):
                 return
         raise AssertionError(f"Tab does not reach {selector}")
 
-    tab_to(".trace-link")
+    tab_to("#query-1 .trace-link")
     page.keyboard.press("Enter")
     page.locator("#trace-subtitle", has_text="E<> Kettle.heating").wait_for()
     tab_to("#next")
     page.keyboard.press("Enter")
     assert position(page) == 1 and not texts(page, ".edge.blocked")
     tab_to("#values input")
+    page.keyboard.press("ArrowDown")  # past the process that the query names
     page.keyboard.press("Space")
     assert texts(page, "#timeline .name.clock title") == ["Kettle.x"]
 
@@ -201,7 +202,7 @@ def test_hostile_text_stays_text(check, visit):
     check(model, "E<> n == 2", f"E<> {HOSTILE}", name=name)
     for scripts in (False, True):
         page = visit() if scripts else visit(java_script_enabled=False)
-        assert texts(page, "h1") == [name] and texts(page, "td code")[1] == f"E<> {HOSTILE}"
+        assert texts(page, "h1") == [name] and texts(page, "#query-2 code")[0] == f"E<> {HOSTILE}"
         assert page.locator("img").count() == 0 and page.locator("script").count() == 3
         assert HOSTILE[:36] in texts(page, ".static .steps")[0]
     page.keyboard.press("End")

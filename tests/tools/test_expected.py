@@ -122,12 +122,12 @@ def test_export_drops_the_results_for_another_constant(cli, tmp_path, value, kep
 
 def test_the_page_agrees_with_the_exit_code(ask, tmp_path):
     done = ask("// expect: not satisfied\nA[] P.s\n// expect: not satisfied\nE<> P.t", "--expected", "--html", "r.html")
-    badges = lxml.html.parse(tmp_path / "r.html").xpath("//span[contains(@class, 'verdict')]")
+    badges = lxml.html.parse(tmp_path / "r.html").xpath("//a[contains(@class, 'verdict')]")
     assert done.code == 1 and [(badge.text, badge.get("class").split()[1]) for badge in badges] == [
-        ("1 as expected", "satisfied"),
         ("1 not as expected", "not-satisfied"),
-        ("not satisfied", "satisfied"),
+        ("1 as expected", "satisfied"),
         ("satisfied", "not-satisfied"),
+        ("not satisfied", "satisfied"),
     ]
 
 

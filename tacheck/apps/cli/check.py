@@ -83,7 +83,7 @@ def check(
             write_file(junit, as_junit(loaded.label, results, wanted))
         if not interrupted:
             _write_samples(plot, csv, loaded, results)
-            _draw(pictures, loaded, results, options, wanted)
+            _draw(pictures, loaded, asked, results, options, wanted)
     except Error as error:
         failure = error
     if as_json:
@@ -140,7 +140,7 @@ def _write_samples(plot: Path | None, csv: Path | None, loaded: Loaded, results:
 
     sampled = {number: result for number, result in enumerate(results, 1) if plots.has_data(result)}
     if not sampled:
-        tell("There is nothing to plot: that takes a statistical query, and a run in which its event happens.")
+        tell("There is nothing to plot: that takes a statistical query, and for `simulate` a run that it keeps.")
     for number, result in sampled.items():
         if plot:
             write_file(plot, plots.plot(result, loaded.label, format_named(plot)), number * (len(sampled) > 1))
@@ -151,6 +151,7 @@ def _write_samples(plot: Path | None, csv: Path | None, loaded: Loaded, results:
 def _draw(
     pictures: TracePictures,
     loaded: Loaded,
+    asked: Sequence[Span],
     results: Sequence[Result],
     options: Options,
     wanted: Sequence[Expectation] | None,
@@ -170,4 +171,4 @@ def _draw(
     if pictures.html:
         from tacheck.render.pages.answers import answers_page
 
-        pictures.write_page(answers_page(loaded, results, traces, pictures.shown, wanted))
+        pictures.write_page(answers_page(loaded, asked, results, traces, pictures.shown, wanted))

@@ -21,6 +21,7 @@ from tacheck.apps.puzzles.plan import LARGEST, Plan
 from tacheck.apps.puzzles.river import MOST_OF_A_KIND, humans_and_zombies, wolf_goat_cabbage
 from tacheck.apps.puzzles.search import Puzzle, find_plan, loaded_model, trace_of
 from tacheck.apps.puzzles.story import plan_json, story_lines, summary, undecided_json
+from tacheck.model.runs.named import renamed
 from tacheck.native.budget import LimitReached
 from tacheck.render.changes import Titled
 from tacheck.render.text import plain
@@ -165,10 +166,12 @@ def _answer(
 
 
 def _draw_plan(puzzle: Puzzle, plan: Plan | None, outcome: str, pictures: TracePictures) -> None:
-    titled = None
+    titled, loaded = None, loaded_model(puzzle)
     if plan:
         title = f"Everyone is across at time {plan.total}" + " (the earliest possible)" * plan.is_best
-        pictures.write({1: (titled := Titled(trace_of(puzzle, plan), title, puzzle.introduce()))})
+        titled = Titled(renamed(trace_of(puzzle, plan, loaded), puzzle.as_in_plan), title, puzzle.introduce())
+        pictures.shown = frozenset(map(puzzle.as_in_plan, pictures.shown))
+        pictures.write({1: titled})
     elif pictures.wanted:
         tell("Without a plan there is nothing to draw.")
     if pictures.html:
@@ -177,7 +180,7 @@ def _draw_plan(puzzle: Puzzle, plan: Plan | None, outcome: str, pictures: TraceP
 
         story = list(story_lines(puzzle, plan)) if plan else [plain(f"{puzzle.introduce()}.")]
         shown = Shown(1, titled.trace, titled.title, "") if titled else None
-        pictures.write_page(run_page(loaded_model(puzzle), puzzle.model, shown, pictures.shown, outcome, story))
+        pictures.write_page(run_page(loaded, puzzle.model, shown, pictures.shown, outcome, story))
 
 
 def _draw_graph(puzzle: Puzzle, plan: Plan | None, path: Path, options: Options) -> bool:

@@ -27,6 +27,7 @@ from tacheck.render.report import message_json
 from tacheck.render.sweeps.files import file_bytes, require_plottable
 from tacheck.render.sweeps.table import document
 from tacheck.render.sweeps.traces import examples
+from tacheck.tools.comments import remarks
 from tacheck.tools.sweeps.grid import Grid, Setting, is_range, parse_values
 from tacheck.tools.sweeps.job import ModelText
 from tacheck.tools.sweeps.outcome import ANSWERS, Bug, Outcome
@@ -98,7 +99,7 @@ def sweep(
                 write_file(csv, file_bytes(outcome, "csv"))
             if plot:
                 write_file(plot, file_bytes(outcome, format_named(plot)))
-            _draw(pictures, outcome, text, options)
+            _draw(pictures, outcome, text, options, remarks(asked, sample.document.notes))
         except Error as error:
             failure = failure or error
     if as_json:
@@ -120,7 +121,7 @@ def _grid(defines: Sequence[str], boundary: bool) -> Grid:
     return Grid.of(swept, fixed, boundary=boundary)
 
 
-def _draw(pictures: TracePictures, outcome: Outcome, model: ModelText, options: Options) -> None:
+def _draw(pictures: TracePictures, outcome: Outcome, model: ModelText, options: Options, said: Sequence[str]) -> None:
     if not (pictures.wanted or pictures.html):
         return
     chosen = examples(outcome, model, fastest=options.trace == "fastest")
@@ -130,7 +131,7 @@ def _draw(pictures: TracePictures, outcome: Outcome, model: ModelText, options: 
     if pictures.html:
         from tacheck.render.sweeps.page import sweep_page
 
-        pictures.write_page(sweep_page(outcome, chosen, pictures.shown))
+        pictures.write_page(sweep_page(outcome, chosen, said, pictures.shown))
 
 
 def _statuses(outcome: Outcome) -> Iterator[Status]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from string import ascii_uppercase
@@ -62,6 +63,10 @@ class Bridge:
 
     def spell(self, group: Counter[str]) -> str:
         return " ".join(name for name in self._names if group[name])
+
+    def as_in_plan(self, name: str) -> str:
+        """`Walker(0).y` is `Walker(A).y`."""
+        return re.sub(r"(?<=^Walker\()\d+", lambda index: self._names[int(index[0])], name)
 
     def introduce(self) -> str:
         walkers = ", ".join(f"{name} takes {time}" for name, time in zip(self._names, self.times, strict=True))

@@ -65,6 +65,9 @@ class River:
             return ", ".join(kind.one for kind, _ in present)
         return ", ".join(f"{count} {kind.one if count == 1 else kind.many}" for kind, count in present)
 
+    def as_in_plan(self, name: str) -> str:
+        return name
+
     def introduce(self) -> str:
         party = self.spell(self.party) or "nobody"
         return f"{party.capitalize()}; the boat holds {self.boat}"

@@ -83,9 +83,9 @@ def _without_detours(crossings: Iterable[Crossing]) -> list[Crossing]:
     return kept
 
 
-def trace_of(puzzle: Puzzle, plan: Plan) -> Trace:
+def trace_of(puzzle: Puzzle, plan: Plan, loaded: Loaded | None = None) -> Trace:
     """The run in which the plan is carried out and nobody dawdles."""
-    simulation = Simulation(loaded_model(puzzle).system.network)
+    simulation = Simulation((loaded or loaded_model(puzzle)).system.network)
     for crossing in plan.crossings:
         for cue in puzzle.cues(crossing):
             by_cue = {Cue(t.action[0].process.name, t.action[0].selection): t for t in simulation.transitions}

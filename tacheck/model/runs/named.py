@@ -120,6 +120,23 @@ def move_namer() -> Callable[[Process, Edge, tuple[int, ...]], Move]:
     return of_move
 
 
+def renamed(trace: Trace, rename: Callable[[str], str]) -> Trace:
+    """With other names for its processes, variables and clocks."""
+    old = trace.initial._network
+    network = old.but(
+        processes=tuple(process.but(name=rename(process.name)) for process in old.processes),
+        slots=tuple(slot._replace(name=rename(slot.name)) for slot in old.slots),
+        clocks=tuple(map(rename, old.clocks)),
+    )
+
+    def own(step: Step) -> Step:
+        moves = tuple(replace(move, process=rename(move.process)) for move in step.moves)
+        state, clocks = State(network, step.state._state), tuple(map(rename, step._clocks_set))
+        return replace(step, moves=moves, state=state, _clocks_set=clocks)
+
+    return replace(trace, initial=State(network, trace.initial._state), steps=tuple(map(own, trace.steps)))
+
+
 def named(network: Network, run: Run) -> Trace:
     describe, steps = move_namer(), list[Step]()
     now: Time = 0

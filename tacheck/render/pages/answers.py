@@ -2,63 +2,90 @@
 
 from __future__ import annotations
 
-from base64 import b64encode
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from itertools import repeat
+from typing import NamedTuple
 
+from tacheck.base.errors import Span
 from tacheck.language.loading import Loaded
 from tacheck.render.changes import Titled
-from tacheck.render.pages.frame import Page, page
+from tacheck.render.pages.frame import Page, page, plots
 from tacheck.render.pages.viewer import Shown, Viewer
-from tacheck.render.text import STYLES, Line, answer_text, as_text, doubts, effort_text, expectation_text, outcome_word
+from tacheck.render.text import Line, answer_text, as_text, doubts, effort_text, expectation_text, outcome_word
+from tacheck.tools.comments import remarks
 from tacheck.tools.expected import Expectation
 from tacheck.verify.result import Result
+
+_FAILING = ("error", "not-satisfied", "unknown")  # these come first, in this order
+
+
+class _Answer(NamedTuple):
+    """`tone` is a class of the style, and `word` is what the summary counts it as."""
+
+    number: int
+    result: Result
+    remark: str
+    word: str
+    tone: str
+    comparison: str
+    shown: Shown | None
 
 
 def answers_page(
     loaded: Loaded,
+    formulas: Sequence[Span],
     results: Sequence[Result],
     traces: Mapping[int, Titled],
     rows: Collection[str] = (),
     expected: Sequence[Expectation] | None = None,
 ) -> Page:
     """`traces` are by the number of their query. Where answers are `expected`, green and red say whether they came."""
-    answers, counts = [], Counter[tuple[str, str]]()
-    for result, wanted in zip(results, expected or repeat(None), strict=False):
+    answers, said = [], remarks(formulas, loaded.document.notes)
+    for number, (result, remark, wanted) in enumerate(zip(results, said, expected or repeat(None), strict=False), 1):
         word = outcome_word(result)
         tone, is_met = word.replace(" ", "-"), wanted.judge(result) if wanted else None
         if is_met is not None:
             word, tone = ("as expected", "satisfied") if is_met else ("not as expected", "not-satisfied")
         comparison = expectation_text(result, wanted) if wanted and result._is_answered else ""
-        answers.append(
-            (result, answer_text(result), tone, comparison, effort_text(result), _plot(result, loaded.label))
-        )
-        counts[word, tone] += 1
-    shown = [
-        Shown(number, traces[number].trace, traces[number].title, result.query, result.explanations, result.error)
-        for number, result in enumerate(results, 1)
-        if number in traces
-    ]
+        answers.append(_Answer(number, result, remark, word, tone, comparison, _shown(number, result, traces)))
+    viewer = Viewer(loaded, [answer.shown for answer in answers if answer.shown], rows)
+    answers.sort(key=lambda answer: (*_FAILING, answer.tone).index(answer.tone))
+    kinds: dict[tuple[str, str], list[int]] = {}
+    for answer in answers:
+        kinds.setdefault((answer.word, answer.tone), []).append(answer.number)
     return page(
         "answers.html",
         loaded.label,
-        Viewer(loaded, shown, rows),
+        viewer,
         answers=answers,
-        counts=dict(sorted(counts.items(), key=lambda count: list(STYLES).index(count[0][1].replace("-", " ")))),
+        kinds=kinds,
+        answer_text=answer_text,
+        effort_text=effort_text,
         doubts=doubts,
-        titles={number: titled.title for number, titled in traces.items()},
+        plots=_plots,
         warnings=[*loaded.system.warnings, *(warning for result in results for warning in result.warnings)],
     )
 
 
-def _plot(result: Result, label: str) -> str | None:
-    """The plot of a statistical result, as a data: URL."""
+def _shown(number: int, result: Result, traces: Mapping[int, Titled]) -> Shown | None:
+    if number in traces:
+        return Shown(
+            number, traces[number].trace, traces[number].title, result.query, result.explanations, result.error
+        )
+    for said in result.explanations:
+        if said.trace:
+            title = "The earliest run to the goal" if said.kind == "earliest" else "A run that comes near"
+            return Shown(number, said.trace, title, result.query, result.explanations)
+    return None
+
+
+def _plots(result: Result) -> tuple[str, str] | None:
     if not result._sample:
         return None
     from tacheck.render.plots import has_data, plot
 
-    return f"data:image/png;base64,{b64encode(plot(result, label, 'png')).decode()}" if has_data(result) else None
+    return plots(partial(plot, result, None, "png"), "image/png") if has_data(result) else None
 
 
 def run_page(

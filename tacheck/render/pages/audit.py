@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from markupsafe import Markup
 
 from tacheck.language.loading import Loaded
+from tacheck.render.findings import consequences_text
 from tacheck.render.lettering import at_most
 from tacheck.render.pages.figures import figure, written_edges
 from tacheck.render.pages.frame import Page, page
@@ -56,6 +58,7 @@ def audit_page(loaded: Loaded, audit: Audit) -> Page:
         audit=audit,
         causes=causes,
         kinds=_KINDS,
+        follows=partial(consequences_text, coverage=audit.coverage),
         templates=[_template(loaded, viewer, coverage) for coverage in audit.coverage],
         warnings=[*loaded.system.warnings, *audit.warnings],
     )

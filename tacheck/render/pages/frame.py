@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import hashlib
 from base64 import b64encode
+from collections.abc import Callable
 from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
@@ -53,6 +54,12 @@ def _text(name: str) -> str:
 
 def _digest(text: str) -> str:
     return f"'sha256-{b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+def plots(draw: Callable[..., bytes], media_type: str) -> tuple[str, str]:
+    """As data: URLs, for a wide screen and for a narrow one. `draw` takes the keyword `narrow`."""
+    wide, narrow = (f"data:{media_type};base64,{b64encode(draw(narrow=own)).decode()}" for own in (False, True))
+    return wide, narrow
 
 
 def page(template: str, title: str, viewer: Viewer | None = None, **context: object) -> Page:

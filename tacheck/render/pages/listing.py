@@ -34,7 +34,8 @@ class Listing:
             starts = list(accumulate(len(line) + 1 for line in system.text.split("\n")))
             for template in document.templates:
                 for edge in template.edges:
-                    self._edges[edge] = bisect_right(starts, edge.span.start), bisect_right(starts, edge.span.end - 1)
+                    end = max(part.span.end for part in (edge, edge.guard, edge.synchronisation, *edge.updates) if part)
+                    self._edges[edge] = bisect_right(starts, edge.span.start), bisect_right(starts, end - 1)
             return
         for part in document.declarations:
             if isinstance(part, n.Template):

@@ -18,11 +18,12 @@ from tacheck.base.errors import Error
 from tacheck.language.loading import Loaded
 from tacheck.model.interpreter.window import Time
 from tacheck.model.network import Network, Template
-from tacheck.model.runs.named import State, Trace
+from tacheck.model.runs.named import Move, State, Trace
 from tacheck.render.changes import assignments, folded, move_text, spell, stopwatches
 from tacheck.render.dot import NoGraphviz
 from tacheck.render.pages.figures import drawings, figure, written_edges
 from tacheck.render.pages.listing import Listing
+from tacheck.render.pages.subjects import subjects
 from tacheck.render.placement import has_coordinates
 from tacheck.verify.result import Explanation
 
@@ -73,9 +74,11 @@ class Viewer:
         models = {(id(loaded), False): _Model(loaded, loaded.system.checked, 0)}
         self.traces: list[Tabled] = []
         for shown in traces:
-            own, is_random = shown.loaded or loaded, shown.trace._is_random
-            if (key := (id(own), is_random)) not in models:
-                network = shown.trace.initial._network if is_random else own.system.checked
+            own, trace = shown.loaded or loaded, shown.trace
+            names = [process.name for process in own.system.checked.processes]
+            has_own_network = trace._is_random or list(trace.initial.locations) != names
+            if (key := (id(own), has_own_network)) not in models:
+                network = trace.initial._network if has_own_network else own.system.checked
                 models[key] = _Model(own, network, len(models))
             self.traces.append(models[key].tabled(shown, _TABLE_ROOM // len(traces)))
         self._models = list(models.values())
@@ -140,7 +143,6 @@ class _Model:
             {
                 "source": edge.source,
                 "target": edge.target,
-                "selects": [variable.name for variable, _ in edge.selects],
                 "parts": [f"e{index}" for index in way],
                 "rows": [self.listing.rows_of(syntax.edges[index]) for index in way],
             }
@@ -150,10 +152,12 @@ class _Model:
 
     def tabled(self, shown: Shown, room: int) -> Tabled:
         trace, is_random = shown.trace, shown.trace._is_random
-        variables = {name: index for index, name in enumerate(trace.initial.variables)}
+        is_priced = self._network.has_prices and not is_random
+        first: dict[str, Any] = trace.initial.variables | ({"cost": 0} if is_priced else {})
+        variables, values = {name: index for index, name in enumerate(first)}, first
         clocks = {name: index for index, name in enumerate(trace.initial.clocks)}
         self._names = {"variables": list(variables), "clocks": list(clocks)}
-        moves: dict[tuple[str, int, str, tuple[int, ...]], int] = {}
+        moves: dict[tuple[Move, int], int] = {}
         channels: dict[str | None, int] = {None: 0}
         starts = trace.initial.clocks.values()
         times = (*starts, *(step.delay for step in trace.steps))
@@ -162,7 +166,8 @@ class _Model:
         for number, step in enumerate(trace.steps, 1):
             # A view of its own, so that the trace does not keep a dictionary for each step.
             state = step.state if is_random else State(self._network, step.state._state)
-            changed = {name: value for name, value in state.variables.items() if before.variables[name] != value}
+            former, values = values, state.variables | {"cost": step.cost} if is_priced else state.variables
+            changed = {name: value for name, value in values.items() if former[name] != value}
             set_ = {name: state.clocks[name] for name in step._clocks_set}
             paced = {
                 name: value
@@ -176,7 +181,7 @@ class _Model:
                 [
                     _exact(step.delay * unit),
                     channels.setdefault(step.channel, len(channels)),
-                    [moves.setdefault((m.process, m._edge, m.to, m._selection), len(moves)) for m in step.moves],
+                    [moves.setdefault((move, move._edge), len(moves)) for move in step.moves],
                     [part for name, value in changed.items() for part in (variables[name], _value(value))],
                     *(
                         [part for name, value in own.items() for part in (clocks[name], _exact(value * unit))]
@@ -186,20 +191,22 @@ class _Model:
             )
             before = state
         places = zip(self._network.processes, trace.initial.locations.values(), strict=True)
+        about = " ".join([shown.subtitle, *(said.message for said in shown.explanations if said.kind == "false part")])
         data = {
             "model": self._index,
             "unit": None if is_random else _exact(unit),
             "start": _exact(trace._start),
             "locations": [_place(process.template, name) for process, name in places],
-            "variables": list(map(_value, trace.initial.variables.values())),
+            "variables": list(map(_value, first.values())),
             "clocks": [_exact(value * unit) for value in starts],
             "channels": list(channels),
-            "moves": [self._move_data(*key) for key in moves],
+            "moves": [self._move_data(move) for move, _ in moves],
             "steps": steps,
             "watches": list(self._watches(trace)),
             "loop": trace.loop,
             "waits": trace._waits_for_ever,
             "blocked": list(self._blocked(shown.explanations)),
+            "subjects": [*subjects(about, before), *["cost"] * is_priced],
             "failure": self._failure(shown.error),
         }
         is_long = sum(len(row.moves) + len(row.changes) + 20 for row in rows) > room
@@ -213,10 +220,11 @@ class _Model:
                 if before.get(name) != now.get(name):
                     yield position, self._processes[name], now.get(name)
 
-    def _move_data(self, process: str, edge: int, to: str, selection: Sequence[int]) -> list[int]:
+    def _move_data(self, move: Move) -> list[int | str]:
         """In a random run, a move goes on through a branchpoint, and so may end elsewhere than its edge."""
-        number = self._processes[process]
-        return [number, edge, _place(self._network.processes[number].template, to), *selection]
+        number, choices = self._processes[move.process], ", ".join([*move._calls, *assignments(move.select)])
+        target = _place(self._network.processes[number].template, move.to)
+        return [number, move._edge, target, move_text(move).removeprefix(f"{move.process}: "), choices]
 
     def _blocked(self, explanations: Sequence[Explanation]) -> Iterator[tuple[int, int]]:
         for blocked in (blocked for explanation in explanations for blocked in explanation.blocked):
@@ -238,8 +246,8 @@ def _differs(value: Time | float, other: Time | float) -> bool:
     return not math.isclose(value, other, rel_tol=1e-12) if isinstance(value, float) else value != other
 
 
-def _value(value: float) -> int | str:
-    return spell(value) if isinstance(value, float) else value
+def _value(value: float | Time) -> int | str:
+    return value if isinstance(value, int) else spell(value)
 
 
 def _exact(time: Time | float) -> float | str:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from base64 import b64encode
 from collections.abc import Collection, Sequence
+from functools import partial
 
 from tacheck.language.loading import spelled
-from tacheck.render.pages.frame import Page, page
+from tacheck.render.pages.frame import Page, page, plots
 from tacheck.render.pages.viewer import Shown, Viewer
 from tacheck.render.sweeps import table
-from tacheck.render.sweeps.files import can_plot, file_bytes
+from tacheck.render.sweeps.changes import changes_of
+from tacheck.render.sweeps.files import can_plot
+from tacheck.render.sweeps.plot import plot
 from tacheck.render.sweeps.traces import Example
 from tacheck.tools.sweeps.grid import label
 from tacheck.tools.sweeps.outcome import Outcome
@@ -18,7 +20,9 @@ _MOST_ROWS = 5_000
 _MOST_WARNINGS = 100
 
 
-def sweep_page(outcome: Outcome, examples: Sequence[Example], rows: Collection[str] = ()) -> Page:
+def sweep_page(
+    outcome: Outcome, examples: Sequence[Example], remarks: Sequence[str] = (), rows: Collection[str] = ()
+) -> Page:
     shown = [
         Shown(number, titled.trace, title, result.query, result.explanations, result.error, loaded)
         for number, (point, _, result, loaded, titled) in enumerate(examples, 1)
@@ -36,7 +40,9 @@ def sweep_page(outcome: Outcome, examples: Sequence[Example], rows: Collection[s
         names=list(outcome._grid.swept),
         points=outcome.points[:_MOST_ROWS],
         left_out=left_out,
-        plot=can_plot(outcome._grid) and b64encode(file_bytes(outcome, "svg")).decode(),
+        plot=can_plot(outcome._grid) and plots(partial(plot, outcome, "svg"), "image/svg+xml"),
+        remarks=remarks,
+        changes=partial(changes_of, outcome),
         link=lambda point, query: links.get((id(point), query)),
         warnings=list(warnings.values())[:_MOST_WARNINGS],
         table=table,

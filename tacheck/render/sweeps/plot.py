@@ -16,7 +16,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from tacheck.language.loading import Constant, spelled
-from tacheck.render.figures import plotted
+from tacheck.render.figures import PHONE_INCHES, plotted
 from tacheck.render.lettering import BLUE, GREY, cut, printable, wrapped
 from tacheck.render.sweeps.table import doubts, summary, title, value_text, values_of
 from tacheck.tools.sweeps.grid import as_number, size
@@ -103,9 +103,9 @@ class _Scale:
             axis.set_ticks(range(0, len(texts), every), texts[::every], **slanted)
 
 
-def plot(outcome: Outcome, format_: str) -> bytes:
-    """For one or two swept constants."""
-    return plotted(partial(_draw, outcome), format_)
+def plot(outcome: Outcome, format_: str, *, narrow: bool = False) -> bytes:
+    """For one or two swept constants. A `narrow` one is for a page on a telephone, and has no heading."""
+    return plotted(partial(_draw, outcome, narrow), format_)
 
 
 def _panels(outcome: Outcome) -> list[_Panel]:
@@ -121,7 +121,7 @@ def _panels(outcome: Outcome) -> list[_Panel]:
     return [each for each in panels if any(each.shows(point) != "no value" for point in outcome.points)] or panels
 
 
-def _draw(outcome: Outcome, figure: Figure) -> None:
+def _draw(outcome: Outcome, narrow: bool, figure: Figure) -> None:
     panels, notes = _panels(outcome), [summary(outcome)]
     if len(panels) > _MOST_PANELS:
         notes.append(f"the first {_MOST_PANELS} of {len(panels)} panels")
@@ -130,14 +130,14 @@ def _draw(outcome: Outcome, figure: Figure) -> None:
         each.verdicts is not None and not each.complete for each in outcome.boundaries
     )
     legend: dict[str, Any] = {}
-    (_curves if len(outcome._grid.swept) == 1 else _maps)(outcome, panels, figure, legend)
+    (_curves if len(outcome._grid.swept) == 1 else _maps)(outcome, panels, figure, legend, narrow)
     sampled = [doubt for doubt in doubts(outcome) if not doubt.startswith("*")]  # the legend tells of the other kind
-    figure.suptitle("\n".join([cut(printable(title(outcome)), 55), "; ".join(notes), *sampled]), fontsize=10)
+    if not narrow:
+        figure.suptitle("\n".join([cut(printable(title(outcome)), 55), "; ".join(notes), *sampled]), fontsize=10)
     if legend:
         names = sorted(legend, key=lambda name: [*_MARKS, name].index(name))
-        figure.legend(
-            [legend[name] for name in names], names, loc="outside lower center", ncols=4 if len(names) < 5 else 3
-        )
+        columns = 2 if narrow else 4 if len(names) < 5 else 3
+        figure.legend([legend[name] for name in names], names, loc="outside lower center", ncols=columns)
 
 
 def _scatter(
@@ -177,15 +177,16 @@ def _hollow() -> dict[str, Any]:
     return {_UNPROVEN: Line2D([], [], marker="o", color=GREY, markerfacecolor="white", linestyle="")}
 
 
-def _curves(outcome: Outcome, panels: Sequence[_Panel], figure: Figure, legend: dict[str, Any]) -> None:
+def _curves(outcome: Outcome, panels: Sequence[_Panel], figure: Figure, legend: dict[str, Any], narrow: bool) -> None:
     scale = _Scale(*next(iter(outcome._grid.swept.items())))
     points = sorted(outcome.points, key=scale.of)
     curves = [panel for panel in panels if any(isinstance(panel.shows(point), int | float) for point in points)]
     heights = [1.7 if panel in curves else 0.3 for panel in panels]
-    figure.set_size_inches(7.5, 1.3 + sum(heights) + 0.4 * len(panels))
+    figure.set_size_inches(PHONE_INCHES if narrow else 7.5, 1.3 - 0.5 * narrow + sum(heights) + 0.4 * len(panels))
+    letters = 44 if narrow else 100
     column = figure.subplots(len(panels), sharex=True, squeeze=False, height_ratios=heights)[:, 0]
     for axes, panel in zip(column, panels, strict=True):
-        axes.set_title("\n".join(wrapped(panel.heading, 100, 2)))
+        axes.set_title("\n".join(wrapped(panel.heading, letters, 2)))
         if panel not in curves:
             axes.set(yticks=[], ylim=(-1, 1))
             axes.spines["left"].set_visible(False)
@@ -199,7 +200,7 @@ def _curves(outcome: Outcome, panels: Sequence[_Panel], figure: Figure, legend: 
                 for low, high in boundary.changes:
                     axes.axvspan(scale.place(low), scale.place(high), color=BLUE, alpha=0.35, zorder=0)
                 axes.set_title(
-                    "\n".join([*wrapped(panel.heading, 100, 1), *wrapped(printable(boundary.message), 100, 1)])
+                    "\n".join([*wrapped(panel.heading, letters, 1), *wrapped(printable(boundary.message), letters, 1)])
                 )
     scale.label(column[-1].xaxis)
 
@@ -230,16 +231,16 @@ def _curve(axes: Axes, panel: _Panel, scale: _Scale, points: Sequence[Point], le
     axes.grid(color="#eeeeee")
 
 
-def _maps(outcome: Outcome, panels: Sequence[_Panel], figure: Figure, legend: dict[str, Any]) -> None:
+def _maps(outcome: Outcome, panels: Sequence[_Panel], figure: Figure, legend: dict[str, Any], narrow: bool) -> None:
     swept, bisected = outcome._grid.swept, outcome._grid.bisected
     names = sorted(swept, key=lambda name: name == bisected)
     across, up = (_Scale(name, swept[name], evenly=name != bisected) for name in names)
-    columns = 1 if len(panels) == 1 else 2 if len(panels) < 9 else 3
+    columns = 1 if len(panels) == 1 or narrow else 2 if len(panels) < 9 else 3
     rows = math.ceil(len(panels) / columns)
-    figure.set_size_inches(max(4.6 * columns, 6.5), 0.9 + 3.5 * rows)
+    figure.set_size_inches(PHONE_INCHES if narrow else max(4.6 * columns, 6.5), 0.9 + (2.6 if narrow else 3.5) * rows)
     for number, panel in enumerate(panels, 1):
         axes = figure.add_subplot(rows, columns, number)
-        axes.set_title("\n".join(wrapped(panel.heading, 55, 2)))
+        axes.set_title("\n".join(wrapped(panel.heading, 40 if narrow else 55, 2)))
         if bisected:
             _frontier(axes, panel, outcome, across, up, legend)
         else:

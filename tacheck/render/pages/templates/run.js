@@ -1,7 +1,7 @@
 // A trace as data. Position 0 is the start, and position n is the state after step n.
 //
 // A step in the page is [delay, channel, moves, variables, clocks, paced]: the moves index a table of
-// [process, edge, target, ...select values]; the rest are flat lists of index and value, for the variables that change,
+// [process, edge, target, its words, what it calls and selects]; the rest are flat lists of index and value, for the variables that change,
 // the clocks that are set, and any clocks that did not keep pace with time.
 // Each of `watches` is [position, process, runs]: from there on its stopwatch runs, is paused, or (null) it has none.
 // Times are whole numbers of 1/unit, so exact. A random run has no unit, and floats.
@@ -67,14 +67,14 @@ class Run {
       };
       return new Track("clock", index, name, null, spell);
     });
-    this.moves = data.moves.map(([index, number, target, ...selection]) => {
+    this.moves = data.moves.map(([index, number, target, text, choices]) => {
       const process = this.processes[index], { edges } = process.template, edge = edges[number];
-      if (edge.target === target) return { process, edge, selection };
+      if (edge.target === target) return { process, edge, text, choices };
       // It went on through a branchpoint. The branch is known if only one leads to the target.
       const branches = edges.filter((branch) => branch.source === edge.target && branch.target === target);
       const way = [edge, ...(branches.length === 1 ? branches : [])];
       const [parts, rows] = ["parts", "rows"].map((key) => way.flatMap((own) => own[key]));
-      return { process, edge: { ...edge, target, parts, rows }, selection };
+      return { process, edge: { ...edge, target, parts, rows }, text, choices };
     });
     data.steps.forEach(([delay, , moves, variables, clocks, paced = []], index) => {
       const position = index + 1;
@@ -86,6 +86,8 @@ class Run {
     });
     for (const [position, process, runs] of data.watches) this.processes[process].watch.add(position, runs);
     this.tracks = [...this.processes, ...this.variables, ...this.clocks];
+    const named = new Map(this.tracks.map((track) => [track.name, track]));
+    this.subjects = data.subjects.map((name) => named.get(name)); // what the query is about
   }
 
   spell(time) {
@@ -130,10 +132,12 @@ class Run {
   }
 }
 
-function describeMove({ process, edge, selection }) {
-  const { locations } = process.template;
-  const chosen = selection.map((value, index) => `${edge.selects[index]} = ${value}`).join(", ");
-  return `${process.name}: ${locations[edge.source]} → ${locations[edge.target]}${chosen && ` (${chosen})`}`;
+/** Three or more processes that do the same are told of together. */
+function describeMoves(moves) {
+  const alike = new Map();
+  for (const { process, text } of moves) alike.set(text, alike.get(text) ?? []).get(text).push(process.name);
+  return [...alike].flatMap(([text, names]) =>
+    names.length < 3 ? names.map((name) => `${name}: ${text}`) : [`${names[0]} and ${names.length - 1} more: ${text}`]);
 }
 
 /** An element. Strings among its children become text, never markup. */

@@ -1,6 +1,6 @@
 // The timeline. Only what is in sight is drawn, so its cost does not grow with the trace.
 
-const LANE = 22, HEAD = 52, LETTER = 6.6, LONGEST = 28, COLOURS = 8;
+const LANE = 22, HEAD = 52, LETTER = 6.6, LONGEST = 32, COLOURS = 8;
 const WIDEST = 8e6; // browsers lay out nothing much wider, so past this the scroll bar is geared
 
 const shorten = (text, most = LONGEST) =>
@@ -36,7 +36,7 @@ class Timeline {
     const xs = [0];
     for (let position = 1; position <= run.length + 1; position++) {
       const before = position - 1;
-      const heads = [`${before}`, run.step(before).channel ?? "", this.timeLabel(before)];
+      const heads = [`${before}`, this.action(before), this.timeLabel(before)];
       const least = Math.max(28, ...heads.map((text) => room(text) - 8));
       const waited = delays[position] ? 16 + 100 * Math.sqrt(delays[position] / longest) : 0;
       xs.push(needs[position].reduce((x, [start, wide]) => Math.max(x, xs[start] + wide), xs[before] + least + waited));
@@ -44,6 +44,7 @@ class Timeline {
     this.xs = xs;
     this.nameRoom = lanes.reduce((most, lane) => Math.max(most, room(lane.name) * 1.08), 64);
     this.extent.style.height = `${HEAD + LANE * lanes.length + 6}px`;
+    this.element.style.setProperty("--whole", `${HEAD + LANE * lanes.length + 24}px`); // with a scroll bar
   }
 
   /** A clock has another value after each delay, and a process another look when its stopwatch stops or starts. */
@@ -52,6 +53,11 @@ class Timeline {
     if (lane.kind !== "clock") return lane.positions;
     const { times } = this.run;
     return (lane.columns ??= [...times.keys()].filter((n) => !n || times[n] > times[n - 1] || lane.changesAt(n)));
+  }
+
+  action(position) {
+    const { channel, moves } = this.run.step(position);
+    return channel ?? moves[0]?.choices ?? "";
   }
 
   timeLabel(position) {
@@ -74,7 +80,8 @@ class Timeline {
     if (xs[position] < this.left + 20 || xs[position + 1] > this.left + wide) {
       element.scrollLeft = (xs[position] - wide / 3) / this.gear;
     }
-    const row = this.lanes.indexOf(this.run.step(position).moves[0]?.process), high = element.clientHeight - HEAD;
+    const subject = position === this.run.length && this.run.subjects.find((track) => track.kind === "process");
+    const row = this.lanes.indexOf(subject || this.run.step(position).moves[0]?.process), high = element.clientHeight - HEAD;
     if (row >= 0 && (row * LANE < element.scrollTop || (row + 1) * LANE > element.scrollTop + high)) {
       element.scrollTop = row * LANE - high / 2;
     }
@@ -119,7 +126,7 @@ class Timeline {
     for (let at = first; at <= last; at++) {
       add("text", run.inLoop(at) ? "looped" : "dim", { x: x(at) + 4, y: 14 }, `${run.loop !== null && at === run.loop + 1 ? "↻" : ""}${at}`);
       add("text", "time", { x: x(at) + 4, y: 30 }, shorten(this.timeLabel(at)));
-      add("text", "channel", { x: x(at) + 4, y: 46 }, shorten(run.step(at).channel ?? ""));
+      add("text", "channel", { x: x(at) + 4, y: 46 }, shorten(this.action(at)));
     }
     add("line", "cursor", { x1: x(position), x2: x(position), y1: 0, y2: high, "data-position": position });
     box("cover", 0, gutter - 1, 0, high);
@@ -128,7 +135,7 @@ class Timeline {
       add("text", `name ${lane.kind}`, { x: 8, y: y(row) + 4 }, name, make("svg:title", {}, lane.name));
     }
     box("cover", 0, gutter - 1, 0, HEAD);
-    ["step", "time", "channel"].forEach((name, row) => add("text", "dim", { x: 8, y: 14 + 16 * row }, name));
+    ["step", "time", "action"].forEach((name, row) => add("text", "dim", { x: 8, y: 14 + 16 * row }, name));
     this.svg.setAttribute("width", wide);
     this.svg.setAttribute("height", high);
     this.svg.replaceChildren(...shapes);

@@ -1,7 +1,7 @@
 // Puts the viewer in place of the tables, and ties its controls to one position in one run.
 // The address ends in #trace-3/12 for step 12 of trace 3, so that a link can point there.
 
-const FEW_VARIABLES = 4, MOST_STOPS = 1000, MOST_SAID = 6;
+const FEW_VARIABLES = 4, MOST_STOPS = 1000, MOST_SAID = 4;
 const byId = (id) => document.getElementById(id);
 
 class Viewer {
@@ -32,7 +32,10 @@ class Viewer {
     on("last", "click", () => this.go(this.run.length));
     on("slider", "input", (slider) => this.go(slider.valueAsNumber));
     on("number", "change", (field) => this.go(Math.trunc(field.valueAsNumber) || 0));
-    on("which", "change", (select) => this.open(select.value, 0));
+    on("which", "change", (select) => {
+      this.open(select.value, 0);
+      this.remember();
+    });
     on("stops", "change", () => this.go(this.position));
     on("everyone", "change", () => this.go(this.position));
     on("full-size", "change", () => this.go(this.position));
@@ -42,7 +45,7 @@ class Viewer {
       this.values.show(this.position);
     });
     addEventListener("hashchange", () => this.followAddress());
-    for (const link of document.querySelectorAll(".trace-link")) {
+    for (const link of document.querySelectorAll("a[href^='#trace-']")) {
       link.addEventListener("click", () => link.hash === location.hash && this.followAddress());
     }
     document.addEventListener("keydown", (event) => this.press(event));
@@ -50,14 +53,19 @@ class Viewer {
 
   press(event) {
     const { target, key } = event;
-    if (event.altKey || event.ctrlKey || event.metaKey || target.matches("select, [type=search], [type=number]")) return;
+    if (event.altKey || event.ctrlKey || event.metaKey || target.matches("[type=search]")) return;
     // What is too wide to see needs the arrows for itself.
-    if (target.matches("#automata, .drawing, .story") && target.scrollWidth > target.clientWidth) return;
-    if (key === "ArrowLeft" || key === "ArrowRight") this.move(key === "ArrowLeft" ? -1 : 1, event.shiftKey ? 10 : 1);
-    else if ((key === "Home" || key === "End") && (target === document.body || byId("viewer").contains(target))) {
+    if (target.matches("#automata, .window, .drawing, .story, .swept .scrolls") && target.scrollWidth > target.clientWidth) return;
+    const isField = target.matches("select, [type=number]");
+    if (key === "ArrowLeft" || key === "ArrowRight") {
+      // Leaving a field takes what was typed in it, and keeps a list from taking the key too.
+      if (isField) byId("next").focus({ preventScroll: true });
+      this.move(key === "ArrowLeft" ? -1 : 1, event.shiftKey ? 10 : 1);
+    } else if ((key === "Home" || key === "End") && !isField && (target === document.body || byId("viewer").contains(target))) {
       this.go(key === "Home" ? 0 : this.run.length);
     } else return;
     event.preventDefault();
+    if (byId("viewer").getBoundingClientRect().top > 8) byId("viewer").scrollIntoView();
   }
 
   followAddress() {
@@ -74,16 +82,16 @@ class Viewer {
     const data = JSON.parse(section.querySelector("script").textContent), run = new Run(this.shared.models[data.model], data);
     const isActive = (track) => track.positions.length > 1;
     const named = new Set(this.shared.rows), busiest = run.variables.filter(isActive);
-    busiest.sort((a, b) => b.positions.length - a.positions.length);
+    busiest.sort((a, b) => run.subjects.includes(b) - run.subjects.includes(a) || b.positions.length - a.positions.length);
     const kept = new Set(named.size ? run.tracks.filter((track) => named.has(track.name)) : busiest.slice(0, FEW_VARIABLES));
     Object.assign(this, { number, run, kept });
     byId("which").value = number;
     byId("trace-title").textContent = section.querySelector("h2").textContent;
-    byId("trace-subtitle").textContent = section.querySelector("code").textContent;
+    byId("trace-subtitle").textContent = byId("trace-subtitle").title = section.querySelector("code").textContent;
     byId("count").textContent = run.length.toLocaleString("en");
     byId("slider").max = byId("number").max = run.length;
     byId("ending").replaceChildren(...section.querySelector(".ending").cloneNode(true).children);
-    if (byId("ending").children.length) byId("ending").prepend(make("h3", {}, "About this run"));
+    byId("number").style.setProperty("--digits", `${run.length}`.length);
     const verbs = { process: "moves", variable: "changes", clock: "is set" };
     const stops = [...run.tracks.entries()].filter(([, track]) => isActive(track)).slice(0, MOST_STOPS);
     byId("stops").replaceChildren(
@@ -91,10 +99,10 @@ class Viewer {
       ...stops.map(([value, track]) => make("option", { value }, `${track.name} ${verbs[track.kind]}`)),
     );
     this.automata.open(run);
-    byId("everyone").checked = this.automata.fit(run.processes) > 0;
     this.values.open(run, kept, byId("filter").value);
     this.steps.open(run);
     this.layOut();
+    byId("everyone").checked = this.automata.fit(run.processes) > 0;
     this.go(position, false);
   }
 
@@ -134,6 +142,7 @@ class Viewer {
     byId("next").textContent = next <= position ? "Again ↻" : "Next →";
     byId("slider").value = byId("number").value = position;
     byId("blocked-key").hidden = !run.blocked(position).length;
+    byId("ending").hidden = position < run.length || !byId("ending").children.length;
     byId("said").replaceChildren(...this.sentence(position));
     this.timeline.show(position);
     this.automata.show(position, { everyone: byId("everyone").checked, kept: this.kept, fullSize: byId("full-size").checked });
@@ -153,17 +162,17 @@ class Viewer {
     const { run } = this, { delay, channel, moves, changes } = run.step(position);
     const some = (texts) => (texts.length > MOST_SAID ? [...texts.slice(0, MOST_SAID), `and ${texts.length - MOST_SAID} more`] : texts).join(", ");
     const tag = (kind, text) => make("span", { class: `tag ${kind}` }, text);
-    yield make("b", {}, `Time ${run.time(position)}`);
-    yield delay ? `, after a delay of ${run.spell(delay)}. ` : ". ";
-    yield position ? some(moves.map(describeMove)) || "Only time passes" : "The initial state";
-    if (channel) yield* [" on ", make("span", { class: "channel" }, channel)];
-    yield ". ";
-    if (changes.length) yield make("span", { class: "dim" }, `${some(changes.map((track) => `${track.name} = ${track.text(position)}`))}. `);
     const loop = run.loop + 1 === run.length ? `step ${run.length} repeats` : `steps ${run.loop + 1} to ${run.length} repeat`;
     if (run.inLoop(position)) yield tag("loop", `Loop: ${loop} for ever`);
     else if (position === run.length) {
       yield tag("end", run.data.failure !== null ? "The model fails here" : run.data.waits ? "Then it waits for ever" : "The end of the trace");
     }
+    yield make("b", {}, `Time ${run.time(position)}`);
+    yield delay ? `, after a delay of ${run.spell(delay)}. ` : ". ";
+    yield position ? some(describeMoves(moves)) || "Only time passes" : "The initial state";
+    if (channel) yield* [" on ", make("span", { class: "channel" }, channel)];
+    yield ". ";
+    if (changes.length) yield make("span", { class: "dim" }, `${some(changes.map((track) => `${track.name} = ${track.text(position)}`))}.`);
   }
 }
 
