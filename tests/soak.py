@@ -33,7 +33,7 @@ from support.logs import (
     against_plain_steps,
 )
 from support.peer import against_tchecker
-from support.stopwatches import against_a_hidden_run, against_a_near_miss
+from support.stopwatches import against_a_hidden_run, against_a_near_miss, against_coarsening
 from support.tasksets import against_response_times
 
 CHECKS = {
@@ -52,6 +52,7 @@ CHECKS = {
         against_a_hidden_run,
         against_a_near_miss,
         against_boxes,
+        against_coarsening,
         against_response_times,
         against_failing_queries,
         against_itself,

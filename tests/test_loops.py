@@ -18,7 +18,7 @@ MODEL_SIZED = {
     "ode_count", "gap_count", "draw_count", "item_count", "part_count", "width", "changed_count", "set_count",
     "invariants_end", "inherited_count", "record_words", "root_words", "tree_words", "loose_count", "bounds_count",
     "exact_start", "order_start", "bits", "group_count", "member_count", "holder_count", "key_count", "column_count",
-    "leader_count", "rival_count", "chosen_count", "batch_count", "non_monotone_count",
+    "leader_count", "rival_count", "chosen_count", "batch_count", "non_monotone_count", "stopwatch_count",
 }  # fmt: skip
 
 SHORT = {

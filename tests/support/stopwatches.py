@@ -12,7 +12,9 @@ from math import ceil, floor
 from support.defaults import against_a_fine_grid
 from support.networks import spell
 from support.subject import Subject
+from tacheck.model.runs.path import Outcome
 from tacheck.verify.portfolio.table import TABLE
+from tacheck.verify.query.spec import Reduction, Relaxation, Spec
 from tacheck.verify.result import Verdict
 
 STYLES = ("one processor", "two run at once", "a free clock", "punctual", "strict", "outranked")
@@ -116,6 +118,41 @@ def against_a_hidden_run(seed):
             assert bound in (None, "unbounded") or sign * bound >= sign * network.values[clock], about
             counts[(result.proof or "unknown").partition(",")[0]] += 1
     return counts
+
+
+def _packed(rng):
+    """Rounds of halves, in each of which two stopwatches run. Their ceilings leave whole delays less time, if any."""
+    names, places, edges, halves = "uvw" if rng.random() < 0.7 else "uvwyz", [], [], 0
+    for _ in range(rng.randint(2, 4)):
+        ring = rng.sample(names, len(names))
+        stretches = [(ring[at], ring[at - 1]) for at in range(len(ring))] + [rng.sample(names, 2)] * rng.choice([0, 2])
+        ceilings = " && ".join(f"{x} <= @{sum(x in pair for pair in stretches) // 2}@" for x in names)
+        for at, pair in enumerate(rng.sample(stretches, len(stretches))):
+            places.append(" && ".join([ceilings, *(x + _STOPPED for x in names if x not in pair)]))
+            edges.append(f"assign {' = 0, '.join(names)} = 0;" * (at == len(stretches) - 1))
+        halves += len(stretches)
+    states = ", ".join(f"l{at} {{ {place} }}" for at, place in enumerate(places))
+    edges[-1] = f"guard t >= @{halves // 2}@;"
+    trans = ", ".join(f"l{at} -> l{at + 1} {{ {edge} }}" for at, edge in enumerate(edges))
+    body = f"state {states}, l{len(places)}; init l0; trans {trans};"
+    return f"clock t, {', '.join(names)}; process P() {{ {body} }} system P;", f"P.l{len(places)}"
+
+
+def against_coarsening(seed):
+    """Every coarse grid must find the goal of a hidden run, also if its step divides none of the constants."""
+    network = HiddenRun(seed, STYLES[seed // 2 % 5])
+    for guard in network.guards:
+        guard[:] = [atom for atom in guard if atom[0] in _ORDINARY or "<" in atom[1]]
+    text, goal = _packed(network.random) if seed % 2 else (network.xta(), network.goal)
+    scale = network.random.choice([1, 2, 3, 7, 10])
+    subject, counts = Subject(spell(text, scale)), Counter()
+    for step in {scale, 2 * scale, network.random.randint(scale // 2 + 1, 3 * scale)}:
+        relaxation = Relaxation(closed=True, step=step)
+        spec = Spec(subject.question(f"E<> {goal}"), relaxation=relaxation, reductions=Reduction.DOMINANCE)
+        assert subject.explore(spec)[1].outcome is Outcome.FOUND, f"seed {seed}, step {step}\n{subject.text}"
+        counts["grids"] += 1
+    whole = Subject(spell(text)).check(f"E<> {goal}", time="integer", threads=1)
+    return counts + Counter(["needs fractions"] * (whole.verdict is Verdict.NOT_SATISFIED))
 
 
 def against_a_near_miss(seed):

@@ -63,6 +63,7 @@ BLOCKS_IF_CLOSED = two(
     "P < Q",
 )
 TIED = {"offsets": True}
+COARSE = {"closed": True, "step": 1}
 SLIPS = {"offsets": True, "slips": True}
 # It takes two steps within one time unit. u runs until the first, and v between the two.
 TWO_STEPS = one("clock t, u, v;", "a { v' == 0 }, b { u' == 0 && t <= 1 }, c", "a -> b { }, b -> c { }", "urgent c;")
@@ -135,6 +136,24 @@ CASES = {
         "error",
         {"boxes": True},
     ),
+    "coarsening.stopwatches_have_no_lower_bound": (
+        one("clock x, w;", "a { x <= 1 }, b { w' == 0 }, c", "a -> b { }, b -> c { guard w >= 1; }"),
+        "E<> P.c",
+        True,
+        COARSE,
+    ),
+    "coarsening.clocks_are_set_to_points": (
+        one(
+            "clock x, y;",
+            "a, b { x <= 2 }, c",
+            "a -> b { assign x = 1, y = 0; }, b -> b { assign x = 1; }, b -> c { guard y >= 2; }",
+        ),
+        "E<> P.c",
+        True,
+        {**COARSE, "step": 2},
+    ),
+    "coarsening.nothing_negated": (BLOCKS_IF_CLOSED.replace("{ y' == 0 }", ""), "E<> P.goal", True, COARSE),
+    "coarsening.no_shielded_failure": (QUIET, "E<> (x <= 1 || x >= 2 || 1 / n > 0) && P.b", "error", COARSE),
     "closure.STOPWATCHES": (HALF, "E<> P.goal", True, {"closed": True}),
     "closure.nothing_negated": (broadcast("x < 1", "x > 1"), "E<> P.b && Q.a", True, {"closed": True}),
     "regions.STOPWATCHES": (HALF, "E<> P.goal", True, {"clocks": Clocks.REGIONS}),
@@ -270,8 +289,8 @@ NEEDS_NO_CASE = {
     *(f"convexity.{feature.name}" for feature in Feature),
     "commuting.TIMED_PRIORITIES",
     "persistence.TIMED_PRIORITIES",
-    "relaxation.STOPWATCHES",
     *("boxes.one_clock_in_each_bound", "boxes.untimed_stay"),
+    *("coarsening.GUARDED_RECEIVERS", "coarsening.TIMED_PRIORITIES", "coarsening.no_differences"),
     "growth.stopwatches_stay_whole",
     *("punctuality.closed_trigger", "punctuality.closed_stay"),
     *("one_processor.no_deadlock_is_sought", "slipping.no_deadlock_is_sought"),
@@ -408,6 +427,16 @@ def test_what_an_engine_must_see_in_every_state(monkeypatch, argument, text, for
 def test_stopwatches_must_slip(monkeypatch):
     monkeypatch.setattr(Valuations, "slipped", lambda self, values, *_: values)
     assert claim(HALF, "E<> P.goal", SLIPS) == (False, True)
+
+
+def test_stopwatches_must_lose_on_a_coarse_grid():
+    """Two of three run at a time, and none for more than 1. That fills a round of 3/2, or of 1 with whole delays."""
+    rates = " && ".join(f"{clock}' == (n % 3 != {turn}) && {clock} <= 1" for turn, clock in enumerate("uvw"))
+    edges = """a -> a { guard n < 5 && n != 2; assign n++; }, a -> a { guard n == 2; assign n++, u = 0, v = 0, w = 0; },
+        a -> b { guard t >= 3; }"""
+    subject = Subject(one("clock t, u, v, w; int[0,5] n;", f"a {{ {rates} }}, b", edges))
+    assert subject.check("E<> P.b", time="integer").verdict is tacheck.Verdict.NOT_SATISFIED
+    assert subject.check("E<> P.b").verdict is tacheck.Verdict.SATISFIED
 
 
 def test_a_grid_must_be_finer_than_the_search_is_deep(monkeypatch):

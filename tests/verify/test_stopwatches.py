@@ -10,7 +10,7 @@ from scipy.optimize import linprog
 import tacheck
 from support.jobs import against_boxes
 from support.paths import CASES
-from support.stopwatches import against_a_hidden_run, against_a_near_miss
+from support.stopwatches import against_a_hidden_run, against_a_near_miss, against_coarsening
 from support.subject import Subject
 from support.tasksets import STYLES, against_response_times
 from tacheck import Verdict
@@ -34,6 +34,10 @@ def test_what_is_proven_of_a_near_miss_stands_on_a_fine_grid():
 def test_boxes_hold_every_real_state():
     counts = sum(map(against_boxes, range(16)), Counter())
     assert all(counts[what] for what in ("by boxes", "E<> by boxes", "--> by boxes", "sup by corners")), counts
+
+
+def test_no_coarse_grid_denies_a_hidden_run():
+    assert sum(map(against_coarsening, range(12)), Counter())["needs fractions"] >= 2
 
 
 def test_response_times_are_those_of_the_recurrence():

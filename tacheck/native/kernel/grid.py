@@ -41,6 +41,9 @@ class Grid(Struct):
     unit: int  # the time unit, in the model's own
     unit_zeros: int  # dividing a multiple of the unit is a shift and a multiplication
     unit_factor: int
+    is_coarse: bool  # a bound need not be a multiple of the unit, and is rounded outwards
+    stopwatches: Array[int]  # ... and then these of the network's clocks lose a unit when they pause
+    stopwatch_count: int
 
 
 def round_up(grid: Grid, delay: int) -> int:

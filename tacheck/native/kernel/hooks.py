@@ -19,6 +19,8 @@ def write(frame: Frame, cell: Array[I32], value: int) -> None:
 
 def _on_grid(frame: Frame, site: Site, number: int, value: int) -> int:
     grid = frame.grid
+    if grid.is_coarse:
+        value += -value % grid.unit
     if site.assumed >= 0 and (abs(value) > site.assumed or (grid.unit > 1 and abs(value) % grid.unit != 0)):
         if frame.exceeded_site < 0:
             frame.exceeded_site, frame.exceeded_value = number, value

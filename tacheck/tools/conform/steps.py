@@ -84,7 +84,7 @@ class Stepper:
         self.span = (bounds.largest + 1) * per_unit  # beyond every constant
         self.room = cap * per_unit  # no time may be longer
         self.is_punctual = True  # each hidden move so far was possible at one moment only
-        self._has_stopwatches = bounds.has_stopwatches
+        self._has_stopwatches = bool(bounds.stopwatches)
         self._moves: dict[Node, tuple[list[Move], dict[int, list[Move]]]] = {}
 
     def suits(self, setting: Setting) -> bool:

@@ -85,7 +85,7 @@ class ClockBounds(NamedTuple):
     compared: frozenset[tuple[int, int]] = frozenset()  # the pairs among `differences`, each in order
     widest: int = 0  # the largest constant that a difference is compared with
     starts: Mapping[int, int] = MappingProxyType({})  # of the clocks that do not start at 0
-    has_stopwatches: bool = False
+    stopwatches: frozenset[int] = frozenset()
 
     def at(self, cells: Sequence[int]) -> Limits:
         """The largest over the query and all processes."""
@@ -140,6 +140,7 @@ class _Calculation:
         constants = [atom.bound for atom in self.atoms] + [assignment.value for assignment in self.assignments]
         constants += self.starts.values()
         self.unit = (gcd(learned.divisor, *filter(None, constants)) or 1) if spec.allows(Reduction.SCALING) else 1
+        self.unit = spec.relaxation.step or self.unit
         self.differences = {clock for atom in self.atoms if atom.is_diagonal for clock in (*atom.left, *atom.right)}
         cap = spec.cap if self.measured in self.differences else 0
         self.gap = -(-max(cap, self._largest(self.differences)) // self.unit)
@@ -238,7 +239,7 @@ class _Calculation:
             frozenset((min(x, y), max(x, y)) for atom in diagonals for x in atom.left for y in atom.right if x != y),
             -(-max(map(self._size, diagonals), default=0) // self.unit),
             {clock: value // self.unit for clock, value in self.starts.items()},
-            bool(usage.stopwatches),
+            frozenset(usage.stopwatches),
         )
 
 

@@ -47,6 +47,7 @@ def new_grid(arena: Arena, network: Network, predicates: Predicates, spec: Spec,
         (isinstance(site, c.Constraint) and site.strict, site in spec.relaxation.ignored, bounds.assumed.get(site, -1))
         for site in predicates.sites
     ]
+    slipping = bounds.stopwatches.intersection(numbers) if spec.relaxation.step else frozenset()
     return arena.new(
         Grid,
         sites=arena.table(Site, sites),
@@ -59,6 +60,9 @@ def new_grid(arena: Arena, network: Network, predicates: Predicates, spec: Spec,
         unit=bounds.unit,
         unit_zeros=zeros,
         unit_factor=signed(pow(bounds.unit >> zeros, -1, 2**64) << shift),
+        is_coarse=bool(spec.relaxation.step),
+        stopwatches=arena.numbers(slipping),
+        stopwatch_count=len(slipping),
     )
 
 

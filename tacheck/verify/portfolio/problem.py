@@ -91,7 +91,7 @@ def each_of(specs: Callable[[Problem], Iterable[Spec]]) -> Search:
                 only_to_prove = problem.options.is_dense or not has_offsets
             else:
                 only_to_prove = is_exhaustive and spec.clocks is not Clocks.INTEGER
-            is_gauge = is_exhaustive and not spec.relaxation.boxes
+            is_gauge = is_exhaustive and not (spec.relaxation.boxes or spec.relaxation.step)
             attempt = means.attempt(spec, account, is_gauge=is_gauge, only_to_prove=only_to_prove)
             with suppress(Impossible):
                 if found := (yield from attempt):

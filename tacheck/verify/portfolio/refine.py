@@ -27,6 +27,8 @@ def refine(means: Means, account: Account) -> Task[Conclusion | None]:
     facts, question, exact = problem.facts, problem.question, Clocks.REGIONS if problem.known.whole else Clocks.INTEGER
     is_closed = can_prove(facts, Spec(question, relaxation=Relaxation(closed=True)))
     for_deadlock = asks_deadlock(question)  # then a path only counts if it is real, and no constraint can be blamed
+    if facts.stopwatch:  # nor can one with those
+        return None
     if relaxation.ARGUMENT.doubt(facts, Spec(question)) or (
         for_deadlock and not (is_closed and isinstance(question, Reach))
     ):

@@ -10,8 +10,6 @@ from tacheck.verify.portfolio.slices import part_left_out
 from tacheck.verify.query.question import FALSE, Reach
 
 Share = Callable[[Problem], float]
-BOXES_SHARE = 4
-BOXES_HEAD_START = 300_000
 
 
 def one(problem: Problem) -> float:
@@ -87,15 +85,15 @@ def by_periods(problem: Problem) -> float:
 def of_boxes(problem: Problem) -> float:
     """They do the work of the search with offsets far more cheaply, and end soon if they are too coarse."""
     is_timed = problem.searcher.spread > tuning.TIMED_SPREAD or problem.known.whole
-    return BOXES_SHARE * by_periods(problem) + 1 / 2 if is_timed else 0
+    return tuning.BOXES_SHARE * by_periods(problem) + 1 / 2 if is_timed else 0
 
 
 def of_corners(problem: Problem) -> float:
     """Most once boxes have given a bound for a run to meet."""
     boxes = problem.running.get("boxes")
-    if boxes and boxes.spent < BOXES_HEAD_START:
+    if boxes and boxes.spent < tuning.BOXES_HEAD_START:
         return 0
-    return of_boxes(problem) / (1 if problem.known.bound or boxes else BOXES_SHARE)
+    return of_boxes(problem) / (1 if problem.known.bound or boxes else tuning.BOXES_SHARE)
 
 
 def by_saving(problem: Problem) -> float:

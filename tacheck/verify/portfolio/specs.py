@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import product
 
+from tacheck.verify import tuning
 from tacheck.verify.analysis.support import Feature
 from tacheck.verify.portfolio.problem import Problem, each_of
 from tacheck.verify.proof import escapes, grid, one_processor
@@ -120,6 +121,21 @@ def slipping(problem: Problem) -> Iterator[Spec]:
         spec = _with_offsets(spec)._replace(fineness=bits, relaxation=Relaxation(closed, slips=True))
         if can_prove(problem.facts, spec):
             yield spec
+
+
+@each_of
+def coarsening(problem: Problem) -> Iterator[Spec]:
+    """From a coarse step to a fine one. They are round numbers, which divide the periods that people choose."""
+    facts, atoms = problem.facts, problem.facts.usage.atoms
+    stopwatches, periodic = facts.usage.stopwatches.keys(), facts.periodic_clocks
+    kept = {atom.node for atom in atoms if stopwatches.isdisjoint(atom.right) and periodic.isdisjoint(atom.left)}
+    ignored = frozenset(atom.node for atom in atoms) - kept
+    spec = Spec(problem.question, reductions=Reduction.DOMINANCE | Reduction.SCRATCH)
+    largest, (fewest, most) = max((abs(atom.bound or 0) for atom in atoms), default=0), tuning.COARSE_POINTS
+    for step in (digit * 10**power for power in range(9, -1, -1) for digit in (5, 2, 1)):
+        coarse = spec._replace(relaxation=Relaxation(closed=True, ignored=ignored, step=step))
+        if (step == 1 or largest >= fewest * step) and largest <= most * step and can_prove(facts, coarse):
+            yield coarse
 
 
 def _in_boxes(problem: Problem) -> Spec:

@@ -7,6 +7,8 @@ With the numbers of tuning.py, the shares are:
     of_walks    From 1/80 for a narrow state to 1/4 for a wide one; 4 if nothing else can answer
     by_spread   0 up to a spread of 32, 1 at 128, at most 64; less if sets prove dear
     by_periods  The same, times the cube of the part of the clocks that are periodic; with stopwatches, at least 4
+    of_boxes    Four times by_periods, plus 1/2
+    of_corners  The same, once boxes have had a head start; a quarter if they ended with no bound
     spare       A sixteenth of by_spread
     by_saving   Up to 16 times all others together, as the slice leaves out more
 
@@ -82,6 +84,7 @@ TABLE = (
     Row("random walks",   "states", WHOLE, RUN,    when.any_run,  specs.walks,          of_walks),
     Row("boxes",          "boxes",  BOTH,  ANSWER, when.boxed,    specs.boxes,          of_boxes),
     Row("corners",        "boxes",  BOTH,  ANSWER, when.boxed,    specs.corners,        of_corners),
+    Row("coarsening",     "states", BOTH,  EITHER, when.slips,    specs.coarsening,     after("boxes", of_boxes)),
     Row("offsets",        "sets",   BOTH,  ANSWER, when.periodic, specs.offsets,        by_periods),
     Row("closed offsets", "sets",   DENSE, ANSWER, when.periodic, specs.closed_offsets, after("offsets", by_periods)),
     Row("slipping",       "sets",   BOTH,  ANSWER, when.slips,    specs.slipping,       after("offsets", by_periods)),

@@ -13,6 +13,7 @@ from tacheck.verify.engines.protocol import Escapes, Evidence, Noted
 from tacheck.verify.proof import (
     boxes,
     closure,
+    coarsening,
     convexity,
     depth,
     digitization,
@@ -144,6 +145,8 @@ def _argument_for(facts: Facts, spec: Spec) -> Argument:
     """The one that carries its way of counting time over to dense time."""
     if spec.relaxation.boxes:
         return boxes.ARGUMENT
+    if spec.relaxation.step:
+        return coarsening.ARGUMENT
     if spec.relaxation.slips:
         return slipping.ARGUMENT
     if spec.relaxation.closed:
@@ -163,7 +166,7 @@ def _nothing_is_missed(facts: Facts, evidence: Evidence) -> Proof | str:
     """The proof that dense time has no more than the search saw, or the reason why it may."""
     spec = evidence.spec
     argument = _argument_for(facts, spec)
-    if argument is boxes.ARGUMENT:
+    if argument in (boxes.ARGUMENT, coarsening.ARGUMENT):
         return argument.doubt(facts, spec) or Proof((argument.clause,))
     if _sees_traps(facts, spec) and not untimed.ARGUMENT.doubt(facts, spec):
         return Proof((untimed.ARGUMENT.clause,))

@@ -38,6 +38,7 @@ class Relaxation(NamedTuple):
     closed: bool = False  # < and > are read as <= and >=
     ignored: frozenset[c.Constraint] = frozenset()  # these are taken to be true
     slips: bool = False  # a stopwatch may gain or lose a point of the grid when it resumes; this needs OFFSETS
+    step: int = 0  # if `closed`: bounds are rounded outwards to its multiples, and a stopwatch loses one in a pause
     boxes: bool = False  # each clock may have any value in a range, whatever the others are
 
 

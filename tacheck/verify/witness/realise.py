@@ -62,9 +62,9 @@ def run_of(semantics: Semantics, evidence: Evidence) -> Run:
 
 def _replayed(semantics: Semantics, evidence: Evidence, path: Path) -> Run:
     spec, question, best = evidence.spec, evidence.spec.question, evidence.best
-    if not spec.is_relaxed and (spec.clocks is Clocks.INTEGER or evidence.bounds.has_stopwatches):
+    if not spec.is_relaxed and (spec.clocks is Clocks.INTEGER or evidence.bounds.stopwatches):
         return replay(semantics, path, question)
-    if evidence.bounds.has_stopwatches:
+    if evidence.bounds.stopwatches:
         return _with_stopwatches(semantics, path, evidence)
     timing, is_fastest = Timing(semantics, path), measure_of(question) is Objective.TIME and not maximises(question)
     finest = _CLOSE if best and not best.attained and is_fastest else 1

@@ -34,7 +34,8 @@ class SetsEngine:
         hides = spec.allows(Reduction.DOMINANCE) and not is_monotone(question)
         hides |= spec.is_relaxed and seeks_dead_ends(question)
         is_plain = spec.order in ("bfs", "dfs") and not spec.batch and not spec.allows(Reduction.WINDOW_ENDS)
-        return spec.clocks is not Clocks.REGIONS and is_plain and not hides and not spec.relaxation.boxes
+        is_plain &= not (spec.relaxation.boxes or spec.relaxation.step)
+        return spec.clocks is not Clocks.REGIONS and is_plain and not hides
 
     def explore(self, spec: Spec, learned: Learned, budget: Budget) -> Exploration:
         from tacheck.verify.engines.sets.search import Search

@@ -92,6 +92,15 @@ def write_step(w: Worker, delay: int) -> None:
         write_action(w.actions, w.actions.candidates[w.candidate], w.output)
 
 
+def _slip(w: Worker, delay: int, loss: int) -> None:
+    """Takes that from each stopwatch that the action pauses. With no loss it gives it back."""
+    frame, grid = w.frame, w.frame.grid
+    for index in range(grid.stopwatch_count):
+        clock = frame.clocks[grid.clock_numbers[grid.stopwatches[index]]]
+        if clock.rate and frame.rates_given[grid.stopwatches[index]] == frame.evaluation:
+            clock.value = max(clock.source_value - loss, -delay)
+
+
 def pack_timed(w: Worker, delay: int, tag: int) -> None:
     """If time must diverge, an action that comes a time unit after the last such one is marked as progress."""
     if w.goal.progress >= 0 and w.candidate != NO_ACTION:
@@ -101,6 +110,11 @@ def pack_timed(w: Worker, delay: int, tag: int) -> None:
             pack_clocks(w.packer, delay, tag | PROGRESSED * (tag & STAYING))
             clock.value = clock.source_value
             return
+    if w.frame.grid.stopwatch_count and w.candidate != NO_ACTION:
+        _slip(w, delay, 2)
+        pack_clocks(w.packer, delay, tag)
+        _slip(w, delay, 0)
+        return
     pack_clocks(w.packer, delay, tag)
 
 
