@@ -48,6 +48,7 @@ COARSE_POINTS = 20, 2_000  # up to the largest constant, on the first and on the
 WALKS_EFFORT = 3_000_000  # of `--order random` without a limit: a few seconds
 SIDE_EFFORT = 600_000  # for a search that only explains a verdict
 NEAREST_EFFORT = 150_000  # ... or finds how near a run comes, and so is paid for by every E<> query that fails
+NEAREST_STEPS = 2_000  # of that run. Both are less in a model that is wider than usual
 WARNING_EFFORT = 30_000  # ... or only warns, and so is paid for by every A[] query
 PROBES_EFFORT = 150_000, 30  # for each of an audit's questions at least, and for all together by stored state
 

@@ -70,6 +70,8 @@ def test_no_more_is_claimed_than_was_shown(kettle):
     with patch.multiple(tuning, NEAREST_EFFORT=5_000, WORTH_SHOWING=(100, 8)):
         (said,) = tacheck.loads(counts).check("E<> n == 30001").explanations
     assert "The nearest that a short search finds" in said.message
+    (said,) = tacheck.loads(counts).check("E<> n == 30001").explanations  # too far to replay
+    assert "short search finds stays at the start" in said.message and "Only P a -> a (line 1)" in said.message
     result = tacheck.loads(counts).check("E<> n < 0 && 1 / (n - 7) == 5")
     assert result.verdict is Verdict.NOT_SATISFIED and result.explanations[0].message.startswith("No run gets there.")
 
@@ -94,3 +96,37 @@ def test_the_claims_hold_in_the_region_graph():
             assert end.cells in oracle.discrete_states()
             seen.update(claims=bool(claim), obstacles=bool(said.blocked))
     assert min(seen["claims"], seen["obstacles"]) >= 3, seen
+
+
+WORKERS = """bool error; int ticks; int wide[{cells}];
+process Worker(const int[0,7] i) {{ state idle, ready, failed; init idle;
+  trans idle -> ready {{ guard ticks == 500; }},
+        ready -> failed {{ guard ticks < 0; assign error = true; }}; }}
+process Counter() {{ state s; init s;
+  trans s -> s {{ guard ticks < 500; assign wide[ticks % {cells}] = 1, ticks++; }}; }}
+system Worker, Counter;"""
+
+
+def test_an_edge_of_like_processes_is_named_once():
+    (said,) = tacheck.loads(WORKERS.format(cells=1)).check("E<> error").explanations
+    assert [(edge.to, edge.reason) for edge in said.blocked] == [
+        ("failed", "the guard ticks < 0 is false (ticks = 500)")
+    ]
+
+
+def test_a_long_run_of_a_wide_model_is_not_replayed_only_to_explain():
+    (said,) = tacheck.loads(WORKERS.format(cells=400)).check("E<> error").explanations
+    assert said.message.endswith("error is false. Only Worker ready -> failed (line 4) may change that.")
+    assert not said.trace.steps and not said.blocked
+
+
+def test_an_edge_that_must_wait_is_blamed_only_where_it_has_waited_longest():
+    model = tacheck.loads("""bool late;
+        process Boss() { state s, t; commit s; init s; trans s -> t {}; }
+        process Task() { clock x; state idle, busy { x <= 4 }; init idle;
+          trans idle -> busy { assign x = 0; }, busy -> idle {}, busy -> idle { guard x > 9; assign late = true; }; }
+        system Boss, Task;""")
+    (said,) = model.check("E<> late").explanations
+    assert [edge.reason for edge in said.blocked] == [
+        "the guard x > 9 (x = 4) needs more time, but Task.busy has the invariant x <= 4"
+    ]

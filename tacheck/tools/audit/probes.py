@@ -66,7 +66,7 @@ class Prober:
         self._survey.note_fired(possible)  # whole delays may have missed one
         if (process, edge) in self._survey.fired:
             return Probe(guard_holds)
-        reason = next(blocked_edges(end, [process], only=edge)).reason
+        reason = next(blocked_edges(end, [process], only=[(process, edge)])).reason
         waits_for = _waits_for(end, process, edge)
         if waits_for and end.is_frozen and all(hold.process is not process for hold in waits_for):
             return Probe(guard_holds, waits_for=waits_for)  # that another process is in a hurry just now says little

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from itertools import islice
 
 from tacheck.base.errors import RunError
@@ -18,7 +18,9 @@ from tacheck.verify.result import Blocked
 _MOST_SELECTIONS = 1000
 
 
-def blocked_edges(moment: Moment, processes: Iterable[Process], only: Edge | None = None) -> Iterator[Blocked]:
+def blocked_edges(
+    moment: Moment, processes: Iterable[Process], only: Container[tuple[Process, Edge]] | None = None
+) -> Iterator[Blocked]:
     possible = {(move.process, move.edge) for transition in moment.transitions() for move in transition.action}
     for process in processes:
         here, template = location(process, moment.state.cells).name, process.template
@@ -26,7 +28,7 @@ def blocked_edges(moment: Moment, processes: Iterable[Process], only: Edge | Non
         if not edges:
             yield Blocked(process.name, here, None, None, "no edge leaves this location")
         for edge in edges:
-            if (process, edge) not in possible and only in (None, edge):
+            if (process, edge) not in possible and (only is None or (process, edge) in only):
                 there = template.locations[edge.target].name
                 yield Blocked(process.name, here, there, edge.span.line, _why(moment, process, edge))
 

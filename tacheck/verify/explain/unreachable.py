@@ -32,13 +32,14 @@ from tacheck.verify.explain.holds import time_limit
 from tacheck.verify.explain.nearness import Nearness, Part, guard_of
 from tacheck.verify.portfolio.decide import decide
 from tacheck.verify.portfolio.known import Known
+from tacheck.verify.portfolio.problem import Problem
 from tacheck.verify.portfolio.searcher import Searcher
 from tacheck.verify.portfolio.turns import Account, finish, within
 from tacheck.verify.proof.terms import Conclusion
 from tacheck.verify.query.question import TRUE, Optimise, Question, Reach
 from tacheck.verify.result import Blocked, Explanation
 
-_MOST_NAMED, _MOST_BLOCKED = 3, 12
+_MOST_NAMED, _MOST_BLOCKED, _MOST_TRIED = 3, 4, 12
 _UNPROVEN = " that a short search finds"
 
 OwnEdge = tuple[Process, Edge]
@@ -51,7 +52,11 @@ def how_near(searcher: Searcher, goal: c.Expr, opening: str) -> Explanation | No
         if not is_timed(goal) and Folder(searcher.network).value(goal) is not None:
             return None
         plain = [part for part in parts if not is_timed(part.written)]
-        found = _search(searcher, Optimise(TRUE, Nearness.objective(plain))) if plain else None
+        is_flat = len(parts) == 1 and not parts[0].is_graded  # then no state is nearer than the first
+        question = Reach(TRUE) if is_flat else plain and Optimise(TRUE, Nearness.objective(plain))
+        found = _search(searcher, question) if question else None
+        if plain and not found and (start := _search(searcher, Reach(TRUE))):
+            found = start._replace(proof=None)
         if found and found.run and _Ending(searcher, found.run).false(plain):
             ending = _at_the_obstacle(searcher, _Ending(searcher, found.run), plain)
             held = len(plain) - len(ending.false(plain))
@@ -64,10 +69,14 @@ def how_near(searcher: Searcher, goal: c.Expr, opening: str) -> Explanation | No
 
 
 def _search(searcher: Searcher, question: Question) -> Conclusion | None:
-    """With the best run that a little effort finds."""
+    """With the best run that a little effort finds. Both a step of the search and its replay cost by the width."""
     known, found = Known(question), None
+    share = tuning.USUAL_WIDTH / max(Problem(searcher, known, None).width, tuning.USUAL_WIDTH)
+    effort, usual = int(share * tuning.NEAREST_EFFORT), searcher.longest_run
+    searcher.longest_run = max(share * tuning.NEAREST_STEPS, searcher.states / tuning.ACTION_EFFORT)
     with suppress(LimitReached):
-        found = finish(within(tuning.NEAREST_EFFORT, partial(decide, searcher, question, known=known), Account()))
+        found = finish(within(effort, partial(decide, searcher, question, known=known), Account()))
+    searcher.longest_run = usual
     found = found or Conclusion(known.run, None)
     return found if found.run and not found.run.error and not found.unbounded else None
 
@@ -87,10 +96,11 @@ def _at_the_obstacle(searcher: Searcher, ending: _Ending, parts: list[Part]) -> 
         c.Binary(c.NOWHERE, BOOL, "==", distance, c.Literal(c.NOWHERE, WIDE, value(distance)))
         for distance in (Nearness.objective(parts), leaf.distance)
     ]
-    early = [guard_of(*own) for own in ending.onward(leaf) if ending.is_early(*own)]
-    writers = [] if leaf.place or any(ending.obstacles([leaf])) else ending.writers(leaf) or []
+    early = [own for own in ending.onward(leaf) if ending.is_early(*own)]
+    writers = [] if leaf.place or early or any(ending.obstacles([leaf])) else ending.writers(leaf) or []
     question: Question
-    if clocks := _floors(searcher, c.walk(*early[:1])):
+    if early and (clocks := _floors(searcher, c.walk(guard_of(*early[0])))):
+        same.append(c.At(c.NOWHERE, BOOL, c.Owner(early[0][:1]), early[0][1].source))
         question = Optimise(logical(c.NOWHERE, "&&", same), clocks[0], maximises=True)
     elif away := [(p, edge.source) for p, edge in writers if ending.moment.cells[p.slot] != edge.source][:_MOST_NAMED]:
         there: list[c.Expr] = [c.At(c.NOWHERE, BOOL, c.Owner((process,)), source) for process, source in away]
@@ -98,7 +108,11 @@ def _at_the_obstacle(searcher: Searcher, ending: _Ending, parts: list[Part]) -> 
     else:
         return ending
     found = _search(searcher, question)
-    better = _Ending(searcher, found.run) if found and found.run else ending
+    if not (found and found.run):
+        return ending
+    better = _Ending(searcher, found.run, is_latest=isinstance(question, Optimise) and bool(found.best))
+    if isinstance(question, Reach) and any(better.is_early(*own) for own in better.onward(leaf)):
+        better = _at_the_obstacle(searcher, better, parts)
     return better if any(better.obstacles([leaf])) else ending
 
 
@@ -109,9 +123,10 @@ def _short_of(ending: _Ending, parts: list[Part], opening: str, nearest: str) ->
     count, time = sum(bool(step.moves) for step in trace.steps), trace.steps[-1].time if trace.steps else 0
     length = f"takes {count:,} step{'s' * (count != 1)}" if count else "stays at the start"
     blocked = tuple(islice(ending.obstacles(leaves[:_MOST_NAMED]), _MOST_BLOCKED))
+    changers = "" if blocked else ending.changers(leaves[0])
     where = f"{nearest} {length}{f', until time {time}' * bool(time)}:"
     where = where if trace.steps or any(leaf.is_graded for leaf in leaves) else "At the start,"
-    message = f"{opening} {where} {'; '.join(said)}."
+    message = f"{opening} {where} {'; '.join(said)}.{changers}"
     return Explanation("unreachable", message + " In its way:" * bool(blocked), blocked, trace)
 
 
@@ -137,12 +152,13 @@ def _out_of_time(searcher: Searcher, parts: list[Part], run: Run | None, opening
 
 
 class _Ending:
-    """The last state of a run."""
+    """The last state of a run. If it `is_latest`, the clock that the next edge needs gets no further in any."""
 
-    def __init__(self, searcher: Searcher, run: Run):
+    def __init__(self, searcher: Searcher, run: Run, *, is_latest: bool = False):
         self._semantics, self._network = searcher.semantics, searcher.network
         self.moment: Moment = searcher.semantics.at(run.final)
-        self._run = run
+        self._run, self._is_latest = run, is_latest
+        self._writers: dict[int, list[OwnEdge] | None] = {}  # by the identity of a part
 
     @property
     def trace(self) -> Trace:
@@ -181,6 +197,22 @@ class _Ending:
 
     def writers(self, part: Part) -> list[OwnEdge] | None:
         """The edges that may change what it reads. None if that is not known."""
+        if id(part) not in self._writers:
+            self._writers[id(part)] = self._find_writers(part)
+        return self._writers[id(part)]
+
+    def changers(self, part: Part) -> str:
+        """A sentence on where to look, for want of a blocked edge. An edge of like processes is named once."""
+        if not (edges := {edge: process.template for process, edge in (not part.place and self.writers(part)) or ()}):
+            return ""
+        names = [
+            f"{own.name} {own.locations[edge.source].name} -> {own.locations[edge.target].name} (line {edge.span.line})"
+            for edge, own in edges.items()
+        ]
+        more = f" and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
+        return f" Only {', '.join(names[:_MOST_NAMED])}{more} may change that."
+
+    def _find_writers(self, part: Part) -> list[OwnEdge] | None:
         cells = Cells(self._network, Effects())
         with suppress(TooCostly):
             needs = cells.use(None, cells.of_value(part.test)).needs
@@ -205,8 +237,18 @@ class _Ending:
                 for own in other.template.leaving[self.moment.cells[other.slot]]
                 if other is not process and own.channel and own.sends != edge.sends and c.roots(own.channel) == channels
             ]
-        for process, edge in list(dict.fromkeys(wanted))[: 2 * _MOST_BLOCKED]:
-            yield from blocked_edges(self.moment, [process], only=edge)
+        tried, said = list(dict.fromkeys(wanted))[:_MOST_TRIED], set()
+        if tried and not self._is_latest and self.moment.transitions():  # then to wait is no obstacle
+            tried = [own for own in tried if not self._only_waits(*own)]
+        for blocked in blocked_edges(self.moment, dict.fromkeys(process for process, _ in tried), only=tried):
+            if (written := (blocked.from_, blocked.to, blocked.line)) not in said:  # once for like processes
+                said.add(written)
+                yield blocked
+
+    def _only_waits(self, process: Process, edge: Edge) -> bool:
+        """For time to pass, or for another process to leave a committed location."""
+        offers = [offer for offer in self.moment.offers if offer.move[:2] == (process, edge)]
+        return self.is_early(process, edge) or bool(offers and not self.moment.respects_commitment(offers))
 
     def is_early(self, process: Process, edge: Edge) -> bool:
         """Whether its guard would hold after a longer delay than is possible."""
@@ -216,15 +258,16 @@ class _Ending:
         return any(not window.is_empty and window.first > self.moment.delays.last for window in windows)
 
     def onward(self, part: Part) -> Iterator[OwnEdge]:
-        """From where the processes are: towards the location, or towards an edge that changes the values."""
+        """From where the processes are: towards the location; those that change the values, or else towards them."""
         if part.place:
             yield from self._towards(*part.place)
             return
-        for process, edge in self.writers(part) or ():
-            if self.moment.cells[process.slot] != edge.source:
-                yield from self._towards(process, edge.source)
-            elif self._would_help(part, process, edge):
-                yield process, edge
+        writers, cells = self.writers(part) or [], self.moment.cells
+        at_hand = (own for own in writers if cells[own[0].slot] == own[1].source and self._would_help(part, *own))
+        if helpful := list(islice(at_hand, _MOST_TRIED)):
+            yield from helpful
+        elif len({process for process, _ in writers}) <= _MOST_NAMED:  # among many, what holds up one tells nothing
+            yield from (own for process, edge in writers for own in self._towards(process, edge.source))
 
     def _towards(self, process: Process, goal: int) -> Iterator[OwnEdge]:
         steps, here = steps_to(process.template, goal), self.moment.cells[process.slot]

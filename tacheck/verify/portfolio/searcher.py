@@ -64,6 +64,7 @@ class Searcher:
         self.engines = {name: engine for name, engine in prepared.engines.items() if options.engine in ("auto", name)}
         self.semantics = Semantics(self.network, budget.check_time)
         self.watch: Callable[[Evidence], bool] | None = None  # sees each search now and then; False voids it
+        self.longest_run = inf  # in steps; a search that would replay a longer one ends as at a limit
         self.states = 0  # of the largest search
         self.most_varied: list[tuple[str, int]] = []  # in that search, when a limit was reached
         self.spread = 1.0 if "states" in self.engines else inf  # see tuning.py
@@ -77,11 +78,13 @@ class Searcher:
             if len(slices) == tuning.KEPT_SLICES:
                 del slices[next(iter(slices))]
             slices[key] = Prepared(network_of(self.network, part))
-        return Searcher(slices[key], self.options, self.budget)
+        searcher = Searcher(slices[key], self.options, self.budget)
+        searcher.longest_run = self.longest_run
+        return searcher
 
     def with_counters_stored(self) -> Searcher:
         searcher = Searcher(Prepared(self.network.but(counters=frozenset())), self.options, self.budget)
-        searcher.watch = self.watch
+        searcher.watch, searcher.longest_run = self.watch, self.longest_run
         return searcher
 
     def may_share(self, question: Question) -> bool:
@@ -144,7 +147,7 @@ class Searcher:
             before, is_watched = exploration.effort, only_to_prove or shows_best or self.watch
             allowed = min(account.left, before + tuning.FIRST_LOOK) if is_watched else account.left
             evidence = exploration.run(before + max(allowed, 1))
-            evidence = evidence._replace(path=partial(_paid_for, evidence.path, account))
+            evidence = evidence._replace(path=partial(_paid_for, evidence.path, account, self.longest_run))
             account.spend(exploration.effort - before)
             if self.watch and not self.watch(evidence):
                 return evidence._replace(outcome=Outcome.PAUSED)
@@ -238,7 +241,9 @@ class Searcher:
         self.most_varied = sorted(varied, key=lambda pair: (-pair[1], pair[0]))[:3]
 
 
-def _paid_for(find: Callable[[], Path], account: Account) -> Path:
+def _paid_for(find: Callable[[], Path], account: Account, longest: float) -> Path:
     path = find()
+    if sum(bool(hop.action) for hop in path.hops) > longest:
+        raise LimitReached("the run is too long to replay")
     account.spend(sum(tuning.ACTION_EFFORT if hop.action else tuning.TICK_EFFORT for hop in path.hops))
     return path
