@@ -27,6 +27,7 @@ benchmark: .venv/installed
 	$(BIN)/python benchmarks/compare.py
 	$(BIN)/python benchmarks/features.py
 	$(BIN)/python benchmarks/constants.py
+	$(BIN)/python benchmarks/schedules.py
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/sweeps.py
 	$(BIN)/python benchmarks/statistical.py

@@ -13,7 +13,7 @@ from tacheck.model.network import Kind, Query
 from tacheck.model.runs.named import named
 from tacheck.model.runs.run import Run
 from tacheck.native.budget import LimitReached
-from tacheck.verify.explain.answers import between_ticks, explain, time_lock_warning
+from tacheck.verify.explain.answers import LONG_RUN, between_ticks, explain, time_lock_warning
 from tacheck.verify.explain.instead import sampling_instead
 from tacheck.verify.portfolio.decide import decide
 from tacheck.verify.portfolio.known import Known
@@ -36,7 +36,7 @@ def answer(
 class _Answer:
     def __init__(self, searcher: Searcher, query: Query, items: Sequence[Sequence[Question]], result: Result):
         self._searcher, self._query, self._items, self._result = searcher, query, items, result
-        self._known = {question: Known(question, self._tell) for question in chain(*items)}
+        self._known = {question: Known(question, self._tell, needs_run=not query.items) for question in chain(*items)}
         self._conclusions: dict[Question, Conclusion] = {}
 
     def run(self, account: Account) -> Task[Result]:
@@ -176,6 +176,8 @@ class _Answer:
             values.append(replace(value, value="unbounded") if winner.unbounded else value)
         result = self._judged(Verdict.SATISFIED, self._overall(None if winners[0].unbounded else winners[0].run))
         explanations = [each for winner in winners for each in between_ticks(winner, is_optimum=True)]
+        if winners[0].best and not winners[0].run:
+            explanations.insert(0, LONG_RUN)
         return replace(result, values=tuple(values), explanations=tuple(explanations[:1]))
 
 

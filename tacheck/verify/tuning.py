@@ -44,6 +44,7 @@ TICK_EFFORT, ACTION_EFFORT = 100, 1_000  # to read one from a path, and to repla
 WORTH_STUDYING = 10_000  # to look for symmetry and partial order, and start again with them
 PARTIAL_ORDER_TRIAL = 200_000, 4  # by then it must have applied to one state in four, or commuting edges do better
 WORTH_SHOWING = 50_000, 8  # to replay the best run so far; again once the search has done 8 times what that cost
+DEAREST_REPLAY = 2_000_000  # a few seconds; above it, a sup or inf comes without its run
 COARSE_POINTS = 20, 2_000  # up to the largest constant, on the first and on the last coarse grid
 WALKS_EFFORT = 3_000_000  # of `--order random` without a limit: a few seconds
 SIDE_EFFORT = 600_000  # for a search that only explains a verdict

@@ -64,3 +64,13 @@ def test_in_a_model(text, fix):
 def test_a_lower_bound_in_an_invariant_is_flagged_once(cli, tmp_path, command):
     (tmp_path / "m.xta").write_text(model().replace(", b;", ", b { x >= 30 };"))
     assert cli(command[0], "m.xta", *command[1:]).err.count("this invariant is a lower bound") == 1
+
+
+def test_an_equality_is_flagged_but_not_a_row_of_quantified_rates(cli, tmp_path):
+    rates = "forall (i : int[0,1]) x[i]' == on[i] && forall (j : int[0,1]) y[j]' == on[j]"
+    locations = f"a {{ {rates} }},\n b {{ x[0] == 0 }}"
+    (tmp_path / "m.xta").write_text(
+        f"clock x[2], y[2]; bool on[2]; process P() {{ state {locations}; init a; }} system P;"
+    )
+    flagged = [line for line in cli("lint", "m.xta").err.splitlines() if "compares a clock with ==" in line]
+    assert [line.split(":")[1] for line in flagged] == ["2"]

@@ -135,3 +135,13 @@ def test_walks_are_steered_to_a_miss_that_needs_short_and_long_jobs():
     )
     result = tacheck.loads(text).check("E<> P.miss", order="random", max_states=400_000)
     assert result.verdict is Verdict.SATISFIED
+
+
+def test_an_extreme_comes_without_a_run_that_is_too_long_to_replay():
+    text = """int32_t n; int wide[200]; clock x;
+        process P() { state a { x <= 1 }; init a; trans a -> a { guard x == 1 && n < STEPS; assign n++, x = 0; }; }
+        system P;"""
+    short, long = (Subject(text.replace("STEPS", str(steps))).check("sup: n") for steps in (100, 100_000))
+    assert short.values[0].value == 100 and len(short.trace.steps) == 100 and not short.explanations
+    assert long.values[0].value == 100_000 and long.dense and long.trace is None
+    assert [each.kind for each in long.explanations] == ["long run"]

@@ -83,7 +83,11 @@ def _condition(checker: Checker, e: n.Expr | None, what: str) -> c.Expr | None:
 def _warn_of_lower_bounds(context: Context, invariant: c.Expr) -> None:
     equalities = set()  # each has become two constraints with its span
     for node in c.walk(invariant):
-        if isinstance(node, c.Logical) and is_timed(node) and node.operands[0].span == node.span:
+        if (
+            isinstance(node, c.Logical)
+            and isinstance(first := node.operands[0], c.Constraint)
+            and first.span == node.span
+        ):
             equalities.add(node.span)
             context.tolerate("this invariant compares a clock with ==", node.span)
         elif isinstance(node, c.Constraint) and node.left is None and node.span not in equalities:

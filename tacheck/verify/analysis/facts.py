@@ -59,6 +59,10 @@ class Facts:
         invariants = (atoms for use in self.usage.processes.values() for atoms in use.invariants)
         return any(atom.node.strict and not atom.right for atoms in invariants for atom in atoms)
 
+    @property
+    def width(self) -> int:
+        return len(self.network.slots) + 4 * len(self.network.clocks)
+
     @cached_property
     def periodic_clocks(self) -> set[int]:
         """Those that never stop, and that some edge sets just when they reach the bound of an invariant."""

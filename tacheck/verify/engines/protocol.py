@@ -52,6 +52,7 @@ class Optimum(NamedTuple):
     """For Optimise. While the search is paused, the best so far."""
 
     best: Best | None = None
+    length: Callable[[], int] = int  # of the path to it, if that can be told far sooner than the path
 
 
 class Listing(NamedTuple):

@@ -51,6 +51,9 @@ def explain(searcher: Searcher, query: Query, question: Question, conclusion: Co
         yield Explanation("false part", message)
 
 
+LONG_RUN = Explanation("long run", "The run that gets there is too long to show. An E<> query for this value gives it.")
+
+
 def between_ticks(conclusion: Conclusion, *, is_optimum: bool) -> Iterator[Explanation]:
     if conclusion.needs_fractions:
         this = "Whole delays give another answer: this" if is_optimum else "This"

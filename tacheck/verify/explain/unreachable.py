@@ -32,7 +32,6 @@ from tacheck.verify.explain.holds import time_limit
 from tacheck.verify.explain.nearness import Nearness, Part, guard_of
 from tacheck.verify.portfolio.decide import decide
 from tacheck.verify.portfolio.known import Known
-from tacheck.verify.portfolio.problem import Problem
 from tacheck.verify.portfolio.searcher import Searcher
 from tacheck.verify.portfolio.turns import Account, finish, within
 from tacheck.verify.proof.terms import Conclusion
@@ -71,7 +70,7 @@ def how_near(searcher: Searcher, goal: c.Expr, opening: str) -> Explanation | No
 def _search(searcher: Searcher, question: Question) -> Conclusion | None:
     """With the best run that a little effort finds. Both a step of the search and its replay cost by the width."""
     known, found = Known(question), None
-    share = tuning.USUAL_WIDTH / max(Problem(searcher, known, None).width, tuning.USUAL_WIDTH)
+    share = tuning.USUAL_WIDTH / max(searcher.facts.width, tuning.USUAL_WIDTH)
     effort, usual = int(share * tuning.NEAREST_EFFORT), searcher.longest_run
     searcher.longest_run = max(share * tuning.NEAREST_STEPS, searcher.states / tuning.ACTION_EFFORT)
     with suppress(LimitReached):

@@ -51,7 +51,7 @@ def _decide(problem: Problem, account: Account) -> Task[Conclusion]:
 
 
 def _only_walk(problem: Problem, account: Account) -> Task[Conclusion]:
-    usual = tuning.WALKS_EFFORT * tuning.USUAL_WIDTH // max(problem.width, tuning.USUAL_WIDTH)
+    usual = tuning.WALKS_EFFORT * tuning.USUAL_WIDTH // max(problem.facts.width, tuning.USUAL_WIDTH)
     steps = problem.options.max_states or (UNLIMITED if problem.options.timeout else usual)
     means = Means(problem, problem.searcher.prepared.engines["states"])
     if found := (yield from within(steps, partial(specs.walks, means), account)):
@@ -154,7 +154,9 @@ class _Portfolio:
         if not (whole := self._known.whole):
             return proven
         is_same = (proven.best, proven.values, proven.unbounded) == (whole.best, whole.values, False)
-        if not is_same or (proven.run is None) != (whole.run is None):
+        if not is_same or (not proven.best and (proven.run is None) != (whole.run is None)):
             return proven._replace(needs_fractions=True)
         saw_dead_end = whole.saw_dead_end or proven.saw_dead_end
-        return proven._replace(run=whole.run, saw_time_stop=whole.saw_time_stop, saw_dead_end=saw_dead_end)
+        return proven._replace(
+            run=whole.run or proven.run, saw_time_stop=whole.saw_time_stop, saw_dead_end=saw_dead_end
+        )

@@ -12,10 +12,13 @@ from tacheck.verify.query.question import Question, maximises
 
 
 class Known:
-    """`run`, `value` and `bound` are for Optimise. `on_news` is called after each change."""
+    """`run`, `value` and `bound` are for Optimise. `on_news` is called after each change.
 
-    def __init__(self, question: Question, on_news: Callable[[], None] = lambda: None):
-        self.question, self._on_news = question, on_news
+    Unless it `needs_run`, an optimum may come without its run, if that would take too long to replay.
+    """
+
+    def __init__(self, question: Question, on_news: Callable[[], None] = lambda: None, *, needs_run: bool = True):
+        self.question, self._on_news, self.needs_run = question, on_news, needs_run
         self.whole: Conclusion | None = None  # the answer for whole delays, which is not proven for dense time
         self.run: Run | None = None  # the best that has been replayed
         self.value: Time | None = None  # ... and what it attains

@@ -44,10 +44,6 @@ class Problem:
     def can_tie(self) -> bool:
         return not ARGUMENTS[Reduction.OFFSETS].doubt(self.facts, Spec(self.question))
 
-    @property
-    def width(self) -> int:
-        return len(self.facts.network.slots) + 4 * len(self.facts.network.clocks)
-
     def spec(self, clocks: Clocks = Clocks.INTEGER, *, closed: bool = False) -> Spec:
         """With all the reductions that the question and the options allow."""
         order, whole = self.options.order, self.known.whole

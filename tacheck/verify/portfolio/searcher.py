@@ -18,7 +18,7 @@ from tacheck.verify.analysis.bounds import ENDLESS, Learned
 from tacheck.verify.analysis.facts import Facts
 from tacheck.verify.engines.boxes.engine import BoxesEngine
 from tacheck.verify.engines.program import Program
-from tacheck.verify.engines.protocol import Engine, Evidence, Exploration
+from tacheck.verify.engines.protocol import Engine, Evidence, Exploration, Optimum
 from tacheck.verify.engines.sets.engine import SetsEngine
 from tacheck.verify.engines.states.engine import StatesEngine
 from tacheck.verify.portfolio.known import Known
@@ -160,7 +160,7 @@ class Searcher:
                 sampled_at = exploration.effort
             if not is_paused or (only_to_prove and is_hopeless(self.facts, evidence)):
                 return evidence
-            if shows_best and exploration.effort >= show_at:
+            if shows_best and exploration.effort >= show_at and self._replay_cost(evidence) <= exploration.effort:
                 spent = account.spent
                 self._note_best(evidence, known)
                 show_at = exploration.effort + show_again * (account.spent - spent)
@@ -185,6 +185,9 @@ class Searcher:
             known.note_bound(bound)
         if spec.relaxation.boxes and (evidence.outcome is not Outcome.EXHAUSTED or evidence.best):  # it has no path
             return known.optimum
+        is_over = evidence.outcome is Outcome.EXHAUSTED and not spec.is_relaxed
+        if is_over and not known.needs_run and self._replay_cost(evidence) > tuning.DEAREST_REPLAY:
+            return nothing_more(self.facts, evidence)
         try:
             conclusion = conclude(self.facts, evidence, partial(self._run_of, evidence, known))
         except NotARun:
@@ -196,6 +199,10 @@ class Searcher:
         if not conclusion and evidence.outcome in (Outcome.EXHAUSTED, Outcome.FOUND) and not spec.is_relaxed:
             self._note_best(evidence, known)
         return conclusion or known.optimum
+
+    def _replay_cost(self, evidence: Evidence) -> int:
+        finding = evidence.finding
+        return finding.length() * self.facts.width // 4 if isinstance(finding, Optimum) and finding.best else 0
 
     def _run_of(self, evidence: Evidence, known: Known) -> Run:
         is_complete = evidence.outcome in (Outcome.EXHAUSTED, Outcome.FOUND)

@@ -99,7 +99,8 @@ class Store(Base):
                 steps = sum(bool(hop.action) for hop in path().hops) if outcome is Outcome.FOUND else None
                 finding = Optimum(None if steps is None else Best(steps, attained=True))
             case Optimise():
-                finding = Optimum(best := self._best(question, bounds, findings.best))
+                best = self._best(question, bounds, findings.best)
+                finding = Optimum(best, lambda: len(self._ancestors(findings.best_node)))
                 # Only a clock in a difference is capped when its least value is sought.
                 is_capped = bounds.measured in bounds.differences and best is not None and best.value >= spec.cap
                 if outcome is Outcome.FOUND if question.maximises else outcome is Outcome.EXHAUSTED and is_capped:
