@@ -44,7 +44,7 @@ def summary(times):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=int, default=10, help="the limit for each query")
-    parser.add_argument("--seeds", type=int, default=2, help="sets of each size; each is written in every style")
+    parser.add_argument("--seeds", type=int, default=1, help="sets of each size; each is written in every style")
     arguments = parser.parse_args()
     row("Tasks", "Periods", "Verdicts", "Time", "Response times", "Time")
     row(*["---"] * 6)
