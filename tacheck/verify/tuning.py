@@ -31,6 +31,7 @@ BOXES_HEAD_START = 300_000  # over the search of their corners
 SPARE_SHARE = 1 / 16  # of its usual one, for a search that another mostly outdoes
 SLICES_SHARE = 16  # against all other searches together, for a slice that leaves out nearly everything
 OWN_SHARE = 1 / 8, 30_000_000  # of a question's own search beside a shared one; it is equal after that much effort
+PLANS_SHARE = 4, 8, 1 / 8  # of each search for a plan: during the study, with bounds beyond one process's, and without
 
 # Effort that is charged for work outside the engines
 
@@ -47,6 +48,8 @@ WORTH_SHOWING = 50_000, 8  # to replay the best run so far; again once the searc
 DEAREST_REPLAY = 2_000_000  # a few seconds; above it, a sup or inf comes without its run
 COARSE_POINTS = 20, 2_000  # up to the largest constant, on the first and on the last coarse grid
 WALKS_EFFORT = 3_000_000  # of `--order random` without a limit: a few seconds
+FIRST_RUN_EFFORT = 1_000_000  # of heading for the target of an optimum, before random walks take over
+BEAM_WIDTHS = 1, 3  # the first, and the factor to the next
 SIDE_EFFORT = 600_000  # for a search that only explains a verdict
 NEAREST_EFFORT = 150_000  # ... or finds how near a run comes, and so is paid for by every E<> query that fails
 NEAREST_STEPS = 2_000  # of that run. Both are less in a model that is wider than usual
@@ -56,4 +59,5 @@ PROBES_EFFORT = 150_000, 30  # for each of an audit's questions at least, and fo
 # Memory
 
 KEPT_SLICES = 8  # for the next query; each may hold the states of a search
+BEST_FIRST_MEMORY = 0.6  # of the limit: past that, a best-first search that other rows can stand in for gives way
 MOST_HELD = 1 << 30  # bytes, by the queries that wait for their next turn

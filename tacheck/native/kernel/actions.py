@@ -60,6 +60,7 @@ class Actions(Struct):
     model: Model
     footprints: Array[Footprint]
     skipped_after: int  # the footprint of an edge: offer none that `comes_in_other_order`; or 0
+    is_patient: bool  # time may pass even where it is stopped, which only adds runs
 
     max_delay: int
     frozen: int  # how many processes are in urgent or committed locations
@@ -238,7 +239,7 @@ def gather_offers(actions: Actions) -> None:
     if model.has_urgent_channels:
         for offer in actions.offers:  # less work than collecting them was
             actions.time_is_stopped |= _is_urgent(actions, offer)
-    if actions.time_is_stopped:
+    if actions.time_is_stopped and not actions.is_patient:
         actions.max_delay = 0
 
 

@@ -74,6 +74,12 @@ class Facts:
                 found |= {pair[0] for pair in floors & ceilings} & use.resets[edge]
         return found - self.usage.stopwatches.keys()
 
+    @cached_property
+    def steady_clocks(self) -> set[int]:
+        """Those that nothing sets or stops: they tell the time."""
+        others = {clock for assignment in self.usage.assignments for clock in assignment.clocks}
+        return set(range(len(self.network.clocks))) - others - self.usage.stopwatches.keys()
+
     def _guarded_receiver(self) -> Span | None:
         guards = (guard for use in self.usage.processes.values() for guard in use.guards.items())
         return next((atoms[0].node.span for edge, atoms in guards if atoms and receives_broadcast(edge)), None)

@@ -18,6 +18,6 @@ def nothing_negated(facts: Facts, spec: Spec) -> str | None:
 
 ARGUMENT = Argument(
     "by the closure, in which whole delays cover every real run",
-    Support((Reach, Optimise, Values, Lasso, TimeLock), DECIDABLE),
+    Support((Reach, Optimise, Values, Lasso, TimeLock), DECIDABLE, prices=True),
     (nothing_negated, no_shielded_failure, no_list_of_clock_values),
 )

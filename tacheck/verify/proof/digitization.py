@@ -8,7 +8,7 @@ The threshold is free, so at *one* moment all clocks can be rounded up, or all d
 one direction. That choice cannot also serve a second moment of the run, nor keep a clock's value.
 
 A stopwatch that nothing compares has no say in which runs there are. Its value is a sum of delays, and a run is an
-average of its roundings, so whole delays also give its least and greatest value.
+average of its roundings, so whole delays also give its least and greatest value. The same goes for a cost.
 
 It does not keep a state stuck: exits.py and convexity.py deal with that.
 """
@@ -19,7 +19,16 @@ from tacheck.verify.analysis.failures import shield_of
 from tacheck.verify.analysis.support import Feature, Support
 from tacheck.verify.analysis.usage import Folder
 from tacheck.verify.proof.terms import Argument, about
-from tacheck.verify.query.question import Lasso, Optimise, Reach, TimeLock, Values, expressions_of, measures_time
+from tacheck.verify.query.question import (
+    Lasso,
+    Optimise,
+    Reach,
+    TimeLock,
+    Values,
+    counts_cost,
+    expressions_of,
+    measures_time,
+)
 from tacheck.verify.query.spec import Spec
 from tacheck.verify.query.strictness import first_strict, is_one_way
 
@@ -35,7 +44,8 @@ def one_way_target(facts: Facts, spec: Spec) -> str | None:
 
 
 def closed_where_measured(facts: Facts, spec: Spec) -> str | None:
-    return _open(expressions_of(spec.question).target) if measures_time(spec.question) else None
+    is_measured = measures_time(spec.question) or counts_cost(spec.question)
+    return _open(expressions_of(spec.question).target) if is_measured else None
 
 
 def closed_trigger(facts: Facts, spec: Spec) -> str | None:
@@ -75,6 +85,6 @@ OF_THE_QUERY = (
 )
 ARGUMENT = Argument(
     "by digitization, as the model is closed and so whole delays miss no run",
-    Support((Reach, Optimise, Values, Lasso, TimeLock), Feature.PRIORITIES | Feature.STOPWATCHES),
+    Support((Reach, Optimise, Values, Lasso, TimeLock), Feature.PRIORITIES | Feature.STOPWATCHES, prices=True),
     (no_compared_stopwatch, *OF_THE_QUERY),
 )

@@ -11,6 +11,7 @@ from tacheck.model.interpreter.semantics import Moment, Semantics, State
 from tacheck.model.interpreter.window import Time
 from tacheck.model.network import Action
 from tacheck.model.runs.path import Hop, Outcome, Path
+from tacheck.model.runs.prices import rate_at
 from tacheck.model.runs.run import Changed, Fired, Run, Snapshot, Taken
 from tacheck.verify.query.question import (
     FALSE,
@@ -20,6 +21,7 @@ from tacheck.verify.query.question import (
     Reach,
     TimeLock,
     Values,
+    counts_cost,
     expressions_of,
     measure_of,
 )
@@ -145,6 +147,11 @@ def _failure(end: Moment, question: Question) -> RunError:
         try:
             if end.holds(predicate) and item and item is measure_of(question):
                 evaluator.value(item)
+        except RunError as error:
+            errors.append(error)
+    if counts_cost(question):
+        try:
+            rate_at(end.semantics, end.cells)
         except RunError as error:
             errors.append(error)
     _expect(errors, "nothing fails at its end")

@@ -1,0 +1,74 @@
+"""Gives each value of each cell a *potential*, so that no episode lowers their sum by more than it costs.
+
+The best ones for the initial state solve the dual of a linear program: how often to take each episode, so that each
+cell leaves each value as often as it gets there, but for the first and the last (Pommerening and others, "From
+non-negative to general operator cost partitioning", 2015). The dual simplex method has valid potentials after every
+pivot.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from math import gcd
+from typing import NamedTuple
+
+from tacheck.verify.analysis.estimates.episodes import Change
+from tacheck.verify.analysis.estimates.trees import Work
+
+Fact = tuple[int, int]  # a cell and a value
+
+_PIVOTS = 20  # at most, for each fact
+
+
+class Potentials(NamedTuple):
+    """`values` count in parts of a unit, of which there are `scale`. One that is missing is 0."""
+
+    values: Mapping[Fact, int]
+    scale: int
+
+
+def potentials(
+    costs: Mapping[Change, int], is_initial: Callable[[Fact], bool], is_final: Callable[[Fact], bool]
+) -> Work[Potentials]:
+    """A row is an equation in whole numbers, with its right side last. A fact's column: that the run ends in it."""
+    facts = sorted({(cell, value) for change in costs for cell, *both in change for value in both})
+    index, start = {fact: number for number, fact in enumerate(facts)}, len(costs)
+    rows = [[0] * (start + len(facts)) + [int(is_initial(fact))] for fact in facts]
+    for column, change in enumerate(costs):
+        for cell, old, new in change:
+            rows[index[cell, old]][column], rows[index[cell, new]][column] = 1, -1
+    for number, row in enumerate(rows):
+        row[start + number] = 1
+    barred = {start + number for number, fact in enumerate(facts) if not is_final(fact)}  # these must come to 0
+    basis = [start + number for number in range(len(facts))]
+    reduced = [*costs.values(), *[0] * len(facts), 1]  # the last is their denominator
+    for _ in range(_PIVOTS * len(facts)):
+        wrong = (n for n, row in enumerate(rows) if row[-1] < 0 or (row[-1] and basis[n] in barred))
+        if (leaving := max(wrong, key=lambda n: abs(rows[n][-1] / rows[n][basis[n]]), default=None)) is None:
+            break
+        pivot = rows[leaving] if rows[leaving][-1] > 0 else [-factor for factor in rows[leaving]]
+        entering = None
+        for column, factor in enumerate(pivot[:-1]):
+            if factor > 0 and column not in barred:
+                is_less = entering is None or reduced[column] * pivot[entering] < reduced[entering] * factor
+                entering = column if is_less else entering
+        if entering is None:
+            break
+        touched = [number for number, row in enumerate(rows) if row[entering] and number != leaving]
+        terms = [(column, factor) for column, factor in enumerate(pivot) if factor]
+        for number in touched:
+            rows[number] = _eliminated(rows[number], terms, pivot[entering], entering)
+        reduced = _eliminated(reduced, terms[:-1], pivot[entering], entering)
+        rows[leaving], basis[leaving] = pivot, entering
+        yield (len(pivot) + len(terms) * len(touched)) // 3
+    return Potentials({fact: -reduced[start + number] for number, fact in enumerate(facts)}, reduced[-1])
+
+
+def _eliminated(row: list[int], terms: list[tuple[int, int]], pivot: int, column: int) -> list[int]:
+    """The row, less the multiple of the terms that clears the column."""
+    common = gcd(row[column], pivot)
+    times, scale = row[column] // common, pivot // common
+    row = row if scale == 1 else [scale * factor for factor in row]
+    for at, factor in terms:
+        row[at] -= times * factor
+    return row if scale == 1 or (divisor := gcd(*row)) == 1 else [factor // divisor for factor in row]
