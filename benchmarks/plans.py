@@ -52,7 +52,8 @@ system Job;"""
         places = ", ".join(f"w{k}, r{k}{until(f'TAKES[j][{k}]')}" for k in range(tasks))
         edges = ",\n    ".join(
             f"w{k} -> r{k} {{ guard free[ON[j][{k}]] > 0; assign free[ON[j][{k}]]--, x = 0; }},\n    "
-            f"r{k} -> w{k + 1} {{ guard x >= TAKES[j][{k}]; assign free[ON[j][{k}]]++{', finished++' * (k + 1 == tasks)}; }}"
+            f"r{k} -> w{k + 1} {{ guard x >= TAKES[j][{k}]; assign free[ON[j][{k}]]++"
+            f"{', finished++' * (k + 1 == tasks)}; }}"
             for k in range(tasks)
         )
         text = f"""int free[MACHINES] = {_listed([1] * (1 + max(m for job in jobs for m, _ in job)))}, finished;

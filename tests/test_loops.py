@@ -19,6 +19,7 @@ MODEL_SIZED = {
     "invariants_end", "inherited_count", "record_words", "root_words", "tree_words", "loose_count", "bounds_count",
     "exact_start", "order_start", "bits", "group_count", "member_count", "holder_count", "key_count", "column_count",
     "leader_count", "rival_count", "chosen_count", "batch_count", "non_monotone_count", "stopwatch_count",
+    "clock_words", "slot_count", "resource_count", "potential_count",
 }  # fmt: skip
 
 SHORT = {
@@ -29,6 +30,9 @@ SHORT = {
         "note_ceilings: range(process.starts[location], process.starts[location + 1])",
         "find_bounds: range(process.starts[location], process.starts[location + 1])",
         "find_caps: range(process.starts[location], process.starts[location + 1])",
+        "find_limits: range(process.starts[location], process.starts[location + 1])", "_value: range(numbers[1])",
+        "rank_offsets: range(other if is_first else 0)", "estimate: range(local.debts, local.debts_end)",
+        "_time_for: head < HOPELESS", "_owe: place and items[place - 1].tail < debt.tail",
         "_gather: done < persistence.member_count", "_sort: place and _precedes(group, member, order[place - 1])",
     ],
     "over the constraints of one guard, or of the invariants": [
@@ -48,7 +52,7 @@ SHORT = {
         "gather_offers: actions.offers", "combine_offers: range(actions.offers.count)", "_broadcast: own != rest",
         "enforce_priorities: range(count)", "_is_quiet: actions.candidates", "_take_any: range(count)",
         "_add_to_chain: range(1, 1 + length * stride)", "look: run.watched", "_lapses: run.watched",
-        "_branch: chosen < offers.count - 1 and offers[chosen].share <= mark",
+        "_wait: actions.candidates", "_branch: chosen < offers.count - 1 and offers[chosen].share <= mark",
     ],
     "over the edges at one state": [
         "_leads_back: range(graph.starts[vertex], graph.starts[vertex + 1])",
@@ -60,11 +64,13 @@ SHORT = {
         "push: position and heap[position - 1 >> 1].priority > priority", "pop: 2 * position + 1 < heap.count",
         "make_room: (shard.keys + more) * 10 > size * 7", "make_room: max(shard.count + more, size - 1) >> bits",
         "has_common_exits: size < 2 * w.search.stored", "_member: low <= high",
-        "drop_old_generations: range(branches.current)",
+        "drop_old_generations: range(branches.current)", "dequeue: 2 * position + 1 < heap.count",
+        "enqueue: position and _precedes(rank, tie, node, heap[position - 1 >> 1])",
     ],
     "it probes a hash table that is kept sparse": [
         "make: node", "_find: number", "has_common_exits: table[2 * position]", "make_room: fresh[position]",
         "_grow: places[place]", "number_of: table.places[place]", "locate: table[position]", "insert: table[position]",
+        "_local: part.locals[place].key != key and part.locals[place].key",
     ],
     "a constant bounds it": [
         "power: range(1 + (exponent >> bit & 1))", "_combined: range(count)", "sum_at_most: range(count)",
@@ -146,7 +152,7 @@ def unexplained(source):
 
 def test_every_loop_of_a_kernel_can_be_stopped():
     found = {loop for file in KERNELS for loop in unexplained(file.read_text())}
-    assert {file.parts[-3] for file in KERNELS} == {"native", "states", "sets", "boxes", "runs"}
+    assert {file.parts[-3] for file in KERNELS} == {"native", "states", "sets", "boxes", "plans", "runs"}
     assert found == {loop for loops in SHORT.values() for loop in loops}
 
 

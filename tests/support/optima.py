@@ -34,7 +34,7 @@ from tacheck.verify.query.question import Reach
 from tacheck.verify.query.spec import Reduction, Spec
 from tacheck.verify.result import Verdict
 
-ROWS = "earliest times", "beams", "best first", "closed first", "corners"
+ROWS = "earliest times", "beams", "best first", "closed first", "priced regions"
 _FINER = 3  # points to the unit, of the grid on which a strict model is searched too
 
 
@@ -79,7 +79,9 @@ class Graph:
             if number not in found:
                 found[number] = need
                 for source, time, price in self.entering[number]:
-                    heapq.heappush(waiting, (need + (price * (1 if time else scale) if is_priced else time), next(ties), source))
+                    heapq.heappush(
+                        waiting, (need + (price * (1 if time else scale) if is_priced else time), next(ties), source)
+                    )
         return found
 
 
@@ -142,7 +144,10 @@ class _Trial:
         for is_priced in (False, True) if network.has_prices else (False,):
             needs = self.graph.needs(target, is_priced=is_priced)
             self._check_bounds(goal, target, needs, is_priced)
-            whole, start = needs.get(0, inf), 0 if is_priced else network.clock_starts.get(network.clocks.index("now"), 0)
+            whole, start = (
+                needs.get(0, inf),
+                0 if is_priced else network.clock_starts.get(network.clocks.index("now"), 0),
+            )
             formula = f"inf{{{spell(goal)}}}: {'cost' if is_priced else 'now'}"
             self._check_answers(formula, whole + start, self._finer(goal, is_priced, whole) + start)
             if not is_priced and whole < inf:
@@ -158,7 +163,11 @@ class _Trial:
         except TooLarge:
             return whole
         self.graph.fails |= graph.fails
-        return Fraction(need, _FINER) if (need := graph.needs(target, is_priced=is_priced, scale=_FINER).get(0)) is not None else inf
+        return (
+            Fraction(need, _FINER)
+            if (need := graph.needs(target, is_priced=is_priced, scale=_FINER).get(0)) is not None
+            else inf
+        )
 
     def _check_bounds(self, goal, target, needs, is_priced):
         estimates, bound = estimates_of(self.subject, target, is_priced=is_priced)
@@ -175,7 +184,7 @@ class _Trial:
 
     def _check_answers(self, formula, whole, finer):
         """A run shows that the optimum is no higher, so what is left to check is that none is lower."""
-        some = self.rng.choice([["earliest times", "beams"], ["best first", "closed first", "corners"]])
+        some = self.rng.choice([["earliest times", "beams"], ["best first", "closed first", "priced regions"]])
         for rows, time in ((ROWS, "dense"), (some, "dense"), (ROWS, "integer")):
             with only_plans(rows) as bounds:
                 result = self.subject.check(formula, time=time)

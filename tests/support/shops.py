@@ -30,12 +30,17 @@ class _Drawn:
     def edge(self, source, target, guards=(), sync="", updates=()):
         price = self.is_priced and self.rng.random() < 0.4 and f"cost += {self.rng.choice([1, 2, 5, 'n'])}"
         updates = [*updates, price, self.flaw(0.05) and self.rng.choice(["n = 1 - n", "n = 1 - n", "n++"])]
-        parts = ("guard", " && ".join(filter(None, guards))), ("sync", sync), ("assign", ", ".join(filter(None, updates)))
+        parts = (
+            ("guard", " && ".join(filter(None, guards))),
+            ("sync", sync),
+            ("assign", ", ".join(filter(None, updates))),
+        )
         return f"{source} -> {target} {{ {' '.join(f'{word} {text};' for word, text in parts if text)} }}"
 
     def process(self, name, places, edges, local="", kinds=""):
         start = re.match(r"\w+", places[0])[0]
-        return f"process {name}() {{ {local} state {', '.join(places)}; {kinds} init {start};\n  trans {', '.join(edges)}; }}\n"
+        head = f"process {name}() {{ {local} state {', '.join(places)}; {kinds} init {start};"
+        return f"{head}\n  trans {', '.join(edges)}; }}\n"
 
     def text(self, declarations, processes):
         names = re.findall(r"process (\w+)", body := "".join(processes))
@@ -55,11 +60,20 @@ class Shop(_Drawn):
             processes += [self._machine(machine) for machine in range(self.machines)]
         every = " && ".join(f"J{job}.done" for job in range(self.jobs))
         total = " + ".join(f"J{job}.done" for job in range(self.jobs))
-        goals = [every, every, f"finished == {self.jobs}", f"finished >= {self.jobs - 1}", f"{total} >= 2", "Watch.over"]
+        goals = [
+            every,
+            every,
+            f"finished == {self.jobs}",
+            f"finished >= {self.jobs - 1}",
+            f"{total} >= 2",
+            "Watch.over",
+        ]
         self.goal = rng.choice([*goals, "J0.done || J1.done && n == 0", "J0.done && J1.r0", "J0.done && x1 >= @2@"])
         if self.goal == "Watch.over" or rng.random() < 0.2:
             watching = self.place("watching", rng.random() < 0.3 and f"now <= @{rng.randint(2, 7)}@")
-            processes.append(self.process("Watch", [watching, "over"], [self.edge("watching", "over", ["finished > 1"])]))
+            processes.append(
+                self.process("Watch", [watching, "over"], [self.edge("watching", "over", ["finished > 1"])])
+            )
         declarations = f"""clock x0, x1, x2, y0, y1; int[0,3] finished; int[0,3] asked; bool busy[2]; int[0,3] mask;
             int[-1,2] owner[2] = {{-1, -1}}, on[3] = {{-1, -1, -1}}; int free[2] = {{{self.capacity}, {self.capacity}}};
             {"broadcast " * (self.lock == "broadcast")}chan take[2], give[2];"""
@@ -109,7 +123,7 @@ class Shop(_Drawn):
         busy = self.place("working", is_timed and self.has_ceilings and f"y{m} <= @1@ * (d + {+self.is_strict})")
         updates = [is_timed and f"d = asked, asked = 0, y{m} = 0", marks and f"busy[{m}] = true"]
         edges = [self.edge("idle", "working", [], f"take[{m}]?", updates)]
-        guard = is_timed and self.at_least(f"y{m}", "@1@ * d") or (marks and self.flaw(0.3) and "now >= @2@")
+        guard = (is_timed and self.at_least(f"y{m}", "@1@ * d")) or (marks and self.flaw(0.3) and "now >= @2@")
         updates = ["d = 0", marks and f"busy[{m}] = false"]
         edges.append(self.edge("working", "idle", [guard], f"give[{m}]{'!' if is_timed else '?'}", updates))
         if self.flaw():
@@ -132,10 +146,16 @@ class Ferry(_Drawn):
         if self.flaw(0.3):
             edges.append(self.edge("rest", "rest", [self.at_least("z", "@2@")], "", ["side = 0", "z = 0"]))
         kinds = "" if self.flaw(0.2) else f"{rng.choice(['urgent', 'commit', 'commit'])} offered;"
-        processes.append(self.process("Boat", list(map(self.place, ["rest", "offered", "single", "pair"])), edges, kinds=kinds))
+        processes.append(
+            self.process("Boat", list(map(self.place, ["rest", "offered", "single", "pair"])), edges, kinds=kinds)
+        )
         every = " && ".join(f"W{number}.far" for number in range(count))
-        self.goal = rng.choice([every, every, every, f"{every} && side == 0", "W0.far && W1.returning", "W0.far && W1.near"])
-        declarations = f"clock x0, x1, x2, z; int[0,1] side; int[0,2] last; chan grab; {'broadcast ' * together}chan drop;"
+        self.goal = rng.choice(
+            [every, every, every, f"{every} && side == 0", "W0.far && W1.returning", "W0.far && W1.near"]
+        )
+        declarations = (
+            f"clock x0, x1, x2, z; int[0,1] side; int[0,2] last; chan grab; {'broadcast ' * together}chan drop;"
+        )
         self.model = self.text(declarations, processes)
 
     def _walker(self, number, together):
@@ -149,7 +169,9 @@ class Ferry(_Drawn):
             guards = [self.at_least(clock, f"@{pace}@"), together and rng.random() < 0.7 and f"last == {number}"]
             edges.append(self.edge(water, other, guards, "drop!", [together and not self.flaw(0.3) and "last = 0"]))
             if together:
-                edges.append(self.edge(water, other, [self.flaw() and rng.choice(["n == 0", f"{clock} >= @1@"])], "drop?"))
+                edges.append(
+                    self.edge(water, other, [self.flaw() and rng.choice(["n == 0", f"{clock} >= @1@"])], "drop?")
+                )
         if self.flaw():
             edges.append(self.edge("near", "far", [self.at_least("now", "@3@")]))
         return self.process(f"W{number}", places, edges)

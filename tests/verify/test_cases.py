@@ -22,6 +22,7 @@ ON_NO_GRID = ("sets", "zeno_open", "A<> P.b")  # its cycle needs ever smaller de
 def cases(failing, wide=True):
     chosen = [(path, case) for path, case in EXPECTED.items() if ("error" if failing else "dense") in case]
     chosen = [(path, case) for path, case in chosen if wide or path.parent.name != "wide"]
+    chosen = [(path, case) for path, case in chosen if path.parent.name not in ("planning", "prices")]  # test_plans.py
     rows = [
         pytest.param(path, case, id=f"{path.parent.name}/{path.stem}", marks=[pytest.mark.slow] * (path.stem in SLOW))
         for path, case in chosen

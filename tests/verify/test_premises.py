@@ -295,6 +295,8 @@ NEEDS_NO_CASE = {
     *("punctuality.closed_trigger", "punctuality.closed_stay"),
     *("one_processor.no_deadlock_is_sought", "slipping.no_deadlock_is_sought"),
     *("slicing.PRIORITIES", "slicing.TIMED_PRIORITIES"),  # see test_slicing.py
+    *(f"earliest.{name}" for name in ("STOPWATCHES", "GUARDED_RECEIVERS", "TIMED_PRIORITIES", "nothing_negated")),
+    *("earliest.no_upper_bound_asked", "earliest.waiting_is_free", "priced_regions.STOPWATCHES"),  # see test_plans.py
 }
 
 

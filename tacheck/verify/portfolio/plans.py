@@ -6,7 +6,6 @@ from contextlib import suppress
 from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING
-from weakref import WeakKeyDictionary
 
 from tacheck.base.errors import RunError
 from tacheck.verify import tuning
@@ -19,7 +18,7 @@ from tacheck.verify.portfolio.problem import Means, Problem
 from tacheck.verify.portfolio.searcher import CountersMatter
 from tacheck.verify.portfolio.shares import by_spread, fading
 from tacheck.verify.portfolio.turns import UNLIMITED, Account, Task, within
-from tacheck.verify.proof import corners, earliest
+from tacheck.verify.proof import earliest, priced_regions
 from tacheck.verify.proof.conclude import can_prove
 from tacheck.verify.proof.terms import Conclusion
 from tacheck.verify.query.question import Objective, Optimise, Reach, asks_deadlock, counts_cost, notes_edges
@@ -29,8 +28,6 @@ from tacheck.verify.witness.realise import value_of
 if TYPE_CHECKING:
     from tacheck.verify.portfolio.planner import Planner
 
-_planners: WeakKeyDictionary[Problem, Planner] = WeakKeyDictionary()
-
 
 def _planner(means: Means) -> Planner:
     from tacheck.verify.portfolio.planner import Planner
@@ -38,9 +35,8 @@ def _planner(means: Means) -> Planner:
     if means.is_shared:
         raise Declined
     problem = means.problem
-    if problem not in _planners:
-        _planners[problem] = Planner(problem.searcher, problem.known)
-    return _planners[problem]
+    problem.planner = problem.planner or Planner(problem.searcher, problem.known)
+    return problem.planner
 
 
 # Searches
@@ -121,7 +117,7 @@ def if_open(problem: Problem) -> bool:
 
 def if_cost(problem: Problem) -> bool:
     is_priced = counts_cost(problem.question) and to_plan(problem)
-    return is_priced and not corners.ARGUMENT.doubt(problem.facts, Spec(problem.question))
+    return is_priced and not priced_regions.ARGUMENT.doubt(problem.facts, Spec(problem.question))
 
 
 # Shares
@@ -131,7 +127,7 @@ def by_bounds(problem: Problem) -> float:
     """Against the other rows, whose shares grow with the spread. With prices there are no others."""
     if counts_cost(problem.question):
         return 1
-    planner, (studying, strong, weak) = _planners.get(problem), tuning.PLANS_SHARE
+    planner, (studying, strong, weak) = problem.planner, tuning.PLANS_SHARE
     share = studying if not (planner and planner.is_studied) else strong if planner.has_strong_bounds else weak
     return share * (1 + by_spread(problem))
 
@@ -146,4 +142,4 @@ def until_a_run(problem: Problem) -> float:
     is_due = max(other.spent for other in problem.running.values()) >= tuning.WORTH_SHOWING[0]
     if problem.known.run or not is_due:
         return 0
-    return fading("first run")(problem) * (1 + by_bounds(problem) if problem in _planners else 1)
+    return fading("first run")(problem) * (1 + by_bounds(problem) if problem.planner else 1)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from tacheck.verify.engines.protocol import Declined, Engine
 from tacheck.verify.portfolio.known import Known
@@ -19,6 +19,9 @@ from tacheck.verify.query.question import Question
 from tacheck.verify.query.spec import Clocks, Reduction, Relaxation, Spec
 from tacheck.verify.witness.timing import Impossible
 
+if TYPE_CHECKING:
+    from tacheck.verify.portfolio.planner import Planner
+
 Decide = Callable[[Searcher, Question, Account], Task[Conclusion]]
 
 _SWITCHES = {"symmetry": Reduction.SYMMETRY, "partial-order": Reduction.PARTIAL_ORDER}
@@ -31,6 +34,7 @@ class Problem:
         self.searcher, self.known, self.decide_part = searcher, known, decide_part
         self.question, self.facts, self.options = known.question, searcher.facts, searcher.options
         self.running: dict[str, Account] = {}  # the rows that have not ended, by name
+        self.planner: Planner | None = None  # once a row of plans.py has begun
 
     @cached_property
     def parts(self) -> list[slicing.Part]:

@@ -22,7 +22,7 @@ from collections.abc import Callable
 from enum import Enum, auto
 from typing import NamedTuple
 
-from tacheck.verify.portfolio import specs, when
+from tacheck.verify.portfolio import plans, specs, when
 from tacheck.verify.portfolio.problem import Problem, Search
 from tacheck.verify.portfolio.refine import refine
 from tacheck.verify.portfolio.shares import (
@@ -92,6 +92,12 @@ TABLE = (
     Row("closed sets",    "sets",   DENSE, ANSWER, when.always,   specs.closure,        by_spread),
     Row("grids",          "sets",   DENSE, ANSWER, when.always,   specs.grids,          after(COARSER, by_spread)),
     Row("relaxed sets",   "sets",   WHOLE, EITHER, when.reduced,  refine,               spare),
+    Row("beams",          "states", BOTH,  RUN,    plans.to_plan, plans.beams,          plans.by_bounds),
+    Row("earliest times", "states", BOTH,  EITHER, plans.if_free, plans.at_earliest,    plans.by_bounds),
+    Row("best first",     "states", WHOLE, ANSWER, plans.to_plan, plans.best_first,     plans.unless_earliest),
+    Row("closed first",   "states", DENSE, ANSWER, plans.if_open, plans.closed_first,   plans.unless_earliest),
+    Row("priced regions", "states", DENSE, ANSWER, plans.if_cost, plans.at_corners,     after("closed first", one)),
+    Row("first run",      "states", BOTH,  RUN,    plans.to_best, plans.first_run,      plans.until_a_run),
     Row("slices",         None,     BOTH,  EITHER, when.unsliced, by_slices,            by_saving),
 )
 # fmt: on

@@ -6,7 +6,7 @@ from tacheck.verify.analysis.estimates.study import Estimates
 from tacheck.verify.analysis.facts import Facts
 from tacheck.verify.engines.plans.search import Firing, Way
 from tacheck.verify.engines.protocol import Best
-from tacheck.verify.proof import balance, closure, corners, digitization, earliest, remaining, resources
+from tacheck.verify.proof import balance, closure, digitization, earliest, priced_regions, remaining, resources
 from tacheck.verify.proof.terms import Argument, Conclusion, Proof
 from tacheck.verify.query.question import Question
 from tacheck.verify.query.spec import Spec
@@ -19,7 +19,7 @@ def _argument_for(way: Way) -> Argument:
         return earliest.ARGUMENT
     assert not (way.may_wait or way.spec.relaxation.ignored)
     if way.firing is Firing.AT_CORNERS:
-        return corners.ARGUMENT
+        return priced_regions.ARGUMENT
     return closure.ARGUMENT if way.spec.relaxation.closed else digitization.ARGUMENT
 
 

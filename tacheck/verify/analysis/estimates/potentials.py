@@ -4,6 +4,9 @@ The best ones for the initial state solve the dual of a linear program: how ofte
 cell leaves each value as often as it gets there, but for the first and the last (Pommerening and others, "From
 non-negative to general operator cost partitioning", 2015). The dual simplex method has valid potentials after every
 pivot.
+
+At its end many episodes lose nothing against the potentials, and yet lead a search into dead ends. So it runs again,
+with a small discount on each episode that its solution does not take. Those then lose at least the discount.
 """
 
 from __future__ import annotations
@@ -16,8 +19,10 @@ from tacheck.verify.analysis.estimates.episodes import Change
 from tacheck.verify.analysis.estimates.trees import Work
 
 Fact = tuple[int, int]  # a cell and a value
+Test = Callable[[Fact], bool]
 
 _PIVOTS = 20  # at most, for each fact
+_PARTS = 64  # of a unit, for each fact; the discount is one
 
 
 class Potentials(NamedTuple):
@@ -27,10 +32,23 @@ class Potentials(NamedTuple):
     scale: int
 
 
-def potentials(
-    costs: Mapping[Change, int], is_initial: Callable[[Fact], bool], is_final: Callable[[Fact], bool]
-) -> Work[Potentials]:
-    """A row is an equation in whole numbers, with its right side last. A fact's column: that the run ends in it."""
+def potentials(costs: Mapping[Change, int], is_initial: Test, is_final: Test) -> Work[Potentials]:
+    first, taken = yield from _solved(costs, is_initial, is_final)
+    parts = _PARTS * len(first.values)
+    discounted = {change: max(parts * cost - (change not in taken), 0) for change, cost in costs.items()}
+    second, _ = yield from _solved(discounted, is_initial, is_final)
+
+    def bound(own: Potentials) -> int:
+        return -(-sum(value for fact, value in own.values.items() if is_initial(fact)) // own.scale)
+
+    return max(second._replace(scale=second.scale * max(parts, 1)), first, key=bound)
+
+
+def _solved(costs: Mapping[Change, int], is_initial: Test, is_final: Test) -> Work[tuple[Potentials, set[Change]]]:
+    """With the episodes that it takes.
+
+    A row is an equation in whole numbers, with its right side last. A fact's column: that the run ends in it.
+    """
     facts = sorted({(cell, value) for change in costs for cell, *both in change for value in both})
     index, start = {fact: number for number, fact in enumerate(facts)}, len(costs)
     rows = [[0] * (start + len(facts)) + [int(is_initial(fact))] for fact in facts]
@@ -61,7 +79,9 @@ def potentials(
         reduced = _eliminated(reduced, terms[:-1], pivot[entering], entering)
         rows[leaving], basis[leaving] = pivot, entering
         yield (len(pivot) + len(terms) * len(touched)) // 3
-    return Potentials({fact: -reduced[start + number] for number, fact in enumerate(facts)}, reduced[-1])
+    values = {fact: -reduced[start + number] for number, fact in enumerate(facts)}
+    taken = {column for column, row in zip(basis, rows, strict=True) if row[-1]}
+    return Potentials(values, reduced[-1]), {change for column, change in enumerate(costs) if column in taken}
 
 
 def _eliminated(row: list[int], terms: list[tuple[int, int]], pivot: int, column: int) -> list[int]:

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from itertools import accumulate
 
 from tacheck.native.jit.memory import Arena, signed
-from tacheck.native.kernel.grid import Grid
+from tacheck.native.kernel.grid import Bound, Grid
 from tacheck.verify.analysis.bounds import ClockBounds
 from tacheck.verify.analysis.estimates.alone import NO_NEED, Form
 from tacheck.verify.analysis.estimates.ground import Local
 from tacheck.verify.analysis.estimates.study import Estimates
+from tacheck.verify.engines.frames import by_location
 from tacheck.verify.engines.plans.kernel import estimate as k
-from tacheck.verify.engines.plans.kernel.clocks import ENDLESS, NO_LIMIT, Clocks, Limit, Limits
+from tacheck.verify.engines.plans.kernel.clocks import ENDLESS, NO_LIMIT, Clocks
 
 _WIDEST = 1 << 16  # of the range of a cell's values at rest
 
@@ -21,19 +21,20 @@ def new_clocks(arena: Arena, grid: Grid, bounds: ClockBounds) -> Clocks:
     """The clocks that are compared with each other have no cap, and cover no other value."""
     numbers, unit = {clock: number for number, clock in enumerate(bounds.clocks)}, 1 << grid.shift
 
-    def row(clock: int, pair: tuple[int, int]) -> list[int]:
-        limits = (ENDLESS if clock in bounds.differences else NO_LIMIT if each < 0 else each * unit for each in pair)
-        return [numbers[clock], *limits]
+    def on_grid(pair: tuple[int, int]) -> tuple[int, int]:
+        lower, upper = (NO_LIMIT if each < 0 else each * unit for each in pair)
+        return lower, upper
 
-    processes = []
-    for process, own in bounds.by_location.items():
-        rows = arena.table(Limit, [row(*pair) for limits in own for pair in limits.items()])
-        processes.append((process.slot, arena.numbers(accumulate(map(len, own), initial=0)).address, rows.address))
+    everywhere = [
+        (number, *((ENDLESS, ENDLESS) if x in bounds.differences else on_grid(bounds.everywhere.get(x, (-1, -1)))))
+        for x, number in numbers.items()
+    ]
+    processes, process_count = by_location(arena, bounds, bounds.by_location, on_grid)
     return arena.new(
         Clocks,
-        everywhere=arena.table(Limit, [row(clock, bounds.everywhere.get(clock, (-1, -1))) for clock in bounds.clocks]),
-        processes=arena.table(Limits, processes),
-        process_count=len(processes),
+        everywhere=arena.table(Bound, everywhere),
+        processes=processes,
+        process_count=process_count,
         unit=unit,
         differences=arena.numbers(numbers[clock] for clock in sorted(bounds.differences)),
         gap_count=len(bounds.differences),

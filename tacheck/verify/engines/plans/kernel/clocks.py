@@ -2,10 +2,11 @@
 
 With *corners*, a clock is a whole number and a tiny offset of either sign, of which only the order is kept. The clocks
 with one offset were set by the events of one *class*; the class of the present moment has the offset 0. If its events
-all came a little later, the cost would grow at some rate: the class's *debt*. proof/corners.py has the argument.
+all came a little later, the cost would grow at some rate: the class's *debt*; see proof/priced_regions.py.
 """
 
 from tacheck.native.jit.memory import Array, Struct
+from tacheck.native.kernel.grid import Bound, Bounds
 from tacheck.verify.engines.plans.kernel.nodes import State
 
 NO_LIMIT = -(1 << 62)  # for a clock that is not compared that way
@@ -13,23 +14,9 @@ ENDLESS = 1 << 61
 STRIDE = 4  # between two offsets, so that there is room for a class between them, and for strict bounds
 
 
-class Limit(Struct):
-    clock: int
-    lower: int
-    upper: int
-
-
-class Limits(Struct):
-    """Those of one process: for its location n, `limits[starts[n] : starts[n + 1]]`."""
-
-    slot: int
-    starts: Array[int]
-    limits: Array[Limit]
-
-
 class Clocks(Struct):
-    everywhere: Array[Limit]  # for each clock
-    processes: Array[Limits]
+    everywhere: Array[Bound]  # for each clock
+    processes: Array[Bounds]
     process_count: int
     unit: int  # points of the grid
     differences: Array[int]  # the clocks that are compared with each other
@@ -44,8 +31,8 @@ def find_limits(clocks: Clocks, state: State) -> None:
     for index in range(clocks.process_count):
         process = clocks.processes[index]
         location = state.cells[process.slot]
-        for number in range(process.starts[location], process.starts[location + 1]):
-            limit = process.limits[number]
+        for entry in range(process.starts[location], process.starts[location + 1]):
+            limit = process.entries[entry]
             state.lower[limit.clock] = max(state.lower[limit.clock], limit.lower)
             state.upper[limit.clock] = max(state.upper[limit.clock], limit.upper)
 

@@ -1,10 +1,10 @@
 """The states of a search, each with the best way to it that is known; and a heap of those that wait."""
 
 from tacheck.native.jit.memory import I32, Array, Buffer, Struct
+from tacheck.native.kernel.words import MIXER, mix
 from tacheck.native.signal import Signal, check_stop
 
 NO_NODE, DROPPED = -1, -2
-_MIXER = 0x9E3779B97F4A7C15
 
 
 class Node(Struct):
@@ -55,16 +55,11 @@ class Store(Struct):
     probes: int  # how many states have been compared
 
 
-def mix(state: int, word: int) -> int:
-    state = (state ^ word) * _MIXER
-    return state ^ ((state >> 32) & 0xFFFFFFFF)
-
-
 def hash_of(state: State) -> int:
     """Of what two states must share for one to cover the other."""
     total = 0
     for slot in range(state.width):
-        total = (total + (state.cells[slot] & state.kept[slot])) * _MIXER
+        total = (total + (state.cells[slot] & state.kept[slot])) * MIXER
         total ^= (total >> 29) & 0x7FFFFFFFF
     for clock in range(0 if state.may_wait else state.clock_count):
         value = state.clocks[clock]
