@@ -42,4 +42,8 @@ def totals(semantics: Semantics, run: Run) -> Iterator[Time]:
 
 
 def cost_of(semantics: Semantics, run: Run) -> Time:
-    return max(totals(semantics, run), default=0)
+    """Raises RunError if a delay has no valid rate."""
+    costs = [0, *totals(semantics, run)]
+    if len(costs) <= len(run.steps):
+        rate_at(semantics, run._replace(steps=run.steps[: len(costs) - 1]).final.cells)
+    return costs[-1]

@@ -236,6 +236,8 @@ def _expand(search: Search, number: int) -> None:
     actions = search.actions
     _load(search, number)
     _find_rate(search)
+    if search.event == FAULT:
+        return
     _seek_target(search)
     for index in range(actions.candidates.count):
         check_stop(actions.frame.signal)
