@@ -32,6 +32,7 @@ from support.logs import (
     against_mutated_logs,
     against_plain_steps,
 )
+from support.optima import against_episodes, against_ferries, against_priced_networks, against_shops
 from support.peer import against_tchecker
 from support.stopwatches import against_a_hidden_run, against_a_near_miss, against_coarsening
 from support.tasksets import against_response_times
@@ -54,6 +55,10 @@ CHECKS = {
         against_boxes,
         against_coarsening,
         against_response_times,
+        against_shops,
+        against_ferries,
+        against_priced_networks,
+        against_episodes,
         against_failing_queries,
         against_itself,
         against_audit,

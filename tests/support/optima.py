@@ -6,9 +6,11 @@ from collections import Counter, defaultdict
 from contextlib import contextmanager
 from fractions import Fraction
 from functools import cache
-from itertools import combinations, count
+from itertools import combinations, count, product
 from math import inf
 from unittest.mock import patch
+
+import networkx as nx
 
 from support.differential import top_of
 from support.networks import FEATURES, Network, spell
@@ -24,6 +26,7 @@ from tacheck.native.kernel.grid import Grid
 from tacheck.native.kernels import sources_of
 from tacheck.verify import tuning
 from tacheck.verify.analysis.bounds import ClockBounds
+from tacheck.verify.analysis.estimates.potentials import potentials
 from tacheck.verify.analysis.estimates.study import study
 from tacheck.verify.engines.plans.kernel.estimate import estimate
 from tacheck.verify.engines.plans.kernel.nodes import Node, State
@@ -244,3 +247,27 @@ def against_priced_networks(seed):
     network = Network(seed, {feature for feature in FEATURES if rng.random() < 0.25} - {"untimed", "wrapping"})
     goals = [network.place(), f"{network.place()} && {network.place()}", f"{network.place()} && n == 1"]
     return _against(seed, f"clock now;{with_prices(network.xta(), rng)}", goals, top_of(network))
+
+
+def against_episodes(seed):
+    """Each changes a few cells at once, so that the best mix of them often has fractions."""
+    rng, costs, graph = random.Random(seed), {}, nx.MultiDiGraph()
+    cells = range(rng.randint(3, 6))
+    finals = [rng.choice([{1}, {1}, {1}, {2}, {1, 2}, {0, 1}]) for _ in cells]
+    for _ in range(rng.randint(8, 30)):
+        chosen = rng.sample(cells, rng.choice([1, 2, 2, 2, 3]))
+        change = frozenset((cell, *rng.choice([(0, 1), (0, 1), (0, 1), (1, 0), (1, 2), (0, 2)])) for cell in chosen)
+        costs[change] = rng.randint(0, 9) + 9 * (len(change) == 1)
+    found = finished(potentials(costs, lambda fact: fact[1] == 0, lambda fact: fact[1] in finals[fact[0]]))
+    for state, change in product(product(range(3), repeat=len(cells)), costs):
+        if all(state[cell] == old for cell, old, _ in change):
+            after = dict(enumerate(state)) | {cell: new for cell, _, new in change}
+            graph.add_edge(tuple(after.values()), state, weight=costs[change])
+    graph.add_nodes_from(ends := set(product(*finals)))
+    counts = Counter()
+    for state, need in nx.multi_source_dijkstra_path_length(graph, ends).items():
+        loss = found.losses[sum(found.residues.get(fact, 0) for fact in enumerate(state)) % len(found.losses)]
+        bound = sum(found.values.get(fact, 0) for fact in enumerate(state)) + loss
+        assert bound <= need * found.scale, f"seed {seed}: {state} needs {need}, but {found}"
+        counts.update(["bounds", *["exact with a loss"] * (loss > 0 and bound > (need - 1) * found.scale)])
+    return counts

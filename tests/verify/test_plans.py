@@ -8,7 +8,7 @@ from fractions import Fraction
 import pytest
 
 import tacheck
-from support.optima import ROWS, against_ferries, against_priced_networks, against_shops, only_plans
+from support.optima import ROWS, against_episodes, against_ferries, against_priced_networks, against_shops, only_plans
 from support.paths import CASES, ROOT
 from support.subject import Subject
 from tacheck.verify.analysis.support import Feature, Support
@@ -68,6 +68,10 @@ def test_published_optima(cli, model, case):
 def test_no_bound_is_above_the_optimum(check, seeds, seen):
     counts = sum(map(check, seeds), Counter())
     assert all(counts[what] for what in ["exact bounds above 0", *seen]), counts
+
+
+def test_residues_add_no_more_than_is_lost():
+    assert sum(map(against_episodes, range(60)), Counter())["exact with a loss"]
 
 
 @pytest.mark.parametrize("invariants", [False, True])

@@ -7,11 +7,17 @@ pivot.
 
 At its end many episodes lose nothing against the potentials, and yet lead a search into dead ends. So it runs again,
 with a small discount on each episode that its solution does not take. Those then lose at least the discount.
+
+The program may take an episode half a time, and no run can. So each value also gets a *residue*, from a row that has
+such a fraction. What episodes must lose to bring the sum of the residues to 0 comes on top (Gomory, "On the relation
+between integer and noninteger solutions to linear programs", 1965).
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from heapq import heappop, heappush
 from math import gcd
 from typing import NamedTuple
 
@@ -22,33 +28,73 @@ Fact = tuple[int, int]  # a cell and a value
 Test = Callable[[Fact], bool]
 
 _PIVOTS = 20  # at most, for each fact
+_LARGEST_MODULUS = 64
 _PARTS = 64  # of a unit, for each fact; the discount is one
 
 
+class Residues(NamedTuple):
+    """One that is missing is 0."""
+
+    values: Mapping[Fact, int]
+    modulus: int
+
+
 class Potentials(NamedTuple):
-    """`values` count in parts of a unit, of which there are `scale`. One that is missing is 0."""
+    """`values` and `losses` count in parts of a unit, of which there are `scale`. A value that is missing is 0."""
 
     values: Mapping[Fact, int]
     scale: int
+    residues: Mapping[Fact, int] = {}
+    losses: Sequence[int] = (0,)  # for each sum of residues
+
+
+class _Solution(NamedTuple):
+    potentials: Potentials
+    taken: set[Change]
+    fractions: list[Residues]
 
 
 def potentials(costs: Mapping[Change, int], is_initial: Test, is_final: Test) -> Work[Potentials]:
-    first, taken = yield from _solved(costs, is_initial, is_final)
-    parts = _PARTS * len(first.values)
-    discounted = {change: max(parts * cost - (change not in taken), 0) for change, cost in costs.items()}
-    second, _ = yield from _solved(discounted, is_initial, is_final)
+    first = yield from _solved(costs, is_initial, is_final)
+    parts = _PARTS * len(first.potentials.values)
+    discounted = {change: max(parts * cost - (change not in first.taken), 0) for change, cost in costs.items()}
+    second = yield from _solved(discounted, is_initial, is_final)
+    sharper = second.potentials._replace(scale=second.potentials.scale * max(parts, 1))
+    found = []
+    for own, fractions in ((sharper, second.fractions), (first.potentials, first.fractions)):
+        for residues in (Residues({}, 1), *fractions):
+            found.append(_with_losses(own, residues, costs, is_final))
+            yield len(costs)
 
     def bound(own: Potentials) -> int:
-        return -(-sum(value for fact, value in own.values.items() if is_initial(fact)) // own.scale)
+        initial = list(filter(is_initial, own.values))
+        loss = own.losses[sum(own.residues.get(fact, 0) for fact in initial) % len(own.losses)]
+        return -(-(sum(own.values[fact] for fact in initial) + loss) // own.scale)
 
-    return max(second._replace(scale=second.scale * max(parts, 1)), first, key=bound)
+    return max(found, key=bound)
 
 
-def _solved(costs: Mapping[Change, int], is_initial: Test, is_final: Test) -> Work[tuple[Potentials, set[Change]]]:
-    """With the episodes that it takes.
+def _with_losses(own: Potentials, residues: Residues, costs: Mapping[Change, int], is_final: Test) -> Potentials:
+    """A run sheds its residues by its episodes, and by the values that it ends with."""
+    values, of, modulus = own.values, Counter(residues.values), residues.modulus
+    steps = [(of[fact], -value) for fact, value in values.items() if is_final(fact)]
+    for change, cost in costs.items():
+        gain = sum(values[cell, old] - values[cell, new] for cell, old, new in change)
+        steps.append((sum(of[cell, old] - of[cell, new] for cell, old, new in change), own.scale * cost - gain))
+    least = {shift % modulus: loss for shift, loss in sorted(steps, key=lambda step: -step[1])}
+    assert own.scale > 0 and min(least.values(), default=0) >= 0, "the potentials are no lower bound"
+    losses, waiting = dict[int, int](), [(0, 0)]
+    while waiting:
+        loss, residue = heappop(waiting)
+        if residue not in losses:
+            losses[residue] = loss
+            for shift, more in least.items():
+                heappush(waiting, (loss + more, (residue + shift) % modulus))
+    return own._replace(residues=residues.values, losses=[losses.get(residue, 0) for residue in range(modulus)])
 
-    A row is an equation in whole numbers, with its right side last. A fact's column: that the run ends in it.
-    """
+
+def _solved(costs: Mapping[Change, int], is_initial: Test, is_final: Test) -> Work[_Solution]:
+    """A row is an equation in whole numbers, with its right side last. A fact's column: that the run ends in it."""
     facts = sorted({(cell, value) for change in costs for cell, *both in change for value in both})
     index, start = {fact: number for number, fact in enumerate(facts)}, len(costs)
     rows = [[0] * (start + len(facts)) + [int(is_initial(fact))] for fact in facts]
@@ -81,7 +127,13 @@ def _solved(costs: Mapping[Change, int], is_initial: Test, is_final: Test) -> Wo
         yield (len(pivot) + len(terms) * len(touched)) // 3
     values = {fact: -reduced[start + number] for number, fact in enumerate(facts)}
     taken = {column for column, row in zip(basis, rows, strict=True) if row[-1]}
-    return Potentials(values, reduced[-1]), {change for column, change in enumerate(costs) if column in taken}
+    fractions = [
+        Residues({fact: row[start + number] % modulus for number, fact in enumerate(facts)}, modulus)
+        for column, row in zip(basis, rows, strict=True)
+        if (modulus := abs(row[column])) <= _LARGEST_MODULUS and row[-1] % modulus
+    ]
+    changes = {change for column, change in enumerate(costs) if column in taken}
+    return _Solution(Potentials(values, reduced[-1]), changes, fractions)
 
 
 def _eliminated(row: list[int], terms: list[tuple[int, int]], pivot: int, column: int) -> list[int]:

@@ -118,9 +118,7 @@ def _balance(
     for change, cost in episodes.costs.items():
         if tracked := frozenset(part for part in change if part[0] not in episodes.untracked):
             costs[tracked] = min(cost, costs.get(tracked, cost))
-    values, scale = found = yield from potentials(costs, is_initial, is_final)
-    assert scale > 0 and all(value <= 0 for fact, value in values.items() if is_final(fact))
-    for change, cost in costs.items():
-        assert sum(values[cell, old] - values[cell, new] for cell, old, new in change) <= scale * cost
-    is_of_use = any(values.values()) and max(scale, sum(map(abs, values.values()))) < _LARGEST
+    found = yield from potentials(costs, is_initial, is_final)
+    largest = max(found.scale, sum(map(abs, found.values.values())), *found.losses)
+    is_of_use = any(found.values.values()) and largest < _LARGEST
     return Balance(episodes.rest, found) if is_of_use else None

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from tacheck.native.jit.memory import Arena, signed
 from tacheck.native.kernel.grid import Bound, Grid
 from tacheck.verify.analysis.bounds import ClockBounds
 from tacheck.verify.analysis.estimates.alone import NO_NEED, Form
 from tacheck.verify.analysis.estimates.ground import Local
+from tacheck.verify.analysis.estimates.potentials import Potentials
 from tacheck.verify.analysis.estimates.study import Estimates
 from tacheck.verify.engines.frames import by_location
 from tacheck.verify.engines.plans.kernel import estimate as k
@@ -68,14 +69,19 @@ class _Writer:
         tables.base_rate = estimates.base_rate
         if (balance := estimates.balance) and all(max(own) - min(own) < _WIDEST for own in balance.rest):
             rest = [(slot, own) for slot, own in enumerate(balance.rest) if slot not in forgotten]
-            rows = [self._potential(slot, own, balance.potentials.values) for slot, own in rest]
+            rows = [self._potential(slot, own, balance.potentials) for slot, own in rest]
             tables.potentials, tables.potential_count = arena.table(k.Potential, rows), len(rows)
-            tables.scale = balance.potentials.scale
+            tables.scale, losses = balance.potentials.scale, balance.potentials.losses
+            tables.losses, tables.modulus = arena.numbers(losses), len(losses)
 
-    def _potential(self, slot: int, rest: set[int], values: Mapping[tuple[int, int], int]) -> tuple[int, ...]:
+    def _potential(self, slot: int, rest: set[int], potentials: Potentials) -> tuple[int, ...]:
         low, high = min(rest), max(rest)
-        own = (values.get((slot, value), 0) if value in rest else k.HOPELESS for value in range(low, high + 1))
-        return slot, low, high, self._arena.numbers(own).address
+        facts = [(slot, value) for value in range(low, high + 1)]
+        values = self._arena.numbers(
+            potentials.values.get(fact, 0) if fact[1] in rest else k.HOPELESS for fact in facts
+        )
+        residues = self._arena.numbers(potentials.residues.get(fact, 0) for fact in facts)
+        return slot, low, high, values.address, residues.address
 
     def _form(self, form: Form) -> int:
         if form == NO_NEED:

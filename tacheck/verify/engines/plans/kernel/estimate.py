@@ -57,6 +57,7 @@ class Potential(Struct):
     low: int
     high: int
     values: Array[int]
+    residues: Array[int]
 
 
 class Tables(Struct):
@@ -69,6 +70,8 @@ class Tables(Struct):
     potentials: Array[Potential]
     potential_count: int
     scale: int
+    losses: Array[int]
+    modulus: int
     base_rate: int
     is_priced: bool
     shift: int  # a clock's value is on the grid
@@ -77,7 +80,8 @@ class Tables(Struct):
     # Of the state at hand
     time: int
     cost: int
-    load: int  # how near all processes and resources together are to the most that any needs
+    load: int  # how near all processes and resources together are to the most that any needs; or the balance to its own
+    is_at_rest: bool  # or there are no potentials
     work: int
 
 
@@ -141,14 +145,17 @@ def _time_for(tables: Tables, resource: Resource) -> int:
 
 
 def _balance(tables: Tables, cells: Array[I32]) -> int:
-    total = 0
+    """In parts of a unit."""
+    total, residue = 0, 0
     for index in range(tables.potential_count):
         potential = tables.potentials[index]
         value = cells[potential.slot]
         if not potential.low <= value <= potential.high or potential.values[value - potential.low] == HOPELESS:
+            tables.is_at_rest = False
             return 0
         total += potential.values[value - potential.low]
-    return (total + tables.scale - 1) // tables.scale
+        residue += potential.residues[value - potential.low]
+    return total + tables.losses[residue % tables.modulus]
 
 
 def estimate(tables: Tables, state: State) -> bool:
@@ -169,7 +176,11 @@ def estimate(tables: Tables, state: State) -> bool:
     for index in range(tables.resource_count):
         own = _time_for(tables, tables.resources[index])
         time, load = max(time, own), load + (state.node.time + own if own else 0)
-    balance = _balance(tables, state.cells) if tables.potential_count else 0
+    tables.is_at_rest, balance = True, 0
+    if tables.potential_count:
+        parts = _balance(tables, state.cells)
+        balance = (parts + tables.scale - 1) // tables.scale
+        load = parts - balance * tables.scale if balance > (cost if tables.is_priced else time) else load
     tables.time, tables.load = time if tables.is_priced else max(time, balance), load
     tables.cost = max(cost + tables.base_rate * time, balance) if tables.is_priced else tables.time
     return True

@@ -16,6 +16,7 @@ class Node(Struct):
     time: int
     cost: int
     bound: int
+    weight: int  # against the width of a beam
     hash: int
     next: int  # with the same place in the table; DROPPED if a later one covers it
 
@@ -122,7 +123,7 @@ def is_covered(store: Store, state: State, evicts: bool) -> bool:
 
 def copy_node(to: Node, node: Node) -> None:
     to.parent, to.delay, to.candidate, to.time = node.parent, node.delay, node.candidate, node.time
-    to.cost, to.bound, to.hash = node.cost, node.bound, node.hash
+    to.cost, to.bound, to.weight, to.hash = node.cost, node.bound, node.weight, node.hash
 
 
 def _link(store: Store, number: int) -> None:

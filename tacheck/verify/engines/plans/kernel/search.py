@@ -49,6 +49,7 @@ EARLIEST, AT_ENDS, EVERY_UNIT, AT_CORNERS = 0, 1, 2, 3
 # Why the kernel returns
 PAUSED, EXHAUSTED, FOUND, FAULT, EXCEEDED, OVERFLOW, HALT = 0, 1, 2, 3, 4, 5, 6
 NO_ACTION = -1
+_WEIGHT = 256  # of a state in a beam. Within an episode its own bound says nothing yet, and it only weighs 1
 
 
 class Search(Struct):
@@ -125,6 +126,7 @@ def _offer(search: Search, delay: int, candidate: int) -> None:
     if not estimate(tables, state) or node.time + tables.time > search.deadline:
         return
     node.bound = max(source.bound, node.cost + tables.cost)
+    node.weight = _WEIGHT if tables.is_at_rest or node.cost + tables.cost >= source.bound else 1
     rank, tie = node.bound, tables.load if search.width else -node.cost
     if search.remaining >= 0:
         rank = max(rank, node.cost + state.cells[search.remaining])
@@ -255,17 +257,17 @@ def _expand(search: Search, number: int) -> None:
 
 def _take_layer(search: Search) -> None:
     layer, state, taken = search.next_layer, search.state, 0
-    while layer.heap.count and not (taken == search.width and search.was_narrow):
+    while layer.heap.count and not (taken >= search.width * _WEIGHT and search.was_narrow):
         check_stop(layer.signal)
         number = dequeue(layer)
         node = layer.nodes[number]
         if node.next != DROPPED and node.bound < search.to_beat:
-            if taken == search.width:
+            if taken >= search.width * _WEIGHT:
                 search.was_narrow = True
             else:
                 cells, clocks = layer.cells.data + number * state.width, layer.clocks.data + number * state.clock_words
                 add(search.store, state, node, cells, clocks)
-                taken += 1
+                taken += node.weight
     clear(layer)
 
 
