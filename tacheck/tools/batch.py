@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from functools import cached_property, partial
-from itertools import chain, product
+from itertools import chain, product, starmap
 
 from tacheck.base.errors import Error, RunError, Source, Span
 from tacheck.language.loading import Loaded
@@ -15,7 +15,7 @@ from tacheck.language.typecheck.queries import Checked, check_formula, require_p
 from tacheck.model.network import Network
 from tacheck.native.budget import Budget, LimitReached, Progress
 from tacheck.verify import tuning
-from tacheck.verify.answer import answer
+from tacheck.verify.answer import Answer
 from tacheck.verify.portfolio.searcher import Prepared, Searcher
 from tacheck.verify.portfolio.sharing import Sharing
 from tacheck.verify.portfolio.turns import Account, Job, Task, Turns, finish
@@ -44,6 +44,7 @@ class Verifier:
 
     def __init__(self, model: Loaded):
         self.model, self.system = model, model.system
+        self.unfinished: dict[int, Result] = {}  # after Ctrl-C: what was known of the queries that had begun
 
     @cached_property
     def prepared(self) -> Prepared:
@@ -72,6 +73,7 @@ class _Entry:
         self.index, self.formula = index, formula
         self.checked: Checked | None = None
         self.items: list[list[Question]] = []
+        self.answer: Answer | None = None  # while it is under way
         self.seconds, self.note = 0.0, ""
 
     @property
@@ -102,6 +104,10 @@ class _Batch:
                         yield self._finished(jobs[job], result)
             for entry in crowded_out:
                 yield self._finished(entry, finish(self._supervised(entry, Account(), shares=False))[0])
+        except KeyboardInterrupt:
+            begun = [(entry, entry.answer.so_far("interrupted")) for entry in self._entries if entry.answer]
+            self._verifier.unfinished = dict(starmap(self._finished, begun))
+            raise
         finally:
             for entry in self._entries:
                 self._leave(entry)
@@ -134,6 +140,7 @@ class _Batch:
                     raise
 
     def _leave(self, entry: _Entry) -> None:
+        entry.answer = None
         if self._sharing and entry.items:
             self._sharing.answered.update(entry.questions)
             for engine, question in product(self._verifier.prepared.engines.values(), entry.questions):
@@ -168,7 +175,8 @@ class _Batch:
             if not self._sharing and are_several and options.order == "bfs" and options.uses("sharing"):
                 self._sharing = Sharing(prepared.facts, self._all_questions, self._total)
             searcher = Searcher(prepared, options, self._budget, self._sharing if shares else None)
-            return (yield from answer(searcher, query, entry.items, result, account))
+            entry.answer = Answer(searcher, query, entry.items, result)
+            return (yield from entry.answer.run(account))
         except LimitReached as limit:  # while the model was being analysed or compiled
             return replace(result, reason=str(limit))
         except Error as error:

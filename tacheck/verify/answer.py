@@ -26,14 +26,9 @@ from tacheck.verify.query.question import Question, maximises, measures_time
 from tacheck.verify.result import Between, Extreme, Result, Value, Verdict, WholeDelays
 
 
-def answer(
-    searcher: Searcher, query: Query, items: Sequence[Sequence[Question]], result: Result, account: Account
-) -> Task[Result]:
+class Answer:
     """Completes the result. `items` are as `questions_of` gives them."""
-    return _Answer(searcher, query, items, result).run(account)
 
-
-class _Answer:
     def __init__(self, searcher: Searcher, query: Query, items: Sequence[Sequence[Question]], result: Result):
         self._searcher, self._query, self._items, self._result = searcher, query, items, result
         self._known = {question: Known(question, self._tell, needs_run=not query.items) for question in chain(*items)}
@@ -47,14 +42,14 @@ class _Answer:
                 if conclusion.run and conclusion.run.error:
                     return self._failed(conclusion.run)
                 if searcher.options.is_dense and not conclusion.proof:
-                    return self._open(f"nothing is proven for dense time: {conclusion.doubt}")
+                    return self.so_far(f"nothing is proven for dense time: {conclusion.doubt}")
             if not self._query.items:
                 return self._truth(self._conclusions[self._items[0][0]])
             return self._bounds() if self._query.kind is Kind.BOUNDS else self._extremes()
         except (LimitReached, MemoryError) as limit:
             cause = searcher.budget.out_of_memory() if isinstance(limit, MemoryError) else limit
         varied = ", ".join(f"{name} ({count:,})" for name, count in searcher.most_varied)
-        result = self._open(
+        result = self.so_far(
             f"{cause}" + f"; in a sample of the states, the most values were taken by {varied}" * bool(varied)
         )
         if result.verdict is not Verdict.UNKNOWN:
@@ -81,15 +76,15 @@ class _Answer:
 
     # Without a proof
 
-    def _open(self, reason: str) -> Result:
+    def so_far(self, reason: str) -> Result:
         """Unknown, unless a run settles the verdict, and all that is in doubt is whether it is the best one."""
-        run, so_far = self._so_far()
+        run, so_far = self._best_known()
         if run and not self._query.items:
             reason = f"the run is real, but not known to be the {self._searcher.options.trace}: {reason}"
             return replace(self._truth(Conclusion(run, None, reason)), so_far=so_far)
         return replace(self._with_run(run), reason=reason, so_far=so_far)
 
-    def _so_far(self) -> tuple[Run | None, WholeDelays | Between | None]:
+    def _best_known(self) -> tuple[Run | None, WholeDelays | Between | None]:
         """Of the first item: the best run, and what is known."""
         known, query = [self._known[question] for question in self._items[0]], self._query
         if not query.items and not known[0].run:
@@ -116,7 +111,7 @@ class _Answer:
 
     def _tell(self) -> None:
         """What a terminal shows while the search goes on."""
-        match self._so_far()[1]:
+        match self._best_known()[1]:
             case WholeDelays(verdict):
                 self._searcher.budget.note = f"{verdict.value} with whole delays; searching dense time"
             case Between(low, high) if low is not None or high is not None:

@@ -1,6 +1,7 @@
 """The bundled models: what their comments and queries promise."""
 
 import random
+from itertools import permutations, product
 from math import ceil
 
 import pytest
@@ -9,7 +10,7 @@ import tacheck
 from support.tasksets import Tasks
 from tacheck.language.loading import bundled_models
 
-NAMES = ["bridge", "dawdlers", "fischer", "job-shop", "tasks", "train-gate", "wolf-goat-cabbage", "zombies"]
+NAMES = ["bridge", "dawdlers", "fischer", "job-shop", "landing", "tasks", "train-gate", "wolf-goat-cabbage", "zombies"]
 
 
 def test_examples_lists_each_with_its_summary(cli):
@@ -39,6 +40,7 @@ def test_lint_finds_nothing(cli, name):
         ("wolf-goat-cabbage", {"LIMIT": 6}),
         ("zombies", {"LIMIT": 10}),
         ("job-shop", {"LIMIT": 12}),
+        ("landing", {"WAKE": [9, 9, 9, 9]}),
         ("fischer", {"WAIT": 2}),
         ("tasks", {"EXTRA": 70}),
         ("train-gate", {"LOWER": 5}),
@@ -122,3 +124,17 @@ def test_tasks_agree_with_response_time_analysis():
 def test_a_table_of_tasks_that_would_stop_time_is_refused(cli, define):
     outcome = cli("check", "tasks", "-D", define)
     assert outcome.code == 2 and "the assertion" in outcome.err
+
+
+def test_the_cheapest_landing_is_that_of_all_orders_and_times():
+    planes = [(4, 10, 20, 2, 3, 5), (6, 11, 18, 3, 5, 2), (8, 12, 25, 1, 2, 5), (9, 14, 22, 2, 4, 2)]
+    costs = [
+        sum(
+            1 + max((plane[1] - at) * plane[3], (at - plane[1]) * plane[4])
+            for plane, at in zip(planes, times, strict=True)
+        )
+        for times in product(*(range(plane[0], plane[2] + 1) for plane in planes))
+        if all(times[b] - times[a] >= planes[a][5] for a, b in permutations(range(4), 2) if times[a] <= times[b])
+    ]
+    result = tacheck.load("landing").check("inf{forall (i : id_t) Plane(i).down}: cost")
+    assert result.dense and result.values[0].value == min(costs)

@@ -366,3 +366,20 @@ def test_pyuppaal_reads_a_trace(client):
 def test_pyuppaal_finds_all_patterns(client):
     patterns = client("E<> Walker.end").find_all_patterns(keep_tmp_file=False)
     assert sorted(pattern.untime_pattern for pattern in patterns) == [["left", "done"], ["right", "done"]]
+
+
+TOLLS = """process P() { state a, b, c; init a;
+    trans a -> c { assign cost += 9; }, a -> b { assign cost += 2; }, b -> c { assign cost += 3; }; } system P;"""
+
+
+@pytest.mark.parametrize(
+    ("flags", "has_trace"), [(["-t3"], True), (["-t3", "-o5"], True), (["-E"], False), (["-E", "-q"], False)]
+)
+def test_coras_options_give_the_least_cost(verifyta, flags, has_trace):
+    outcome = verifyta(TOLLS, "E<> P.c", *flags)
+    assert outcome.code == 0 and " -- Formula is satisfied.\n -- Least cost: 5\n" in outcome.out
+    assert ("P.a->P.b" in outcome.err) == has_trace
+
+
+def test_a_number_after_capital_e_is_epsilon(verifyta):
+    assert "cost" not in verifyta(TOLLS, "E<> P.c", "-E", "0.1").out

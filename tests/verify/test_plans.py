@@ -1,8 +1,10 @@
 """Fastest and cheapest runs: the bounds against exhaustive search, the premises, and what a user is shown."""
 
 import json
+import random
 import sys
 from collections import Counter
+from contextlib import nullcontext
 from fractions import Fraction
 
 import pytest
@@ -11,6 +13,7 @@ import tacheck
 from support.optima import ROWS, against_episodes, against_ferries, against_priced_networks, against_shops, only_plans
 from support.paths import CASES, ROOT
 from support.subject import Subject
+from tacheck.apps.cli import check, solve
 from tacheck.verify.analysis.support import Feature, Support
 from tacheck.verify.proof import earliest, priced_regions, remaining
 from tacheck.verify.proof.terms import Argument
@@ -180,3 +183,39 @@ def test_a_negative_price_is_an_error(place, update):
 def test_a_cost_has_more_than_32_bits():
     text = one("clock x;", "a { cost' == 1000000 }, b", "a -> b { guard x >= 1000003; }")
     assert least(text, "inf{P.b}: cost") == (1_000_003_000_000, True)
+
+
+def test_where_no_run_is_the_cheapest_that_is_said():
+    text = one("clock x;", "a { cost' == 2 }, b", "a -> b { guard x > 3; }")
+    (said,) = tacheck.loads(text).check("E<> P.b", trace="cheapest").explanations[-1:]
+    assert said.kind == "no cheapest run" and "more than 6" in said.message
+
+
+# Answers that improve
+
+
+@pytest.fixture
+def ctrl_c(monkeypatch):
+    """It is pressed once there is both a run and a bound."""
+
+    def listen(progress):
+        if " and " in progress.note:
+            raise KeyboardInterrupt
+
+    for command in (check, solve):
+        monkeypatch.setattr(command, "progress_line", lambda: nullcontext(listen))
+
+
+def test_ctrl_c_gives_the_best_run_and_the_gap(cli, tmp_path, ctrl_c):
+    rng = random.Random(1)
+    text, formula = job_shop([[(m, rng.randint(1, 99)) for m in rng.sample(range(12), 12)] for _ in range(12)], "flags")
+    (tmp_path / "shop.xta").write_text(text)
+    outcome = cli("check", "shop.xta", "-q", formula, "--json", "--max-memory", "500M")
+    (result,) = outcome.json["results"]
+    assert (outcome.code, result["verdict"], result["reason"]) == (130, "unknown", "interrupted")
+    assert 0 < result["so_far"]["low"] < result["so_far"]["high"] == result["trace"]["steps"][-1]["time"]
+
+
+def test_ctrl_c_leaves_a_puzzle_with_its_best_plan(cli, ctrl_c):
+    outcome = cli("solve", "bridge", "--capacity", "3", "-t", *map(str, range(3, 70, 3)), "--max-memory", "500M")
+    assert outcome.code == 0 and "forward" in outcome.out and "but none takes less than" in outcome.err

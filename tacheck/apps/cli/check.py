@@ -21,7 +21,7 @@ from tacheck.language.syntax.queries import formula_text
 from tacheck.native.budget import Progress
 from tacheck.render.changes import Titled, trace_title
 from tacheck.render.report import report
-from tacheck.render.text import result_lines, summary_lines
+from tacheck.render.text import result_lines, so_far_text, summary_lines
 from tacheck.tools.batch import Verifier
 from tacheck.verify.engines.states.compiled import kernel
 from tacheck.verify.query.options import Options
@@ -105,24 +105,30 @@ def _expectations(loaded: Loaded, asked: Sequence[Span]) -> list[Expectation]:
 def _answer_all(
     loaded: Loaded, asked: Sequence[Span], options: Options, wanted: Sequence[Expectation] | None, *, quietly: bool
 ) -> tuple[list[Result], bool]:
-    """Each result is shown as soon as it is there. After Ctrl-C the queries left are unknown."""
+    """Each result is shown as soon as it is there. After Ctrl-C the queries left have what is known so far."""
     known: dict[int, Result] = {}
     listeners: list[Callable[[Progress], None]] = []  # each result has a progress line of its own, which goes before it
-    answers = Verifier(loaded).answer_all(
-        asked, options, lambda progress: listeners[0](progress) if listeners else None
-    )
+    verifier = Verifier(loaded)
+    answers = verifier.answer_all(asked, options, lambda progress: listeners[0](progress) if listeners else None)
+
+    def note(index: int, result: Result) -> None:
+        known[index] = result
+        if not quietly:
+            show([[]] * (len(known) > 1))
+            complain(*result.warnings)
+            show(result_lines(result, index + 1 if len(asked) > 1 else None, wanted[index] if wanted else None))
+            complain(*filter(None, [result.error]))
+
     try:
         for _ in asked:
             with progress_line() as listener:
                 listeners[:] = [listener] if listener else []
                 index, result = next(answers)
-            known[index] = result
-            if not quietly:
-                show([[]] * (len(known) > 1))
-                complain(*result.warnings)
-                show(result_lines(result, index + 1 if len(asked) > 1 else None, wanted[index] if wanted else None))
-                complain(*filter(None, [result.error]))
+            note(index, result)
     except KeyboardInterrupt:
+        for index, result in verifier.unfinished.items():
+            if so_far_text(result):
+                note(index, result)
         unknown = [Result(formula_text(formula), Verdict.UNKNOWN, reason="interrupted") for formula in asked]
         return [known.get(index, result) for index, result in enumerate(unknown)], True
     results = [known[index] for index in range(len(asked))]

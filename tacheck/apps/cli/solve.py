@@ -14,7 +14,7 @@ from tacheck.apps.cli.options import limit_options, options_of
 from tacheck.apps.cli.outputs import GRAPH, Writing, format_named, write_file
 from tacheck.apps.cli.pictures import TracePictures, output_options, write_drawing
 from tacheck.apps.cli.status import Status
-from tacheck.apps.cli.terminal import show, show_json, tell
+from tacheck.apps.cli.terminal import progress_line, show, show_json, tell
 from tacheck.apps.puzzles.bridge import Bridge
 from tacheck.apps.puzzles.greedy import greedy_plan
 from tacheck.apps.puzzles.plan import LARGEST, Plan
@@ -27,7 +27,7 @@ from tacheck.render.changes import Titled
 from tacheck.render.text import plain
 from tacheck.verify.query.options import Options, Order
 
-_LARGE_PARTY = 17  # walkers: from here on a search takes more than a few seconds
+_LARGE_PARTY = 21  # walkers: from here on a search soon has a plan, but may take very long to prove the best
 
 
 class _TakesManyTimes(Writing):
@@ -95,18 +95,17 @@ def solve() -> None:
     "-m",
     "--method",
     type=click.Choice(["search", "greedy"]),
-    default="search",
-    show_default=True,
-    help="The model checker, or Rote's rule, which needs a capacity of 2.",
+    help=f"The checker, or Rote's rule for a capacity of 2.  [default: greedy from {_LARGE_PARTY} walkers]",
 )
 @_common_options
-def _bridge(times: list[int], limit: int | None, capacity: int, method: str, **settings: Any) -> Status:
+def _bridge(times: list[int], limit: int | None, capacity: int, method: str | None, **settings: Any) -> Status:
     """A party crosses a narrow bridge with one torch."""
     bridge, limit = Bridge(times, capacity), limit or None
+    if not method and len(times) >= _LARGE_PARTY and capacity == 2 and settings["order"] == "bfs":
+        tell("So large a party is planned by Rote's rule. --method search asks the checker.")
+        method = "greedy"
     if method == "greedy":
         return _answer(bridge, limit, greedy_plan(bridge), **settings)
-    if len(times) >= _LARGE_PARTY and capacity == 2 and settings["order"] == "bfs":
-        tell("The search doubles with each walker. --method greedy finds the best plan at once.")
     return _answer(bridge, limit, **settings)
 
 
@@ -146,7 +145,8 @@ def _answer(
     if outputs["show"]:
         pictures.choose_rows(loaded_model(puzzle))
     try:
-        plan = known or find_plan(puzzle, options, limit)
+        with progress_line() as listener:
+            plan = known or find_plan(puzzle, options, limit, listener)
     except LimitReached as reason:
         if as_json:
             show_json(undecided_json(puzzle))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import random
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -32,7 +33,7 @@ from tacheck.tools.batch import Verifier
 from tacheck.verify.query.options import Options, TraceKind, parse_size
 from tacheck.verify.result import Result
 
-_TRACES: dict[int | None, TraceKind] = {None: "none", 0: "some", 1: "shortest", 2: "fastest"}
+_TRACES: dict[int | None, TraceKind] = {None: "none", 0: "some", 1: "shortest", 2: "fastest", 3: "cheapest"}
 _PROBABILITY = click.FloatRange(0, 1, min_open=True, max_open=True)
 _POSITIVE = click.FloatRange(0, min_open=True)
 _STATISTICAL = {
@@ -82,6 +83,16 @@ class _Settings(NamedTuple):
     xml_prefix: str | None
     is_symbolic: bool
     has_summary: bool
+    gives_traces: bool
+
+
+class _TellsTwoOptionsApart(click.Command):
+    """UPPAAL's -E takes a number, and CORA's takes nothing."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        pairs = zip(args, [*args[1:], ""], strict=False)
+        is_number = re.compile(r"[-+]?[\d.]+(e[-+]?\d+)?", re.IGNORECASE).fullmatch
+        return super().parse_args(ctx, ["--least-cost" if a == "-E" and not is_number(b) else a for a, b in pairs])
 
 
 def _hidden(names: str, callback: Callable[..., None] | None = None) -> Callable[[F], F]:
@@ -137,14 +148,17 @@ def _stdc_version(context: click.Context, _: click.Parameter, is_given: bool) ->
         context.exit()
 
 
-@click.command()
+@click.command(cls=_TellsTwoOptionsApart)
 @click.argument("model", required=False, metavar="MODEL")
 @click.argument("queries", required=False, metavar="[QUERY]")
 @click.option(
     "-v", "--version", is_flag=True, is_eager=True, expose_value=False, callback=_version, help="Show the version."
 )
 @click.option("--stdc-version", is_flag=True, is_eager=True, expose_value=False, callback=_stdc_version, hidden=True)
-@click.option("-t", "--diagnostic", type=click.IntRange(0, 2), metavar="0|1|2", help="Some, shortest or fastest trace.")
+@click.option(
+    "-t", "--diagnostic", type=click.IntRange(0, 3), metavar="0..3", help="Some, shortest, fastest or cheapest trace."
+)
+@click.option("--least-cost", is_flag=True, help="The least cost of each E<> query. Also -E without a number.")
 @click.option("-f", "--prefix", metavar="P", help="Write the trace of query n to P-n.xtr and P-n, not to stderr.")
 @click.option("-X", "--save-trace", metavar="P", help="Write the trace of query n to Pn.xml, not to stderr.")
 @click.option("-x", "--save-document", metavar="FILE", help="Write the model as `tacheck export` does.")
@@ -206,7 +220,7 @@ def _say(texts: Iterable[str], *, to_stderr: bool = False) -> None:
 
 def _settings(flags: dict[str, Any]) -> _Settings:
     options = Options(
-        trace=_TRACES[flags["diagnostic"]],
+        trace="cheapest" if flags["least_cost"] else _TRACES[flags["diagnostic"]],
         seed=random.randrange(2**31) if flags["seed"] is None else flags["seed"],
         timeout=flags["timeout"],
         max_states=flags["max_states"],
@@ -215,7 +229,8 @@ def _settings(flags: dict[str, Any]) -> _Settings:
     )
     bars = Bars(flags["histogram_bar_width"] or 0, flags["histogram_bar_count"] or 0)
     prefixes = flags["prefix"], flags["save_trace"]
-    return _Settings(options, flags["seed"] or 0, bars, *prefixes, flags["symbolic"], flags["summary"])
+    gives_traces = flags["diagnostic"] is not None
+    return _Settings(options, flags["seed"] or 0, bars, *prefixes, flags["symbolic"], flags["summary"], gives_traces)
 
 
 def _chosen(loaded: Loaded, queries: str | None, index: int | None) -> dict[int, Span]:
@@ -245,7 +260,7 @@ class _Session:
         return [Path(f"{xtr}-{number}{end}") for end in endings], [Path(f"{xml}{number}.xml")] * (xml is not None)
 
     def check_outputs(self, numbers: Iterable[int]) -> None:
-        for number in numbers if self._settings.options.trace != "none" else ():
+        for number in numbers if self._settings.gives_traces else ():
             xtr, xml = self._files(number)
             for path in xtr + [path for path in xml if not _is_trace(path)]:
                 check_output(path, self._inputs)
@@ -265,8 +280,9 @@ class _Session:
             elif result._sample:
                 _say(sample_lines(result, self._settings.bars, self._loaded.system.scope.symbols))
             elif not result.values:
+                _say(lines.cost_lines(result) if self._settings.options.trace == "cheapest" else ())
                 self._give_trace(result, number)
-                if not result.dense:  # its run proves the verdict, but may not be the shortest or the fastest
+                if not result.dense:  # its run proves the verdict, but may not be the best
                     self.warnings.append(Remark(result.reason or "", formula))
             if self._settings.has_summary:
                 _say(lines.summary_lines(result))
@@ -290,7 +306,7 @@ class _Session:
         return (next(sampled if is_statistical(formula) else searched) for formula in formulas)
 
     def _give_trace(self, result: Result, number: int) -> None:
-        if not result.trace:
+        if not (result.trace and self._settings.gives_traces):
             return
         stays, (xtr, xml) = stays_of(result.trace), self._files(number)
         for paths, rows in (

@@ -29,6 +29,7 @@ class Plan:
 
     crossings: Sequence[Crossing]
     is_best: bool
+    least: int | None = None  # if it is not known to be the best: no plan takes less
 
     @property
     def total(self) -> int:

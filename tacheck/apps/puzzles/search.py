@@ -14,10 +14,10 @@ from tacheck.base.limits import LimitError
 from tacheck.language.loading import Loaded, bundled_models, formula_of, load_file
 from tacheck.model.runs.named import Trace
 from tacheck.native.budget import LimitReached
-from tacheck.tools.batch import Verifier
+from tacheck.tools.batch import Listener, Verifier
 from tacheck.tools.simulate.simulation import Simulation
 from tacheck.verify.query.options import Options
-from tacheck.verify.result import Result, Verdict
+from tacheck.verify.result import Between, Result, Verdict
 
 Puzzle = Bridge | River
 
@@ -39,15 +39,22 @@ def loaded_model(puzzle: Puzzle) -> Loaded:
         return load_file(str(bundled_models()[puzzle.model]), puzzle.constants)
 
 
-def find_plan(puzzle: Puzzle, options: Options, limit: int | None = None) -> Plan | None:
+def find_plan(
+    puzzle: Puzzle, options: Options, limit: int | None = None, progress: Listener | None = None
+) -> Plan | None:
     """The best plan; or, depth first or at random, the first one within the limit if there is any.
 
     None is a proof that there is no plan, however long it may take. Raises LimitReached if that is unknown.
+    Ctrl-C ends the search for a better plan, as a limit does.
     """
     verifier = Verifier(loaded_model(puzzle))
 
     def ask(goal: str, options: Options) -> Result:
-        result = verifier.answer(formula_of(f"E<> {goal}"), options)
+        try:
+            result = verifier.answer(formula_of(f"E<> {goal}"), options, progress)
+        except KeyboardInterrupt:
+            if not (verifier.unfinished and (result := verifier.unfinished[0]).trace):
+                raise
         with _within_limits():
             if result.error:
                 raise result.error
@@ -64,7 +71,11 @@ def find_plan(puzzle: Puzzle, options: Options, limit: int | None = None) -> Pla
         raise LimitReached(result.reason)
     if not result.trace:
         return None
-    plan = Plan(list(puzzle.crossings(result.trace)), is_best=result.dense)
+    plan = Plan(
+        list(puzzle.crossings(result.trace)),
+        result.dense,
+        result.so_far.low if isinstance(result.so_far, Between) else None,
+    )
     if not (plan.is_best or plan.fits(limit)):
         raise LimitReached(f"the best plan so far takes {plan.total}, and {result.reason}")
     return plan

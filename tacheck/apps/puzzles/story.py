@@ -50,7 +50,8 @@ def summary(plan: Plan | None, limit: int | None) -> str:
     met = "" if limit is None else f" The limit of {limit} is met."
     if plan.is_best:
         return f"The best time is {plan.total}, in {crossings}.{met}"
-    return f"This plan takes {plan.total}, in {crossings}. It may not be the best.{met}"
+    bound = f", but none takes less than {plan.least}" if plan.least else ""
+    return f"This plan takes {plan.total}, in {crossings}. It may not be the best{bound}.{met}"
 
 
 def plan_json(puzzle: Puzzle, plan: Plan | None, limit: int | None) -> Json:

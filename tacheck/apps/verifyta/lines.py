@@ -59,6 +59,13 @@ def _bounded(value: Value, kind: Kind) -> str:
     return f"{value.expression} {sign} {_amount(value)}"
 
 
+def cost_lines(result: Result) -> Iterator[str]:
+    if result.trace and result._kind in (Kind.POSSIBLY, Kind.INVARIANTLY):
+        cost = result.trace.steps[-1].cost if result.trace.steps else 0
+        is_least = result.dense and all(each.kind != "no cheapest run" for each in result.explanations)
+        yield f" -- {'Least cost' if is_least else 'Cost of the best run found'}: {cost}"
+
+
 def trace_line(result: Result, file: Path | None) -> str:
     """Says that a trace is in the file, or else follows on stderr."""
     is_witness = result.verdict is Verdict.SATISFIED

@@ -26,11 +26,12 @@ from tacheck.verify.result import Explanation
 def explain(searcher: Searcher, query: Query, question: Question, conclusion: Conclusion) -> Iterator[Explanation]:
     run = conclusion.run
     yield from between_ticks(conclusion, is_optimum=isinstance(question, Optimise))
-    if measure_of(question) is Objective.TIME and conclusion.best and not conclusion.best.attained:
+    if isinstance(measure := measure_of(question), Objective) and conclusion.best and not conclusion.best.attained:
+        best, verb = ("fastest", "takes") if measure is Objective.TIME else ("cheapest", "costs")
         message = (
-            f"There is no fastest run: every run takes more than {conclusion.best.value}, and this one comes close."
+            f"There is no {best} run: every run {verb} more than {conclusion.best.value}, and this one comes close."
         )
-        yield Explanation("no fastest run", message)
+        yield Explanation(f"no {best} run", message)
     if run is None:
         if query.kind is Kind.POSSIBLY:
             yield _unreachable(searcher, query.written, conclusion)
