@@ -1,4 +1,4 @@
-"""The models of planning.py: job shops in several styles, aircraft landing, and the bridge. None has a hint in it."""
+"""The models for planning.py: job shops in several styles, aircraft landing, and the bridge. None has a hint in it."""
 
 from pathlib import Path
 

@@ -46,6 +46,12 @@ def _commands_get_the_usual_encoding():
     os.environ.pop("PYTHONUTF8", None)
 
 
+@pytest.fixture
+def without_boxes(monkeypatch):
+    """They prove nearly any small model with stopwatches, and some tests need one that stays unknown."""
+    monkeypatch.setenv("TACHECK_WITHOUT", "boxes,corners,coarsening")
+
+
 class Outcome(NamedTuple):
     code: int
     out: str

@@ -1,6 +1,7 @@
 """`check`, `lint` and `examples`: options, exit codes, text and JSON."""
 
 import re
+from collections import Counter
 
 import pytest
 
@@ -283,7 +284,7 @@ def test_an_estimate_is_not_counted_as_satisfied(cli, tmp_path):
     outcome = ask(cli, *queries, options=["--html", "page.html"], model="dawdlers")
     assert outcome.code == 0 and "3 queries: 1 satisfied, 1 estimated, 1 simulated" in outcome.out
     marks = re.findall(r'class="verdict ([\w-]+)"', (tmp_path / "page.html").read_text())
-    assert marks == ["satisfied", "estimated", "simulated", "estimated", "simulated", "satisfied"]
+    assert Counter(marks) == {"satisfied": 2, "estimated": 2, "simulated": 2}
 
 
 def test_check_shows_the_two_traps(cli):

@@ -450,7 +450,7 @@ def test_a_query_inside_xml_can_be_run(editor, tmp_path):
     assert verdict(editor, uri, 6)[1].startswith("satisfied")
 
 
-def test_an_unproven_answer_says_so(editor, tmp_path):
+def test_an_unproven_answer_says_so(without_boxes, editor, tmp_path):
     """With a stopwatch and a strict guard there is no proof."""
     text = """clock x, z; process P() { state a { z' == 0 }, b, c; init a;
         trans a -> b { guard x > 0 && x < 1; }, b -> c { guard z > 1 && x < 1; }; } system P;"""

@@ -215,7 +215,7 @@ def test_nobody_can_bring_the_torch_back(cli):
 
 @pytest.mark.parametrize(("limit", "cause"), [("--timeout=0.2", "time limit"), ("--max-memory=20k", "memory ran out")])
 def test_a_search_cut_short_is_no_proof(cli, limit, cause):
-    outcome = cli("solve", "bridge", "-t", *range(101, 141), "--limit", 9, "--threads", 1, limit, "--json")
+    outcome = cli("solve", "bridge", "-t", *range(101, 141), "--limit", 9, "-m", "search", limit, "--json")
     assert (outcome.code, outcome.json["solvable"], outcome.json["fits"]) == (3, None, None) and cause in outcome.err
 
 
@@ -284,3 +284,8 @@ def test_no_plan_no_picture(cli, tmp_path):
     outcome = cli("solve", "wolf-goat-cabbage", "--wolves", 2, "--svg", "a.svg")
     assert outcome.code == 1 and "nothing to draw" in outcome.err
     assert not (tmp_path / "a.svg").exists()
+
+
+def test_a_large_party_has_its_best_plan_at_once(cli):
+    outcome = cli("solve", "bridge", "-t", *range(1, 101), "--json")
+    assert outcome.json["best"] and len(outcome.json["crossings"]) == 197 and "Rote's rule" in outcome.err

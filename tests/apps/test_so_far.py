@@ -81,7 +81,7 @@ def test_a_terminal_shows_it_beside_the_figures(monkeypatch):
     assert "satisfied with whole delays; 4,000 states, 2,000 a second, 3 MB" in screen.getvalue()
 
 
-def test_a_query_that_no_method_proves(cli, tmp_path):
+def test_a_query_that_no_method_proves(cli, tmp_path, without_boxes):
     (tmp_path / "m.xta").write_text("""const int K = 1; clock x, z; process P() { state a { z' == 0 }, b, c; init a;
         trans a -> b { guard x > 0 && x < 1; }, b -> c { guard z > K && x < 1; }; } system P;""")
     done = cli("check", "m.xta", "-q", "A[] not P.c", "--json")

@@ -173,7 +173,7 @@ def test_no_answer_is_no_claim_and_a_failure(verifyta, query, flags, code):
     assert re.fullmatch(r"m\.(q|xta):1: \[error\] .*\n", outcome.err)
 
 
-def test_an_unproven_answer_is_only_a_maybe(verifyta):
+def test_an_unproven_answer_is_only_a_maybe(verifyta, without_boxes):
     # With a stopwatch, whole delays prove nothing about a strict bound.
     model = """clock x, y; process P() { state a { x <= 1 }, b { y' == 0 }, c; init a;
         trans a -> b { }, b -> a { guard x >= 2; assign x = 0; }, b -> c { guard y < 0; }; } system P;"""
@@ -205,7 +205,7 @@ def test_a_run_proves_the_verdict_even_if_it_may_not_be_the_fastest(verifyta):
     assert re.search(r"\[warning\] .*fastest", outcome.out)
 
 
-@pytest.mark.parametrize("flags", ["-M", "-c 1", "-F 1", "-O csv", "-G f", "-t 3", "--no-such 1", "-a 2"])
+@pytest.mark.parametrize("flags", ["-M", "-c 1", "-F 1", "-O csv", "-G f", "-t 4", "--no-such 1", "-a 2"])
 def test_flags_that_cannot_be_honoured_are_refused(verifyta, flags):
     outcome = verifyta(HANDSHAKE, "E<> P.c", *flags.split())
     assert (outcome.code, outcome.out) == (2, "") and flags.split()[0] in outcome.err.splitlines()[-1]

@@ -131,7 +131,7 @@ def test_the_page_agrees_with_the_exit_code(ask, tmp_path):
     ]
 
 
-def test_no_answer_never_passes(ask):
+def test_no_answer_never_passes(without_boxes, ask):
     assert ask("// expect: not satisfied\nE<> nobody", "--expected").code == 2
     assert ask("// expect: not satisfied\nE<> P.t", "--expected", "--time", "dense", model=STOPWATCH).code == 3
 

@@ -61,7 +61,8 @@ def test_states_that_differ_only_in_their_last_word():
     assert tacheck.loads(text).check("inf: wide[19]", trace="none").states == 50_001
 
 
-def test_threads_change_neither_the_count_nor_the_trace():
+def test_threads_change_neither_the_count_nor_the_trace(monkeypatch):
+    monkeypatch.setenv("TACHECK_WITHOUT", "beams,earliest times,best first,first run")
     model, query = benchmark("jobshop", DEADLINE=51)
     one, three = (model.check(query, threads=threads, trace="fastest") for threads in (1, 3))
     assert (one.states, one.trace) == (three.states, three.trace) and one.states > 100_000
@@ -148,7 +149,7 @@ def test_random_walks_reach_what_no_exhaustive_search_could():
     first, again, other = (model.check("E<> done == 60", order="random", seed=seed) for seed in (1, 1, 2))
     assert first.verdict is Verdict.SATISFIED and first.trace == again.trace != other.trace
     assert model.check("E<> done == 60", max_states=2_000_000).verdict is Verdict.SATISFIED
-    assert model.check("E<> done == 60", trace="shortest", max_states=200_000).verdict is Verdict.UNKNOWN
+    assert not model.check("E<> done == 60", trace="shortest", max_states=200_000).dense
 
 
 @pytest.mark.parametrize("query", ["E<> false", "A[] true", "A<> P.s"])

@@ -94,14 +94,16 @@ def solve() -> None:
 @click.option(
     "-m",
     "--method",
-    type=click.Choice(["search", "greedy"]),
-    help=f"The checker, or Rote's rule for a capacity of 2.  [default: greedy from {_LARGE_PARTY} walkers]",
+    type=click.Choice(["auto", "search", "greedy"]),
+    default="auto",
+    show_default=True,
+    help=f"The checker, or Rote's rule for a capacity of 2; auto takes the rule from {_LARGE_PARTY} walkers on.",
 )
 @_common_options
-def _bridge(times: list[int], limit: int | None, capacity: int, method: str | None, **settings: Any) -> Status:
+def _bridge(times: list[int], limit: int | None, capacity: int, method: str, **settings: Any) -> Status:
     """A party crosses a narrow bridge with one torch."""
     bridge, limit = Bridge(times, capacity), limit or None
-    if not method and len(times) >= _LARGE_PARTY and capacity == 2 and settings["order"] == "bfs":
+    if method == "auto" and len(times) >= _LARGE_PARTY and capacity == 2 and settings["order"] == "bfs":
         tell("So large a party is planned by Rote's rule. --method search asks the checker.")
         method = "greedy"
     if method == "greedy":
