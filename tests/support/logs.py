@@ -14,7 +14,6 @@ from support.oracle import TooLarge
 from tacheck.model.interpreter.semantics import Semantics
 from tacheck.tools.conform import follower
 from tacheck.tools.conform.times import decimal
-from tacheck.verify.proof import conformance
 
 
 class Row(NamedTuple):
@@ -258,7 +257,7 @@ class LogTrial:
 
 def _against_brute_force(seed, text, steps):
     trial = LogTrial(seed, text, steps, random.Random(seed).choice([1, 1, 1, 1, 2, 2, 5]))
-    with eager_ages() if seed % 2 else nullcontext(), patch.object(conformance, "FIRST_FINENESS", 2):
+    with eager_ages() if seed % 2 else nullcontext():
         trial.accepts_its_run()
         with suppress(TooLarge):
             for _ in range(5):

@@ -19,7 +19,7 @@ from tacheck.verify.engines.sets.diagrams import Set
 KEPT_ROWS = 1_000
 FIRST_STAKE = 1_000_000  # steps on diagrams: what plain steps spend before general ones may spend as much
 
-_MOST_REMEMBERED = 100_000  # sets and steps; then all are forgotten
+_MOST_REMEMBERED = 200_000  # sets and steps; then all are forgotten
 _MOST_GRAPH_BYTES = 100 << 20
 _MOST_CASES = 24  # for one situation and label
 _LONG = 16  # times the largest constant: a longer gap is taken in pieces
@@ -61,7 +61,8 @@ class Follower:
         self._recent: deque[tuple[Entry, int, Situation, Four]] = deque(maxlen=KEPT_ROWS)
         self._has = stepper.diagrams.membership(stepper.ages[0])
         self._is_general, self._stake, self._turned_at = False, FIRST_STAKE, 0
-        self._spent, self._plain_cost = 0, 0.0  # since it turned; and for each row, when the steps were last plain
+        self._spent = self._saved = 0  # since it turned: steps on diagrams, and rows that general steps served
+        self._plain_cost = 0.0  # of a row, when the steps were last plain
 
     @property
     def depth(self) -> int:
@@ -89,6 +90,7 @@ class Follower:
                     if has(domain, a, b, c, d):
                         keeps_a, keeps_b, keeps_c, keeps_d = there.kept
                         here, ages = there, (a * keeps_a, b * keeps_b, c * keeps_c, d * keeps_d)
+                        self._saved += 1
                         break
                 else:
                     self.rows = count
@@ -161,7 +163,7 @@ class Follower:
 
     @property
     def _credit(self) -> int:
-        return self._stake + int(self._plain_cost * (self.rows - self._turned_at)) - self._spent
+        return self._stake + int(self._plain_cost * self._saved) - self._spent
 
     def _account(self, steps: int) -> None:
         self._spent += steps
@@ -170,7 +172,7 @@ class Follower:
                 self._stake *= 4
             else:
                 self._plain_cost = self._spent / (self.rows - self._turned_at + 1)
-            self._is_general, self._spent, self._turned_at = not self._is_general, 0, self.rows
+            self._is_general, self._spent, self._saved, self._turned_at = not self._is_general, 0, 0, self.rows
 
     # Memory
 

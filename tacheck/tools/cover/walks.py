@@ -24,6 +24,8 @@ _LEG_EFFORT = 12_000  # edges looked at and actions tried, for one more wanted e
 _DETOUR_EFFORT = 1_500  # ... once there is one that would cut others off
 _ALL_EFFORT = 150_000  # of legs that find nothing; after that each gets only a little
 _STALE = 6  # steps: a state that gives no cell a new value waits as if it were that much further away
+_MOVER = 2
+_READY = 0
 _PARTS = (1, 2, 10, 100, 10**3, 10**6, 10**9)  # of a time unit, in which a log can write a time
 
 
@@ -31,6 +33,7 @@ class _Place(NamedTuple):
     moment: Moment
     hop: Hop | None = None
     before: _Place | None = None
+    movers: frozenset[int] = frozenset()  # the slots of the processes that have moved on the way
 
     def hops(self) -> list[Hop]:
         place, hops = self, []
@@ -76,8 +79,9 @@ class Walker:
             for way in ways:
                 loss = lost + self._cut_off(way, sources, wanted)
                 gain = sum(move[:2] in wanted for move in way.action)
+                movers = place.movers.union(move.process.slot for move in way.action)
                 for delay in _delays(way, place.moment.now):
-                    after = _Place(place.moment.next(delay, way), Hop(delay, way.action), place)
+                    after = _Place(place.moment.next(delay, way), Hop(delay, way.action), place, movers)
                     if gain:
                         if not best or (loss, depth, -gain) < best[0]:
                             best, allowed = ((loss, depth, -gain), after), min(allowed, spent + _DETOUR_EFFORT)
@@ -86,7 +90,9 @@ class Walker:
                         seen.add(key)
                         new = {(slot, after.moment.cells[slot]) for slot in way.written} - values
                         values |= new
-                        heappush(waiting, (depth + _STALE * (not new), next(order), depth + 1, loss, after))
+                        ready = any(after.moment.cells[process.slot] in own for process, own in sources.items())
+                        far = depth + _STALE * (not new) + _MOVER * len(movers) - _READY * ready
+                        heappush(waiting, (far, next(order), depth + 1, loss, after))
             if best and not best[0][0]:
                 break
         self._wasted += 0 if best else spent

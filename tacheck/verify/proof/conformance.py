@@ -23,16 +23,19 @@ from tacheck.verify.proof import depth, digitization
 from tacheck.verify.proof.terms import Proof
 from tacheck.verify.query.spec import Spec
 
-FIRST_FINENESS = 8
+_LEAST_FINENESS = 2  # so that a window which is more than a moment has two points
+_MOST_WITH_STOPWATCHES = 10  # no grid is fine enough for them, so this is only one more try for a run
 
 _PUNCTUAL = "by punctuality, as every step that the log does not show is possible at one moment only"
 
 
 def fineness_for(facts: Facts, spec: Spec, steps: int) -> int:
-    """For a search of that many steps. Even a closed model gets halves, which tell 1 and 2 from all between them."""
-    if facts.stopwatch or digitization.ARGUMENT.doubt(facts, spec):
-        return max(FIRST_FINENESS, (steps + depth.OTHER_EVENTS).bit_length())
-    return 1
+    """For a search of that many steps, or with 0 for a first try. Halves tell 1 and 2 from all between them."""
+    if not digitization.ARGUMENT.doubt(facts, spec):
+        return 1
+    if digitization.no_compared_stopwatch(facts, spec):
+        return _MOST_WITH_STOPWATCHES if steps else _LEAST_FINENESS
+    return (steps + depth.OTHER_EVENTS).bit_length() if steps else _LEAST_FINENESS
 
 
 def no_run(facts: Facts, spec: Spec, steps: int, *, is_punctual: bool) -> Proof | str | None:
@@ -43,6 +46,8 @@ def no_run(facts: Facts, spec: Spec, steps: int, *, is_punctual: bool) -> Proof 
     support = depth.ARGUMENT.support._replace(features=depth.ARGUMENT.support.features | Feature.STOPWATCHES)
     if objection := support.objection(facts.features, spec.question):
         return objection
-    if stopwatch:
-        return Proof((_PUNCTUAL,)) if is_punctual else stopwatch
-    return Proof((depth.ARGUMENT.clause,)) if spec.fineness >= fineness_for(facts, spec, steps) else None
+    if stopwatch and is_punctual:
+        return Proof((_PUNCTUAL,))
+    if spec.fineness < fineness_for(facts, spec, steps):
+        return None
+    return stopwatch or Proof((depth.ARGUMENT.clause,))
