@@ -3,25 +3,68 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from fractions import Fraction
+from typing import Any
 
 from tacheck.language.loading import Loaded
 from tacheck.model.interpreter.window import Time
+from tacheck.model.runs.named import State, Trace
+from tacheck.model.runs.run import state_of
 from tacheck.render.report import Json, report, trace_json
 from tacheck.render.text import Line, Piece, indented, plain, plural, trace_lines
 from tacheck.tools.audit.words import listed
 from tacheck.tools.conform.checker import Conformance
 from tacheck.tools.conform.mismatch import Allowed
+from tacheck.tools.conform.times import decimal
 
 _WORDS = {True: ("conforms", "bold green"), False: ("does not conform", "bold red"), None: ("unknown", "bold yellow")}
 _MOST_NAMES = 12
+
+
+class _Decimal(Fraction):
+    """Exact, and spelled as a log would. So are its sums and differences."""
+
+    def __str__(self) -> str:
+        return decimal(self)
+
+    def __add__(self, other: Any) -> Any:
+        return _Decimal(Fraction(self) + other)
+
+    def __sub__(self, other: Any) -> Any:
+        return self + -other
+
+    __radd__ = __add__
+
+
+def in_decimals(trace: Trace) -> Trace:
+    """For showing it beside a log, which has 16.2 and not 81/5."""
+
+    def spelled(state: State) -> State:
+        own = state_of(state._state)
+        return State(state._network, own._replace(clocks=tuple(map(_Decimal, own.clocks))))
+
+    steps = (replace(s, time=_Decimal(s.time), delay=_Decimal(s.delay), state=spelled(s.state)) for s in trace.steps)
+    return replace(trace, initial=spelled(trace.initial), steps=tuple(steps))
 
 
 def conformance_json(loaded: Loaded, found: Conformance) -> Json:
     warnings = [*loaded.system.warnings, *found.warnings]
     document = report(loaded.name, warnings, error=found.error, constants=loaded.constants)
     del document["results"]
-    names = ("log", "conforms", "line", "message", "proof", "reason", "rows", "observed", "variables", "seconds")
+    names = (
+        "log",
+        "conforms",
+        "line",
+        "message",
+        "proof",
+        "reason",
+        "rows",
+        "observed",
+        "variables",
+        "ignored",
+        "seconds",
+    )
     return (
         document
         | {name: getattr(found, name) for name in names}
@@ -62,7 +105,7 @@ def conformance_lines(found: Conformance) -> Iterator[Line]:
     )
     if found.trace and found.trace.steps and not found.conforms:
         title = "The model fails at the end of this run:" if found.error else "A run that explains the rows before it:"
-        yield from indented([[], plain(title), *trace_lines(found.trace)])
+        yield from indented([[], plain(title), *trace_lines(in_decimals(found.trace))])
 
 
 def _what_was_read(found: Conformance) -> Iterator[Line]:

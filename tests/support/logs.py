@@ -1,4 +1,4 @@
-"""Holds `conform` against a brute-force search on the plain interpreter. Each check takes a seed."""
+"""Holds `conform` and `cover` against brute-force searches on the plain interpreter. Each check takes a seed."""
 
 import random
 from collections import Counter
@@ -13,6 +13,7 @@ from support.networks import COMMON, Network, spell
 from support.oracle import TooLarge
 from tacheck.model.interpreter.semantics import Semantics
 from tacheck.tools.conform import follower
+from tacheck.tools.conform.steps import Stepper
 from tacheck.tools.conform.times import decimal
 
 
@@ -232,7 +233,7 @@ class LogTrial:
         else:
             assert found.line == truth.fitting + 2 and found.message and found.trace, self.about
             self.counts[f"mismatches {found.proof.split(',')[0].lower()}"] += 1
-            if "' ==" not in self.text:
+            if "' ==" not in self.text and "closure" not in found.proof:
                 self._judge_windows(found, truth, rows[truth.fitting])
 
     def _judge_windows(self, found, truth, row):
@@ -273,6 +274,12 @@ def against_logs_of_cycles(seed):
     return _against_brute_force(seed, cyclic(seed), 8)
 
 
+def against_logs_by_closure(seed):
+    """As if each log were too long and too fine for a grid that is exact."""
+    with patch.object(Stepper, "has_bits_for", return_value=False):
+        return against_logs_of_cycles(seed // 2) if seed % 2 else against_mutated_logs(seed // 2)
+
+
 def against_logs_with_stopwatches(seed):
     rng = random.Random(seed)
     features = {"stopwatches", *(feature for feature in COMMON if feature != "untimed" and rng.random() < 0.2)}
@@ -295,3 +302,29 @@ def against_plain_steps(seed):
             assert (general.conforms, general.line) == (plain.conforms, plain.line), trial.about
         trial.counts["long logs that conform" if plain.conforms else "long logs that do not"] += 1
     return trial.counts
+
+
+def against_edges_taken(seed):
+    """The runs of `cover` take just the edges that the region graph does, and each log that it writes conforms."""
+    drawn = Network(seed) if seed % 3 else Locks(seed)
+    text, counts = spell(announcing(seed) if seed % 3 else drawn.xta()), Counter()
+    model = tacheck.loads(text)
+    network = model._loaded.system.network
+    with tempfile.TemporaryDirectory() as folder:
+        cover = model.cover(folder, timeout=5 if "' ==" in text else 60, max_memory="1G")
+        about = f"seed {seed}\n{text}\n{cover}"
+        for number in range(len(cover.traces)):
+            log = Path(folder, f"run{number}.csv")
+            found = model.conform(log, observe=[channel.name for channel in network.channels], timeout=60)
+            assert found.conforms, f"{about}\n{log.read_text()}\n{found}"
+            counts["logs that conform"] += 1
+    taken = {(move.process, move._edge) for trace in cover.traces for step in trace.steps for move in step.moves}
+    assert len(taken) == cover.covered == cover.edges - len(cover.unreachable) - len(cover.unknown), about
+    if "' ==" not in text:
+        with suppress(TooLarge):
+            top, settings = (top_of(drawn), {}) if seed % 3 else (drawn.top, {"differences": drawn.differences})
+            oracle = Oracle(network, top, dense=True, most=1500, **settings)
+            expected = {(process.name, process.template.edges.index(edge)) for process, edge in oracle.edges_taken()}
+            assert oracle.fails if cover.error else cover.complete and (taken == expected or oracle.fails), about
+            counts.update({"covers judged": 1, "unreachable edges": len(cover.unreachable)})
+    return counts

@@ -18,7 +18,7 @@ from tacheck.apps.cli.status import Status
 from tacheck.apps.cli.terminal import complain, progress_line, show, show_json, tell
 from tacheck.language.loading import Loaded
 from tacheck.render.changes import Titled
-from tacheck.render.conformance import cause_of, conformance_json, conformance_lines, verdict_word
+from tacheck.render.conformance import cause_of, conformance_json, conformance_lines, in_decimals, verdict_word
 from tacheck.tools.batch import Verifier
 from tacheck.tools.conform import checker
 from tacheck.tools.conform.times import timing_of
@@ -90,15 +90,16 @@ def conform(
 
 def _draw(pictures: TracePictures, loaded: Loaded, found: checker.Conformance) -> None:
     name, cause = os.path.basename(found.log), cause_of(found)
-    title = f"A run that explains {name}{'' if found.conforms else ' as far as one does'}"
-    if found.trace:
-        pictures.write({1: Titled(found.trace, title, f"{cause}    {loaded.label}".strip())})
+    end = f" before line {found.line}" if found.line else "" if found.conforms else " as far as one does"
+    title, trace = f"A run that explains {name}{end}", found.trace and in_decimals(found.trace)
+    if trace:
+        pictures.write({1: Titled(trace, title, f"{cause}    {loaded.label}".strip())})
     elif pictures.wanted:
         tell("There is no run to draw.")
     if pictures.html:
         from tacheck.render.pages.answers import run_page
         from tacheck.render.pages.viewer import Shown
 
-        shown = Shown(1, found.trace, title, cause, error=found.error) if found.trace else None
+        shown = Shown(1, trace, title, "", error=found.error) if trace else None
         heading = f"{name} and {loaded.label}: {verdict_word(found)}"
         pictures.write_page(run_page(loaded, heading, shown, pictures.shown, cause))

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain, islice
 from math import ceil, lcm
 from pathlib import Path
 
@@ -28,6 +29,7 @@ from tacheck.verify.analysis.bounds import Learned
 from tacheck.verify.engines.sets.graph import Exceeded
 from tacheck.verify.portfolio.searcher import Prepared
 from tacheck.verify.proof import conformance
+from tacheck.verify.proof.terms import Proof
 from tacheck.verify.query.options import Options
 from tacheck.verify.query.question import FALSE, Reach
 from tacheck.verify.query.spec import Spec
@@ -91,8 +93,10 @@ def conform(
             budget.supervise(checker.run)
         except (LimitReached, MemoryError) as limit:
             if checker.found.conforms is None:
-                checker.found = replace(checker.found, reason=str(limit) or "memory ran out")
+                checker.found = replace(checker.found, reason=checker.unproven(str(limit) or "memory ran out"))
     observed = frozenset(reader.channels) if observed is None else observed
+    if checker.found.conforms and not (observed or reader.channels or reader.slots):
+        reader.warnings.append(Remark("the log has no event and no value, so only its times were checked", file=name))
     return replace(
         checker.found,
         log=name,
@@ -139,6 +143,7 @@ class _Checker:
         self._verifier, self._log, self._observed, self._budget = verifier, log, observed, budget
         self._clock, self._wants_trace, self._learned = log.reader.clock, wants_trace, Learned()
         self._depth = 0  # that the grid must allow for
+        self._suspect = 0, 0  # the rows that fit on a coarser grid, and the line that did not
         self.found = Conformance(None)
         self.follower: Follower | None = None
 
@@ -163,6 +168,13 @@ class _Checker:
                 is_done = self._follow()
             except Exceeded as exceeded:
                 self._learned.learn(exceeded.site, exceeded.value)
+
+    def unproven(self, cause: str) -> str:
+        rows, line = self._suspect
+        is_suspect = line and self.follower and self.follower.rows <= rows
+        return (
+            f"no run that was tried explains line {line}, but that is no proof, since {cause}" if is_suspect else cause
+        )
 
     def _follow(self) -> bool:
         """False if it must start again."""
@@ -191,10 +203,12 @@ class _Checker:
     def _refute(self, stepper: Stepper, follower: Follower) -> bool:
         facts, self._depth = stepper.setting.prepared.facts, 2 * follower.depth + _SPARE_DEPTH
         is_punctual = stepper.is_punctual and not stepper.slack
-        if not (proof := conformance.no_run(facts, stepper.spec, self._depth, is_punctual=is_punctual)):
-            return False
         rows = follower.recent(_ROWS_FOR_CAUSES)
         line, time, label = rows[-1].row
+        self._suspect = follower.rows, line
+        proof = conformance.no_run(facts, stepper.spec, self._depth, is_punctual=is_punctual)
+        if not (proof := proof or self._by_closure(stepper, follower.rows + 1)):
+            return False
         examiner = Examiner(stepper, rows, NEVER if stepper.setting.fineness == 1 else self._depth // 2)
         if failure := examiner.failure():
             error, part = failure
@@ -202,8 +216,7 @@ class _Checker:
             self.found = Conformance(None, trace=error.trace, reason=f"the model fails before line {line}", error=error)
             return True
         if isinstance(proof, str):
-            reason = f"no run that was tried explains line {line}, but that is no proof, since {proof}"
-            self.found = Conformance(None, reason=reason)
+            self.found = Conformance(None, reason=self.unproven(proof))
         else:
             self.found = Conformance(False, line, proof=str(proof))
             found = examiner.mismatch()
@@ -213,6 +226,22 @@ class _Checker:
             self.found = replace(self.found, message=message, allowed=tuple(found.allowed))
         self.found = replace(self.found, trace=_trace(stepper, follower, has_misfit=True))
         return True
+
+    def _by_closure(self, stepper: Stepper, count: int) -> Proof | None:
+        """That no run explains the first rows. The finer grid goes first if it can, as its windows are exact."""
+        facts = stepper.setting.prepared.facts
+        proof = conformance.if_closure_has_no_run(facts, stepper.spec)
+        if not proof or stepper.has_bits_for(conformance.fineness_for(facts, stepper.spec, self._depth)):
+            return None
+        closed = Stepper(stepper.setting._replace(fineness=1, is_closed=True), self._learned, self._budget)
+        rows = islice(chain.from_iterable(self._log.batches()), count)
+        with closing(Follower(closed)) as follower:
+            while batch := list(islice(rows, KEPT_ROWS)):
+                self._budget.check()
+                if not follower.follow(self._in_points(batch, closed)):
+                    assert follower.rows == count - 1, "the closure has fewer runs than the model"
+                    return proof
+        return None
 
 
 def _trace(stepper: Stepper, follower: Follower, *, has_misfit: bool) -> Trace | None:

@@ -55,6 +55,7 @@ class Reader:
         self._network, self._line = network, 0
         self._events = Names({channel.name: number for number, channel in enumerate(network.channels)})
         self._variables = Names({slot.name: at for at, slot in enumerate(network.slots) if not slot.is_location})
+        self._has_event_key = False
         self._columns: list[int] = []  # the slot of each column that names a variable
 
     def rows(self, lines: Iterable[str]) -> Iterator[Row]:
@@ -106,6 +107,7 @@ class Reader:
                 self._ignore(name)
             elif places.setdefault(meaning, place) != place:
                 raise Unreadable(f"the columns '{names[places[meaning]]}' and '{name}' are the same; rename one")
+        self._has_event_key |= "event" in places
         self._columns += [slot for slot in places if isinstance(slot, int) and slot not in self._columns]
         return places.get("time"), [places.get("event", -1), *(places.get(slot, -1) for slot in self._columns)]
 
@@ -114,9 +116,9 @@ class Reader:
             self.ignored.append(name)
             parts = [known for known in self._variables if known.startswith((f"{name}[", f"{name}."))]
             owned = [known for known in self._variables if known.endswith(f".{name}")]
-            if meant := parts + owned:
-                message = f"the column '{name}' is ignored; to have it checked, name one variable, as in '{meant[0]}'"
-                self.warnings.append(Remark(message, file=self.name))
+            meant = (f"to have it checked, name one variable, as in '{known}'" for known in parts + owned)
+            if hint := next(meant, None) or suggestion(name, [*self._variables, "event"]):
+                self.warnings.append(Remark(f"the column '{name}' is ignored; {hint}", file=self.name))
 
     def _table(self, lines: Iterator[str], header: list[str], separator: str, above: int) -> Iterator[_Cells]:
         time, (event, *others) = self._places(header)
@@ -159,6 +161,9 @@ class Reader:
             time, others = places(tuple(row))
             values.append("")
             yield self._line, "" if time is None else values[time].strip(), tuple([values[at] for at in others])
+        if not self._has_event_key and not self._columns:
+            self._line = first
+            raise Unreadable("no row has the key 'event', or one that names a variable")
 
     def _label(self, cells: tuple[str, ...]) -> Label:
         event, channel = cells[0].strip().rstrip("!?"), SILENCE

@@ -25,7 +25,7 @@ from tacheck.verify.engines.sets.reach import Reachable
 from tacheck.verify.engines.sets.valuations import Time, Valuations
 from tacheck.verify.portfolio.searcher import Prepared
 from tacheck.verify.query.question import FALSE, Reach
-from tacheck.verify.query.spec import Clocks, Reduction, Spec
+from tacheck.verify.query.spec import Clocks, Reduction, Relaxation, Spec
 
 AGES = 4  # slots, for ages.py
 NEVER = 1 << 62  # steps on diagrams
@@ -50,6 +50,7 @@ class Setting(NamedTuple):
     fineness: int
     tolerance: int  # in parts
     longest: int  # of the gaps between rows, in time units
+    is_closed: bool = False  # < and > are read as <= and >=
 
 
 class Stretch(NamedTuple):
@@ -65,7 +66,8 @@ class Stepper:
         self.setting, self.budget = setting, budget
         facts, network = setting.prepared.facts, setting.prepared.facts.network
         self.semantics = Semantics(network, budget.check_time)
-        self.spec = spec = Spec(Reach(FALSE), Clocks.GRID, setting.fineness, reductions=Reduction.DOMINANCE)
+        spec = Spec(Reach(FALSE), Clocks.GRID, setting.fineness, reductions=Reduction.DOMINANCE)
+        self.spec = spec = spec._replace(relaxation=Relaxation(closed=setting.is_closed))
         bounds, per_unit = clock_bounds(facts, spec, learned), setting.parts << setting.fineness
         needed = max(bounds.largest, setting.longest) + 2 * setting.tolerance // setting.parts + 2
         cap = max(2 * needed, min(_ROOM * needed, _MOST_POINTS // per_unit))
@@ -90,6 +92,10 @@ class Stepper:
     def suits(self, setting: Setting) -> bool:
         has_room = 2 * (setting.longest * self.valuations.per_unit + self.slack) <= self.room
         return has_room and setting._replace(longest=0) == self.setting._replace(longest=0)
+
+    def has_bits_for(self, fineness: int) -> bool:
+        """Whether that grid would leave as much room as this one."""
+        return self.room << fineness - self.setting.fineness <= _MOST_POINTS
 
     def close(self) -> None:
         self.forget_nodes()

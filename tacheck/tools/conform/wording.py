@@ -40,7 +40,10 @@ def sentence(network: Network, clock: Clock, time: Time, label: Label, found: Mi
 
 
 def _because(causes: Sequence[str]) -> str:
-    bounds = " and ".join(cause for cause in causes if cause.startswith("`"))
+    by_line: dict[str, list[str]] = {}
+    for bound, _, line in (cause.rpartition(" on line ") for cause in causes if cause.startswith("`")):
+        by_line.setdefault(line, []).append(bound)
+    bounds = " and ".join(f"{' and '.join(own)} on line {line}" for line, own in by_line.items())
     reasons = [cause for cause in causes if not cause.startswith("`")] + [f"of {bounds}"] * bool(bounds)
     return f", because {', and '.join(reasons)}" if reasons else ""
 

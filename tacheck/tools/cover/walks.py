@@ -24,8 +24,7 @@ _LEG_EFFORT = 12_000  # edges looked at and actions tried, for one more wanted e
 _DETOUR_EFFORT = 1_500  # ... once there is one that would cut others off
 _ALL_EFFORT = 150_000  # of legs that find nothing; after that each gets only a little
 _STALE = 6  # steps: a state that gives no cell a new value waits as if it were that much further away
-_MOVER = 2
-_READY = 0
+_MOVER = 2  # ... and so it does for each process that has moved on the way to it
 _PARTS = (1, 2, 10, 100, 10**3, 10**6, 10**9)  # of a time unit, in which a log can write a time
 
 
@@ -90,8 +89,7 @@ class Walker:
                         seen.add(key)
                         new = {(slot, after.moment.cells[slot]) for slot in way.written} - values
                         values |= new
-                        ready = any(after.moment.cells[process.slot] in own for process, own in sources.items())
-                        far = depth + _STALE * (not new) + _MOVER * len(movers) - _READY * ready
+                        far = depth + _STALE * (not new) + _MOVER * len(movers)
                         heappush(waiting, (far, next(order), depth + 1, loss, after))
             if best and not best[0][0]:
                 break

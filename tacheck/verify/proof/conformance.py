@@ -8,7 +8,8 @@ chain, and following the sets row by row is an exhaustive search of the product.
 
 - In a closed model, digitization.py moves any run to the whole parts.
 - In any other, depth.py does, if a part has more points than the search took steps. Strict bounds use up one point for
-  each step, so no fixed grid would do for every log.
+  each step, so no fixed grid would do for every log. Where that takes too many bits, closure.py may do: what the
+  closed model cannot explain on whole parts, the model cannot.
 - With a stopwatch that something compares, neither holds. But let there be no tolerance, and let every hidden step that
   the search took be possible at one moment only. By induction each step of a dense run is then at a whole part: the
   clocks are whole before it, so its window has whole ends, and the grid has a point in it. The search took it, so the
@@ -19,7 +20,7 @@ A run on the grid is a real one, so a log that conforms needs no argument.
 
 from tacheck.verify.analysis.facts import Facts
 from tacheck.verify.analysis.support import Feature
-from tacheck.verify.proof import depth, digitization
+from tacheck.verify.proof import closure, depth, digitization
 from tacheck.verify.proof.terms import Proof
 from tacheck.verify.query.spec import Spec
 
@@ -36,6 +37,10 @@ def fineness_for(facts: Facts, spec: Spec, steps: int) -> int:
     if digitization.no_compared_stopwatch(facts, spec):
         return _MOST_WITH_STOPWATCHES if steps else _LEAST_FINENESS
     return (steps + depth.OTHER_EVENTS).bit_length() if steps else _LEAST_FINENESS
+
+
+def if_closure_has_no_run(facts: Facts, spec: Spec) -> Proof | None:
+    return None if closure.ARGUMENT.doubt(facts, spec) else Proof((closure.ARGUMENT.clause,))
 
 
 def no_run(facts: Facts, spec: Spec, steps: int, *, is_punctual: bool) -> Proof | str | None:
