@@ -1,16 +1,20 @@
 """Holds `conform` and `cover` against brute-force searches on the plain interpreter. Each check takes a seed."""
 
 import random
+import tempfile
 from collections import Counter
 from contextlib import contextmanager, nullcontext, suppress
 from fractions import Fraction
 from math import floor, lcm
+from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
 
 import tacheck
+from support.differential import top_of
+from support.locks import Locks
 from support.networks import COMMON, Network, spell
-from support.oracle import TooLarge
+from support.oracle import Oracle, TooLarge
 from tacheck.model.interpreter.semantics import Semantics
 from tacheck.tools.conform import follower
 from tacheck.tools.conform.steps import Stepper

@@ -81,8 +81,6 @@ class Log:
             self._pulse()
             if len(arrived) < _BATCH:
                 thread.join(_PAUSE)
-            if failures:
-                break
             if batch := arrived[:_BATCH]:
                 del arrived[: len(batch)]
                 yield batch

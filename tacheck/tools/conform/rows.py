@@ -21,6 +21,7 @@ Row = tuple[int, Time, Label]  # with its line and its ticks
 _Cells = tuple[int, str, tuple[str, ...]]  # a line, its time, and its event followed by the values of the columns
 
 _SEPARATORS = ",;\t|"
+_COMMENTS = ("# ", "#")  # but #12 may number a row, and #N/A is a spreadsheet's error
 _MOST_TITLE_LINES = 100
 _KEPT_LABELS = 1 << 14
 
@@ -127,15 +128,17 @@ class Reader:
         line = above + 1
         try:
             for cells in reader:
+                if cells and cells[0][:2] in _COMMENTS:
+                    cells = []
                 if len(cells) != width:
-                    if any(map(str.strip, cells[width:])) and not cells[0].startswith("#"):
+                    if any(map(str.strip, cells[width:])):
                         self._line, hint = line, "; quote a decimal comma, or separate with semicolons"
                         raise Unreadable(
                             f"this row has {len(cells)} cells, and the header {width}{hint * (separator == ',')}"
                         )
                     cells += [""] * (width - len(cells))
                 text = cells[time].strip()
-                if (text or any(map(str.strip, cells))) and not cells[0].startswith("#"):
+                if text or any(map(str.strip, cells)):
                     yield line, text, (cells[event], *[cells[at] for at in others]) if others else (cells[event],)
                 line = above + 1 + reader.line_num
         except csv.Error:
@@ -151,7 +154,8 @@ class Reader:
             except (ValueError, RecursionError) as error:
                 if line.isspace() or not line:
                     continue
-                raise Unreadable(f"this line is not JSON: {getattr(error, 'msg', 'it nests too deeply')}") from None
+                cause = getattr(error, "msg", "it nests too deeply")
+                raise Unreadable(f"this line is not JSON: {cause}; write one whole object on each line") from None
             if type(row) is not dict:
                 raise Unreadable('this line is not an object, as in {"time": 1.5, "event": "send"}')
             values = list(row.values())
