@@ -29,6 +29,7 @@ benchmark: .venv/installed
 	$(BIN)/python benchmarks/constants.py
 	$(BIN)/python benchmarks/schedules.py
 	$(BIN)/python benchmarks/planning.py $(PLANS)
+	$(BIN)/python benchmarks/logs.py
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/sweeps.py
 	$(BIN)/python benchmarks/statistical.py

@@ -58,6 +58,9 @@ def clients(rng, unit):
             yield events.pop(0)
 
 
+LOGS = [(link, 0, 10**5), (link, 3, 10**5), (link, 6, 10**5), (ring, 3, 10**5), (clients, 0, 10**5), (clients, 3, 300)]
+
+
 def tacheck(*arguments):
     run = measure([sys.executable, "-m", "tacheck", *arguments, *LIMITS])
     return run, run.output
@@ -75,14 +78,15 @@ def conform(protocol, decimals, events, folder):
     return run
 
 
-def long_logs(names, events):
-    heading("Protocol", "Decimals", f"{events // 10:,} events", "Peak", f"{events:,}", "Peak", "Events a second")
+def long_logs(names):
+    heading("Protocol", "Decimals", "Events", "Time", "Peak", "Ten times as many", "Peak", "Events a second")
     with tempfile.TemporaryDirectory() as folder:
-        for protocol, decimals in ((link, 0), (link, 3), (link, 6), (ring, 3), (clients, 0), (clients, 3)):
+        for protocol, decimals, events in LOGS:
             if protocol.__name__ in names:
                 conform(protocol, decimals, 100, Path(folder))  # fills the cache
-                short, long = (conform(protocol, decimals, size, Path(folder)) for size in (events // 10, events))
-                row(protocol.__name__, str(decimals), *cost(short), *cost(long), f"{events / long.seconds:,.0f}")
+                short, long = (conform(protocol, decimals, size, Path(folder)) for size in (events, 10 * events))
+                speed = f"{10 * events / long.seconds:,.0f}"
+                row(protocol.__name__, str(decimals), f"{events:,}", *cost(short), *cost(long), speed)
 
 
 def beside_audit(models):
@@ -114,12 +118,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", type=Path)
     parser.add_argument("--only", nargs="+", default=["link", "ring", "clients"], help="these protocols")
-    parser.add_argument("--events", type=int, default=10**6)
     arguments = parser.parse_args()
     if arguments.models:
         beside_audit(arguments.models)
     else:
-        long_logs(arguments.only, arguments.events)
+        long_logs(arguments.only)
 
 
 if __name__ == "__main__":

@@ -27,6 +27,8 @@ from support.fuzzing import against_damage
 from support.intervals import against_intervals, against_intervals_with_reductions
 from support.jobs import against_boxes
 from support.logs import (
+    against_edges_taken,
+    against_logs_by_closure,
     against_logs_of_cycles,
     against_logs_with_stopwatches,
     against_mutated_logs,
@@ -68,6 +70,8 @@ CHECKS = {
         against_intervals_with_reductions,
         against_mutated_logs,
         against_logs_of_cycles,
+        against_logs_by_closure,
+        against_edges_taken,
         against_logs_with_stopwatches,
         against_plain_steps,
         against_interpreter,

@@ -28,7 +28,7 @@ def prose(page):
 
 def lines(text):
     """Without the figures, which differ from run to run or with the reductions."""
-    bare = (re.sub(r"\([\d,]+ states?, [\d.]+ s\)|, [\d.]+ s\)", "", line).rstrip() for line in text.splitlines())
+    bare = (re.sub(r"\([\d,]+ states?, [\d.]+ s\)|(, |\()[\d.]+ s\)", "", line).rstrip() for line in text.splitlines())
     return [line for line in bare if line and line.strip() != "..."]
 
 
@@ -45,7 +45,7 @@ def test_the_commands_print_what_is_shown(page, tmp_path):
     if "$ cc " in page.read_text() and not shutil.which("cc"):
         pytest.skip("it needs a C compiler")
     for language, text in blocks(page):
-        if named := re.match(r"(?://|#) (\S+\.\w+)\n", text):
+        if named := re.match(r"(?://|#|<!--) (\S+\.\w+)(?: -->)?\n", text):
             (tmp_path / named[1]).write_text(text)
             assert language != "python" or re.search(rf"^\$ .*{named[1]}", page.read_text(), re.MULTILINE), "never run"
         elif language == "json" and "stuck.xta" in text:

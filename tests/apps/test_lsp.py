@@ -450,10 +450,10 @@ def test_a_query_inside_xml_can_be_run(editor, tmp_path):
     assert verdict(editor, uri, 6)[1].startswith("satisfied")
 
 
-def test_an_unproven_answer_says_so(without_boxes, editor, tmp_path):
-    """With a stopwatch and a strict guard there is no proof."""
-    text = """clock x, z; process P() { state a { z' == 0 }, b, c; init a;
-        trans a -> b { guard x > 0 && x < 1; }, b -> c { guard z > 1 && x < 1; }; } system P;"""
+def test_an_unproven_answer_says_so(editor, tmp_path):
+    """With a stopwatch, a strict guard and a difference of clocks there is no proof."""
+    text = """clock x, y, z; process P() { state a { z' == 0 }, b, c; init a;
+        trans a -> b { guard x > 0 && x < 1 && x <= y; }, b -> c { guard z > 1 && x < 1; }; } system P;"""
     editor.write((tmp_path / "m.xta").as_uri(), text)
     editor.write(uri := (tmp_path / "m.q").as_uri(), "A[] not P.c")
     severity, message = verdict(editor, uri, 1)

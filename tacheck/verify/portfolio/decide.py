@@ -130,7 +130,7 @@ class _Portfolio:
                         self._turns.cancel([other])
                         self._problem.running.pop(self._rows[other].name, None)
         if limits or not (whole := self._known.whole):
-            raise next(iter(limits), LimitReached("no search that was chosen can decide this query on this model"))
+            raise next(reversed(limits), LimitReached("no search that was chosen can decide this query on this model"))
         is_undecidable = self._problem.facts.stopwatch
         why = "no method is left" if is_undecidable else "no grid that was tried is fine enough to decide it"
         return whole._replace(doubt=f"{whole.doubt}, and {why}")
