@@ -2,7 +2,6 @@
 
 import io
 import json
-import shutil
 import sys
 from functools import cache
 from xml.sax.saxutils import escape
@@ -10,36 +9,15 @@ from xml.sax.saxutils import escape
 import pytest
 
 from support.leak import FAILS, LEAK
+from support.pages import KETTLE, RING
 
-FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 HOSTILE = "</script><img src=x onerror=alert(1)><!--<script>&amp;\"'{{7*7}}"
-KETTLE = """chan start;
-process Kettle() { clock x; state cold, heating { x <= 5 }, hot { x <= 6 }; init cold;
-  trans cold -> heating { sync start?; assign x = 0; },
-        heating -> hot { guard x >= 3; },
-        hot -> cold { guard x >= 8; }; }
-process Cook() { state idle; init idle; trans idle -> idle { sync start!; }; }
-system Kettle, Cook;"""
 # Fractions, a stopwatch, a clock that is set above 0, and a loop.
 LASSO = """clock x, w; int[0,1] n; bool b;
 process P() { state s { x < 1 }, a { x <= 3 && w' == 0 }, c { x <= 4 }; init s;
   trans s -> a { guard x > 0; }, a -> c { guard x >= 3; assign x = 2, b = !b; },
         c -> a { guard x >= 4; assign n = 1 - n, x = 0; }; }
 system P;"""
-RING = """int[0,10000] count; int[0,49] turn;
-process Node(const int[0,49] i) { clock x; state idle, working { x <= 2 }; init idle;
-  trans idle -> working { guard turn == i && count < 10000; assign x = 0, count++; },
-        working -> idle { guard x >= 2; assign turn = (i + 1) % 50, count++; }; }
-system Node;"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if not path:
-        pytest.skip("needs chromium on PATH")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=FLAGS)
 
 
 @pytest.fixture(scope="module")
@@ -75,16 +53,6 @@ def visit(tab, tmp_path):
     for log in logs:
         log.clear()
     assert logged == addresses
-
-
-@pytest.fixture
-def check(cli, tmp_path):
-    def call(text, *queries, name="m.xta"):
-        (tmp_path / name).write_text(text, encoding="utf-8")
-        done = cli("check", name, *(part for query in queries for part in ("-q", query)), "--html", "r.html", "--json")
-        return done.json["results"]
-
-    return call
 
 
 def texts(page, selector):
