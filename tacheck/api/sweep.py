@@ -11,9 +11,9 @@ from typing import Any, Unpack
 from tacheck.api.arguments import SweepKeywords, expect, formulas_of, options_of, path_of, raising_first_error
 from tacheck.api.results import Origin, Result
 from tacheck.base.errors import InvalidError
+from tacheck.base.outputs import format_of, write_output
 from tacheck.language.loading import Constant
 from tacheck.render.figures import PLOT_FORMATS
-from tacheck.render.outputs import format_of, write_output
 from tacheck.render.sweeps.files import file_bytes
 from tacheck.render.sweeps.table import all_lines
 from tacheck.render.sweeps.traces import examples

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from tacheck.base.errors import Span
 from tacheck.base.record import Record
-from tacheck.model.code import Expr, Imported, Instance, Pay, Space, Variable
+from tacheck.model.code import Expr, Imported, Instance, Literal, Pay, Space, Variable
 from tacheck.model.overflow import Overflows
 from tacheck.model.types import Channel, Int, size
 
@@ -43,6 +43,7 @@ class Edge(Record):
     updates: tuple[Expr, ...]
     afterwards: tuple[Expr, ...] = ()
     weight: Expr | None = None
+    is_controllable: bool = True  # in a game; else it is the environment's
 
     @property
     def effects(self) -> tuple[Expr, ...]:
@@ -182,6 +183,32 @@ class Move(NamedTuple):
 Action = tuple[Move, ...]
 
 
+def is_controllable(action: Action) -> bool:
+    return all(move.edge.is_controllable for move in action)
+
+
+class Aim(Enum):
+    REACH = "U"  # the goal, and be safe until then
+    KEEP = "W"  # safe, for ever or until the goal
+    RECUR = "[]"  # be safe for ever, and at the goal again and again
+
+
+class Game(Record):
+    """What a controller must bring about. If it `is_helped`, the environment lets it choose the state to start from."""
+
+    aim: Aim
+    safe: Expr
+    goal: Expr
+    is_helped: bool = False
+    is_fastest: bool = False
+    deadline: int | None = None
+
+    @property
+    def has_goal(self) -> bool:
+        """One with which the game is over."""
+        return self.aim is not Aim.RECUR and not (isinstance(self.goal, Literal) and not self.goal.value)
+
+
 class Kind(Enum):
     POSSIBLY = "E<>"
     INVARIANTLY = "A[]"
@@ -191,6 +218,7 @@ class Kind(Enum):
     SUP = "sup"
     INF = "inf"
     BOUNDS = "bounds"
+    CONTROL = "control"
 
 
 class Query(Record):

@@ -120,6 +120,8 @@ def trace_title(result: Result, *, fastest: bool) -> str:
         return f"The best run so far, to time {spell(end)}"
     if result._kind is None:
         return f"A random run, to time {spell(end)}"
+    if result._kind is Kind.CONTROL:
+        return "A run that the controller wins" if satisfied else "How the environment wins"
     if result.values:
         return f"A run to the {result._kind.value} of {result.values[0].expression}"
     if result._kind not in (Kind.POSSIBLY, Kind.INVARIANTLY):

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from tacheck.base.errors import Error, Located, Remark
 from tacheck.model.interpreter.window import Time
+from tacheck.model.network import Kind
 from tacheck.model.runs.named import Move, State, Trace
 from tacheck.verify.result import Between, Blocked, Explanation, Result, WholeDelays
 
@@ -66,7 +67,14 @@ def _result(result: Result) -> Json:
         "error": result.error and message_json(result.error),
         "trace": result.trace and trace_json(result.trace),
         "explanations": list(map(explanation_json, result.explanations)),
+        **(_strategy(result) if result._kind is Kind.CONTROL else {}),
     }
+
+
+def _strategy(result: Result) -> Json:
+    from tacheck.verify.games.saved import strategy_json
+
+    return {"strategy": result.strategy and strategy_json(result.strategy)}
 
 
 def _so_far(found: WholeDelays | Between | None) -> Json | None:

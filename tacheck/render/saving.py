@@ -6,13 +6,13 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
+from tacheck.base.outputs import format_of, write_output
 from tacheck.language.loading import Loaded
 from tacheck.model.runs.named import Trace
 from tacheck.render.automata import automata_dot
 from tacheck.render.canvas import converted
 from tacheck.render.dot import rendered
 from tacheck.render.lanes import Period
-from tacheck.render.outputs import format_of, write_output
 from tacheck.render.report import FORMAT, Json, trace_json
 from tacheck.render.timeline import timeline_svg
 from tacheck.tools.simulate.names import matching

@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from tacheck.base.errors import Error, Errors, InvalidError, RunError
+from tacheck.base.outputs import check_output, make_folder, write_output
 from tacheck.language.loading import Loaded, formula_of
 from tacheck.language.syntax import nodes as n
 from tacheck.language.syntax.xml import Element, places_of
@@ -19,7 +20,6 @@ from tacheck.model.types import Other
 from tacheck.render.cover import log_of
 from tacheck.render.export.elements import parsed
 from tacheck.render.export.rewrite import templates_of
-from tacheck.render.outputs import check_output, make_folder, write_output
 from tacheck.tools.conform.times import decimal
 from tacheck.tools.cover.coverer import Cover
 

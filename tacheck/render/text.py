@@ -12,7 +12,7 @@ from tacheck.model.runs.named import State, Step, Trace
 from tacheck.render.changes import assignments, changes, folded, move_text, spell
 from tacheck.render.lettering import packed
 from tacheck.statistical.wording import interval_text
-from tacheck.verify.result import Between, Blocked, Explanation, Result, Value, Verdict, WholeDelays
+from tacheck.verify.result import Between, Blocked, Explanation, Result, Strategy, Value, Verdict, WholeDelays
 
 if TYPE_CHECKING:
     from tacheck.tools.expected import Expectation
@@ -30,6 +30,7 @@ _CELL_WIDTH = 60
 _LINE_WIDTH = 100
 _MOST_IN_STATE = 60
 _MOST_BLOCKED = 60
+MOST_RULES = 20
 
 
 class Piece(NamedTuple):
@@ -148,6 +149,19 @@ def result_lines(result: Result, number: int | None = None, expected: Expectatio
         yield from [[]] * bool(result.explanations)
     for explanation in result.explanations:
         yield from indented(explanation_lines(explanation))
+    if result.strategy:
+        yield from indented(map(plain, strategy_sentences(result.strategy, MOST_RULES)))
+
+
+def strategy_sentences(strategy: Strategy, most: int | None = None) -> Iterator[str]:
+    rules = strategy.rules
+    if strategy.is_permissive:
+        yield "It may do anything" + (", but:" if rules else ".")
+    else:
+        yield "It waits" + (", but:" if rules else ", and never moves.")
+    yield from (f"  {rule.text}" for rule in rules[:most])
+    if most and rules[most:]:
+        yield f"  ... and {plural(len(rules) - most, 'more rule')}; --strategy FILE writes them all"
 
 
 def summary_lines(results: Sequence[Result], expected: Sequence[Expectation] | None) -> Iterator[Line]:

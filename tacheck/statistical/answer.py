@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from tacheck.base.errors import Span
 from tacheck.language.loading import Loaded
-from tacheck.language.syntax.queries import formula_text
+from tacheck.language.syntax.queries import formula_text, without_under
 from tacheck.native.budget import Budget, LimitReached
 from tacheck.statistical import supply
 from tacheck.statistical.intervals import Floats
@@ -23,6 +24,8 @@ from tacheck.verify.query.options import Options
 from tacheck.verify.query.sampling import Sampling
 from tacheck.verify.result import Estimate, Explanation, Result, Sample, Trajectory, Verdict
 
+Maker = Callable[[Experiment, int, Budget], Sampler]
+
 MOST_KEPT = 100_000  # runs whose values go into histograms
 MOST_POINTS = 2_000_000  # of all the trajectories of a query
 LARGEST = 1e140  # of a value to average or to draw: a sum of squares must not overflow
@@ -32,15 +35,20 @@ _SECONDS_BETWEEN_NOTES = 0.1
 
 
 def answer_by_sampling(
-    formula: Span, model: Loaded, options: Options, budget: Budget, account: Account
+    formula: Span,
+    model: Loaded,
+    options: Options,
+    budget: Budget,
+    account: Account,
+    makers: Sequence[Maker] = (Sampler, Sampler),
 ) -> Task[Result]:
-    """Raises Error for a bad query."""
-    experiment, document = check_experiment(formula, model.system), model.document
+    """Raises Error for a bad query. `makers` give the sampler of each trial."""
+    experiment, document = check_experiment(without_under(formula)[0], model.system), model.document
     saved = {**document.options, **(document.notes[formula].options if formula in document.notes else {})}
     study = _Study(experiment, options.with_saved(saved), options, budget)
     result, most = Result(formula_text(formula), Verdict.UNKNOWN, warnings=tuple(experiment.warnings)), study.rule.most
     try:
-        samplers = study.prepare()
+        samplers = study.prepare(makers)
         if address := options.scheduler:
             batches = supply.remote(address, model.again, result.query, options.seed, most, budget)
         else:
@@ -94,8 +102,8 @@ class _Study:
         self._trajectories: list[Trajectory] = []
         self._points, self._noted = 0, 0.0
 
-    def prepare(self) -> list[Sampler]:
-        self._samplers = [Sampler(self._experiment, n, self._budget) for n in range(len(self._experiment.trials))]
+    def prepare(self, makers: Sequence[Maker]) -> list[Sampler]:
+        self._samplers = [makers[n](self._experiment, n, self._budget) for n in range(len(self._experiment.trials))]
         return self._samplers
 
     def take(self, drawn: list[Batch]) -> tuple[Sampler, int] | None:

@@ -7,10 +7,11 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain, product, starmap
+from typing import TYPE_CHECKING
 
 from tacheck.base.errors import Error, RunError, Source, Span
 from tacheck.language.loading import Loaded
-from tacheck.language.syntax.queries import formula_text, is_statistical
+from tacheck.language.syntax.queries import formula_text, is_about_games, is_statistical, is_strategic, without_under
 from tacheck.language.typecheck.queries import Checked, check_formula, require_prices
 from tacheck.model.network import Network
 from tacheck.native.budget import Budget, LimitReached, Progress
@@ -25,6 +26,10 @@ from tacheck.verify.query.question import Question, counts_cost
 from tacheck.verify.result import Result, Verdict
 
 _NOTHING = "E<> false"
+
+if TYPE_CHECKING:
+    from tacheck.verify.games.answer import Games
+    from tacheck.verify.games.definitions import Definitions
 
 Listener = Callable[[Progress], None]
 
@@ -44,11 +49,23 @@ class Verifier:
 
     def __init__(self, model: Loaded):
         self.model, self.system = model, model.system
+        self.strategic: list[Span] = []  # the queries so far that may have defined a strategy
         self.unfinished: dict[int, Result] = {}  # after Ctrl-C: what was known of the queries that had begun
 
     @cached_property
     def prepared(self) -> Prepared:
         return Prepared(self.system.network)
+
+    @cached_property
+    def definitions(self) -> Definitions:
+        from tacheck.verify.games.definitions import Definitions
+
+        return Definitions(self.model)
+
+    def games(self, options: Options, budget: Budget) -> Games:
+        from tacheck.verify.games.answer import Games  # numpy is slow to import
+
+        return Games(self.model, self.prepared, self.definitions, options, budget)
 
     def answer_all(
         self, formulas: Sequence[Span], options: Options, progress: Listener | None = None
@@ -73,6 +90,7 @@ class _Entry:
         self.index, self.formula = index, formula
         self.checked: Checked | None = None
         self.items: list[list[Question]] = []
+        self.earlier = 0  # how many of the verifier's strategic queries come before it
         self.answer: Answer | None = None  # while it is under way
         self.seconds, self.note = 0.0, ""
 
@@ -86,6 +104,10 @@ class _Batch:
         self._verifier, self._options, self._total = verifier, options, Account()
         self._entries = [_Entry(index, formula) for index, formula in enumerate(formulas)]
         self._sharing: Sharing | None = None
+        self._games: Games | None = None
+        for entry in self._entries:
+            entry.earlier = len(verifier.strategic)
+            verifier.strategic += [entry.formula] * is_strategic(entry.formula)
         self._budget = budget_for(verifier.system.checked, options, progress)
 
     def results(self) -> Iterator[tuple[int, Result]]:
@@ -111,6 +133,8 @@ class _Batch:
         finally:
             for entry in self._entries:
                 self._leave(entry)
+            if self._games:
+                self._games.solver.close()
 
     def _finished(self, entry: _Entry, result: Result) -> tuple[int, Result]:
         warnings = (*result.warnings, *self._verifier.system.checked.overflows.news())
@@ -164,6 +188,8 @@ class _Batch:
     def _answer(self, entry: _Entry, account: Account, *, shares: bool) -> Task[Result]:
         result, options = Result(formula_text(entry.formula), Verdict.UNKNOWN), self._options
         try:
+            if is_about_games(entry.formula):
+                return self._about_games(entry, result)
             if is_statistical(entry.formula):
                 from tacheck.statistical.answer import answer_by_sampling  # numpy is slow to import
 
@@ -183,6 +209,19 @@ class _Batch:
             if not error._is_bad_input:
                 return replace(result, reason=error.message, error=error)
             return replace(result, verdict=Verdict.ERROR, error=error)
+
+    def _about_games(self, entry: _Entry, result: Result) -> Result:
+        """It takes no turns, as each such query may need what the one before it has solved or saved."""
+        verifier, earlier = self._verifier, self._verifier.strategic[: entry.earlier]
+        self._games = games = self._games or verifier.games(self._options, self._budget)
+        if not is_statistical(entry.formula):
+            return games.answer(entry.formula, earlier, result)
+        from tacheck.statistical.under import answer_under
+
+        strategies = [
+            games.definitions.named(name, earlier) if name else None for name in without_under(entry.formula)[1]
+        ]
+        return answer_under(entry.formula, verifier.model, games, strategies, self._options, self._budget)
 
 
 def _resume(task: Task[Result]) -> Result | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
@@ -25,11 +25,21 @@ from tacheck.verify.query.premise import premise_of
 from tacheck.verify.query.question import Question, maximises, measures_time
 from tacheck.verify.result import Between, Extreme, Result, Value, Verdict, WholeDelays
 
+Decide = Callable[[Known], Conclusion]
+
 
 class Answer:
-    """Completes the result. `items` are as `questions_of` gives them."""
+    """Completes the result. `items` are as `questions_of` gives them. `under` decides them under a strategy."""
 
-    def __init__(self, searcher: Searcher, query: Query, items: Sequence[Sequence[Question]], result: Result):
+    def __init__(
+        self,
+        searcher: Searcher,
+        query: Query,
+        items: Sequence[Sequence[Question]],
+        result: Result,
+        under: Decide | None = None,
+    ):
+        self._under = under
         self._searcher, self._query, self._items, self._result = searcher, query, items, result
         self._known = {question: Known(question, self._tell, needs_run=not query.items) for question in chain(*items)}
         self._conclusions: dict[Question, Conclusion] = {}
@@ -38,9 +48,12 @@ class Answer:
         searcher = self._searcher
         try:
             for question, known in self._known.items():
-                self._conclusions[question] = conclusion = yield from decide(searcher, question, account, known)
+                conclusion = (
+                    self._under(known) if self._under else (yield from decide(searcher, question, account, known))
+                )
+                self._conclusions[question] = conclusion
                 if conclusion.run and conclusion.run.error:
-                    return self._failed(conclusion.run)
+                    return self.failed(conclusion.run)
                 if searcher.options.is_dense and not conclusion.proof:
                     return self.so_far(f"nothing is proven for dense time: {conclusion.doubt}")
             if not self._query.items:
@@ -52,7 +65,7 @@ class Answer:
         result = self.so_far(
             f"{cause}" + f"; in a sample of the states, the most values were taken by {varied}" * bool(varied)
         )
-        if result.verdict is not Verdict.UNKNOWN:
+        if result.verdict is not Verdict.UNKNOWN or self._under:
             return result
         return replace(result, explanations=tuple(sampling_instead(self._query, result.query, searcher.network)))
 
@@ -61,13 +74,13 @@ class Answer:
         trace = named(self._searcher.network, run) if run and is_shown else None
         return replace(self._result, states=self._searcher.states, trace=trace)
 
-    def _failed(self, run: Run) -> Result:
+    def failed(self, run: Run) -> Result:
         result = self._with_run(run)
         assert run.error
         run.error.trace = result.trace
         return replace(result, verdict=Verdict.ERROR, error=run.error)
 
-    def _judged(self, verdict: Verdict, conclusion: Conclusion) -> Result:
+    def judged(self, verdict: Verdict, conclusion: Conclusion) -> Result:
         """The one place where a result is marked as proven."""
         result = replace(self._with_run(conclusion.run), verdict=verdict, search=conclusion.search)
         if conclusion.proof:
@@ -128,7 +141,9 @@ class Answer:
         if conclusion.run and not conclusion.proof and not searcher.options.is_dense and conclusion.best:
             doubt = f"the run is real, but only known to be the {searcher.options.trace} among those with whole delays"
             conclusion = conclusion._replace(doubt=f"{doubt}: {conclusion.doubt}")
-        result = self._judged(self._verdict(is_found=conclusion.run is not None), conclusion)
+        result = self.judged(self._verdict(is_found=conclusion.run is not None), conclusion)
+        if self._under:  # the explanations would speak of all runs
+            return result
         with suppress(LimitReached, Error):  # the verdict stands without them
             result = replace(result, explanations=tuple(explain(searcher, query, self._items[0][0], conclusion)))
             if result.verdict is Verdict.SATISFIED and not conclusion.run:
@@ -155,7 +170,7 @@ class Answer:
                 ends.append((low // 2 + offset, "unbounded" if high is None else -(-high // 2) + offset))
                 attained.append((low % 2 == 0, high is not None and high % 2 == 0))
             values.append(Value(item.span.text, tuple(ends) or None, tuple(attained) or False))
-        return replace(self._judged(Verdict.SATISFIED, self._overall(None)), values=tuple(values))
+        return replace(self.judged(Verdict.SATISFIED, self._overall(None)), values=tuple(values))
 
     def _extremes(self) -> Result:
         sign, values = 1 if self._query.kind is Kind.SUP else -1, []
@@ -169,7 +184,7 @@ class Answer:
             best = winner.best
             value = Value(item.span.text, best.value + offset if best else None, bool(best and best.attained))
             values.append(replace(value, value="unbounded") if winner.unbounded else value)
-        result = self._judged(Verdict.SATISFIED, self._overall(None if winners[0].unbounded else winners[0].run))
+        result = self.judged(Verdict.SATISFIED, self._overall(None if winners[0].unbounded else winners[0].run))
         explanations = [each for winner in winners for each in between_ticks(winner, is_optimum=True)]
         if winners[0].best and not winners[0].run:
             explanations.insert(0, LONG_RUN)

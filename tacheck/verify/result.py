@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from tacheck.base.errors import Error, Remark
 from tacheck.model.network import Kind
@@ -113,6 +113,33 @@ class Sample(NamedTuple):
     are_failures: bool = False  # the values say when a run failed, and the estimate is of those that never did
 
 
+class Rule(NamedTuple):
+    """`text` says it in words. A location counts by its number in its template, and so does an edge."""
+
+    text: str
+    cells: tuple[tuple[str, int | None, int | None], ...]  # a process or a variable, with its least and greatest value
+    clocks: tuple[tuple[str | None, str | None, str, int], ...]  # one clock less another, "<" or "<=", and a bound
+    moves: tuple[tuple[str, int, tuple[int, ...]], ...]  # a process, its edge, and the values that it selects
+
+
+@dataclass(frozen=True)
+class Strategy:
+    """The winner's. It takes the moves of its rules as soon as it can, and otherwise waits. But if it `is_permissive`,
+    it may do all except those moves, and wait until a rule without a move would hold.
+    """
+
+    player: Literal["controller", "environment"]
+    game: str
+    is_permissive: bool
+    rules: tuple[Rule, ...]
+    deadline: int | None = None
+    _model: str = field(default="", repr=False)  # a digest of its text and constants
+    _places: Any = field(default=None, repr=False, compare=False)  # the network, and an Entry for each place
+
+    def __getstate__(self) -> dict[str, object]:
+        return {**vars(self), "_places": None}
+
+
 @dataclass(frozen=True)
 class Result:
     query: str
@@ -133,6 +160,7 @@ class Result:
     so_far: WholeDelays | Between | None = None
     search: str | None = None
     _sample: Sample | None = field(default=None, repr=False)
+    strategy: Strategy | None = None
 
     @property
     def _is_answered(self) -> bool:

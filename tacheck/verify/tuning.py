@@ -9,6 +9,7 @@ The *spread* is how many clock values the `states` engine has met for each assig
 SEARCH_TURNS = 10_000, 1.4  # most questions are settled in the first; slow growth lets the losers overshoot little
 QUERY_TURNS = 3_000_000, 1.5  # a second or so, so that quick answers come in order
 AUDIT_TURNS = 100_000, 1.5  # its searches learn from each other, so none should get far ahead
+GAME_TURNS = 30_000.0, 1.4  # of the board of single regions
 FIRST_LOOK = 2_000  # a search that is watched pauses after this, and then each time its effort has doubled
 
 # What the spread says
@@ -31,6 +32,7 @@ BOXES_HEAD_START = 300_000  # over the search of their corners
 SPARE_SHARE = 1 / 16  # of its usual one, for a search that another mostly outdoes
 SLICES_SHARE = 16  # against all other searches together, for a slice that leaves out nearly everything
 OWN_SHARE = 1 / 8, 30_000_000  # of a question's own search beside a shared one; it is equal after that much effort
+GAME_SPREAD, GAME_SHARES = 100, (1 / 32, 16)  # regions to a place at which the sets have an equal share; its ends
 PLANS_SHARE = 4, 8, 1 / 8  # of each search for a plan: during the study, with bounds beyond one process's, and without
 
 # Effort that is charged for work outside the engines
@@ -53,6 +55,7 @@ BEAM_WIDTHS = 1, 3  # the first, and the factor to the next
 SIDE_EFFORT = 600_000  # for a search that only explains a verdict
 NEAREST_EFFORT = 150_000  # ... or finds how near a run comes, and so is paid for by every E<> query that fails
 NEAREST_STEPS = 2_000  # of that run. Both are less in a model that is wider than usual
+RULES_EFFORT, RULES_PLACES = 1_500_000, 400  # for the rules of a strategy that nobody has asked for
 WARNING_EFFORT = 30_000  # ... or only warns, and so is paid for by every A[] query
 PROBES_EFFORT = 150_000, 30  # for each of an audit's questions at least, and for all together by stored state
 

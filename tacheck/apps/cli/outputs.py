@@ -16,8 +16,8 @@ import click
 from tacheck.apps.cli.terminal import OutputError, tell
 from tacheck.base.cache import fingerprint, read_cached, write_cached
 from tacheck.base.errors import Error, Errors, InvalidError
+from tacheck.base.outputs import check_output, format_of, make_folder, numbered, remove_output, write_output
 from tacheck.language.loading import find_model
-from tacheck.render.outputs import check_output, format_of, make_folder, numbered, remove_output, write_output
 
 _NOT_PICTURES = (".jpg", ".jpeg", ".xta", ".ta", ".xml", ".q")
 _MOST_CLEARED_BYTES = 64 << 20  # a larger file in a folder is not even read

@@ -14,9 +14,9 @@ from tacheck.apps.cli.arguments import F
 from tacheck.apps.cli.outputs import PAGE, PICTURE, write_beside, write_file
 from tacheck.apps.cli.terminal import tell
 from tacheck.base.errors import Errors, InvalidError
+from tacheck.base.outputs import check_output, numbered
 from tacheck.language.loading import Loaded
 from tacheck.render.changes import Titled
-from tacheck.render.outputs import check_output, numbered
 
 if TYPE_CHECKING:
     from tacheck.render.lanes import Period

@@ -25,9 +25,9 @@ from tacheck.apps.verifyta.samples import Bars, sample_lines
 from tacheck.apps.verifyta.stays import stays_of
 from tacheck.apps.verifyta.traces import text_trace, xml_trace, xtr_trace
 from tacheck.base.errors import Error, Errors, InvalidError, Located, Remark, Span
+from tacheck.base.outputs import check_output, write_output
 from tacheck.language.loading import Loaded, load_file, read_formulas
 from tacheck.language.syntax.queries import is_statistical
-from tacheck.render.outputs import check_output, write_output
 from tacheck.render.text import plain
 from tacheck.tools.batch import Verifier
 from tacheck.verify.query.options import Options, TraceKind, parse_size

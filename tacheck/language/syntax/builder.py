@@ -227,7 +227,7 @@ class _Builder:
         start = self.name(source or arrow)
         span = start.span.to(self.span(target))
         edge = n.Edge(span, start, self.name(target), selects or (), guard, synchronisation, updates or ())
-        return edge.but(weight=weight[0]) if weight else edge
+        return edge.but(weight=weight[0] if weight else (), is_controllable=arrow == "->")
 
     def edges(self, *edges: n.Edge) -> tuple[n.Edge, ...]:
         """An edge that starts with its arrow has the source of the edge before."""
@@ -299,6 +299,49 @@ class _Builder:
         if kind not in ("sup", "inf", "bounds"):
             raise InvalidError(f"expected 'sup', 'inf' or 'bounds', found '{kind}'", self.span(kind))
         return n.Query(self.span(kind).to(items[-1].span), str(kind), predicate, items)
+
+    # Games
+
+    def unnamed(self, game: n.Game) -> n.Strategic:
+        return n.Strategic(None, game)
+
+    def named_game(self, word: Token, name: Token, _: Token, game: n.Game) -> n.Strategic:
+        self.word(word, "strategy")
+        return n.Strategic(self.name(name), game)
+
+    def loading(self, word: Token, name: Token, *rest: Any) -> n.Strategic:
+        self.word(word, "strategy")
+        return n.Strategic(self.name(name), file=rest[-1][1:-1])
+
+    def saving(self, file: Token, name: Token) -> n.Strategic:
+        return n.Strategic(self.name(name), file=file[1:-1], saves=True)
+
+    def helped(self, game: n.Game) -> n.Game:
+        return game.but(is_helped=True)
+
+    def control(self, _: Token, game: n.Game) -> n.Game:
+        return game
+
+    def fastest(self, word: Token, bounds: tuple[n.Expr, ...] | None, _: Token, game: n.Game) -> n.Game:
+        if game.aim != "U":
+            raise InvalidError("only A<> and U can be won in the least time", self.span(word))
+        return game.but(is_fastest=True, deadline=bounds[0] if bounds else None)
+
+    def reaching(self, _: Token, goal: n.Expr) -> n.Game:
+        return n.Game("U", None, goal)
+
+    def holding(self, _: Token, safe: n.Expr, op: Token, goal: n.Expr) -> n.Game:
+        return n.Game(self.word(op, "U", "W"), safe, goal)
+
+    def keeping(self, _: Token, safe: n.Expr) -> n.Game:
+        inner = safe.inner if isinstance(safe, n.Parenthesised) else safe
+        *rest, last = inner.operands if isinstance(inner, n.Logical) and inner.op == "&&" else (inner,)
+        if not isinstance(last, n.Temporal):
+            return n.Game("W", safe, None)
+        return n.Game("[]", inner.but(operands=tuple(rest)) if rest[1:] else next(iter(rest), None), last.operands[0])
+
+    def recurring(self, op: Token, goal: n.Expr) -> n.Temporal:
+        return n.Temporal(self.span(op).to(goal.span), "<>", (goal,))
 
     # Statistical queries
 

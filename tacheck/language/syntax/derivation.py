@@ -6,7 +6,7 @@ from typing import Literal
 from tacheck.base.data import GRAMMARS
 from tacheck.base.errors import InvalidError
 
-Dialect = Literal["model", "old", "query", "statistical"]
+Dialect = Literal["model", "old", "query", "statistical", "game"]
 # In postfix order: a token's type, start and end; a rule's name and number of parts; None for a part that is left out.
 Derivation = list[tuple[str, int, int] | tuple[str, int] | None]
 Fault = tuple[str, int, int, bool]  # a message, its start and end, and whether the text is only unsupported
@@ -14,7 +14,6 @@ Fault = tuple[str, int, int, bool]  # a message, its start and end, and whether 
 Derived = tuple[Derivation, list[Fault], list[tuple[int, int]]]
 
 NO_JUMPS = "UPPAAL's language has no break, continue or switch"
-_GRAMMARS = {"model": ["model"], "old": ["model", "old"], "query": ["query"], "statistical": ["statistical"]}
 
 
 class SyntaxFault(InvalidError):
@@ -22,4 +21,4 @@ class SyntaxFault(InvalidError):
 
 
 def grammar_files(dialect: Dialect) -> list[Path]:
-    return [GRAMMARS / f"{part}.lark" for part in ("expressions", *_GRAMMARS[dialect])]
+    return [GRAMMARS / f"{part}.lark" for part in ("expressions", *["model"] * (dialect == "old"), dialect)]

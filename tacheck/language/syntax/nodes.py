@@ -240,6 +240,7 @@ class Edge(Record):
     updates: tuple[Expr, ...]
     sketch: Sketch = Sketch()
     weight: tuple[Expr, ...] = ()  # like a location's rate
+    is_controllable: bool = True
 
 
 class Template(Record):
@@ -336,6 +337,26 @@ class Query(Record):
     kind: str
     predicate: Expr | None
     items: tuple[Expr, ...] = ()
+
+
+class Game(Record):
+    """`aim` is U for `safe` until `goal`, W if `safe` for ever will do too, and [] for `goal` again and again."""
+
+    aim: str
+    safe: Expr | None
+    goal: Expr | None
+    is_helped: bool = False  # E<> control
+    is_fastest: bool = False  # control_t*
+    deadline: Expr | None = None
+
+
+class Strategic(Record):
+    """A game, or the file to load a strategy from, perhaps with a name for it; or the file to save that strategy to."""
+
+    name: Name | None
+    game: Game | None = None
+    file: str | None = None
+    saves: bool = False
 
 
 class Temporal(Record):

@@ -1,11 +1,11 @@
 """Splits a .q file into formulas, and parses one formula."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from tacheck.base.errors import InvalidError, Source, Span, UnsupportedError
+from tacheck.base.errors import InvalidError, Position, Source, Span, UnsupportedError
 from tacheck.language.syntax.derivation import SyntaxFault
-from tacheck.language.syntax.nodes import Experiment, Expr, Query
+from tacheck.language.syntax.nodes import Experiment, Expr, Name, Query, Strategic
 from tacheck.language.syntax.parser import parse
 
 COMMENT = r"//[^\n]*|/\*.*?\*/"
@@ -18,11 +18,18 @@ _EXAMPLES = {  # of statistical queries, by their first letter
     "E": "E[<=10; 100](max: e)",
     "s": "simulate [<=10; 3] { a, b }",
 }
+_STRATEGIC = (
+    r"strategy\s+\w+\s*=|saveStrategy\s*\(|(E<>\s*|\{.*\}\s*|a)?control(_t\s*\*.*|\s*):|(min|max)(E|Pr)\s*[(\[]"
+)
+_OTHER_GAMES = (
+    (r"\b(min|max)(E|Pr)\s*[(\[]", "queries that learn a strategy (minE, maxE, minPr and maxPr)"),
+    (r"\}\s*control\s*:", "games with partial observation"),
+    (r"\bacontrol\s*:", "approximate games (acontrol)"),
+)
+_UNDER = re.compile(r"(?<![\w.])under\s+(\w+)(?=[\s\\]*([<>]=|\??\s*$))")
 _OTHER_ENGINES = (
     (r"^Pmax\b", "Pmax queries"),
-    (r"^(strategy|control|control_t|(min|max)(E|Pr)|(save|load)Strategy)\b|\bcontrol\s*:", "game queries"),
-    (r"\bunder\s+\w+$", "queries under a strategy"),
-    (r"^A\s*\[.*\b[UW]\b", "until queries, which belong to games,"),
+    (r"^A\s*\[.*\b[UW]\b", "until queries without `control:` before them"),
     (r"^sat\s*:", "queries about live sequence charts"),
 )
 
@@ -62,31 +69,61 @@ def is_statistical(formula: Span) -> bool:
     return bool(re.match(_STATISTICAL, formula_text(formula)))
 
 
+def is_strategic(formula: Span) -> bool:
+    """Whether it is a game, or loads or saves a strategy."""
+    return bool(re.match(_STRATEGIC, formula_text(formula)))
+
+
+def is_about_games(formula: Span) -> bool:
+    return is_strategic(formula) or bool(_UNDER.search(formula_text(formula)))
+
+
+def without_under(formula: Span) -> tuple[Span, tuple[Name | None, Name | None]]:
+    """The formula with blanks for each `under S`; and that strategy, and the one for the right side of a comparison."""
+    piece = _piece(formula)
+    bare = re.sub(COMMENT, lambda comment: re.sub(".", " ", comment[0]), piece.text, flags=re.DOTALL)
+    second, names = re.search(r">=\s*Pr\b", bare), dict[bool, Name]()
+    for found in _UNDER.finditer(bare):
+        names[bool(second and found.start() > second.start())] = Name(Span(piece, *found.span(1)), found[1])
+    text = _UNDER.sub(lambda found: " " * len(found[0]), bare)
+    return Span(Source(piece.file, text, _position_in(formula)), 0, len(text)), (names.get(False), names.get(True))
+
+
+def parse_strategic(formula: Span) -> Strategic:
+    """It has no `under`."""
+    for pattern, what in _OTHER_GAMES:
+        if re.search(pattern, formula_text(formula)):
+            raise UnsupportedError(f"{what} are not supported", formula)
+    try:
+        strategic: Strategic = parse(_piece(formula), "query", "game")
+    except SyntaxFault as fault:
+        fault.message += "; write control: before A<> q, A[] p, A[p U q], A[p W q] or A[] (p && A<> q)"
+        raise
+    return strategic
+
+
+def _position_in(formula: Span) -> Callable[[int], Position]:
+    return lambda offset: Span(formula.source, formula.start + offset, formula.end).position
+
+
 def _piece(formula: Span) -> Source:
-    return Source(
-        formula.source.file,
-        formula.source.text[formula.start : formula.end],
-        lambda offset: Span(formula.source, formula.start + offset, formula.end).position,
-    )
+    return Source(formula.source.file, formula.source.text[formula.start : formula.end], _position_in(formula))
 
 
 def parse_experiment(formula: Span) -> Experiment:
     try:
         experiment: Experiment = parse(_piece(formula), "query", "statistical")
     except SyntaxFault as fault:
-        if re.search(r"\bunder\s+\w+", text := formula_text(formula)):
-            raise UnsupportedError("queries under a strategy are not supported", formula) from None
-        fault.message += f"; such a query is written as in {_EXAMPLES[text[0]]}"
+        fault.message += f"; such a query is written as in {_EXAMPLES[formula_text(formula)[0]]}"
         raise
     return experiment
 
 
 def parse_query(formula: Span) -> Query:
     piece, text = _piece(formula), formula_text(formula)
-    if is_statistical(formula):
-        raise UnsupportedError(
-            "statistical queries are not supported here", formula, hint="`tacheck check` answers them"
-        )
+    if is_statistical(formula) or is_about_games(formula):
+        what = "statistical queries" if is_statistical(formula) else "games and strategies"
+        raise UnsupportedError(f"{what} are not supported here", formula, hint="`tacheck check` answers them")
     try:
         query: Query = parse(piece, "query", "query")
     except InvalidError as error:

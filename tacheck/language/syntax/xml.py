@@ -272,4 +272,5 @@ class _Reader:
             self.parse(labels.get("assignment"), "expressions") or (),
             self.sketch(element.findall("nail"), labels),
             self.parse(labels.get("probability"), "rate") or (),
+            element.get("controllable", "true") == "true",
         )

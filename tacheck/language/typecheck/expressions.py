@@ -55,6 +55,7 @@ class Checker(CallChecker):
     """Checks the expressions of one scope. Queries extend it with processes and with negation of clock constraints."""
 
     keeps_chances = False  # rates, weights and branchpoints
+    is_for_games = False  # the controller does not choose the branch after its own edge, so that branchpoint stays
 
     def check(self, e: n.Expr) -> c.Expr:
         depth = self.context.depth

@@ -16,7 +16,8 @@ from tacheck.language.typecheck.prices import is_cost
 from tacheck.language.typecheck.scope import Context, LocationName, Memory, ProcessName, Scope, Symbol, TemplateName
 from tacheck.language.typecheck.system import System
 from tacheck.model import code as c
-from tacheck.model.network import Kind, Query
+from tacheck.model.interpreter.semantics import Semantics
+from tacheck.model.network import Aim, Game, Kind, Query
 from tacheck.model.types import BOOL, WIDE, Int, Other, Type
 
 
@@ -152,24 +153,46 @@ def check_formula(formula: Span, system: System) -> Checked:
     return _check(parse_query(formula), system)
 
 
-def _check(syntax: n.Query, system: System) -> Checked:
+def _new_checker(system: System) -> QueryChecker:
     memory = Memory()
     memory.constants = system.context.memory.constants
     context = Context(memory)
     context.used = system.context.used
-    checker = QueryChecker(context, Scope(system.scope))
+    return QueryChecker(context, Scope(system.scope))
+
+
+def _predicate(checker: QueryChecker, e: n.Expr, kind: Kind) -> c.Expr:
+    checked = as_condition(checker.pure(e, "a query"))
+    Limit.CONSTRAINTS.enforce(count_constraints(checked), e.span)
+    for node in c.walk(checked):
+        if isinstance(node, c.Rate):
+            raise InvalidError("a rate belongs in an invariant", node.span)
+        if isinstance(node, c.Deadlock) and kind not in (Kind.POSSIBLY, Kind.INVARIANTLY):
+            raise InvalidError("'deadlock' can only be used under E<> and A[]", node.span)
+    return checked
+
+
+def check_game(syntax: n.Game, system: System) -> tuple[Game, list[Remark]]:
+    checker, deadline = _new_checker(system), None
+    for inner in (node for node in n.walk(syntax) if isinstance(node, n.Temporal)):
+        raise InvalidError("A<> cannot stand here", inner.span, hint="for 'again and again' write A[] (p && A<> q)")
+    safe, goal = (
+        _predicate(checker, e, Kind.CONTROL) if e else c.Literal(c.NOWHERE, BOOL, otherwise)
+        for e, otherwise in ((syntax.safe, 1), (syntax.goal, 0))
+    )
+    if syntax.deadline:
+        semantics, bound = Semantics(system.network), as_number(checker.pure(syntax.deadline, "a query"))
+        deadline = semantics.evaluator(semantics.initial().cells).value(bound)
+    game = Game(Aim(syntax.aim), safe, goal, syntax.is_helped, syntax.is_fastest, deadline)
+    return game, list(checker.context.warnings.values())
+
+
+def _check(syntax: n.Query, system: System) -> Checked:
+    checker = _new_checker(system)
+    context = checker.context
 
     def predicate(e: n.Expr | None) -> c.Expr:
-        if e is None:
-            return c.Literal(syntax.span, BOOL, 1)
-        checked = as_condition(checker.pure(e, "a query"))
-        Limit.CONSTRAINTS.enforce(count_constraints(checked), e.span)
-        for node in c.walk(checked):
-            if isinstance(node, c.Rate):
-                raise InvalidError("a rate belongs in an invariant", node.span)
-            if isinstance(node, c.Deadlock) and kind not in (Kind.POSSIBLY, Kind.INVARIANTLY):
-                raise InvalidError("'deadlock' can only be used under E<> and A[]", node.span)
-        return checked
+        return _predicate(checker, e, kind) if e else c.Literal(syntax.span, BOOL, 1)
 
     def item(e: n.Expr) -> tuple[c.Expr, int]:
         is_priced = system.context.has_prices or system.context.skipped_price

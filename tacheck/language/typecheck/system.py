@@ -52,6 +52,7 @@ class System(Record):
     warnings: tuple[Remark, ...]
     for_runs: Callable[[], System] | None = None  # the model with its doubles and chances, unless this is that already
     refusals: tuple[Error, ...] = ()
+    for_games: Callable[[], System] | None = None  # if they need a network of their own
 
     @property
     def network(self) -> Network:
@@ -74,6 +75,10 @@ class System(Record):
                 if folded := self.scope.fold(self.scope, n.Name(variable.span, constant), True):
                     return as_data(folded[0], iter(folded[1]))
         return as_data(variable.type, iter(self.checked.constants[variable.address :]))
+
+
+class _GameChecker(Checker):
+    is_for_games = True
 
 
 class _OnDemand:
@@ -117,7 +122,11 @@ def check_document(
         return _check(document, file, overrides, libraries, RealChecker, RealMemory(), watch)
 
     try:
-        return _check(document, file, overrides, libraries, Checker, Memory(), watch).but(for_runs=for_runs)
+        system = _check(document, file, overrides, libraries, Checker, Memory(), watch).but(for_runs=for_runs)
+        if any(location.branchpoint for template in document.templates for location in template.locations):
+            for_games = cache(lambda: _check(document, file, overrides, libraries, _GameChecker, Memory(), watch))
+            return system.but(for_games=for_games)
+        return system
     except Errors as symbolic:
         is_beyond = any(isinstance(e, UnsupportedError) and not isinstance(e, LimitError) for e in symbolic.errors)
         if not _is_stochastic(document, is_beyond):

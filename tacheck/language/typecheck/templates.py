@@ -39,8 +39,11 @@ def check_template(checker: Checker, syntax: n.Template, *, is_used: bool) -> tu
     for index, location in enumerate(syntax.locations):
         with context.recovering():
             checker.scope.declare(location.name, LocationName(index))
+        if location.branchpoint:
+            edges = [edge.but(is_controllable=False) if edge.source == index else edge for edge in edges]
         if location.branchpoint and not checker.keeps_chances:
-            edges = bypass(index, edges, is_initial=location.name.text == start)
+            is_chosen = checker.is_for_games and any(edge.is_controllable and edge.target == index for edge in edges)
+            edges = edges if is_chosen else bypass(index, edges, is_initial=location.name.text == start)
             if syntax.initial and location.name.text == start:
                 context.tolerate("this process starts at a branchpoint", syntax.initial.span)
     if context.hooks and not checker.keeps_chances:
@@ -135,6 +138,7 @@ def _edge(checker: Checker, edge: n.Edge, indices: dict[str, int]) -> Edge:
         raise AlreadyReported
     sends = bool(edge.synchronisation and edge.synchronisation.direction == "!")
     checked = Edge(edge.span, ends[0], ends[1], tuple(selects), guard, channel, sends, tuple(updates), (), weight)
+    checked = checked if edge.is_controllable else checked.but(is_controllable=False)
     Limit.SELECT.enforce(checked.choices, edge.selects[0].name.span if edge.selects else None)
     return checked
 

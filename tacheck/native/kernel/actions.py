@@ -393,6 +393,27 @@ def enforce_priorities(actions: Actions) -> None:
         candidates[index].last = -1
 
 
+def prioritise(actions: Actions) -> None:
+    """After a survey: leaves of each candidate what no higher one blocks."""
+    if actions.model.has_priorities:
+        for candidate in actions.candidates:
+            candidate.priority = UNRANKED
+            if apply(actions, candidate):
+                candidate.first, candidate.last = actions.first, actions.last
+                candidate.priority = priority_of(actions, candidate)
+            undo(actions)
+            check_stop(actions.frame.signal)
+        enforce_priorities(actions)
+
+
+def list_invariant(actions: Actions, process: Process) -> int:
+    """Adds the constraints of one process's invariant to the frame's, and gives where they start."""
+    frame, start = actions.frame, actions.frame.constraints.count
+    if _location(frame, process).invariant:
+        call(_location(frame, process).invariant, frame, frame.cells, process.member, 0)
+    return start
+
+
 def write_action(actions: Actions, candidate: Candidate, output: Buffer[int]) -> None:
     """The number of moves, and each move's process, edge and choice."""
     output.append(candidate.end - candidate.start)

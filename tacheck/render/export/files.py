@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tacheck.base.errors import Error, Errors, InvalidError, Remark, UnsupportedError
+from tacheck.base.outputs import check_output, write_output
 from tacheck.language.loading import Loaded, checked, compact, read_document
 from tacheck.language.syntax.files import decode, read_bytes
 from tacheck.language.syntax.xml import places_of
@@ -21,7 +22,6 @@ from tacheck.render.export.names import Renaming
 from tacheck.render.export.rewrite import change, drop_unwritable, modernise, set_constants, templates_of
 from tacheck.render.export.sameness import are_same
 from tacheck.render.export.to_text import xta_text
-from tacheck.render.outputs import check_output, write_output
 from tacheck.render.placement import has_coordinates
 from tacheck.verify.query.sampling import PARAMETERS
 

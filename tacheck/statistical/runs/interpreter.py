@@ -16,7 +16,7 @@ from tacheck.base.errors import RunError
 from tacheck.model import code as c
 from tacheck.model.interpreter.reals import RealEvaluator
 from tacheck.model.interpreter.semantics import enter, location, moves
-from tacheck.model.network import Location, Move, Process, Slot
+from tacheck.model.network import Action, Location, Move, Process, Slot
 from tacheck.model.reals import DISTRIBUTIONS, Operation
 from tacheck.model.types import is_real
 from tacheck.native.budget import Budget
@@ -121,7 +121,7 @@ class _Evaluator(RealEvaluator):
         reals[2 * width + slot], self.setters[slot] = rate, setter
 
 
-class _Answer(NamedTuple):
+class Answer(NamedTuple):
     """What a guard or an invariant says. `channel` is negative if it does not hold, but for its window."""
 
     channel: int
@@ -134,7 +134,7 @@ class _Answer(NamedTuple):
         return self.channel >= 0 and self.first == 0
 
 
-class _Stay(NamedTuple):
+class Stay(NamedTuple):
     limit: float  # the longest delay that a process allows
     is_held: bool  # by a loose invariant
 
@@ -152,6 +152,7 @@ class Interpreter:
         self._evaluator.slots, self._evaluator.setters = network.slots, {}
         self.error: RunError | None = None
         self._action: list[Move] = []
+        self._channel: int | None = None
 
     def start(self, key: int, number: int) -> None:
         begin(self.run, key, number)
@@ -196,6 +197,9 @@ class Interpreter:
     def cells(self) -> list[Any]:
         return self._cells[: self.run.width]
 
+    def taken(self) -> tuple[Action, int | None]:
+        return tuple(self._action), self._channel
+
     # The model's expressions
 
     def _as_code(self, function: Callable[[], int]) -> Any:
@@ -222,13 +226,13 @@ class Interpreter:
             self._evaluator.addresses = who.addresses
         return self._evaluator.value(e)
 
-    def _ask(self, who: Process | Move) -> _Answer:
+    def _ask(self, who: Process | Move) -> Answer:
         """A process's invariant, or a move's guard."""
         run, channel = self.run, who.edge.channel if isinstance(who, Move) else None
         e = self._timing.guard(who.edge.guard if isinstance(who, Move) else self._at(who).invariant)
         run.first, run.last, run.is_loose = 0.0, inf, False
         result = -1 if e and not self._value(who, e) else self._value(who, channel) if channel else 0
-        return _Answer(result, run.first, run.last, run.is_loose)
+        return Answer(result, run.first, run.last, run.is_loose)
 
     def _watch(self, who: Process | Move) -> None:
         process = -1 if isinstance(who, Move) else self._processes.index(who)
@@ -304,7 +308,7 @@ class Interpreter:
         self._evaluator.place_name = self._name(process)
         return self._value(process, e)
 
-    def _stay(self, process: Process) -> _Stay:
+    def _stay(self, process: Process) -> Stay:
         place, answer = self._at(process), self._ask(process)
         if place.invariant and not answer.holds_now:
             how = "the last transition" if self.run.steps else "the initial state"
@@ -313,12 +317,14 @@ class Interpreter:
             raise RunError(message, place.invariant.span, hint=hint)
         if answer.is_loose:
             self._watch(process)
-        return _Stay(0.0 if place.urgent or place.committed else answer.last, answer.is_loose)
+        return Stay(0.0 if place.urgent or place.committed else answer.last, answer.is_loose)
 
-    def _wait(self, stays: Mapping[Process, _Stay]) -> tuple[Move, int] | None:
+    def _blocker(self, stays: Mapping[Process, Stay]) -> tuple[Process, float]:
+        return min(((process, stay.limit) for process, stay in stays.items()), key=lambda pair: pair[1])
+
+    def _wait(self, stays: Mapping[Process, Stay]) -> tuple[Move, int] | None:
         """Let time pass until some process moves. None if all are to draw again, or the run is over."""
-        blocker = min(stays, key=lambda process: stays[process].limit)
-        limit = stays[blocker].limit
+        blocker, limit = self._blocker(stays)
         winner, delay = self._race(stays, limit)
         is_forced = limit < inf and not self._is_after(limit, delay)
         if delay > 0:
@@ -341,7 +347,7 @@ class Interpreter:
             f"time-lock at time {self.run.now:.6g}: {cause}, and no edge can be taken", (invariant or place).span
         )
 
-    def _race(self, stays: Mapping[Process, _Stay], limit: float) -> tuple[Process | None, float]:
+    def _race(self, stays: Mapping[Process, Stay], limit: float) -> tuple[Process | None, float]:
         """The least of exponential delays is exponential, so those that start now are drawn as one."""
         run, winner, shortest, ties = self.run, None, inf, 0
         rates, lacking = dict[Process, float](), dict[Process, float]()
@@ -428,7 +434,7 @@ class Interpreter:
         return self._any_of(self._any_of(options)) if options else None
 
     def _perform(self, sender: Move, channel: int, committed: Sequence[Process]) -> None:
-        self._action = [sender]
+        self._action, self._channel = [sender], channel if sender.edge.channel else None
         if is_binary(sender.edge):
             among = committed if committed and sender.process not in committed else self._processes
             if not (receivers := self._receivers(sender.process, channel, among)):

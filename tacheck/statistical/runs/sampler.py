@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from array import array
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from tacheck.base.errors import Remark, RunError
@@ -45,9 +45,12 @@ class Sampler:
     def __init__(self, experiment: Experiment, trial_index: int, budget: Budget):
         """Raises Error for a model that cannot be run."""
         self._subject, self._budget = Subject(experiment, trial_index), budget
-        self._compiled = Compiled(self._subject)
         self._players: list[Player] = []
         self._failed: tuple[int, int | None] | None = None  # the last batch's seed, and its run that failed
+
+    @cached_property
+    def _compiled(self) -> Compiled:
+        return Compiled(self._subject)
 
     def _player(self, thread: int) -> Player:
         while len(self._players) <= thread:

@@ -14,6 +14,7 @@ from tacheck.native.jit import buffers
 from tacheck.native.jit.memory import I32, Arena, Array, signed
 from tacheck.native.jit.tiers import Kernel
 from tacheck.native.kernel.actions import Actions
+from tacheck.native.kernel.caps import ENDLESS, NO_LIMIT, Caps
 from tacheck.native.kernel.frame import Clock, Frame, Probe
 from tacheck.native.kernel.grid import Bound, Bounds, Grid, Site
 from tacheck.native.kernels import HOOKS
@@ -79,6 +80,34 @@ def by_location(
         starts = arena.numbers(accumulate(map(len, locations), initial=0))
         rows.append((process.slot, starts.address, arena.table(Bound, limits).address))
     return arena.table(Bounds, rows), len(rows)
+
+
+def new_caps(arena: Arena, grid: Grid, bounds: ClockBounds) -> Caps:
+    """The clocks that are compared with each other have no cap, and cover no other value."""
+    numbers, unit = {clock: number for number, clock in enumerate(bounds.clocks)}, 1 << grid.shift
+
+    def on_grid(pair: tuple[int, int]) -> tuple[int, int]:
+        lower, upper = (NO_LIMIT if each < 0 else each * unit for each in pair)
+        return lower, upper
+
+    everywhere = [
+        (number, *((ENDLESS, ENDLESS) if x in bounds.differences else on_grid(bounds.everywhere.get(x, (-1, -1)))))
+        for x, number in numbers.items()
+    ]
+    processes, process_count = by_location(arena, bounds, bounds.by_location, on_grid)
+    return arena.new(
+        Caps,
+        everywhere=arena.table(Bound, everywhere),
+        processes=processes,
+        process_count=process_count,
+        unit=unit,
+        differences=arena.numbers(numbers[clock] for clock in sorted(bounds.differences)),
+        gap_count=len(bounds.differences),
+        gap=(bounds.gap + 2) * unit,
+        count=len(numbers),
+        lower=arena.zeros(len(numbers)),
+        upper=arena.zeros(len(numbers)),
+    )
 
 
 def new_actions(arena: Arena, program: Program, grid: Grid, budget: Budget) -> Actions:

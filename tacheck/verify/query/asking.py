@@ -30,6 +30,8 @@ def questions_of(query: Query, options: Options) -> list[list[Question]]:
             return [_extremes(target, item, maximises=query.kind is Kind.SUP) for item in query.items]
         case Kind.BOUNDS:
             return [[Values(*case) for case in cases(target, item)] for item in query.items]
+        case Kind.CONTROL:
+            raise AssertionError("a game is no Query")
         case _:
             assert_never(query.kind)
 

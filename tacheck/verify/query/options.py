@@ -46,6 +46,7 @@ class Options(Sampling):
     threads: int | None = None
     engine: EngineName = "auto"
     divergent: bool = False
+    strategy: Literal["brief", "rules", "places"] = "brief"  # what to work out of one, however large it is
     reduced: bool = True
     without: frozenset[str] = field(default_factory=lambda: frozenset(os.environ.get("TACHECK_WITHOUT", "").split(",")))
 

@@ -11,6 +11,7 @@ from tacheck.model.interpreter.window import Time
 from tacheck.model.runs.path import Hop, Outcome, Path
 from tacheck.native.budget import Budget, LimitReached
 from tacheck.native.jit.memory import U32, Arena
+from tacheck.native.kernel.table import Table
 from tacheck.native.kernels import Loader
 from tacheck.verify.analysis.bounds import NONE, Learned, clock_bounds
 from tacheck.verify.analysis.facts import Facts
@@ -18,7 +19,6 @@ from tacheck.verify.engines.boxes.kernel import box, cycles
 from tacheck.verify.engines.boxes.kernel import search as k
 from tacheck.verify.engines.boxes.kernel.moves import Moves
 from tacheck.verify.engines.boxes.kernel.store import FORMS, Store
-from tacheck.verify.engines.boxes.kernel.table import Table
 from tacheck.verify.engines.frames import by_location, link_hooks, new_actions, new_grid, read_action, release_with
 from tacheck.verify.engines.program import Program
 from tacheck.verify.engines.protocol import Best, Evidence, Finding, Noted, Optimum, Seen

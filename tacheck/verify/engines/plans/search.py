@@ -14,16 +14,17 @@ from tacheck.model.network import Action
 from tacheck.model.runs.path import Hop, Outcome, Path
 from tacheck.native.budget import Budget, LimitReached
 from tacheck.native.jit.memory import HALTED, I32, Arena, signed
+from tacheck.native.kernel.caps import ENDLESS
 from tacheck.native.kernels import Loader
 from tacheck.verify.analysis.bounds import Learned, clock_bounds
 from tacheck.verify.analysis.estimates.study import Estimates
 from tacheck.verify.analysis.facts import Facts
-from tacheck.verify.engines.frames import link_hooks, new_actions, new_grid, read_action, release_with
+from tacheck.verify.engines.frames import link_hooks, new_actions, new_caps, new_grid, read_action, release_with
 from tacheck.verify.engines.plans.kernel import search as k
-from tacheck.verify.engines.plans.kernel.clocks import ENDLESS, STRIDE
+from tacheck.verify.engines.plans.kernel.clocks import STRIDE, Clocks
 from tacheck.verify.engines.plans.kernel.estimate import HOPELESS
 from tacheck.verify.engines.plans.kernel.nodes import NO_NODE, Node, State, Store
-from tacheck.verify.engines.plans.tables import new_clocks, new_tables
+from tacheck.verify.engines.plans.tables import new_tables
 from tacheck.verify.engines.program import Program
 from tacheck.verify.query.spec import Spec
 
@@ -82,7 +83,7 @@ class Search:
             grid.unit_factor = signed(1 << grid.shift)
             grid.starts = arena.numbers(bounds.starts.get(clock, 0) << grid.shift for clock in bounds.clocks)
         actions, words = new_actions(arena, self._program, grid, budget), count + (count + 1) * way.must_attain
-        actions.is_patient = way.is_patient
+        actions.is_patient, caps = way.is_patient, new_caps(arena, grid, bounds)
         state = arena.new(
             State,
             node=arena.new(Node),
@@ -92,8 +93,8 @@ class Search:
             clocks=arena.zeros(words),
             clock_count=count,
             clock_words=words,
-            lower=arena.zeros(count),
-            upper=arena.zeros(count),
+            lower=caps.lower,
+            upper=caps.upper,
             may_wait=way.may_wait,
             is_exact=at_corners,
             points=1 << grid.shift,
@@ -101,7 +102,7 @@ class Search:
         self._search = arena.new(
             k.Search,
             actions=actions,
-            clocks=new_clocks(arena, grid, bounds),
+            clocks=arena.new(Clocks, caps=caps, unit=caps.unit, offsets=arena.zeros(count)),
             tables=new_tables(arena, self._estimates, grid, bounds, forgotten),
             state=state,
             source=arena.new(Node),

@@ -1,47 +1,19 @@
-"""Estimates and clock bounds as the kernel's tables."""
+"""Estimates as the kernel's tables."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
 from tacheck.native.jit.memory import Arena, signed
-from tacheck.native.kernel.grid import Bound, Grid
+from tacheck.native.kernel.grid import Grid
 from tacheck.verify.analysis.bounds import ClockBounds
 from tacheck.verify.analysis.estimates.alone import NO_NEED, Form
 from tacheck.verify.analysis.estimates.ground import Local
 from tacheck.verify.analysis.estimates.potentials import Potentials
 from tacheck.verify.analysis.estimates.study import Estimates
-from tacheck.verify.engines.frames import by_location
 from tacheck.verify.engines.plans.kernel import estimate as k
-from tacheck.verify.engines.plans.kernel.clocks import ENDLESS, NO_LIMIT, Clocks
 
 _WIDEST = 1 << 16  # of the range of a cell's values at rest
-
-
-def new_clocks(arena: Arena, grid: Grid, bounds: ClockBounds) -> Clocks:
-    """The clocks that are compared with each other have no cap, and cover no other value."""
-    numbers, unit = {clock: number for number, clock in enumerate(bounds.clocks)}, 1 << grid.shift
-
-    def on_grid(pair: tuple[int, int]) -> tuple[int, int]:
-        lower, upper = (NO_LIMIT if each < 0 else each * unit for each in pair)
-        return lower, upper
-
-    everywhere = [
-        (number, *((ENDLESS, ENDLESS) if x in bounds.differences else on_grid(bounds.everywhere.get(x, (-1, -1)))))
-        for x, number in numbers.items()
-    ]
-    processes, process_count = by_location(arena, bounds, bounds.by_location, on_grid)
-    return arena.new(
-        Clocks,
-        everywhere=arena.table(Bound, everywhere),
-        processes=processes,
-        process_count=process_count,
-        unit=unit,
-        differences=arena.numbers(numbers[clock] for clock in sorted(bounds.differences)),
-        gap_count=len(bounds.differences),
-        gap=(bounds.gap + 2) * unit,
-        offsets=arena.zeros(len(numbers)),
-    )
 
 
 def new_tables(

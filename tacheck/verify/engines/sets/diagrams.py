@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Mapping
+from array import array
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 from weakref import WeakValueDictionary
@@ -11,7 +12,7 @@ from weakref import WeakValueDictionary
 from tacheck.native.budget import Budget
 from tacheck.native.jit.memory import HALTED, Arena, Array
 from tacheck.verify.engines.sets.compiled import kernel
-from tacheck.verify.engines.sets.kernel import operations, table
+from tacheck.verify.engines.sets.kernel import operations, regions, table
 
 _FIRST_COLLECTION = 1 << 18  # nodes
 _STRETCH = 1 << 18  # steps between two looks at the table from Python
@@ -58,6 +59,10 @@ class Set:
     def shift(self, slot: int, *, forward: bool) -> Set:
         """With the delay added to the slot's number, or taken from it, where that fits."""
         return self._of.result(operations.shift, self.node, slot, forward)
+
+    def just_after(self, fineness: int) -> Set:
+        """Of a union of regions, on a grid of that many bits: the points from which any small delay leads into it."""
+        return self._of.result(regions.just_after, self.node, fineness)
 
     def extreme(self, slot: int, *, greatest: bool = False) -> int:
         return self._of.call(operations.extreme, self.node, slot, greatest)
@@ -144,6 +149,12 @@ class Diagrams:
     def membership(self, first: int) -> Callable[[int, int, int, int, int], int]:
         """A quick test of a set's node, and the numbers in the four slots from `first` on. It must read no others."""
         return partial(kernel().bare(operations.has), self._address, first)
+
+    def stretch(self, values: Set, numbers: Sequence[int], first: int, end: int) -> tuple[bool, int]:
+        """Whether the numbers, each with `first` added, are in the set; and up to which delay that stays so."""
+        own = array("q", numbers)
+        last, is_in = divmod(self.call(regions.stretch, values.node, own.buffer_info()[0], first, end), 2)
+        return bool(is_in), last
 
     def above(self, slot: int, number: int) -> Set:
         return self.at_most({slot: -1}, -number - 1)

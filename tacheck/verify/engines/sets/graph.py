@@ -8,7 +8,7 @@ from functools import cache
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from tacheck.model.network import Action
+from tacheck.model.network import Action, Process
 from tacheck.native.budget import Budget, LimitReached
 from tacheck.native.jit.memory import Arena, Buffer, Struct
 from tacheck.native.kernel.actions import MOST_REFUSALS, UNRANKED
@@ -81,7 +81,7 @@ class Move:
     def _effect(self) -> Effect:
         return self.source.graph.effect(self.values, self.source.time.active, self.target.time.active)
 
-    @property
+    @lazy
     def action(self) -> Action:
         return read_action(self.source.graph.network, iter(self._code)) if self._code else ()
 
@@ -209,6 +209,11 @@ class Graph:
     def initial(self, is_staying: bool) -> Node:
         return self.node(self._initial, is_staying)
 
+    def key_of(self, cells: Sequence[int]) -> bytes:
+        """What is forgotten keeps its initial value."""
+        initial, forgotten = memoryview(self._initial).cast("i"), self._forgotten.first(len(cells))
+        return array("i", (initial[slot] if forgotten[slot] else value for slot, value in enumerate(cells))).tobytes()
+
     def node(self, cells: bytes, is_staying: bool, ties: object = None) -> Node:
         if (node := self.nodes.get((cells, is_staying, ties))) is None:
             node = self.nodes[cells, is_staying, ties] = Node(self, cells, is_staying, ties)
@@ -259,6 +264,12 @@ class Graph:
             elif window:
                 ranked.append((priority, Move(node, window, values, changes, code)))
         return self._times[key], self.unblocked(ranked), fails
+
+    def invariants(self, node: Node) -> Iterator[tuple[Process, Set]]:
+        self._cells[:] = memoryview(node.cells).cast("i")
+        kernel()[describe.list_invariants](self._actions, self._output)
+        own = (self.valuations.all_of(constraints_in(numbers)) for numbers in lists_in(self._read()))
+        return zip(self.network.processes, own, strict=True)
 
     def _read_timing(self, timing: Numbers) -> tuple[Set, Numbers]:
         guards, refusals, values, invariants = lists_in(timing)

@@ -142,21 +142,25 @@ class Valuations:
             return values if stay is None else values & stay
         return self.delayed(values, time, stay).forget(DELAY)
 
+    def one_point_later(self, values: Set, time: Time) -> Set:
+        return self.delayed(values & self.diagrams.equal(DELAY, 1), time).forget(DELAY)
+
     def earlier(self, values: Set, time: Time, stay: Set | None = None, *, anywhere: bool = False) -> Set:
         """Those from which a delay leads to the values; one that may end at an odd point if `anywhere` will do."""
         values &= time.invariant
         if time.is_stopped:
             return values if stay is None else values & stay
-        before = self._undelayed(values, time.running)
+        before = self.undelayed(values, time.running)
         return before.forget(DELAY, self._delays(time, stay, anywhere)) & time.invariant
 
     def endless(self, time: Time, stay: Set) -> Set:
         """The values from which time can pass for ever while `stay` holds."""
         if time.is_bounded:
             return self.diagrams.nothing
-        return ~self._undelayed(~(stay & time.invariant), time.running).forget(DELAY)
+        return ~self.undelayed(~(stay & time.invariant), time.running).forget(DELAY)
 
-    def _undelayed(self, values: Set, running: Iterable[int]) -> Set:
+    def undelayed(self, values: Set, running: Iterable[int]) -> Set:
+        """Those from which a delay leads to the values, with that delay in its slot."""
         diagrams = self.diagrams
         for slot in running:
             at_end = values.forget(slot, diagrams.equal(slot, diagrams.largest))
@@ -172,7 +176,7 @@ class Valuations:
 
     def _delays_within(self, stay: Set | None, running: tuple[int, ...], only_even: bool) -> Set:
         allowed = self.diagrams.ending_in(DELAY, 0, only_even)
-        return allowed if stay is None else allowed - self._undelayed(~stay, running).spread(DELAY, upward=True)
+        return allowed if stay is None else allowed - self.undelayed(~stay, running).spread(DELAY, upward=True)
 
     # Assignments
 

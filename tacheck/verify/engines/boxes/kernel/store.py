@@ -6,8 +6,8 @@ A node's key is the numbers of its cells and of its tied offsets, its tag, and t
 from tacheck.native.jit.memory import U32, Array, Buffer, Struct, as_u64
 from tacheck.native.kernel.frame import Frame
 from tacheck.native.kernel.heap import Waiting, push
+from tacheck.native.kernel.table import Table, number_of, words_of
 from tacheck.verify.engines.boxes.kernel.box import BEYOND, ENDLESS, PAUSED, TIED, Box
-from tacheck.verify.engines.boxes.kernel.table import Table, number_of, words_of
 
 CELLS, TIES, TAG, FORMS = range(4)
 ANCHORED, STAYING, LATE = 1, 2, 4  # in the tag. Of real states, a node has the earliest, and its LATE twin the latest

@@ -1,69 +1,31 @@
-"""Brings the clocks of a new state into the form in which it is stored.
+"""The clocks of a state at a corner of a region.
 
-With *corners*, a clock is a whole number and a tiny offset of either sign, of which only the order is kept. The clocks
+A clock is a whole number and a tiny offset of either sign, of which only the order is kept. The clocks
 with one offset were set by the events of one *class*; the class of the present moment has the offset 0. If its events
 all came a little later, the cost would grow at some rate: the class's *debt*; see proof/priced_regions.py.
 """
 
 from tacheck.native.jit.memory import Array, Struct
-from tacheck.native.kernel.grid import Bound, Bounds
+from tacheck.native.kernel.caps import ENDLESS, Caps, is_capped
 from tacheck.verify.engines.plans.kernel.nodes import State
 
-NO_LIMIT = -(1 << 62)  # for a clock that is not compared that way
-ENDLESS = 1 << 61
 STRIDE = 4  # between two offsets, so that there is room for a class between them, and for strict bounds
 
 
 class Clocks(Struct):
-    everywhere: Array[Bound]  # for each clock
-    processes: Array[Bounds]
-    process_count: int
+    caps: Caps
     unit: int  # points of the grid
-    differences: Array[int]  # the clocks that are compared with each other
-    gap_count: int
-    gap: int  # a difference above this is as good as any other
     offsets: Array[int]  # for each clock; ENDLESS if it is above all its bounds
-
-
-def find_limits(clocks: Clocks, state: State) -> None:
-    for clock in range(state.clock_count):
-        state.lower[clock], state.upper[clock] = clocks.everywhere[clock].lower, clocks.everywhere[clock].upper
-    for index in range(clocks.process_count):
-        process = clocks.processes[index]
-        location = state.cells[process.slot]
-        for entry in range(process.starts[location], process.starts[location + 1]):
-            limit = process.entries[entry]
-            state.lower[limit.clock] = max(state.lower[limit.clock], limit.lower)
-            state.upper[limit.clock] = max(state.upper[limit.clock], limit.upper)
-
-
-def _close_wide_gaps(clocks: Clocks, state: State) -> None:
-    for index in range(clocks.gap_count):
-        value, below = state.clocks[clocks.differences[index]], 0
-        for other in range(clocks.gap_count):
-            theirs = state.clocks[clocks.differences[other]]
-            below = max(below, theirs) if theirs < value else below
-        excess = max(value - below - clocks.gap, 0) // clocks.unit * clocks.unit
-        for other in range(clocks.gap_count):
-            if state.clocks[clocks.differences[other]] >= value:
-                state.clocks[clocks.differences[other]] -= excess
 
 
 def offset_of(clocks: Clocks, value: int) -> int:
     return ((value + (clocks.unit >> 1)) & (clocks.unit - 1)) - (clocks.unit >> 1)
 
 
-def cap(clocks: Clocks, state: State) -> None:
-    _close_wide_gaps(clocks, state)
-    for clock in range(state.clock_count):
-        top, value = max(state.lower[clock], state.upper[clock]), state.clocks[clock]
-        state.clocks[clock] = max(top + clocks.unit, 0) if value > top else value
-
-
 def note_offsets(clocks: Clocks, state: State, values: Array[int]) -> None:
     for clock in range(state.clock_count):
-        is_capped = values[clock] > max(state.lower[clock], state.upper[clock])
-        clocks.offsets[clock] = ENDLESS if is_capped else offset_of(clocks, values[clock])
+        value = values[clock]
+        clocks.offsets[clock] = ENDLESS if is_capped(clocks.caps, clock, value) else offset_of(clocks, value)
 
 
 def rank_offsets(clocks: Clocks, state: State) -> None:

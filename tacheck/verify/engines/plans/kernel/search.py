@@ -6,24 +6,20 @@ only so many of the states. It holds the next ones in a store of their own, and 
 
 from tacheck.native.jit.memory import Array, Buffer, Halt, Struct, call
 from tacheck.native.kernel.actions import (
-    UNRANKED,
     Actions,
     apply,
-    enforce_priorities,
-    priority_of,
+    prioritise,
     survey,
     undo,
     write_action,
 )
+from tacheck.native.kernel.caps import ENDLESS, cap, find_limits
 from tacheck.native.kernel.grid import FOREVER, NEVER, round_down, round_up
 from tacheck.native.kernel.model import FAILED
 from tacheck.native.signal import check_stop
 from tacheck.verify.engines.plans.kernel.clocks import (
-    ENDLESS,
     STRIDE,
     Clocks,
-    cap,
-    find_limits,
     note_offsets,
     pass_debts,
     rank_offsets,
@@ -111,14 +107,14 @@ def _offer(search: Search, delay: int, candidate: int) -> None:
         return
     for clock in range(state.clock_count):
         state.clocks[clock] = frame.clocks[clock].value + frame.clocks[clock].rate * delay
-    find_limits(search.clocks, state)
+    find_limits(search.clocks.caps, state.cells)
     if search.firing == AT_CORNERS:
         note_offsets(search.clocks, state, state.clocks)
         has_debts = state.clock_words > state.clock_count
         if has_debts and not pass_debts(search.clocks, state, search.source_clocks, delay, search.rate):
             return
         rank_offsets(search.clocks, state)
-    cap(search.clocks, state)
+    cap(search.clocks.caps, state.clocks)
     node.hash = hash_of(state)
     store, tables = search.next_layer if search.width else search.store, search.tables
     if (search.width and is_covered(search.store, state, False)) or is_covered(store, state, True):
@@ -151,15 +147,7 @@ def _load(search: Search, number: int) -> None:
         clock.value, clock.source_value, clock.rate, clock.source_rate = clocks[index], clocks[index], 1, 1
     survey(actions)
     search.effort += 64 + 8 * (actions.model.process_count + actions.offers.count)
-    if actions.model.has_priorities:
-        for candidate in actions.candidates:
-            candidate.priority = UNRANKED
-            if apply(actions, candidate):
-                candidate.first, candidate.last = actions.first, actions.last
-                candidate.priority = priority_of(actions, candidate)
-            undo(actions)
-            check_stop(frame.signal)
-        enforce_priorities(actions)
+    prioritise(actions)
 
 
 def _find_rate(search: Search) -> None:
@@ -222,7 +210,7 @@ def _wait(search: Search) -> None:
 def _wait_at_corners(search: Search) -> None:
     """For the least tiny while that changes the order; and for one unit, less as much as can matter."""
     clocks, state, tiny, most = search.clocks, search.state, ENDLESS, 0
-    find_limits(clocks, state)
+    find_limits(clocks.caps, state.cells)
     note_offsets(clocks, state, search.source_clocks)
     for clock in range(state.clock_count):
         offset = clocks.offsets[clock]
@@ -312,5 +300,5 @@ def retrace(search: Search, number: int) -> None:
         search.output.append(0)
     else:
         write_action(search.actions, search.actions.candidates[node.candidate], search.output)
-    find_limits(search.clocks, search.state)
+    find_limits(search.clocks.caps, search.state.cells)
     note_offsets(search.clocks, search.state, search.source_clocks)

@@ -10,6 +10,7 @@ from tacheck.native.kernel.actions import (
     Actions,
     Candidate,
     apply,
+    list_invariant,
     priority_of,
     sender_of,
     survey,
@@ -111,6 +112,15 @@ def describe(actions: Actions, forgotten: Array[int], output: Buffer[int]) -> No
             write_action(actions, candidate, output)
             _close_list(output, start)
         undo(actions)
+
+
+def list_invariants(actions: Actions, output: Buffer[int]) -> None:
+    """A list for each process."""
+    frame, output.count = actions.frame, 0
+    for index in range(actions.model.process_count):
+        frame.constraints.count = 0
+        list_invariant(actions, actions.model.processes[index])
+        _list_constraints(frame, 0, frame.constraints.count, output)
 
 
 def evaluate(frame: Frame, code: int, output: Buffer[int]) -> None:

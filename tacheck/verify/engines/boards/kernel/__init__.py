@@ -1,0 +1,1 @@
+"""Compiled: lists the regions of a game, and spreads wins and losses backwards among them."""
