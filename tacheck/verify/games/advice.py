@@ -101,12 +101,11 @@ class Walk:
             if not has_waited and (loop := seen.setdefault(self._region(advice), count)) < count:
                 self._run = self._run._replace(ending=Outcome.CYCLE, loop=loop)
                 return
-            move = advice.first(list(advice.actions))
-            if advice.end and not (move and move[1].first < advice.end.first):
+            move, delays = advice.first(list(advice.actions)), self._moment.delays
+            if advice.end and advice.end.first <= min(delays.last, move[1].first if move else delays.last):
                 self._take(advice.end.earliest(), ())
                 return
-            if not move:
-                delays = self._moment.delays
+            if not move or move[1].first > delays.last:
                 self._run = self._run._replace(ending=Outcome.WAITS if delays.is_endless else Outcome.STOPS)
                 self._take(0 if delays.is_endless else Window(delays.last).earliest(), ())
                 return

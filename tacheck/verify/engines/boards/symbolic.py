@@ -43,6 +43,8 @@ class Sets(dict[Any, Set]):
     def __or__(self, other: Sets) -> Sets:  # type: ignore[override]
         return Sets({**self, **{key: self[key] | own if key in self else own for key, own in other.items()}})
 
+    __ior__ = __or__  # type: ignore[assignment]  # that of a dict replaces the values, in place
+
     def __sub__(self, other: Sets) -> Sets:
         return Sets({key: rest for key, own in self.items() if (rest := own - other[key] if key in other else own)})
 
