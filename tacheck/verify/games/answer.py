@@ -133,7 +133,7 @@ class Games:
             over = ends | (board.everything - aims.safe)
             reached = board.reached(None, strategy, over)
             for cared in (reached, solved.won if is_mine else board.everything - solved.won):
-                rules = list(rules_of(board, strategy, cared - over, **kind))
+                rules = list(rules_of(board, strategy, cared, over, **kind))
                 own = strategy_of(board, rules, **kind)
                 own = own if is_mine else own._replace(mine=own.mine & solved.sides.mine, fence=solved.sides.fence)
                 if not board.has_start(

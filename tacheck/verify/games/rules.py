@@ -48,7 +48,11 @@ class Entry(NamedTuple):
     ends: list[Zone]
 
 
-def rules_of(board: Board, strategy: Sides, reached: States, *, is_mine: bool, is_permissive: bool) -> Iterator[Rule]:
+def rules_of(
+    board: Board, strategy: Sides, cared: States, over: States, *, is_mine: bool, is_permissive: bool
+) -> Iterator[Rule]:
+    """For the `cared` states. In those where the game is `over`, it only matters that one may wait until then."""
+    reached = cared - over
     every, allowed = (
         board.out_of(sides.mine if is_mine else sides.theirs, reached) for sides in (board.sides, strategy)
     )
@@ -67,7 +71,7 @@ def rules_of(board: Board, strategy: Sides, reached: States, *, is_mine: bool, i
     if is_permissive:
         waiting = board.sides._replace(mine=no_moves(strategy), theirs=no_moves(strategy))
         beyond = board.reached(reached, waiting, board.nothing) & strategy.fence
-        sets = ({int(place): board.local(own, place) for place in board.places(own)} for own in (beyond, reached))
+        sets = ({int(place): board.local(own, place) for place in board.places(own)} for own in (beyond, cared))
         yield from (Rule(*parts, ()) for parts in _covered(board, *sets)) if beyond else ()
 
 
