@@ -42,6 +42,7 @@ class SweepKeywords(AuditKeywords, total=False):
 
 class Keywords(SweepKeywords, total=False):
     scheduler: str | None
+    strategy: bool
 
 
 def options_of(function: str, given: Mapping[str, Any], allowed: type) -> Options:
@@ -49,7 +50,8 @@ def options_of(function: str, given: Mapping[str, Any], allowed: type) -> Option
     if unknown := sorted(given.keys() - allowed.__annotations__.keys()):
         raise TypeError(f"{function}() got an unexpected keyword argument '{unknown[0]}'")
     memory = given.get("max_memory")
-    return Options(**{**given, "max_memory": None if memory is None else parse_size(memory)})
+    detail = "places" if given.get("strategy") else "brief"
+    return Options(**{**given, "max_memory": None if memory is None else parse_size(memory), "strategy": detail})
 
 
 def expect(value: T, kind: type | UnionType, what: str) -> T:

@@ -10,8 +10,9 @@ from typing import NamedTuple, Self
 
 from tacheck.api.arguments import path_of
 from tacheck.base.errors import InvalidError, RunError
+from tacheck.base.outputs import format_of, write_output
 from tacheck.model.runs import named
-from tacheck.render.text import as_text, message_lines, result_lines
+from tacheck.render.text import as_text, message_lines, result_lines, strategy_sentences
 from tacheck.verify import result
 
 
@@ -59,17 +60,34 @@ class Trace(named.Trace):
 
 
 @dataclass(frozen=True)
+class Strategy(result.Strategy):
+    """As a string it is all its rules."""
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """By the file's ending: .txt to read, .json for `loadStrategy`, or a picture as .svg, .png, .pdf or .dot."""
+        from tacheck.render.strategy import strategy_bytes
+
+        target = path_of(path)
+        write_output(target, strategy_bytes(self, format_of(target, ("txt", "json", "svg", "png", "pdf", "dot"), ())))
+
+    def __str__(self) -> str:
+        return "\n".join(strategy_sentences(self))
+
+
+@dataclass(frozen=True)
 class Result(result.Result):
     """The answer to one query. As a string it is what the command prints."""
 
     trace: Trace | None = None
+    strategy: Strategy | None = None
 
     @classmethod
     def _of(cls, answer: result.Result, origin: Origin) -> Self:
         if isinstance(answer.error, RunError):
             answer.error.trace = Trace._of(answer.error.trace, origin)
         said = tuple(each._replace(trace=Trace._of(each.trace, origin)) for each in answer.explanations)
-        return replace(cls(**vars(answer)), trace=Trace._of(answer.trace, origin), explanations=said)
+        trace, strategy = Trace._of(answer.trace, origin), Strategy(**vars(answer.strategy)) if answer.strategy else None
+        return replace(cls(**vars(answer)), trace=trace, explanations=said, strategy=strategy)
 
     def __str__(self) -> str:
         return as_text([*result_lines(self), *(message_lines(self.error) if self.error else ())])

@@ -22,7 +22,7 @@ from tacheck.render.placement import RADIUS, Box, Figure, figure, has_coordinate
 if TYPE_CHECKING:
     from graphviz import Digraph
 
-_LEGEND = "Double border: initial.  U: urgent.  C: committed.  B: branchpoint."
+_LEGEND = "Double border: initial.  U: urgent.  C: committed.  B: branchpoint.  Dashed: uncontrollable."
 FILL, BACKING, _FRAME = "#e8eef9", "#ffffffdd", "#cccccc"
 _PADDING, _ARROW, _CORNER = 14, 9, 14
 
@@ -49,10 +49,15 @@ def _picture(title: str | None, **attributes: str) -> Digraph:
 
 def _arrows(template: n.Template) -> list[list[int]]:
     """The edges of each arrow. A location's loops share one, or dot would draw each through the others' labels."""
-    arrows: dict[str | int, list[int]] = {}
+    arrows: dict[object, list[int]] = {}
     for index, edge in enumerate(template.edges):
-        arrows.setdefault(edge.source.text if edge.source.text == edge.target.text else index, []).append(index)
+        is_loop = edge.source.text == edge.target.text
+        arrows.setdefault((edge.source.text, edge.is_controllable) if is_loop else index, []).append(index)
     return list(arrows.values())
+
+
+def _style(edge: n.Edge) -> dict[str, str]:
+    return {} if edge.is_controllable else {"style": "dashed"}
 
 
 def _is_initial(location: n.Location, template: n.Template) -> bool:
@@ -87,7 +92,7 @@ def _laid_out(templates: Sequence[n.Template], title: str | None) -> Digraph:
                 labels = [edge_rows(each, shared=bool(others)) for each in edges]
                 text = stacked(labels, margin=4) if others else label(labels[0], padding=1, margin=5)
                 id_ = f"t{number}" + "".join(f"_e{index}" for index in indices)
-                cluster.edge(names[edge.source.text], names[edge.target.text], text, id=id_)
+                cluster.edge(names[edge.source.text], names[edge.target.text], text, id=id_, **_style(edge))
     # Invisible edges put the templates in rows. Graphviz's own packing loses edge labels.
     for number, (upper, lower) in enumerate(zip(templates, templates[across:], strict=False)):
         names = _node_names(number + across, lower)
@@ -165,6 +170,7 @@ def _draw(graph: Digraph, number: int, template: n.Template, own: Figure, frame:
             pos=" ".join([f"e,{at(tip)}", *map(at, curve)]),
             color=GREY,
             id=f"t{number}_e{index}",
+            **_style(edge),
         )
 
 

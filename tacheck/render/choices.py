@@ -36,12 +36,14 @@ def situation_lines(simulation: Simulation, *, everything: bool = False) -> Iter
         every = choices(simulation)
         shown = every if everything else every[:_MOST_CHOICES]
         windows = [f"after {choice.window}" for choice in shown]
-        digits, width = len(str(len(shown))), max(map(len, windows))
+        digits, width = len(str(len(shown))), max(map(len, windows), default=0)
         for number, (choice, window) in enumerate(zip(shown, windows, strict=True), 1):
             what = _choice(simulation.network, choice)
             yield [Piece(f"  {number:>{digits}}  ", "bold"), Piece(f"{window:<{width}}  ", "green"), *what]
         if left_out := len(every) - len(shown):
             yield plain(f"  ... and {plural(left_out, 'more move')}; `show` lists them all", "dim")
+        if simulation.news:
+            yield plain(simulation.news, "bold")
 
 
 def _choice(network: Network, choice: Transition | Fault) -> Line:

@@ -158,7 +158,7 @@ def strategy_sentences(strategy: Strategy, most: int | None = None) -> Iterator[
     if strategy.is_permissive:
         yield "It may do anything" + (", but:" if rules else ".")
     else:
-        yield "It waits" + (", but:" if rules else ", and never moves.")
+        yield "It waits" + (", but as soon as it can:" if rules else ", and never moves.")
     yield from (f"  {rule.text}" for rule in rules[:most])
     if most and rules[most:]:
         yield f"  ... and {plural(len(rules) - most, 'more rule')}; --strategy FILE writes them all"

@@ -7,9 +7,16 @@ from contextlib import suppress
 from typing import TypeVar
 
 from tacheck.base.errors import Error, Errors, Remark, Span
-from tacheck.language.syntax.queries import is_statistical, parse_query
+from tacheck.language.syntax.queries import (
+    is_about_games,
+    is_statistical,
+    is_strategic,
+    parse_query,
+    parse_strategic,
+    without_under,
+)
 from tacheck.language.typecheck.lint import advice
-from tacheck.language.typecheck.queries import check_formula
+from tacheck.language.typecheck.queries import check_formula, check_game
 from tacheck.language.typecheck.system import System
 from tacheck.verify.analysis.usage import Usage
 
@@ -27,7 +34,7 @@ def lint(system: System, formulas: Sequence[Span]) -> tuple[list[Error], list[Re
             errors.append(error)
     elif symbolic:
         errors += system.refusals
-    elif not sampled:
+    elif not sampled and not any(map(is_about_games, formulas)):
         warnings.append(Remark.of(system.explained_refusal()))
     for formula in (formula for formula in formulas if formula not in symbolic):
         try:
@@ -53,6 +60,11 @@ def _is_symbolic(formula: Span) -> bool:
 
 
 def _warnings(formula: Span, system: System) -> Sequence[Remark]:
+    if is_about_games(formula):
+        formula = without_under(formula)[0]
+        system = system.for_games() if system.for_games and not is_statistical(formula) else system
+    if is_strategic(formula):
+        return check_game(game, system)[1] if (game := parse_strategic(formula).game) else []
     if is_statistical(formula):
         from tacheck.statistical.runs.experiment import check_experiment
 

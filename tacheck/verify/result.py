@@ -134,7 +134,7 @@ class Strategy:
     rules: tuple[Rule, ...]
     deadline: int | None = None
     _model: str = field(default="", repr=False)  # a digest of its text and constants
-    _places: Any = field(default=None, repr=False, compare=False)  # the network, and an Entry for each place
+    _places: Any = field(default=None, repr=False, compare=False)  # its Places, if they were asked for
 
     def __getstate__(self) -> dict[str, object]:
         return {**vars(self), "_places": None}

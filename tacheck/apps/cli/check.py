@@ -11,7 +11,7 @@ import click
 
 from tacheck.apps.cli.arguments import load_model, model_argument, query_arguments, required_formulas
 from tacheck.apps.cli.options import options_of, search_options
-from tacheck.apps.cli.outputs import JUNIT, PLOT, TABLE, Writing, format_named, write_file
+from tacheck.apps.cli.outputs import JUNIT, PLOT, STRATEGY, TABLE, Writing, format_named, write_file
 from tacheck.apps.cli.pictures import TracePictures, output_options
 from tacheck.apps.cli.status import Status, status_of, worst
 from tacheck.apps.cli.terminal import complain, progress_line, show, show_json, tell
@@ -41,6 +41,7 @@ if TYPE_CHECKING:
 @click.option("--junit", type=JUNIT, help="Write a JUnit test case for each query.")
 @click.option("--plot", type=PLOT, help="Draw trajectories and distributions: .svg, .png or .pdf")
 @click.option("--csv", type=TABLE, help="Write the data of --plot.")
+@click.option("--strategy", "plan", type=STRATEGY, help="Write how a game is won: .txt, .json, or a picture.")
 def check(
     model: str,
     defines: Sequence[str],
@@ -56,6 +57,7 @@ def check(
     junit: Path | None,
     plot: Path | None,
     csv: Path | None,
+    plan: Path | None,
     **settings: Any,
 ) -> Status:
     """Answer queries about a model.
@@ -63,7 +65,8 @@ def check(
     MODEL is an .xta, .ta or .xml file, or the name of a bundled model. The queries are the first of these that there
     are: -q, QUERIES.q, those inside the XML, those of the .q file beside the model.
     """
-    options = options_of(settings)
+    detail = "brief" if not plan else "rules" if format_named(plan) in ("txt", "json") else "places"
+    options = options_of(settings | {"strategy": detail})
     kernel.preload()
     loaded = load_model(model, defines)
     asked = required_formulas(loaded, formulas, queries)
@@ -83,6 +86,7 @@ def check(
             write_file(junit, as_junit(loaded.label, results, wanted))
         if not interrupted:
             _write_samples(plot, csv, loaded, results)
+            _write_strategies(plan, results)
             _draw(pictures, loaded, asked, results, options, wanted)
     except Error as error:
         failure = error
@@ -152,6 +156,18 @@ def _write_samples(plot: Path | None, csv: Path | None, loaded: Loaded, results:
             write_file(plot, plots.plot(result, loaded.label, format_named(plot)), number * (len(sampled) > 1))
         if csv:
             write_file(csv, csv_bytes(plots.rows(result)), number * (len(sampled) > 1))
+
+
+def _write_strategies(path: Path | None, results: Sequence[Result]) -> None:
+    if not path:
+        return
+    from tacheck.render.strategy import strategy_bytes
+
+    strategies = {number: result.strategy for number, result in enumerate(results, 1) if result.strategy}
+    if not strategies:
+        tell("There is no strategy to write: that takes a `control:` query that is answered.")
+    for number, strategy in strategies.items():
+        write_file(path, strategy_bytes(strategy, format_named(path)), number * (len(strategies) > 1))
 
 
 def _draw(

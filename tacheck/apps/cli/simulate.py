@@ -18,7 +18,7 @@ from tacheck.apps.cli.pictures import TracePictures, output_options
 from tacheck.apps.cli.status import Status
 from tacheck.apps.cli.terminal import complain, show, show_json
 from tacheck.base.errors import InvalidError, Remark
-from tacheck.language.loading import Loaded, compact
+from tacheck.language.loading import Loaded, compact, formula_of
 from tacheck.model.runs.named import Trace
 from tacheck.render.changes import Titled
 from tacheck.render.choices import run_lines
@@ -34,6 +34,7 @@ from tacheck.tools.simulate.simulation import Simulation
 @click.option("--seed", type=int, default=0, show_default=True, metavar="S", help="The same seed gives the same run.")
 @click.option("--load", type=click.Path(path_type=Path), metavar="FILE", help="Go on from a trace that --json wrote.")
 @click.option("--result", type=click.IntRange(1), metavar="N", help="Which query's trace to load, if it has several.")
+@click.option("--play", metavar="QUERY", help="Solve this game, and take the loser's side against the winner.")
 @output_options
 def simulate(
     model: str,
@@ -42,6 +43,7 @@ def simulate(
     seed: int,
     load: Path | None,
     result: int | None,
+    play: str | None,
     as_json: bool,
     **outputs: Any,
 ) -> Status:
@@ -52,13 +54,16 @@ def simulate(
     """
     if result and not load:
         raise InvalidError("--result chooses a trace in the file of --load", hint="add --load FILE")
+    if play and load:
+        raise InvalidError("a game is played from its start", hint="leave out --load")
     loaded = load_model(model, defines)
-    require_timed_automata(loaded, "exact steps")
+    if not play:
+        require_timed_automata(loaded, "exact steps")
     pictures = TracePictures(**outputs)
     pictures.choose_rows(loaded)
     if not as_json:
         complain(*loaded.system.warnings)
-    simulation = Simulation(loaded.system.network)
+    simulation = _match(loaded, play) if play else Simulation(loaded.system.network)
     remarks = _resume(simulation, loaded, load, result) if load else []
     if not as_json:
         complain(*remarks)
@@ -85,6 +90,12 @@ def simulate(
     if as_json:
         show_json(_document(loaded, simulation, trace, [*remarks, *overflows]))
     return Status.MODEL_FAILED if simulation.error else Status.SATISFIED
+
+
+def _match(loaded: Loaded, query: str) -> Simulation:
+    from tacheck.tools.simulate.match import match_for  # numpy is slow to import
+
+    return match_for(loaded, formula_of(query))
 
 
 def _resume(simulation: Simulation, loaded: Loaded, path: Path, number: int | None) -> list[Remark]:
@@ -119,6 +130,8 @@ def _show_run(simulation: Simulation, trace: Trace) -> None:
     elif deadlock := simulation.deadlock():
         show([[], plain(f"Deadlock after {plural(len(trace.steps), 'step')}.", "bold red")])
         show(explanation_lines(deadlock))
+    elif simulation.is_over:
+        show([[], plain(simulation.news, "bold")])
 
 
 def _document(loaded: Loaded, simulation: Simulation, trace: Trace, remarks: Sequence[Remark]) -> Json:

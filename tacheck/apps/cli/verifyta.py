@@ -27,7 +27,7 @@ from tacheck.apps.verifyta.traces import text_trace, xml_trace, xtr_trace
 from tacheck.base.errors import Error, Errors, InvalidError, Located, Remark, Span
 from tacheck.base.outputs import check_output, write_output
 from tacheck.language.loading import Loaded, load_file, read_formulas
-from tacheck.language.syntax.queries import is_statistical
+from tacheck.language.syntax.queries import is_about_games, is_statistical
 from tacheck.render.text import plain
 from tacheck.tools.batch import Verifier
 from tacheck.verify.query.options import Options, TraceKind, parse_size
@@ -222,6 +222,7 @@ def _settings(flags: dict[str, Any]) -> _Settings:
     options = Options(
         trace="cheapest" if flags["least_cost"] else _TRACES[flags["diagnostic"]],
         seed=random.randrange(2**31) if flags["seed"] is None else flags["seed"],
+        strategy="brief" if flags["diagnostic"] is None else "places",
         timeout=flags["timeout"],
         max_states=flags["max_states"],
         max_memory=None if flags["max_memory"] is None else parse_size(flags["max_memory"]),
@@ -279,6 +280,10 @@ class _Session:
                 statuses.append(status_of(result))
             elif result._sample:
                 _say(sample_lines(result, self._settings.bars, self._loaded.system.scope.symbols))
+            elif result.strategy and self._settings.gives_traces:
+                from tacheck.apps.verifyta.strategies import strategy_lines  # numpy is slow to import
+
+                _say(strategy_lines(result.strategy, self._loaded.document))
             elif not result.values:
                 _say(lines.cost_lines(result) if self._settings.options.trace == "cheapest" else ())
                 self._give_trace(result, number)
@@ -299,11 +304,15 @@ class _Session:
                     known.update([next(answers)])
                 yield known.pop(wanted)
 
-        sampled = in_order(list(filter(is_statistical, formulas)), options)
+        def is_seeded(formula: Span) -> bool:
+            """Games go with the random runs, which may need their strategies."""
+            return is_statistical(formula) or is_about_games(formula)
+
+        sampled = in_order(list(filter(is_seeded, formulas)), options)
         searched = in_order(
-            list(filterfalse(is_statistical, formulas)), replace(options, seed=self._settings.seed_of_searches)
+            list(filterfalse(is_seeded, formulas)), replace(options, seed=self._settings.seed_of_searches)
         )
-        return (next(sampled if is_statistical(formula) else searched) for formula in formulas)
+        return (next(sampled if is_seeded(formula) else searched) for formula in formulas)
 
     def _give_trace(self, result: Result, number: int) -> None:
         if not (result.trace and self._settings.gives_traces):

@@ -14,7 +14,16 @@ from tacheck.apps.lsp.project import Project
 from tacheck.base.errors import Error, Located, Remark, Span
 from tacheck.language.syntax import nodes as n
 from tacheck.language.syntax.grammar import keywords
-from tacheck.language.syntax.queries import COMMENT, formula_text, is_statistical, parse_experiment, parse_query
+from tacheck.language.syntax.queries import (
+    COMMENT,
+    formula_text,
+    is_statistical,
+    is_strategic,
+    parse_experiment,
+    parse_query,
+    parse_strategic,
+    without_under,
+)
 from tacheck.tools.linting import lint
 
 ERROR, WARNING, INFORMATION = 1, 2, 3
@@ -64,7 +73,8 @@ def messages(project: Project) -> list[Located]:
 def _in_syntax(spans: Sequence[Span]) -> Iterator[Located]:
     for formula in spans:
         try:
-            (parse_experiment if is_statistical(formula) else parse_query)(formula)
+            bare = without_under(formula)[0]
+            (parse_strategic if is_strategic(bare) else parse_experiment if is_statistical(bare) else parse_query)(bare)
         except Error as error:
             yield error if error._is_bad_input else Remark.of(error)
 

@@ -18,7 +18,7 @@ from tacheck.language.syntax.derivation import Dialect
 from tacheck.language.syntax.grammar import derive
 from tacheck.language.syntax.parser import Mended, built
 from tacheck.language.syntax.pieces import Draft, Place, Reader, offset_of
-from tacheck.language.syntax.queries import is_formula, is_statistical, split_formulas
+from tacheck.language.syntax.queries import is_formula, is_statistical, is_strategic, split_formulas
 from tacheck.language.typecheck.libraries import Libraries
 from tacheck.language.typecheck.scope import Memory, Symbol
 from tacheck.language.typecheck.system import System, check_document
@@ -131,7 +131,7 @@ def _blanked(found: re.Match[str]) -> str:
 
 
 def dialect_of(formula: Span) -> Dialect:
-    return "statistical" if is_statistical(formula) else "query"
+    return "game" if is_strategic(formula) else "statistical" if is_statistical(formula) else "query"
 
 
 def mended_formula(formula: Span) -> Mended:

@@ -10,6 +10,7 @@ from itertools import product
 from tacheck.apps.verifyta.compiled import Listing
 from tacheck.apps.verifyta.stays import Bound, Stay
 from tacheck.model.interpreter.window import Time
+from tacheck.model.network import Edge, Process
 from tacheck.model.runs.named import Move
 
 _LARGEST_BOUND = 2**30 - 2  # readers keep a bound in 31 bits, and take the next value for infinity
@@ -51,10 +52,14 @@ def _constraint(listing: Listing, bound: Bound) -> str:
 
 
 def _move(listing: Listing, move: Move) -> str:
-    template = listing.network.processes[listing.numbers[move.process]].template
-    guard, synchronisation, updates = listing.labels(template, template.edges[move._edge])
-    labels = f"{guard or 1}, {synchronisation or 'tau'}, {', '.join(updates) or 1}"
-    return f"  {move.process}.{move.from_}->{move.process}.{move.to} {{ {labels} }}"
+    process = listing.network.processes[listing.numbers[move.process]]
+    return f"  {edge_text(listing, process, process.template.edges[move._edge])}"
+
+
+def edge_text(listing: Listing, process: Process, edge: Edge) -> str:
+    guard, synchronisation, updates = listing.labels(process.template, edge)
+    source, target = (f"{process.name}.{process.template.locations[at].name}" for at in (edge.source, edge.target))
+    return f"{source}->{target} {{ {guard or 1}, {synchronisation or 'tau'}, {', '.join(updates) or 1} }}"
 
 
 def xtr_trace(listing: Listing, stays: Sequence[Stay]) -> Iterator[str]:

@@ -100,7 +100,10 @@ def _location(location: Element) -> str:
 
 def _edge(edge: Element, names: dict[str | None, str]) -> str:
     source, target = (names[edge.findall(tag)[0].get("ref")] for tag in ("source", "target"))
-    head, own = f"{source} {'-u->' if edge.get('controllable') == 'false' else '->'} {target} {{", labels_of(edge)
+    head, own = (
+        f"{source} {'->' if edge.get('controllable', 'true') == 'true' else '-u->'} {target} {{",
+        labels_of(edge),
+    )
     parts = [f"{keyword} {on_one_line(text_of(own[kind]))};" for keyword, kind in EDGE_LABELS.items() if kind in own]
     line = " ".join([head, *parts, "}"])
     return line if len(line) < _COLUMNS - 2 * len(_STEP) else "\n".join([head, *(_STEP + part for part in parts), "}"])

@@ -12,7 +12,17 @@ from tacheck.language.loading import Loaded
 from tacheck.render.changes import Titled
 from tacheck.render.pages.frame import Page, page, plots
 from tacheck.render.pages.viewer import Shown, Viewer
-from tacheck.render.text import Line, answer_text, as_text, doubts, effort_text, expectation_text, outcome_word
+from tacheck.render.text import (
+    MOST_RULES,
+    Line,
+    answer_text,
+    as_text,
+    doubts,
+    effort_text,
+    expectation_text,
+    outcome_word,
+    strategy_sentences,
+)
 from tacheck.tools.comments import remarks
 from tacheck.tools.expected import Expectation
 from tacheck.verify.result import Result
@@ -62,6 +72,7 @@ def answers_page(
         kinds=kinds,
         answer_text=answer_text,
         effort_text=effort_text,
+        rules=partial(strategy_sentences, most=MOST_RULES),
         doubts=doubts,
         plots=_plots,
         warnings=[*loaded.system.warnings, *(warning for result in results for warning in result.warnings)],

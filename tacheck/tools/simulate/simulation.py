@@ -27,6 +27,8 @@ class Simulation:
     and changes nothing.
     """
 
+    is_over = False  # only a game is
+
     def __init__(self, network: Network):
         self.network = network
         self.now: Time = 0
@@ -45,6 +47,11 @@ class Simulation:
     @property
     def state(self) -> State:
         return State(self.network, self._moment.state)
+
+    @property
+    def news(self) -> str:
+        """Of the other player, if there is one."""
+        return ""
 
     def take(self, choice: Transition | Fault, delay: Time | None = None) -> None:
         """Without a delay, as soon as possible."""

@@ -24,7 +24,7 @@ from tacheck.verify.games import saved
 from tacheck.verify.games.advice import Walk
 from tacheck.verify.games.definitions import Definition, Definitions, system_for_games
 from tacheck.verify.games.race import Meter, TooDear
-from tacheck.verify.games.rules import entries_of, rules_of, strategy_of
+from tacheck.verify.games.rules import Places, entries_of, rules_of, strategy_of
 from tacheck.verify.games.solver import Solved, Solver
 from tacheck.verify.games.solving import at_risk, can_escape, helped, needs_time_to_stop
 from tacheck.verify.games.under import Under, predicates_of
@@ -77,6 +77,15 @@ class Games:
             return work(solved)
 
         return self.solver.use(definition, asked, if_won, is_dense=is_dense)
+
+    def to_play(self, formula: Span) -> Solved:
+        """Its board stays open."""
+        if parse_strategic(without_under(formula)[0]).saves or (own := self.definitions.of(formula, ())).game.is_helped:
+            raise InvalidError("this has no strategy from the start to play against", formula)
+        solved = self.solver.use(own, (), lambda solved: solved, is_dense=True, keeps=True)
+        if solved.run and solved.run.error:
+            raise solved.run.error
+        return solved
 
     def _new_answer(
         self, definition: Definition, query: Query, result: Result, under: Callable[[Known], Conclusion] | None = None
@@ -142,10 +151,11 @@ class Games:
                     break
             else:
                 raise AssertionError("the rules of a strategy do not win")
-            has_places = self._options.strategy == "places"
-            places = (
-                (network, list(entries_of(board, strategy, reached, ends, is_mine=is_mine))) if has_places else None
-            )
+            places = None
+            if self._options.strategy == "places":
+                forgotten = board.setting.facts.forgotten(board.setting.spec)
+                slots = [slot for slot in range(len(network.slots)) if slot not in forgotten]
+                places = Places(network, aims.aim, slots, list(entries_of(board, strategy, reached, ends, is_mine=is_mine)))
             named = tuple(named_rule(network, rule, is_permissive=solved.is_permissive) for rule in rules)
             return Strategy(
                 "controller" if is_mine else "environment",

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tacheck.model.network import Action, is_controllable
+from tacheck.model.network import Action, Aim, Network, is_controllable
 from tacheck.verify.engines.boards.protocol import Board, Moves, Sides, States
 from tacheck.verify.engines.boards.zones import Zone
 from tacheck.verify.engines.sets.diagrams import Set
@@ -46,6 +46,15 @@ class Entry(NamedTuple):
     waits: list[Zone]
     choices: list[Choice]
     ends: list[Zone]
+
+
+class Places(NamedTuple):
+    """The first entry is the start. Only the `slots` of their cells matter."""
+
+    network: Network
+    aim: Aim
+    slots: Sequence[int]
+    entries: Sequence[Entry]
 
 
 def rules_of(

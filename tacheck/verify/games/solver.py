@@ -84,8 +84,16 @@ class Solver:
     def largest(self, definition: Definition) -> int:
         return self._setting(definition, (), is_dense=True).bounds.largest
 
-    def use(self, definition: Definition, asked: Sequence[c.Expr], work: Callable[[Solved], T], *, is_dense: bool) -> T:
-        """The board tells apart all that the `asked` predicates do too. It is only for the `work` to use."""
+    def use(
+        self,
+        definition: Definition,
+        asked: Sequence[c.Expr],
+        work: Callable[[Solved], T],
+        *,
+        is_dense: bool,
+        keeps: bool = False,
+    ) -> T:
+        """The board tells apart all that the `asked` predicates do too. It closes after the `work`, or else `keeps`."""
         key = definition, is_dense
         while True:
             solved = self._kept.pop(key, None)
@@ -95,7 +103,7 @@ class Solver:
             except Exceeded as exceeded:
                 self._learned.learn(exceeded.site, exceeded.value)
             finally:
-                if solved and definition.is_named:
+                if solved and (keeps or definition.is_named):
                     self._kept[key] = solved
                 elif solved:
                     solved.board.close()

@@ -40,7 +40,7 @@ def action_text(network: Network, action: Action) -> str:
     )
 
 
-def _cell_parts(network: Network, cells: Sequence[Range]) -> Iterator[str]:
+def cell_parts(network: Network, cells: Sequence[Range]) -> Iterator[str]:
     for slot in dict.fromkeys(slot for slot, _, _ in cells):
         name, type_, _, is_location = network.slots[slot]
         low = next((low for own, low, _ in cells if own == slot and low is not None), type_.values[0])
@@ -57,7 +57,7 @@ def _cell_parts(network: Network, cells: Sequence[Range]) -> Iterator[str]:
 
 def named_rule(network: Network, rule: Rule, *, is_permissive: bool) -> result.Rule:
     cells, zone, action = rule
-    where, when = " && ".join(_cell_parts(network, cells)), " && ".join(zone_parts(network, zone))
+    where, when = " && ".join(cell_parts(network, cells)), " && ".join(zone_parts(network, zone))
     if not action:
         text = f"do not wait until {when}" if when else "do not wait"
     elif is_permissive:
