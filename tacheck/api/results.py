@@ -86,7 +86,10 @@ class Result(result.Result):
         if isinstance(answer.error, RunError):
             answer.error.trace = Trace._of(answer.error.trace, origin)
         said = tuple(each._replace(trace=Trace._of(each.trace, origin)) for each in answer.explanations)
-        trace, strategy = Trace._of(answer.trace, origin), Strategy(**vars(answer.strategy)) if answer.strategy else None
+        trace, strategy = (
+            Trace._of(answer.trace, origin),
+            Strategy(**vars(answer.strategy)) if answer.strategy else None,
+        )
         return replace(cls(**vars(answer)), trace=trace, explanations=said, strategy=strategy)
 
     def __str__(self) -> str:

@@ -49,8 +49,9 @@ def _picture(strategy: Strategy) -> str:
     graph = digraph(_title(strategy), [note], nodesep="0.3", ranksep="0.3")
     graph.attr("node", shape="box", style="rounded,filled", fillcolor=FILL, color=INK, margin="0.1,0.05")
     telling = [slot for slot in slots if len({entry.cells[slot] for entry in entries}) > 1]
+    named = sorted(telling or slots, key=lambda slot: not network.slots[slot].is_location)
     for number, (cells, waits, choices, ends) in enumerate(entries):
-        parts = cell_parts(network, [(slot, cells[slot], cells[slot]) for slot in telling or slots])
+        parts = cell_parts(network, [(slot, cells[slot], cells[slot]) for slot in named])
         rows = [Row(line, bold=True) for line in wrapped(", ".join(parts), 36, 8)]
         if any(choice.is_own for choice in choices) or not all(waits):
             rows += [Row(line, BLUE) for line in list(_when(network, waits, "wait while")) or ["wait"] * bool(waits)]

@@ -10,7 +10,18 @@ import tacheck
 from support.tasksets import Tasks
 from tacheck.language.loading import bundled_models
 
-NAMES = ["bridge", "dawdlers", "drawbridge", "fischer", "job-shop", "landing", "tasks", "train-gate", "wolf-goat-cabbage", "zombies"]
+NAMES = [
+    "bridge",
+    "dawdlers",
+    "drawbridge",
+    "fischer",
+    "job-shop",
+    "landing",
+    "tasks",
+    "train-gate",
+    "wolf-goat-cabbage",
+    "zombies",
+]
 
 
 def test_examples_lists_each_with_its_summary(cli):

@@ -27,6 +27,7 @@ class Drawn:
         self.top = rng.randint(1, TOP if len(self.clocks) < 3 else 2)
         self.strictness, self.hurry = rng.choice([0, 0.5, 0.8]), rng.choice([0, 0.15, 0.3])
         self.has_differences, self.may_fail = len(self.clocks) > 1 and rng.random() < 0.12, rng.random() < 0.1
+        self.is_watched = random.Random(-seed).random() < 0.3  # late processes can be caught, which ends the search
         self.sizes = [rng.randint(2, 5 if self.count == 1 else 3) for _ in range(self.count)]
         system = rng.choice([", "] * 8 + [" < "]).join("PQR"[: self.count])
         processes = "\n".join(map(self._process, "PQR", self.sizes))
@@ -64,6 +65,9 @@ class Drawn:
         ends = [(at, (at + 1) % size) for at in range(size - rng.randint(0, 1))]
         ends += [(rng.randrange(size), rng.randrange(size)) for _ in range(rng.randint(1, size))]
         edges = ",\n    ".join(self._edge(*pair) for pair in ends)
+        if self.is_watched:
+            late = (f"l{at} -u-> l{size - 1} {{ guard {self._bound()}; }}" for at in range(size - 1))
+            edges += "".join(f",\n    {edge}" for edge in late if rng.random() < 0.7)
         return f"process {name}() {{ state {places};{kinds} init l0;\n  trans {edges}; }}"
 
     def predicate(self):
@@ -179,6 +183,7 @@ def against_games(seed):
         return Counter(skipped=1)
     about, engines = f"seed {seed}\n{drawn.text}\n", ["states"] + ["sets"] * (not drawn.has_differences)
     p, q = f"!{drawn.predicate()}", drawn.predicate()
+    p = f"!P.l{drawn.sizes[0] - 1}" if drawn.is_watched else p
     safe, goal, every = regions.where(p), regions.where(q), set(range(len(regions.states)))
     games = {
         f"A<> {q}": ("U", every, goal),

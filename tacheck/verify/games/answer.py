@@ -111,16 +111,9 @@ class Games:
         result = answer.judged(verdict, self._proven(Conclusion(run, None), solved, is_under=False))
         if definition.game.is_helped:
             return result
-        if (
-            solved.is_won
-            and solved.aims.aim is Aim.KEEP
-            and needs_time_to_stop(board, solved.aims, solved.sides, solved.won)
-        ):
+        if solved.is_won and solved.aims.aim is Aim.KEEP and (doubt := _about_stopping(solved)):
             hint = "to rule that out, ask A[] (p && A<> q) with a q that a ticking process makes true"
-            result = replace(
-                result,
-                warnings=(*result.warnings, Remark("the controller is safe only if time stops", formula, hint=hint)),
-            )
+            result = replace(result, warnings=(*result.warnings, Remark(doubt, formula, hint=hint)))
         strategy = self._strategy(definition, solved, is_wanted=self._options.strategy != "brief")
         winner = f"The {'controller' if solved.is_won else 'environment'} wins"
         winner += f" by time {solved.deadline}, and by no earlier whole time" * (solved.deadline is not None)
@@ -155,7 +148,9 @@ class Games:
             if self._options.strategy == "places":
                 forgotten = board.setting.facts.forgotten(board.setting.spec)
                 slots = [slot for slot in range(len(network.slots)) if slot not in forgotten]
-                places = Places(network, aims.aim, slots, list(entries_of(board, strategy, reached, ends, is_mine=is_mine)))
+                places = Places(
+                    network, aims.aim, slots, list(entries_of(board, strategy, reached, ends, is_mine=is_mine))
+                )
             named = tuple(named_rule(network, rule, is_permissive=solved.is_permissive) for rule in rules)
             return Strategy(
                 "controller" if is_mine else "environment",
@@ -215,6 +210,13 @@ def _within(meter: object, effort: int | None) -> Iterator[None]:
         yield
     finally:
         meter.most = float("inf")
+
+
+def _about_stopping(solved: Solved) -> str | None:
+    with suppress(TooDear), _within(solved.board.setting.spend, tuning.RULES_EFFORT):
+        stops = needs_time_to_stop(solved.board, solved.aims, solved.sides, solved.won)
+        return "the controller is safe only if time stops" if stops else None
+    return "the game is too large to tell whether the controller relies on stopping time"
 
 
 def _example(solved: Solved) -> Run | None:

@@ -38,7 +38,7 @@ from tacheck.verify.games.wording import numbered_rules
 from tacheck.verify.portfolio.searcher import Prepared
 from tacheck.verify.proof import games
 from tacheck.verify.query.options import Options
-from tacheck.verify.query.question import TRUE, Reach
+from tacheck.verify.query.question import FALSE, TRUE, Reach
 from tacheck.verify.query.spec import Clocks, Spec
 
 T = TypeVar("T")
@@ -130,7 +130,8 @@ class Solver:
     def _setting(self, definition: Definition, asked: Sequence[c.Expr], *, is_dense: bool) -> Setting:
         game, prepared = definition.game, self.prepared(definition.game)
         predicates = [*asked, game.safe, game.goal, *_bases(definition)]
-        alive = [game.safe] if game.aim is Aim.RECUR else [game.safe, negate(game.goal)]
+        unfinished = [] if game.aim is Aim.RECUR else [negate(game.goal)]
+        alive = [game.safe, *unfinished]
         if game.deadline is not None:
             clock = c.Variable(None, TIME, Other.CLOCK, c.Space.CLOCK, len(self._network.clocks))
             bound = c.Literal(c.NOWHERE, WIDE, game.deadline)
@@ -144,7 +145,14 @@ class Solver:
         if objection := games.objection(prepared.facts, spec):
             raise UnsupportedError(f"games are not supported on this model: {objection}")
         bounds = clock_bounds(prepared.facts, spec, self._learned)
-        return Setting(prepared.program, prepared.facts, spec, bounds, live, self._learned, self._budget, not is_dense)
+        lost = (
+            FALSE
+            if game.is_helped or isinstance(game.safe, c.Literal)
+            else logical(c.NOWHERE, "&&", [negate(game.safe), *unfinished])
+        )
+        return Setting(
+            prepared.program, prepared.facts, spec, bounds, live, lost, self._learned, self._budget, not is_dense
+        )
 
 
 def _bases(definition: Definition) -> list[c.Expr]:

@@ -44,13 +44,17 @@ class Way(NamedTuple):
 
 
 class Setting(NamedTuple):
-    """Nothing is explored from where `alive` is false. `spend` is told of all effort, and may suspend the work."""
+    """Nothing is explored from where `alive` is false, and where `lost` holds the controller has lost for good.
+
+    `spend` is told of all effort, and may suspend the work.
+    """
 
     program: Program
     facts: Facts
     spec: Spec
     bounds: ClockBounds
     alive: c.Expr
+    lost: c.Expr
     learned: Learned
     budget: Budget
     is_whole: bool

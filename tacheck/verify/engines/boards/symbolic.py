@@ -7,6 +7,7 @@ exact at every point.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from heapq import heapify, heappop, heappush
 from typing import Any
 
@@ -17,13 +18,14 @@ from tacheck.model import code as c
 from tacheck.model.network import Action, is_controllable
 from tacheck.native.budget import LimitReached
 from tacheck.native.jit.memory import Arena
+from tacheck.native.kernel.model import FAILED
 from tacheck.verify.analysis.bounds import ClockBounds, clock_bounds
 from tacheck.verify.engines.boards.protocol import Setting, Sides, Way
 from tacheck.verify.engines.boards.zones import Limit, Zones, fineness_for
 from tacheck.verify.engines.frames import release_with
 from tacheck.verify.engines.sets.compiled import kernel
 from tacheck.verify.engines.sets.diagrams import Set
-from tacheck.verify.engines.sets.graph import Graph, Move, Node
+from tacheck.verify.engines.sets.graph import Graph, Move, Node, constraints_in
 from tacheck.verify.engines.sets.kernel.operations import DELAY
 from tacheck.verify.engines.sets.kernel.regions import MOST_SLOTS
 from tacheck.verify.engines.sets.reach import Reachable
@@ -32,6 +34,8 @@ from tacheck.verify.query.question import Reach
 from tacheck.verify.query.spec import Clocks, Reduction, Relaxation, Spec
 
 _STEPS_PER_EFFORT, _TURN, _VISIT_STEPS = 2, 20_000, 100
+
+Step = tuple[bytes, Action]  # from the cells
 
 
 class Sets(dict[Any, Set]):
@@ -70,7 +74,6 @@ class Symbolic:
         self._spec = setting.spec._replace(clocks=Clocks.GRID, fineness=self._fineness)
         self._valuations = self._new_valuations(self._spec, setting.bounds)
         self.zones, self._none = Zones(self._valuations.diagrams, setting.bounds), self._valuations.diagrams.nothing
-        self._graph = self._new_graph(self._spec, setting.bounds, self._valuations)
         self._before: dict[Move, tuple[Set, Set]] = {}
 
     def _new_valuations(self, spec: Spec, bounds: ClockBounds) -> Valuations:
@@ -97,19 +100,39 @@ class Symbolic:
     def size(self) -> int:
         return max(len(graph.nodes) for graph in self._graphs)
 
-    def _possible(self) -> set[tuple[bytes, Action]] | None:
-        """The actions that the closure takes, which has all real runs. None if it has not."""
-        setting = self.setting
+    def _possible(self, *, fully: bool) -> tuple[set[Step] | None, set[Step]]:
+        """The actions that the closure takes, which has all real runs; None if it has not. And some fatal ones.
+
+        Unless it explores `fully`, it goes no further than to where the environment can make a fatal move.
+        """
+        setting, fatal = self.setting, set[Step]()
         if setting.facts.negated:
-            return None
-        reductions, closure = Reduction.DOMINANCE, Relaxation(closed=True)
-        spec = Spec(Reach(setting.alive), relaxation=closure, reductions=reductions, batch=setting.spec.batch)
+            return None, fatal
+        fully |= isinstance(setting.lost, c.Literal)
+        reductions, closure = Reduction.DOMINANCE if fully else Reduction(0), Relaxation(closed=True)
+        question = Reach(setting.alive, setting.lost)
+        spec = Spec(question, relaxation=closure, reductions=reductions, batch=setting.spec.batch)
         valuations = self._new_valuations(spec, bounds := clock_bounds(setting.facts, spec, setting.learned))
         graph = self._new_graph(spec, bounds, valuations)
-        reach = Reachable(graph, lambda node: node.moves if any(node.target) else ())
+
+        @cache
+        def is_lost(cells: bytes) -> bool:
+            outcome = graph.evaluate(cells, "item", ())
+            return outcome[0] not in (0, FAILED) and not constraints_in(outcome[1:])
+
+        @cache
+        def hopeful(node: Node) -> Set:
+            doomed = graph.nothing
+            for move in node.moves if any(node.target) else ():
+                if not is_controllable(move.action) and is_lost(move.cells_after()):
+                    fatal.add((node.cells, move.action))
+                    doomed |= move.window
+            return ~(doomed and doomed & valuations.one_point_later(doomed, node.time))
+
+        reach = Reachable(graph, lambda node: node.moves if any(node.target) else (), inside=None if fully else hopeful)
         for _ in reach.explore(start := graph.initial(False), valuations.point(valuations.starts(), start.time)):
             self._count(valuations)
-        return {(move.source.cells, move.action) for move in reach.fired}
+        return fatal | {(move.source.cells, move.action) for move in reach.fired}, fatal
 
     def _count(self, valuations: Valuations) -> None:
         budget = self.setting.budget
@@ -119,8 +142,10 @@ class Symbolic:
         valuations.diagrams.charge(_VISIT_STEPS)
 
     def grow(self, *, fully: bool) -> bool:
-        possible, nodes = self._possible(), self._nodes
-        nodes.append(self._graph.initial(False))
+        """What follows where the game is as good as lost is left for a second time."""
+        possible, fatal = self._possible(fully=fully or bool(self._nodes))
+        self._graph = self._new_graph(self._spec, self.setting.bounds, self._valuations)
+        self._nodes = nodes = [self._graph.initial(False)]
         self._moves: dict[Node, list[Move]] = {}
         self._entering: dict[Node, set[Node]] = {nodes[0]: set()}
         for node in nodes:
@@ -131,14 +156,24 @@ class Symbolic:
                 self._entering.setdefault(move.target, set()).add(node)
         self.cells = np.frombuffer(b"".join(node.cells for node in nodes), np.int32).reshape(len(nodes), -1)
         self.everything, self.nothing = _sets((node, node.time.invariant) for node in nodes), Sets()
-        self.unknown = _sets((node, node.fails & node.time.invariant) for node in nodes)
+        self.unknown = _sets((node, (node.fails | self._cut(node, fatal)) & node.time.invariant) for node in nodes)
         every = _sets((move, move.window & node.time.invariant) for node in nodes for move in self._moves[node])
         mine = Sets({move: values for move, values in every.items() if is_controllable(move.action)})
         self.stopped = stopped = _sets((node, self._stopped(node)) for node in nodes)
         dead = stopped - self.sources(every)
         forced = _sets((node, self._forced(node, values, mine)) for node, values in stopped.items())
         self.sides = Sides(mine, every - mine, forced, dead, self.nothing, self.nothing)
-        return True
+        return not fatal
+
+    def _cut(self, node: Node, fatal: set[Step]) -> Set:
+        """Where a move that is left out may matter: no fatal one is possible. Without any, none that is real is."""
+        left_out = doomed = self._none
+        for move in node.moves if fatal and any(node.target) else ():
+            if (node.cells, move.action) in fatal:
+                doomed |= move.window
+            elif move not in self._moves[node]:
+                left_out |= move.window
+        return left_out - doomed
 
     def _after(self, values: Set) -> Set:
         return values.just_after(self._fineness)

@@ -92,7 +92,11 @@ class Cycles:
         start = self._one_of(node, values, greatest=False)
         while True:
             around = Reachable(
-                self._graph, self._moves.__getitem__, inside=self.endless, by_steps=True, time_in=self._timed
+                self._graph,
+                self._moves.__getitem__,
+                inside=lambda node: self.endless.get(node, self._graph.nothing),
+                by_steps=True,
+                time_in=self._timed,
             )
             farthest = node, start
             for layer in around.explore(node, start & at_start, may_return=True):

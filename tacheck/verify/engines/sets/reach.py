@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from heapq import heappop, heappush
 from typing import NamedTuple
 
@@ -51,7 +51,7 @@ class Reachable:
         graph: Graph,
         moves: Callable[[Node], Sequence[Move]],
         *,
-        inside: Mapping[Node, Set] | None = None,
+        inside: Callable[[Node], Set] | None = None,
         by_steps: bool = False,
         time_in: Callable[[Node], Time] = lambda node: node.time,
     ):
@@ -92,7 +92,7 @@ class Reachable:
     def _layer(self, node: Node, arrivals: _Arrivals) -> Layer | None:
         time = self._time_in(node)
         values = self._valuations.widened(self._valuations.later(arrivals.values, time, node.bounded_by), time)
-        values = values if self._inside is None else values & self._inside[node]
+        values = values if self._inside is None else values & self._inside(node)
         if values <= self.reached.get(node, self._nothing):
             return None
         depth = max((origin.depth + 1 for origin, _ in arrivals.origins), default=0)
@@ -104,7 +104,7 @@ class Reachable:
         self.fired.add(move)
         target = move.target
         if self._inside is not None:
-            values &= self._inside.get(target, self._nothing)
+            values &= self._inside(target)
         if target.bounded_by is not None:
             values &= target.bounded_by
         if values & self.wanted <= self.reached.get(target, self._nothing):
