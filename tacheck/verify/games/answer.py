@@ -103,7 +103,7 @@ class Games:
 
     def _judged(self, definition: Definition, formula: Span, result: Result, solved: Solved) -> Result:
         answer, searcher = self._new_answer(definition, Query(Kind.CONTROL, TRUE), result)
-        searcher.states, board = solved.board.size, solved.board
+        searcher.states = solved.board.size
         run = solved.run or (None if self._options.trace == "none" or definition.game.is_helped else _example(solved))
         if run and run.error:
             return answer.failed(run)
@@ -226,7 +226,10 @@ def _example(solved: Solved) -> Run | None:
     runs, ends = helped(board, solved.strategy), aims.ends(board)
     if solved.is_won and aims.aim is Aim.KEEP:
         return None
-    until = aims.goal if solved.is_won else board.everything - aims.safe - ends - aims.unknown
+    if solved.is_won:
+        walk.follow(runs.mine, aims.goal)
+        return walk.run
+    until = board.everything - aims.safe - ends - aims.unknown
     before, takes = board.attract(until, aims.safe - ends, runs)
     walk.follow(takes if board.has_start(before) else board.out_of(runs.mine, aims.safe), until)
     return walk.run

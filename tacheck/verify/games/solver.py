@@ -7,6 +7,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple, TypeVar
 
+import numpy as np
+
 from tacheck.base.errors import InvalidError, UnsupportedError
 from tacheck.language.typecheck.conditions import logical, negate
 from tacheck.model import code as c
@@ -114,8 +116,7 @@ class Solver:
             definition = definition.but(game=game.but(deadline=known.deadline))
         setting = self._setting(definition, asked, is_dense=is_dense)
         if known:
-            old, forgotten = known.board.setting, setting.facts.forgotten
-            if (old.bounds, forgotten(old.spec)) == (setting.bounds, forgotten(setting.spec)):
+            if _serves(known.board, setting):
                 return known
             known.board.close()
         solved = race(setting, engine, partial(_play, definition))
@@ -153,6 +154,21 @@ class Solver:
         return Setting(
             prepared.program, prepared.facts, spec, bounds, live, lost, self._learned, self._budget, not is_dense
         )
+
+
+def _serves(board: Board, setting: Setting) -> bool:
+    """Whether it tells apart all that one with that setting would, in each of its places."""
+    old, new, forgotten = board.setting.bounds, setting.bounds, setting.facts.forgotten
+    if not {*forgotten(board.setting.spec)} <= {*forgotten(setting.spec)}:
+        return False
+    if old == new or old._replace(everywhere=new.everywhere, by_location=new.by_location) != new:
+        return old == new
+    slots = [process.slot for process in setting.facts.network.processes]
+    return all(
+        max(pair) <= max(old.at(cells).get(clock, (-1,)))
+        for cells in board.cells[np.unique(board.cells[:, slots], axis=0, return_index=True)[1]].tolist()
+        for clock, pair in new.at(cells).items()
+    )
 
 
 def _bases(definition: Definition) -> list[c.Expr]:

@@ -161,12 +161,20 @@ class Under:
         def within(value: int) -> list[States]:
             return [target & as_good(value) for target in targets]
 
-        index = bisect_left(choices, True, key=lambda value: bool(self._reaching(within(value))))
+        runs, ends = self._phases[0]
+        if clock is None:  # what a forward search meets is mostly all there is
+            met = values[board.places(board.reached(None, runs, ends) & (targets[0] - ends))].tolist()
+            index = min((choices.index(value) for value in {*met} - {FAILED}), default=len(choices))
+        else:
+            index = len(choices)
+        if index and self._reaching(within(choices[index - 1])):
+            index = bisect_left(choices, True, hi=index - 1, key=lambda value: bool(self._reaching(within(value))))
         if index == len(choices) and not (clock is not None and self._reaching(targets)):
             return Conclusion(None, None)
         if clock is not None and index == (0 if question.maximises else len(choices)):
             return self._beyond(question, targets)
         run, value = self._run_to(within(choices[index]), None), choices[index]
+        assert run
         best = Best(value, True) if clock is None else Best((value + question.maximises) // 2, value % 2 == 0)
         return Conclusion(run, None, best=best)
 
