@@ -30,6 +30,7 @@ benchmark: .venv/installed
 	$(BIN)/python benchmarks/schedules.py
 	$(BIN)/python benchmarks/planning.py $(PLANS)
 	$(BIN)/python benchmarks/logs.py
+	$(BIN)/python benchmarks/games.py
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/sweeps.py
 	$(BIN)/python benchmarks/statistical.py

@@ -24,6 +24,7 @@ from support.differential import (
     against_twins,
 )
 from support.fuzzing import against_damage
+from support.games import against_games
 from support.intervals import against_intervals, against_intervals_with_reductions
 from support.jobs import against_boxes
 from support.logs import (
@@ -61,6 +62,7 @@ CHECKS = {
         against_ferries,
         against_priced_networks,
         against_episodes,
+        against_games,
         against_failing_queries,
         against_itself,
         against_audit,

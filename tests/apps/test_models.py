@@ -51,6 +51,7 @@ def test_lint_finds_nothing(cli, name):
         ("wolf-goat-cabbage", {"LIMIT": 6}),
         ("zombies", {"LIMIT": 10}),
         ("job-shop", {"LIMIT": 12}),
+        ("drawbridge", {"LIMIT": 11}),
         ("landing", {"WAKE": [9, 9, 9, 9]}),
         ("fischer", {"WAIT": 2}),
         ("tasks", {"EXTRA": 70}),
