@@ -25,6 +25,7 @@ soak: .venv/installed
 benchmark: .venv/installed
 	$(BIN)/python -m compileall -q tacheck
 	$(BIN)/python benchmarks/compare.py
+	$(BIN)/python benchmarks/portfolio.py
 	$(BIN)/python benchmarks/features.py
 	$(BIN)/python benchmarks/constants.py
 	$(BIN)/python benchmarks/schedules.py

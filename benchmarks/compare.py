@@ -11,14 +11,18 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from functools import partial
+from itertools import product
 from pathlib import Path
+from statistics import geometric_mean
 from typing import NamedTuple
 
 from workloads import WORKLOADS
 
 MODELS = Path(__file__).parent / "models"
+SEARCHES = "covreach", "aLU-covreach"  # its plain `reach` stores all that these do, and more
 
 
 class Measured(NamedTuple):
@@ -27,18 +31,35 @@ class Measured(NamedTuple):
     output: str
 
 
-def measure(command, folder=None, environment=None):
+def measure(command, folder=None, environment=None, seconds=3600):
+    """It is killed after the `seconds`."""
     started = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=folder, env=environment) as process:
-        output = process.stdout.read()
+        (timer := threading.Timer(seconds, process.kill)).start()
+        try:
+            output = process.stdout.read()
+        finally:
+            timer.cancel()
         usage = os.wait4(process.pid, 0)[2]
     return Measured(time.perf_counter() - started, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024), output)
 
 
+def defines_of(constants):
+    return [f"-D{name}={value}".replace("[", "{").replace("]", "}") for name, value in constants.items()]
+
+
 def check(model, constants, *options, without=(), repeats=1):
     """The median run of tacheck on one of MODELS, and its results. `without` names the reductions to switch off."""
-    defines = [f"-D{name}={value}".replace("[", "{").replace("]", "}") for name, value in constants.items()]
-    command = [sys.executable, "-m", "tacheck", "check", MODELS / f"{model}.xta", *defines, "--json", *options]
+    command = [
+        sys.executable,
+        "-m",
+        "tacheck",
+        "check",
+        MODELS / f"{model}.xta",
+        *defines_of(constants),
+        "--json",
+        *options,
+    ]
     environment = os.environ | ({"TACHECK_WITHOUT": ",".join(without)} if without else {})
     median = sorted(measure(command, environment=environment) for _ in range(repeats))[repeats // 2]
     document = json.loads(median.output)
@@ -47,22 +68,35 @@ def check(model, constants, *options, without=(), repeats=1):
     return median, document["results"]
 
 
+def asking(workload):
+    return ["-q", workload.leads_to] if workload.leads_to else []
+
+
 def run_tacheck(workload, repeats, *options):
     """The median run, and its result."""
-    median, (result,) = check(workload.model, workload.constants, *options, without=workload.without, repeats=repeats)
+    median, (result,) = check(
+        workload.model, workload.constants, *asking(workload), *options, without=workload.without, repeats=repeats
+    )
     if not result["dense"]:
         sys.exit(f"{workload.name}: tacheck proves nothing: {result['reason']}")
     return median, result
 
 
 def run_tchecker(workload, folder):
+    """Its best way. Each gets as long as the best so far, and all get longer until one has an answer."""
     (folder / "model.tck").write_text(workload.tchecker)
-    runs = [
-        (measure(["tck-reach", "-a", algorithm, "-l", workload.labels, "model.tck"], folder), algorithm)
-        for algorithm in ("covreach", "aLU-covreach")
-    ]
-    best, algorithm = min(runs)
-    return f"TChecker {algorithm}", best, re.search(r"REACHABLE (\w+)", best.output)[1] == "true"
+    ways = {f"{a} {order}": ["tck-reach", "-a", a, "-s", order] for a, order in product(SEARCHES, ("bfs", "dfs"))}
+    ways = {a: ["tck-liveness", "-a", a] for a in ("couvscc", "ndfs")} if workload.leads_to else ways
+    answers = []
+    for seconds in (1, 30, 600):
+        for name, command in ways.items():
+            limit = min([seconds, *(run.seconds for _, run, _ in answers)])
+            run = measure([*command, "-l", workload.labels, "model.tck"], folder, seconds=limit)
+            if said := re.search(r"(?:REACHABLE|CYCLE) (\w+)", run.output):
+                answers.append((name, run, said[1] == "true"))
+        if answers:
+            return min(answers, key=lambda answer: answer[1].seconds)
+    sys.exit(f"{workload.name}: TChecker has no answer")
 
 
 def run_spin(workload, folder, states):
@@ -91,7 +125,7 @@ def main():
     run_tacheck(WORKLOADS[0], 1)  # fills the cache of the model-independent kernel
     row("Workload", "States", "tacheck", "Peak", "Peer", "Time", "Peak", "Times faster")
     row(*["---"] * 8)
-    notes = []
+    notes, ratios = [], []
     for workload in chosen:
         ours, result = run_tacheck(workload, arguments.repeats)
         cells = [workload.name, f"{result['states']:,}", f"{ours.seconds:.2f} s", f"{ours.peak / 2**20:.0f} MB"]
@@ -100,7 +134,7 @@ def main():
         if shutil.which(program):
             with tempfile.TemporaryDirectory() as folder:
                 peer, theirs, reachable = run_peer(workload, Path(folder))
-            if reachable != (result["verdict"] == "satisfied"):
+            if reachable != (result["verdict"] == ("not satisfied" if workload.leads_to else "satisfied")):
                 sys.exit(f"{workload.name}: tacheck and {peer} disagree")
             row(
                 *cells,
@@ -109,6 +143,7 @@ def main():
                 f"{theirs.peak / 2**20:.0f} MB",
                 f"{theirs.seconds / ours.seconds:.1f}",
             )
+            ratios += [theirs.seconds / ours.seconds] * bool(workload.tchecker and theirs.seconds > 1)
         else:
             row(*cells, f"no {program} on PATH", "", "", "")
         if not workload.tchecker:
@@ -117,6 +152,8 @@ def main():
                 f"{workload.name}: {ours.peak / result['states']:.1f} bytes a state at the peak; "
                 f"{one:.2f} s on one thread and {two:.2f} s on two, {one / two:.2f} times faster."
             )
+    if ratios:
+        notes.append(f"Where TChecker needs over a second, the geometric mean is {geometric_mean(ratios):.1f}.")
     print("", *notes, sep="\n")
 
 

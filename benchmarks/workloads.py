@@ -1,8 +1,9 @@
 """The benchmark's models: constants for models/*.xta, and the same automata in TChecker's format.
 
-No target is reachable, so every tool has to search exhaustively or prove as much.
+Unless a name ends in `-found`, no target is reachable, so every tool has to search exhaustively or prove as much.
 """
 
+import re
 from typing import NamedTuple
 
 
@@ -13,6 +14,7 @@ class Workload(NamedTuple):
     tchecker: str | None = None
     labels: str = ""
     without: tuple = ()
+    leads_to: str | None = None  # in place of the model's query; the labels then mark the states of a cycle
 
 
 def _system(events, declarations, processes, syncs=()):
@@ -278,18 +280,33 @@ def train_gate(name, count):
     return Workload(name, "train-gate", {"N": count}, text, "on0,on1")
 
 
+def leads_to(workload, process, ours, trigger, goal):
+    """For TChecker the process has a copy of its locations, from the trigger until the goal. A cycle there fails."""
+    lines = workload.tchecker.splitlines()
+    for at, line in reversed(list(enumerate(lines))):
+        kind, *names = line.partition("{")[0].split(":")
+        if kind == "location" and names[0] == process and names[1] not in goal:
+            kept = re.findall(r"invariant:[^ }]*|committed:|urgent:", line)
+            lines.insert(at + 1, f"location:{process}:{names[1]}_late{{{' : '.join([*kept, 'labels:late_'])}}}")
+        elif kind == "edge" and names[0] == process and names[2] not in goal:
+            _, source, target, event = names
+            for start in [source] * (target == trigger) + [f"{source}_late"] * (source not in goal):
+                lines.insert(at + 1, f"edge:{process}:{start}:{target}_late:{event}{{{line.partition('{')[2]}")
+    query = f"{ours}.{trigger} --> {' || '.join(f'{ours}.{each}' for each in goal)}"
+    return workload._replace(tchecker="\n".join([*lines, ""]), labels="late_", leads_to=query)
+
+
+PACES = [101, 307, 401, 601, 809, 907, 1103, 1301, 1709, 1901, 2309, 2903]
+TAKES = [[1, 3, 6, 7, 3, 6], [8, 5, 10, 10, 10, 4], [5, 4, 8, 9, 1, 7], [5, 5, 5, 3, 8, 9], [9, 3, 5, 4, 3, 1]]
+
 # Each deadline is one less than the best time, and the timeout of the election is the longest that it can take.
 WORKLOADS = [
-    bridge("bridge-12", [101, 307, 401, 601, 809, 907, 1103, 1301, 1709, 1901, 2309, 2903], 11382),
+    bridge("bridge-12", PACES, 11382),
     bridge("bridge-12-other", [1009, 2003, 4001, 7001, 9001, 12007, 15013, 19001, 23003, 29009, 31013, 37003], 131098),
     fischer("fischer-9", 9, 10),
     fischer("fischer-9-other", 9, 997),
     fischer("fischer-9-strict", 9, 10, strict=True),
-    jobshop(
-        "jobshop-5x6",
-        [[1, 3, 6, 7, 3, 6], [8, 5, 10, 10, 10, 4], [5, 4, 8, 9, 1, 7], [5, 5, 5, 3, 8, 9], [9, 3, 5, 4, 3, 1]],
-        50,
-    ),
+    jobshop("jobshop-5x6", TAKES, 50),
     jobshop(
         "jobshop-5x6-other",
         [
@@ -309,6 +326,12 @@ WORKLOADS = [
     critical_region("critical-region-4", 4, 10),
     leader("leader-6", 6, 22),
     train_gate("train-gate-5", 5),
+    bridge("bridge-12-found", PACES, 11383),
+    jobshop("jobshop-5x6-found", TAKES, 51),
+    leader("leader-6-found", 6, 21),
+    leads_to(fischer("fischer-6-live", 6, 10), "P1", "P(1)", "asking", ["waiting"]),
+    leads_to(philosophers("philosophers-5-live", 5, 3, 10), "P0", "P(0)", "hungry", ["thinking", "eating"]),
+    leads_to(train_gate("train-gate-5-live", 5), "T0", "Train(0)", "near", ["crossing"]),
     # Spin runs without reductions too, so that both count the same states.
     Workload("peterson-5", "peterson", {}, without=("symmetry", "partial-order")),
 ]

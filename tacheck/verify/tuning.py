@@ -38,6 +38,8 @@ PLANS_SHARE = 4, 8, 1 / 8  # of each search for a plan: during the study, with b
 # Effort that is charged for work outside the engines
 
 RELAXATION_EFFORT = 2_000  # to set up one more search
+SLICES_START = 30_000_000  # for slices alone, where a broadcast can be received in more ways than the next number
+MOST_RECEPTIONS = 1_000
 SLICE_EFFORT = 10_000  # to compile a slice
 PROBE_EFFORT = 30_000  # to compile an audit's question about one edge
 TICK_EFFORT, ACTION_EFFORT = 100, 1_000  # to read one from a path, and to replay it

@@ -171,6 +171,17 @@ class Groups:
         op = rng.choice([" || ", " || ", " && ", " imply "])
         return f"({op.join(map(self._about, rng.sample(range(self.count), 2)))})"
 
+    def _counting(self):
+        """How many of some conditions hold. Now and then a term can be more than 1, or fail."""
+        rng = self.random
+        groups = [*range(self.count), rng.randrange(self.count)]
+        terms = [rng.choice([self._place(g), self._place(g), f"({self._own('n', g)} == 1)"]) for g in groups]
+        terms[-1] = rng.choice([terms[-1]] * 4 + ["count", f"2 * {terms[-1]}", f"(1 / {self._own('n', 0)} == 1)"])
+        terms[:2] = (
+            [f"(sum (i : int[0,{self.count - 1}]) n[i] == 1)"] if self.arrays and rng.random() < 0.5 else terms[:2]
+        )
+        return f"{' + '.join(terms)} {rng.choice(['<', '<=', '>', '>='])} {rng.randint(0, 3)}"
+
     def queries(self):
         rng = self.random
         g, h = (rng.choice([0, *range(self.count)]) for _ in range(2))
@@ -187,4 +198,5 @@ class Groups:
             rng.choice([f"A<> {self._about(g)}", f"E[] !({self._about(g)})"]),
             f"{rng.choice(['A<>', 'E[]'])} {self._across()}",
             f"{self._about(g)} --> {self._about(rng.choice([g, h]))}",
+            *(f"{kind} {self._counting()}" for kind in ("A[]", "E<>")),
         ]

@@ -54,21 +54,9 @@ class Influence:
     @cached_property
     def groups(self) -> list[Processes]:
         """Sets of processes that cannot affect each other. Two may add to a counter that no process reads."""
-        return self._partition(lambda cell: bool(self.needers[cell] and self.changers[cell]))
 
-    @cached_property
-    def fallible(self) -> list[Processes]:
-        """Unions of groups that share nothing at all, and in which an evaluation might fail."""
-        parts = self._partition(lambda cell: bool(self.changers[cell]))
-        return [part for part in parts if any(map(self._may_fail, part))]
-
-    def _may_fail(self, process: Process) -> bool:
-        ranges = Ranges(self._cells.effects, Folder(self._network, process.addresses).value)
-        return any(map(ranges.may_fail, filter(None, process.template.expressions())))
-
-    def _partition(self, couples: Callable[[Cell], bool]) -> list[Processes]:
         def users(cell: Cell) -> list[Process]:
-            return self.needers[cell] + self.changers[cell] if couples(cell) else []
+            return self.needers[cell] + self.changers[cell] if self.needers[cell] and self.changers[cell] else []
 
         parts, seen = [], set[Process]()
         for process in self._network.processes:
@@ -76,6 +64,21 @@ class Influence:
                 parts.append(self._closure([process], lambda use: use.needs | use.changes, users))
                 seen |= parts[-1]
         return parts
+
+    @cached_property
+    def fallible(self) -> list[Processes]:
+        """For each process in which an evaluation might fail, one has it and all that can bear on whether it does."""
+        parts = list[Processes]()
+        for process in filter(self._may_fail, self._network.processes):
+            first = [process, *(other for cell in self._uses[process].changes for other in self.changers[cell])]
+            own = self._closure(first, lambda use: use.needs, self.changers.__getitem__)
+            if not any(own <= part for part in parts):
+                parts = [*(part for part in parts if not part <= own), own]
+        return parts
+
+    def _may_fail(self, process: Process) -> bool:
+        ranges = Ranges(self._cells.effects, Folder(self._network, process.addresses).value)
+        return any(map(ranges.may_fail, filter(None, process.template.expressions())))
 
     def _closure(
         self,

@@ -104,12 +104,17 @@ class _Portfolio:
         return max(row.share(problem), self._is_last_resort and row.shows is Shows.ANSWER)
 
     def _shared_share(self, row: Row) -> float:
-        return self._share(row) if self._searcher.may_share(self._problem.question) else 0
+        return self._share(row) if self._searcher.may_share(self._problem.question) and not self._waits(row) else 0
+
+    def _waits(self, row: Row) -> bool:
+        """No search gives way within one state. So if one can have very many actions, slices get a head start."""
+        slices = self._problem.running.get("slices")
+        return bool(row.engine and slices and slices.spent < tuning.SLICES_START and self._problem.fans_out)
 
     def _own_share(self, row: Row) -> float:
         """Beside a shared search, the question's own is a safeguard: it may be far smaller."""
         sharing, is_shared = self._searcher.sharing, row.name in self._shared and self._shared_share(row)
-        return self._share(row) * (sharing.own_share if sharing and is_shared else 1)
+        return 0 if self._waits(row) else self._share(row) * (sharing.own_share if sharing and is_shared else 1)
 
     # Endings
 

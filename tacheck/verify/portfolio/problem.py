@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
+from tacheck.verify import tuning
+from tacheck.verify.analysis.usage import receives_broadcast
 from tacheck.verify.engines.protocol import Declined, Engine
 from tacheck.verify.portfolio.known import Known
 from tacheck.verify.portfolio.searcher import Searcher
@@ -39,6 +42,17 @@ class Problem:
     @cached_property
     def parts(self) -> list[slicing.Part]:
         return slicing.parts(self.facts, self.question)
+
+    @cached_property
+    def fans_out(self) -> bool:
+        """Whether the receivers of a broadcast may have very many choices between them."""
+        ways = 1
+        for template, processes in self.facts.network.templates.items():
+            listening = Counter(
+                (e.source, e.channel.span.text) for e in template.edges if e.channel and receives_broadcast(e)
+            )
+            ways *= max(listening.values(), default=1) ** len(processes)
+        return ways > tuning.MOST_RECEPTIONS
 
     @cached_property
     def whole_delays_can_prove(self) -> bool:

@@ -13,7 +13,8 @@ finite time. So a liveness question needs every other group to do neither; unles
 A network is stuck only if one of its groups is: the one that must move soonest, or one that is committed. If time can
 grow in each group from all its states, it can in the network: they share nothing else.
 
-None of this sees an invalid evaluation outside the slice, or in a counter that several slices share.
+None of this sees an invalid evaluation outside the slice, or in a counter that several slices share. So each process
+that might fail is searched too, with all that can affect it or change what it changes.
 """
 
 from __future__ import annotations
@@ -101,7 +102,9 @@ def _parts(facts: Facts, question: Question) -> list[Part]:
 def _by_alternative(facts: Facts, question: Reach | Optimise) -> list[Part]:
     cones: dict[Processes, list[c.Expr]] = {}
     for disjunct in disjuncts(question.target):
-        cones.setdefault(facts.influence.cone(disjunct), []).append(disjunct)
+        if len(cone := facts.influence.cone(disjunct)) == len(facts.network.processes):
+            return []
+        cones.setdefault(cone, []).append(disjunct)
     return [Part(cone, question.but(target=logical(own[0].span, "||", own))) for cone, own in cones.items()]
 
 
@@ -110,8 +113,7 @@ def whole_groups(facts: Facts, processes: Processes) -> Processes:
 
 
 def no_failure_elsewhere(facts: Facts, question: Question, sliced: list[Part]) -> Iterator[Part]:
-    explored = {part.processes for part in sliced}
-    return (Part(processes, _FAILS) for processes in facts.influence.fallible if processes not in explored)
+    return (Part(own, _FAILS) for own in facts.influence.fallible if not any(own <= part.processes for part in sliced))
 
 
 def others_let_time_pass(facts: Facts, question: Question, sliced: list[Part]) -> Iterator[Part]:
