@@ -1,4 +1,4 @@
-"""Times the default beside each search of the portfolio alone, in each order. None gets longer than the default took."""
+"""Times the default beside each search of the portfolio alone, in each order. None gets longer than the best so far."""
 
 import argparse
 import json

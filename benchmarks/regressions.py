@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 import scaling
-from compare import MODELS, row
+from compare import MODELS, asking, row
 from constants import CASES, FACTORS, scaled
 from features import SYMMETRIC
 from startup import CACHES, measure
@@ -28,7 +28,7 @@ def commands(folder):
     for cache in CACHES:
         yield f"bridge, {cache} cache", ["check", "bridge"], (), cache
     for workload in WORKLOADS:
-        yield workload.name, checking(workload.model, workload.constants), workload.without, "warm"
+        yield workload.name, checking(workload.model, workload.constants, *asking(workload)), workload.without, "warm"
     for model in sorted(CASES.glob("wide/*.xta")):
         for factor in (FACTORS[0], FACTORS[-1]):
             (file := folder / f"{model.stem}-{factor}.xta").write_text(scaled(model.read_text(), factor))
