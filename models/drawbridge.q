@@ -1,8 +1,8 @@
 // The walker can be across in time, whatever the keeper does.
 strategy Cross = control: A<> Walker.far && now <= LIMIT
 
-// It never needs the detour for a barge.
-control: A[ !(Walker.detour && Keeper.barge) U Walker.far && now <= LIMIT ]
-
-// The ordinary query holds of the runs that the strategy allows.
+// So the ordinary query holds of the runs that this strategy allows.
 A<> Walker.far && now <= LIMIT under Cross
+
+// It never waits for a liner.
+A[] Walker.near && Keeper.liner imply now == 0 under Cross

@@ -26,6 +26,7 @@ SHORT = {
     "over the processes or the clocks": [
         "_propose: range(count)", "_survey: range(count)", "_broadcast: range(count)", "_round: runner.action",
         "set_rates: run.rates", "_fractions_allow: range(count)", "_close_gaps: True",
+        "_state_after: range(other if is_first else 0)", "find_limits: range(caps.count)", "cap: range(caps.count)",
         "_rank_fractions: range(1, mask + 1)", "_rank_fractions: range(mask + 1)",
         "note_ceilings: range(process.starts[location], process.starts[location + 1])",
         "find_bounds: range(process.starts[location], process.starts[location + 1])",
@@ -40,11 +41,12 @@ SHORT = {
         "awaited_clock: range(actions.target_constraints, frame.constraints.count)",
         "awaited_clock: range(offer.constraints, offer.constraints_end)", "_write_constraints: range(first, end)",
         "narrow: range(start, end)", "note_limits: range(start, end)",
+        "_stops_time: range(start, frame.constraints.count)",
     ],
     "over the words or bits of one state or number": [
         "_decode: range(shape.starts[position], shape.starts[position + 1])", "_pack_tree: done < count",
         "_pack_tree: range(count)", "copy_words: range(count)", "same_words: range(start, end)",
-        "hash_words: range(start + (end - start & 1), end, 2)", "ending_in: range(count)",
+        "hash_words: range(start + (end - start & 1), end, 2)", "ending_in: range(count)", "stretch: node > 1",
     ],
     "less work than making the list was, by a loop that looks": [
         "_link_receivers: range(actions.offers.count - 1, start - 1, -1)",
@@ -152,7 +154,7 @@ def unexplained(source):
 
 def test_every_loop_of_a_kernel_can_be_stopped():
     found = {loop for file in KERNELS for loop in unexplained(file.read_text())}
-    assert {file.parts[-3] for file in KERNELS} == {"native", "states", "sets", "boxes", "plans", "runs"}
+    assert {file.parts[-3] for file in KERNELS} == {"native", "states", "sets", "boxes", "plans", "boards", "runs"}
     assert found == {loop for loops in SHORT.values() for loop in loops}
 
 

@@ -67,6 +67,7 @@ def test_nothing_outside_an_engine_knows_its_insides():
         "verify/portfolio/searcher.py",
         "tools/simulate/exploring.py",
         *(f"tools/conform/{name}.py" for name in ("steps", "ages", "follower", "runs", "mismatch", "checker")),
+        *(f"verify/games/{name}.py" for name in ("advice", "race", "rules", "solver")),
         "apps/cli/check.py",
     }
     assert not files_with(r"import (Usage|explore)|tacheck\.(search|proof|answer)", PACKAGE / "apps/cli")

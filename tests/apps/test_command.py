@@ -89,8 +89,8 @@ def test_a_long_run_is_folded(cli, tmp_path):
     [
         (["E<> Lamp.on"], 0),
         (["E<> Lamp.on", "A[] Lamp.off"], 1),
-        (["A[] Lamp.off", "control: A<> Lamp.on"], 3),
-        (["control: A<> Lamp.on", "E<> 1 / uses"], 4),
+        (["A[] Lamp.off", "acontrol: A<> Lamp.on"], 3),
+        (["acontrol: A<> Lamp.on", "E<> 1 / uses"], 4),
         (["E<> 1 / uses", "E<> Lamp.of", "E<> true"], 2),
     ],
 )
@@ -111,8 +111,8 @@ def test_exit_codes_and_that_every_query_is_tried(cli, queries, code):
         ("simulate [<=10] uses", "error", "as in simulate [<=10; 3] { a, b }"),
         ("A<> deadlock", "error", "only be used under E<> and A[]"),
         ("E<> uses++", "error", "may not change anything"),
-        ("simulate [<=5] { uses } under Plan", "unknown", "under a strategy are not supported"),
-        ("strategy s = control: A[] true", "unknown", "game queries are not supported"),
+        ("simulate [<=5] { uses } under Plan", "error", "there is no strategy 'Plan'"),
+        ("strategy s = minE(uses) [<=5] : <> true", "unknown", "learn a strategy"),
     ],
 )
 def test_bad_queries(cli, query, verdict, message):

@@ -314,8 +314,14 @@ def test_rename_refuses(editor, model, queries, marked, new, why):
         editor.at("rename", model, marked, newName=new)
 
 
+def test_rename_reaches_into_games(editor, model, queries):
+    editor.write(queries, "strategy S = control: A[] n == 0\nE<> n > 0 under S\n")
+    changes = editor.at("rename", model, "int ‸n;", newName="total")["changes"]
+    assert sorted(len(edits) for uri, edits in changes.items() if uri.endswith(".q")) == [2]
+
+
 def test_rename_refuses_where_it_might_miss_a_use(editor, model, queries):
-    editor.write(queries, QUERIES + "control: A[] n == 0\n")
+    editor.write(queries, QUERIES + "minE(n) [<=1] : <> n == 0\n")
     with pytest.raises(Refused, match="line 5 of the queries"):
         editor.at("rename", model, "int ‸n;", newName="total")
     editor.write(model, MODEL + "progress { LAST; }")

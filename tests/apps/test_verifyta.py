@@ -164,7 +164,7 @@ def test_the_compiled_model(verifyta, monkeypatch):
 
 @pytest.mark.parametrize(
     ("query", "flags", "code"),
-    [("A[] n >= 0", ["--max-states", "5"], 3), ("control: A[] n > 0", [], 3), ("E<> m", [], 2), ("A[] n < 99", [], 4)],
+    [("A[] n >= 0", ["--max-states", "5"], 3), ("acontrol: A[] n > 0", [], 3), ("E<> m", [], 2), ("A[] n < 99", [], 4)],
 )
 def test_no_answer_is_no_claim_and_a_failure(verifyta, query, flags, code):
     counter = "int[0,50] n; process P() { state a; init a; trans a -> a { assign n++; }; } system P;"

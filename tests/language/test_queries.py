@@ -32,7 +32,7 @@ def test_a_constant_is_added_to_a_clock(query, value, attained):
         ("sup: x + __n", "unsupported", "only a constant"),
         ("E<> P.t && cost <= 5", "unsupported", "cost"),
         ("inf{P.t}: cost", "invalid", "no prices"),
-        ("control: A<> P.t", "unsupported", "game queries"),
+        ("acontrol: A<> P.t", "unsupported", "approximate games"),
     ],
 )
 def test_what_is_refused_is_named(query, kind, message):

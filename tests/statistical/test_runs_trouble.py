@@ -178,8 +178,6 @@ def test_what_a_run_keeps_counts_against_the_memory_limit(query):
     ("text", "query", "words"),
     [
         ("dynamic T(const int i);" + model(), NEVER, "'spawn'"),
-        (model(), "Pr[<=1](<> P.b) under Safe", "under a strategy"),
-        (model(), "simulate [<=1] { n } under Safe", "under a strategy"),
         (model().replace("system P", "process Q() { state s; init s; } system P < Q"), NEVER, "priorities"),
         (model("; 1", "f { sync all!; }", rest="f -> c { sync all!; }"), NEVER, "a branch can only send a broadcast"),
         (model("; 1", "f { }", rest="f -> c { sync all?; }"), NEVER, "a branch can only send a broadcast"),

@@ -270,7 +270,7 @@ def test_a_model_that_only_random_runs_can_follow(cli):
 def test_lint_takes_only_a_search_for_a_search(cli, other, errors):
     found = cli("lint", STATISTICAL / "cooling.xta", "-qPr[<=1](<> true)", "-q", other, "--json").json
     assert [each["message"].split(";")[0] for each in found["errors"]] == errors
-    assert any("game queries" in each["message"] for each in found["warnings"]) != bool(errors)
+    assert any("learn a strategy" in each["message"] for each in found["warnings"]) != bool(errors)
 
 
 def test_lint_checks_statistical_queries(cli, tmp_path):

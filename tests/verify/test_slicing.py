@@ -182,3 +182,24 @@ def test_both_engines_gain(engine):
 def test_who_affects_whom_is_not_worked_out_where_that_is_dear(declaration, labels):
     process = f"process P(const int[0,9] id) {{ state a; init a; trans a -> a {{ {labels} assign u++; }}; }}"
     assert influence_in(Subject(f"int u; {declaration} {process} system P;").system.network, Effects()) is None
+
+
+SLOTS = """const int N = 24, GUARD = 3; typedef int[0, N - 1] id_t; broadcast chan beacon;
+process Master() { clock x; state run { x <= 4000 }; init run;
+  trans run -> run { guard x >= 4000; sync beacon!; assign x = 0; }; }
+process Node(const id_t i) { clock x; int[0,3] heard;
+  state wait { x <= 100 * i + 5 }, send { x <= 100 * i + 103 - GUARD }, listen; init wait;
+  trans wait -> send { guard x >= 100 * i + 2; }, send -> listen { },
+    listen -> wait { sync beacon?; assign x = 0, heard = COUNT; }, listen -> listen { sync beacon?; }; }
+system Master, Node;"""
+
+
+@pytest.mark.parametrize(
+    ("constants", "count", "verdict"),
+    [({}, "1", "satisfied"), ({"N": 4, "GUARD": 0}, "1", "not satisfied"), ({"N": 4}, "heard + 1", "error")],
+)
+def test_a_count_of_listeners_is_asked_of_each_pair(constants, count, verdict):
+    """With 24 nodes, one beacon can be received in 16 million ways."""
+    model = tacheck.loads(SLOTS.replace("COUNT", count), constants)
+    (result,) = model.check_all(["A[] (sum (i : id_t) Node(i).send) <= 1"], max_memory="1G")
+    assert result.verdict.value == verdict

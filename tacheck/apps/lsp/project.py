@@ -18,7 +18,14 @@ from tacheck.language.syntax.derivation import Dialect
 from tacheck.language.syntax.grammar import derive
 from tacheck.language.syntax.parser import Mended, built
 from tacheck.language.syntax.pieces import Draft, Place, Reader, offset_of
-from tacheck.language.syntax.queries import is_formula, is_statistical, is_strategic, split_formulas
+from tacheck.language.syntax.queries import (
+    is_about_games,
+    is_formula,
+    is_statistical,
+    is_strategic,
+    split_formulas,
+    without_under,
+)
 from tacheck.language.typecheck.libraries import Libraries
 from tacheck.language.typecheck.scope import Memory, Symbol
 from tacheck.language.typecheck.system import System, check_document
@@ -135,6 +142,10 @@ def dialect_of(formula: Span) -> Dialect:
 
 
 def mended_formula(formula: Span) -> Mended:
-    whole = formula.source
-    source = Source(whole.file, whole.text[formula.start : formula.end], Place(whole.text, formula.start))
+    whole, text = formula.source, formula.source.text[formula.start : formula.end]
+    source = Source(
+        whole.file,
+        without_under(formula)[0].source.text if is_about_games(formula) else text,
+        Place(whole.text, formula.start),
+    )
     return built(derive(source.text, "query", dialect_of(formula)), source)
