@@ -331,7 +331,7 @@ WORKLOADS = [
     leader("leader-6-found", 6, 21),
     leads_to(fischer("fischer-6-live", 6, 10), "P1", "P(1)", "asking", ["waiting"]),
     leads_to(philosophers("philosophers-5-live", 5, 3, 10), "P0", "P(0)", "hungry", ["thinking", "eating"]),
-    leads_to(train_gate("train-gate-5-live", 5), "T0", "Train(0)", "near", ["crossing"]),
+    leads_to(train_gate("train-gate-5-live", 5), "T0", "Train(0)", "starting", ["crossing"]),
     # Spin runs without reductions too, so that both count the same states.
     Workload("peterson-5", "peterson", {}, without=("symmetry", "partial-order")),
 ]
