@@ -109,7 +109,9 @@ class _Portfolio:
     def _waits(self, row: Row) -> bool:
         """No search gives way within one state. So if one can have very many actions, slices get a head start."""
         slices = self._problem.running.get("slices")
-        return bool(row.engine and slices and slices.spent < tuning.SLICES_START and self._problem.fans_out)
+        return bool(
+            row.engine and slices and slices.spent < tuning.SLICES_START and self._problem.only_slices_are_narrow
+        )
 
     def _own_share(self, row: Row) -> float:
         """Beside a shared search, the question's own is a safeguard: it may be far smaller."""

@@ -6,8 +6,10 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property
+from math import prod
 from typing import TYPE_CHECKING, NamedTuple
 
+from tacheck.model.network import Process
 from tacheck.verify import tuning
 from tacheck.verify.analysis.usage import receives_broadcast
 from tacheck.verify.engines.protocol import Declined, Engine
@@ -44,15 +46,19 @@ class Problem:
         return slicing.parts(self.facts, self.question)
 
     @cached_property
-    def fans_out(self) -> bool:
-        """Whether the receivers of a broadcast may have very many choices between them."""
-        ways = 1
-        for template, processes in self.facts.network.templates.items():
-            listening = Counter(
-                (e.source, e.channel.span.text) for e in template.edges if e.channel and receives_broadcast(e)
-            )
-            ways *= max(listening.values(), default=1) ** len(processes)
-        return ways > tuning.MOST_RECEPTIONS
+    def only_slices_are_narrow(self) -> bool:
+        """Whether the receivers of a broadcast may have very many choices between them, but those of no slice."""
+        network = self.facts.network
+        heard = {own: [e for e in own.edges if receives_broadcast(e)] for own in network.templates}
+        choices = {
+            own: max(Counter((e.source, e.channel and e.channel.span.text) for e in edges).values(), default=1)
+            for own, edges in heard.items()
+        }
+
+        def is_wide(processes: Iterable[Process]) -> bool:
+            return prod(choices[process.template] for process in processes) > tuning.MOST_RECEPTIONS
+
+        return is_wide(network.processes) and not any(is_wide(part.processes) for part in self.parts)
 
     @cached_property
     def whole_delays_can_prove(self) -> bool:
