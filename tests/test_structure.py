@@ -56,6 +56,12 @@ def files_with(pattern, folder=PACKAGE):
     return {str(file.relative_to(PACKAGE)) for file in folder.rglob("*.py") if re.search(pattern, file.read_text())}
 
 
+def test_no_pattern_repeats_a_group_possessively():
+    """Python before 3.11.5, as in Debian 12, then goes on from the wrong place. An atomic group does the same job."""
+    grammars = "".join(file.read_text() for file in PACKAGE.parent.glob("grammars/*.lark"))
+    assert not files_with(r"[^\\]\)[*+?]\+") and not re.search(r"\)[*+?]\+", grammars)
+
+
 def test_only_the_proof_package_makes_proofs():
     assert {name.rpartition("/")[0] for name in files_with(r"\bProof\(")} == {"verify/proof"}
     assert files_with(r"\bdense=") == {"verify/answer.py"}

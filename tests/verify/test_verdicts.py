@@ -5,6 +5,7 @@ from unittest.mock import patch
 import pytest
 
 import tacheck
+from support.differential import against_batches
 from support.paths import CASES
 from support.subject import Subject, eager_help
 from support.trial import each_engine
@@ -274,3 +275,7 @@ def test_a_clock_that_a_variable_chooses_is_measured_case_by_case(engine, kind, 
 def test_a_variable_index_out_of_range_is_an_error():
     with pytest.raises(tacheck.RunError, match="the index 2 is outside"):
         tacheck.loads(TURNS).check("sup{other <= 20}: age[turn + 1]")
+
+
+def test_a_premise_that_fails_where_the_goal_holds_fails_in_a_batch_too():
+    assert against_batches(1799067766)

@@ -16,7 +16,7 @@ _SYMBOL_KINDS: dict[Kind, int] = {
     "function": 12, "template": 5, "instance": 19, "location": 22,
 }  # fmt: skip
 _BOOLEAN = 17
-_CLOSING = re.compile(r"(?:(?:[\s;(){\]]|//[^\n]*+)*+\})*")
+_CLOSING = re.compile(r"(?:(?>(?:[\s;(){\]]|//[^\n]*+)*)\})*")
 
 
 def outline(project: Project, uri: str) -> list[Json]:

@@ -43,7 +43,7 @@ _ENDS: dict[tuple[str, str, int], Level] = {
     ("local", "}", 1): "local",
     ("edge", ",", 1): "edge",
 }
-_FOLLOWS_BRACE = re.compile(r"(?:\s|//[^\n]*)*+(?:void|int|bool|const|typedef|clock|chan)\b")
+_FOLLOWS_BRACE = re.compile(r"(?>(?:\s|//[^\n]*)*)(?:void|int|bool|const|typedef|clock|chan)\b")
 _CUTS_IN = 8  # one possible cut in so many is made. A hash of its text decides, so an edit moves no other cut
 
 

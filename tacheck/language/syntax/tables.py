@@ -16,18 +16,19 @@ from tacheck.language.syntax import nodes as n
 SHORTEST = 200  # characters of a stretch
 _DEEPEST = 5  # levels of braces within an element
 _COMMENT = r"//[^\n]*+|/\*(?s:.*?)\*/"
-_GAP = rf"\s*+(?:(?:{_COMMENT})\s*+)*+"
+# A repeated group is made atomic, and not possessive, which Python gets wrong before 3.11.5.
+_GAP = rf"\s*+(?>(?:(?:{_COMMENT})\s*+)*)"
 # Without leading zeros, which JSON refuses. Every one fits in 32 bits; the few others that do are left to lark.
 _WHOLE = r"(?:[1-9][0-9]{0,8}+|0|1[0-9]{9}|20[0-9]{8}|21[0-3][0-9]{7}|2147483647)(?![0-9])"
-_NUMBER = rf"(?:-?+{_WHOLE}(?:\.[0-9]++)?+(?:[eE][+-]?[0-9]++)?+|true|false)"
+_NUMBER = rf"(?:-?+{_WHOLE}(?>(?:\.[0-9]++)?(?:[eE][+-]?[0-9]++)?)|true|false)"
 
 
 @cache
 def _stretch() -> re.Pattern[str]:
     element = _NUMBER
     for _ in range(_DEEPEST):
-        element = rf"(?:{_NUMBER}|\{{(?:{_GAP}{element}{_GAP}(?:,(?!{_GAP}\}})|(?=\}})))++\}})"
-    return re.compile(rf"{_GAP}({element}(?={_GAP}[,}}])(?:{_GAP},{_GAP}{element}(?={_GAP}[,}}]))*+)")
+        element = rf"(?:{_NUMBER}|\{{(?>(?:{_GAP}{element}{_GAP}(?:,(?!{_GAP}\}})|(?=\}})))+)\}})"
+    return re.compile(rf"{_GAP}({element}(?={_GAP}[,}}])(?:{_GAP},{_GAP}{element}(?={_GAP}[,}}])){{0,20000}})")
 
 
 def stretch_at(text: str, offset: int) -> tuple[int, int] | None:

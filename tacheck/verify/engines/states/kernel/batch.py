@@ -23,9 +23,9 @@ def _turn_to(w: Worker, goal: Goal) -> bool:
 def _liveness_marks(w: Worker) -> int:
     goal = w.goal
     note_premise(w)
+    is_trigger = evaluate(w, goal.target, 0) != 0 if goal.target else w.packer.source[PARENT] == NO_NODE  # it may fail
     if not evaluate(w, goal.stay, 0):
         return 0
-    is_trigger = evaluate(w, goal.target, 0) != 0 if goal.target else w.packer.source[PARENT] == NO_NODE
     return (1 | is_trigger << MOST_LIVENESS) << (goal.mark_bit & 63)
 
 
