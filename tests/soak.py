@@ -1,12 +1,16 @@
 """The differential tests and the fuzzer, for as long as you like: python tests/soak.py --minutes 30"""
 
 import argparse
+import faulthandler
+import os
 import shutil
 import sys
+import tempfile
 import time
 import traceback
 from collections import Counter, defaultdict
 from itertools import count
+from pathlib import Path
 
 from support.audits import against_audit, against_audit_of_locks, against_audit_with_stopwatches
 from support.chances import against_interpreter, against_search
@@ -96,18 +100,22 @@ def main():
     if not checks:
         parser.error("TChecker's tck-reach is not on PATH")
     counts, spent, faults = defaultdict(Counter), Counter(), 0
-    print(f"from seed {arguments.seed}", flush=True)
+    faulthandler.enable()
+    trail = Path(tempfile.gettempdir(), f"tacheck-soak-{os.getpid()}.txt")
+    print(f"from seed {arguments.seed}; after a crash, {trail} has the check that was running", flush=True)
     for seed in count(arguments.seed):
         if spent.total() >= 60 * arguments.minutes:
             break
         check = min(checks, key=lambda check: spent[check] * (3 if check is against_tchecker else 1))
         started = time.monotonic()
+        trail.write_text(f"{check.__name__}({seed})\n")
         try:
             counts[check.__name__] += check(seed) + Counter(networks=1)
         except Exception:
             faults += 1
             print(f"FAULT: {check.__name__}({seed})\n{traceback.format_exc()}", flush=True)
         spent[check] += time.monotonic() - started
+    trail.unlink(missing_ok=True)
     for name, own in counts.items():
         print(f"{name}: {', '.join(f'{number:,} {what}' for what, number in sorted(own.items()))}")
     print(f"{faults} faults")
