@@ -279,3 +279,11 @@ def test_a_variable_index_out_of_range_is_an_error():
 
 def test_a_premise_that_fails_where_the_goal_holds_fails_in_a_batch_too():
     assert against_batches(1799067766)
+
+
+@pytest.mark.parametrize("engine", ["auto", "sets"])
+@pytest.mark.parametrize("query", ["sup: c[2]", "inf: c[-1]", "bounds: c[2]", "sup: s[1].x[3]", "sup: s[2].x[0]"])
+def test_a_measured_clock_past_its_array_is_an_error(query, engine):
+    model = tacheck.loads("clock c[2]; struct { clock x[2]; } s[2]; process P() { state a; init a; } system P;")
+    (result,) = model.check_all([query], engine=engine)
+    assert result.error.kind == "runtime" and "index" in result.error.message

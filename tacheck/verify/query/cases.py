@@ -28,9 +28,13 @@ def _is(e: c.Expr, value: int) -> c.Expr:
     return c.Binary(e.span, BOOL, "==", e, c.Literal(e.span, WIDE, value))
 
 
+def _is_in_range(index: c.Expr, array: c.Expr) -> bool:
+    return isinstance(index, c.Literal) and isinstance(array.type, Array) and index.value in array.type.indices.values
+
+
 def _cases(place: c.Expr) -> Iterator[Case]:
     match place:
-        case c.Element(base=base, index=index) if not isinstance(index, c.Literal):
+        case c.Element(base=base, index=index) if not _is_in_range(index, base):
             assert isinstance(base.type, Array)
             for (conditions, own), value in product(_cases(base), base.type.indices.values):
                 yield [*conditions, _is(index, value)], place.but(base=own, index=c.Literal(index.span, WIDE, value))
