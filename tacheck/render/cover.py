@@ -77,7 +77,9 @@ def log_of(trace: Trace) -> bytes:
     """A row for the start, the end, and each step with a channel or a change; and in it, the values that change."""
     states = [trace.initial.variables, *(step.state.variables for step in trace.steps)]
     changes = [{name: value for name, value in new.items() if value != old[name]} for old, new in pairwise(states)]
-    changed = {name for own in changes for name in own} - {"time", "event"}
+    network = trace.initial._network  # to follow a mere counter through hidden steps can take very long
+    counters = {network.slots[slot].name for slot in network.counters}
+    changed = {name for own in changes for name in own} - {"time", "event", *counters}
     names = [name for name in states[0] if name in changed]
     rows: list[list[str | float]] = [["time", "event", *names], [0, "", *(int(states[0][name]) for name in names)]]
     for step, own in zip(trace.steps, changes, strict=True):

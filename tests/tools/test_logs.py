@@ -176,3 +176,7 @@ def test_test_code_has_its_values_in_the_order_of_a_step(tmp_path):
         <system>system P; /** TEST_PREFIX begin */ /** TEST_FILEEXT .txt */</system></nta>""")
     assert tacheck.load(tmp_path / "m.xml").cover(tmp_path / "out").complete
     assert (tmp_path / "out" / "testcase0.txt").read_text() == "begin\nleave 4\ntake 7 at 2\nenter 8 $\n"
+
+
+def test_a_log_leaves_out_a_counter_that_hidden_steps_run_up():
+    assert logs.against_edges_taken(1799070302)["logs that conform"]

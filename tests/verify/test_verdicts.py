@@ -287,3 +287,8 @@ def test_a_measured_clock_past_its_array_is_an_error(query, engine):
     model = tacheck.loads("clock c[2]; struct { clock x[2]; } s[2]; process P() { state a; init a; } system P;")
     (result,) = model.check_all([query], engine=engine)
     assert result.error.kind == "runtime" and "index" in result.error.message
+
+
+def test_a_meta_double_is_no_trouble():
+    model = tacheck.loads("meta double d; process P() { state a; init a; trans a -> a { assign d = 1.5; }; } system P;")
+    assert model.check("E<> P.a").verdict is Verdict.SATISFIED

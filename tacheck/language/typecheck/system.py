@@ -241,7 +241,7 @@ def _check(
     read = set(context.reads)
     unread = (v for v in context.declared if isinstance(v, c.Variable) and v.meta and v not in read)
     slots = (slot for variable in unread for slot in cells_of(variable, network.processes))
-    counters = frozenset(slot for slot in slots if len(network.slots[slot].type.values) >= 1 << 16)
+    counters = frozenset(slot for slot in slots if network.slots[slot].type.values[(1 << 16) - 1 :])
     return System(network.but(counters=counters), processes, context, warnings)
 
 
