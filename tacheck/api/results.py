@@ -68,7 +68,7 @@ class Strategy(result.Strategy):
         from tacheck.render.strategy import strategy_bytes
 
         target = path_of(path)
-        write_output(target, strategy_bytes(self, format_of(target, ("txt", "json", "svg", "png", "pdf", "dot"), ())))
+        write_output(target, strategy_bytes(self, format_of(target, result.STRATEGY_FORMATS, ())))
 
     def __str__(self) -> str:
         return "\n".join(strategy_sentences(self))

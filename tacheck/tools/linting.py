@@ -62,7 +62,7 @@ def _is_symbolic(formula: Span) -> bool:
 def _warnings(formula: Span, system: System) -> Sequence[Remark]:
     if is_about_games(formula):
         formula = without_under(formula)[0]
-        system = system.for_games() if system.for_games and not is_statistical(formula) else system
+        system = system if is_statistical(formula) else system.as_game()
     if is_strategic(formula):
         return check_game(game, system)[1] if (game := parse_strategic(formula).game) else []
     if is_statistical(formula):

@@ -11,6 +11,8 @@ from tacheck.base.errors import Error, Remark
 from tacheck.model.network import Kind
 from tacheck.model.runs.named import Trace
 
+STRATEGY_FORMATS = "txt", "json", "svg", "png", "pdf", "dot"
+
 
 class Verdict(Enum):
     SATISFIED = "satisfied"

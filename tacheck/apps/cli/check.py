@@ -11,7 +11,7 @@ import click
 
 from tacheck.apps.cli.arguments import load_model, model_argument, query_arguments, required_formulas
 from tacheck.apps.cli.options import options_of, search_options
-from tacheck.apps.cli.outputs import JUNIT, PLOT, STRATEGY, TABLE, Writing, format_named, write_file
+from tacheck.apps.cli.outputs import JUNIT, PLOT, TABLE, Output, Writing, format_named, write_file
 from tacheck.apps.cli.pictures import TracePictures, output_options
 from tacheck.apps.cli.status import Status, status_of, worst
 from tacheck.apps.cli.terminal import complain, progress_line, show, show_json, tell
@@ -25,7 +25,7 @@ from tacheck.render.text import result_lines, so_far_text, summary_lines
 from tacheck.tools.batch import Verifier
 from tacheck.verify.engines.states.compiled import kernel
 from tacheck.verify.query.options import Options
-from tacheck.verify.result import Result, Verdict
+from tacheck.verify.result import STRATEGY_FORMATS, Result, Verdict
 
 if TYPE_CHECKING:
     from tacheck.tools.expected import Expectation
@@ -41,7 +41,9 @@ if TYPE_CHECKING:
 @click.option("--junit", type=JUNIT, help="Write a JUnit test case for each query.")
 @click.option("--plot", type=PLOT, help="Draw trajectories and distributions: .svg, .png or .pdf")
 @click.option("--csv", type=TABLE, help="Write the data of --plot.")
-@click.option("--strategy", "plan", type=STRATEGY, help="Write how a game is won: .txt, .json, or a picture.")
+@click.option(
+    "--strategy", "plan", type=Output(*STRATEGY_FORMATS), help="Write how a game is won: .txt, .json, or a picture."
+)
 def check(
     model: str,
     defines: Sequence[str],

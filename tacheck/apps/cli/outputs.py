@@ -52,7 +52,6 @@ PAGE = Output("html", what="this page is HTML", refused=(*_NOT_PICTURES, ".svg",
 PLOT = Output("svg", "png", "pdf")
 DRAWING = Output("svg", "png", "pdf", "dot")
 GRAPH = Output("svg", "png", "pdf", "dot", "graphml")
-STRATEGY = Output("txt", "json", "svg", "png", "pdf", "dot")
 TABLE = Output()
 JUNIT = Output(mark=b"<testsuite")
 

@@ -60,6 +60,9 @@ class System(Record):
             raise self.explained_refusal()
         return self.checked
 
+    def as_game(self) -> System:
+        return self.for_games() if self.for_games else self
+
     def explained_refusal(self) -> Error:
         refusal = copy(self.refusals[0])
         refusal.message += "; only statistical queries can be asked of this model"

@@ -22,7 +22,7 @@ from tacheck.verify import tuning
 from tacheck.verify.answer import Answer
 from tacheck.verify.games import saved
 from tacheck.verify.games.advice import Walk
-from tacheck.verify.games.definitions import Definition, Definitions, system_for_games
+from tacheck.verify.games.definitions import Definition, Definitions
 from tacheck.verify.games.race import Meter, TooDear
 from tacheck.verify.games.rules import Places, entries_of, rules_of, strategy_of
 from tacheck.verify.games.solver import Solved, Solver
@@ -49,7 +49,7 @@ class Games:
 
     def __init__(self, model: Loaded, prepared: Prepared, definitions: Definitions, options: Options, budget: Budget):
         self._model, self.definitions, self._options, self._budget = model, definitions, options, budget
-        self._system = system_for_games(model)
+        self._system = model.system.as_game()
         self.solver = Solver(self._system.network, prepared if self._system is model.system else None, options, budget)
 
     def answer(self, formula: Span, earlier: Sequence[Span], result: Result) -> Result:

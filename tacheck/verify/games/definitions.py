@@ -12,7 +12,6 @@ from tacheck.language.loading import Loaded, formula_of
 from tacheck.language.syntax import nodes as n
 from tacheck.language.syntax.queries import formula_text, parse_strategic, without_under
 from tacheck.language.typecheck.queries import check_game
-from tacheck.language.typecheck.system import System
 from tacheck.model.network import Game
 from tacheck.verify.games import saved
 from tacheck.verify.result import Strategy
@@ -29,10 +28,6 @@ class Definition(Record):
     is_named: bool
     under: Definition | None = None
     loaded: Strategy | None = None
-
-
-def system_for_games(model: Loaded) -> System:
-    return model.system.for_games() if model.system.for_games else model.system
 
 
 class Definitions:
@@ -71,7 +66,7 @@ class Definitions:
             text = loaded.game
         written = syntax.game or parse_strategic(formula_of(text)).game
         assert written
-        game, warnings = check_game(written, system_for_games(self._model))
+        game, warnings = check_game(written, self._model.system.as_game())
         base = self.named(under, earlier) if under else None
         if game.is_helped and syntax.name:
             raise UnsupportedError("E<> control has no strategy from the start that could be named", formula)
