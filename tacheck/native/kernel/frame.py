@@ -21,7 +21,7 @@ class Constraint(Struct):
     left: int
     right: int
     bound: int
-    true_bound: int  # as written, even if it is closed or ignored
+    true_bound: int  # even if it is ignored; and as written even if it is closed, unless the grid is symbolic
 
 
 class Probe(Struct):

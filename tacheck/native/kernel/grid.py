@@ -10,6 +10,7 @@ class Site(Struct):
     """One clock constraint or assignment in the text."""
 
     strict: bool
+    closed: bool  # ... but read as if it were not
     ignored: bool
     assumed: int  # the largest value that the clock bounds allow for; -1 if the value never varies
 
@@ -35,7 +36,6 @@ class Grid(Struct):
     starts: Array[int]  # each clock's value in the initial state
     shift: int  # a time unit is `1 << shift` grid points
     regions: bool
-    closure: bool  # read strict bounds as closed
     symbolic: bool  # clocks have no values here: constraints are only collected
     keeps_all: bool  # also the ignored constraints, and the actions that these clock values rule out
     unit: int  # the time unit, in the model's own

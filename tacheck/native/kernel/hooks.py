@@ -35,7 +35,9 @@ def constrain(frame: Frame, left: int, right: int, bound: int, number: int) -> N
         constraint = frame.constraints.extend(1)[0]
         constraint.left, constraint.right = grid.clock_numbers[left], grid.clock_numbers[right]
         constraint.true_bound = _on_grid(frame, site, number, bound) - site.strict
-        constraint.bound = constraint.true_bound + (site.strict & grid.closure)
+        constraint.bound = constraint.true_bound + site.closed
+        if grid.symbolic:
+            constraint.true_bound = constraint.bound
         if site.ignored or grid.symbolic:
             constraint.bound = FOREVER + (FOREVER >> 1)
 
@@ -72,7 +74,7 @@ def holds(frame: Frame, left: int, right: int, bound: int, number: int) -> bool:
         constrain(frame, left, right, bound, number)
         return _answer(frame)
     site, a, b = grid.sites[number], frame.clocks[grid.clock_numbers[left]], frame.clocks[grid.clock_numbers[right]]
-    room = _on_grid(frame, site, number, bound) - (site.strict > grid.closure) - (a.value - b.value)
+    room = _on_grid(frame, site, number, bound) - (site.strict > site.closed) - (a.value - b.value)
     if probe.optimistic:
         return True
     if a.rate == b.rate:

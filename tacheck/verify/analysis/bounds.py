@@ -118,7 +118,7 @@ def _raise(limits: Limits, clock: int, lower: int, upper: int) -> bool:
 class _Calculation:
     def __init__(self, facts: Facts, spec: Spec, learned: Learned):
         self.usage, self.spec, self.learned = facts.usage, spec, learned
-        self._has_dominance = spec.allows(Reduction.DOMINANCE)
+        self._has_dominance, self._still_strict = spec.allows(Reduction.DOMINANCE), spec.still_strict
         shielded = (expressions_of(each) for each in spec.questions if turns_on_clocks(each))
         self.negated = facts.negated.union(*(timed_parts(e) for own in shielded for e in own))
         self.folder, question = Folder(self.usage.network), spec.question
@@ -169,7 +169,7 @@ class _Calculation:
         both_ways = not self._has_dominance or atom.node in self.negated
         constant = -(-self._size(atom) // self.unit)
         # In whole units x >= 5 is x > 4, and x < 5 is x <= 4: the last value that differs from all later ones is 4.
-        strict = atom.node.strict and not self.spec.relaxation.closed
+        strict = atom.node.strict and (not self.spec.relaxation.closed or atom.node in self._still_strict)
         if self.spec.clocks is Clocks.INTEGER and strict == bool(atom.left):
             constant -= 1
         for clock in (*atom.left, *atom.right):

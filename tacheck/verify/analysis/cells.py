@@ -38,8 +38,8 @@ class Use(NamedTuple):
 class Cells:
     """Of one network. Raises TooCostly when it has handled more cells than there is `room` for."""
 
-    def __init__(self, network: Network, effects: Effects):
-        self.network, self.effects, self.room = network, effects, float(_ROOM)
+    def __init__(self, network: Network, effects: Effects, room: float = _ROOM):
+        self.network, self.effects, self.room = network, effects, room
         # All the processes of a template have the same code.
         self.of_value, self.of_update = cache(effects.of), cache(effects.of_update)
         self._uses: dict[tuple[frozenset[Access], Process | None], Use] = {}
@@ -125,25 +125,35 @@ def _offsets(step: Step, folder: Folder) -> range:
     return every[value + amount :][:1] if value is not None and 0 <= value + amount < length else every
 
 
-class ProcessUse:
+def use_of_edge(cells: Cells, process: Process, edge: Edge) -> Use:
     """A channel counts as a cell. Its sender changes it and its receiver needs it; unless it is a broadcast, which
     does not wait for its receivers, the other way round too. A receiver that is committed can let it happen, though.
     """
+    fixed = tuple((name, values) for name, values in edge.selects if len(values) == 1)
 
+    def selected(place: Place) -> Place:
+        return place._replace(quantified=(*place.quantified, *fixed)) if fixed else place
+
+    effects = [*map(cells.of_value, (edge.guard, edge.channel)), *map(cells.of_update, edge.effects)]
+    if fixed:
+        effects = [Effect(frozenset(a._replace(place=selected(a.place)) for a in own.accesses)) for own in effects]
+    use = cells.use(process, *effects)
+    if edge.channel:
+        channels, kinds = (
+            cells.of(process, map(selected, cells.effects.places(edge.channel)[0])),
+            cells.network.channels,
+        )
+        cells.spend(len(channels) * _FIRST_TIME)
+        is_free = not edge.sends and not process.template.locations[edge.source].committed
+        use.changes.update(cell for cell in channels if not (is_free and kinds[cell[1]].kind.broadcast))
+    return use
+
+
+class ProcessUse:
     def __init__(self, cells: Cells, process: Process):
-        self._cells, self._process, template = cells, process, process.template
+        template = process.template
         self.invariants = [cells.use(process, cells.of_value(place.invariant)) for place in template.locations]
-        self.edges = {edge: self._of_edge(edge) for edge in template.edges}
+        self.edges = {edge: use_of_edge(cells, process, edge) for edge in template.edges}
         self.whole = Use(set(), {(Space.STATE, process.slot)})
         for part in (*self.invariants, *self.edges.values()):
             cells.add(part, self.whole)
-
-    def _of_edge(self, edge: Edge) -> Use:
-        cells, effects, process = self._cells, self._cells.effects, self._process
-        use = cells.use(process, *map(cells.of_value, (edge.guard, edge.channel)), *map(cells.of_update, edge.effects))
-        if edge.channel:
-            channels, kinds = cells.of(process, effects.places(edge.channel)[0]), cells.network.channels
-            cells.spend(len(channels) * _FIRST_TIME)
-            is_free = not edge.sends and not process.template.locations[edge.source].committed
-            use.changes.update(cell for cell in channels if not (is_free and kinds[cell[1]].kind.broadcast))
-        return use

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -13,7 +14,8 @@ from tacheck.verify.analysis.effects import Effects
 from tacheck.verify.analysis.scratch import scratch_slots, slots_read
 from tacheck.verify.analysis.support import Feature, Occurrence
 from tacheck.verify.analysis.usage import ProcessUsage, Usage, receives_broadcast
-from tacheck.verify.query.spec import Reduction, Spec
+from tacheck.verify.query.question import notes_edges
+from tacheck.verify.query.spec import Clocks, Reduction, Spec
 
 if TYPE_CHECKING:  # only a large search has a use for them
     from tacheck.verify.analysis.influence import Influence
@@ -58,6 +60,19 @@ class Facts:
     def has_strict_ceiling(self) -> bool:
         invariants = (atoms for use in self.usage.processes.values() for atoms in use.invariants)
         return any(atom.node.strict and not atom.right for atoms in invariants for atom in atoms)
+
+    @cached_property
+    def strict_edges(self) -> frozenset[Edge]:
+        guards = (guard for use in self.usage.processes.values() for guard in use.guards.items())
+        return frozenset(edge for edge, atoms in guards if any(atom.node.strict for atom in atoms))
+
+    def notes_edges(self, spec: Spec) -> bool:
+        """Whether a search should: for its question, or to see if strict guards matter."""
+        is_plain = spec.clocks is Clocks.INTEGER and not spec.is_relaxed
+        return notes_edges(spec.question) or (is_plain and bool(self.strict_edges))
+
+    def spares_strict_edges(self, spec: Spec, fired: Callable[[], Iterable[tuple[Process, Edge]]]) -> bool:
+        return self.notes_edges(spec) and self.strict_edges.isdisjoint(edge for _, edge in fired())
 
     @property
     def width(self) -> int:

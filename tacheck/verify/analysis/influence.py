@@ -12,10 +12,13 @@ from tacheck.model import code as c
 from tacheck.model.network import Network, Process, Processes
 from tacheck.verify.analysis.cells import Cell, Cells, ProcessUse, TooCostly, Use
 from tacheck.verify.analysis.effects import Effects
+from tacheck.verify.analysis.pieces import Pieces
 from tacheck.verify.analysis.ranges import Ranges
 from tacheck.verify.analysis.usage import Folder
+from tacheck.verify.query.disjuncts import MOST_INSTANCES
 
 _LARGEST = 2_000_000  # processes times cells
+_ROOM_FOR_PIECES = 200_000
 _INDEXING = 10  # what it costs to note that one process uses one cell, in the unit of `Cells.room`
 
 
@@ -25,6 +28,10 @@ def influence_in(network: Network, effects: Effects) -> Influence | None:
         with suppress(TooCostly):
             return Influence(network, effects)
     return None
+
+
+def _needs(use: Use) -> set[Cell]:
+    return use.needs
 
 
 class Influence:
@@ -49,7 +56,21 @@ class Influence:
         """The processes that can affect what a query reads. There is at least one."""
         first = [process for cell in self.read_by(*expressions) for process in self.changers[cell]]
         first = first or [self._network.processes[0]]
-        return self._closure(first, lambda use: use.needs, self.changers.__getitem__)
+        return self._closure(first, _needs, self.changers.__getitem__)
+
+    @cached_property
+    def _pieces(self) -> Pieces | None:
+        """None if no process has loops to choose from, or if finding out could take a noticeable time."""
+        loops = (sum(e.choices for e in own.edges if e.source == e.target) for own in self._network.templates)
+        if 1 < max(loops) <= MOST_INSTANCES:
+            with suppress(TooCostly):
+                return Pieces(Cells(self._network, self._cells.effects, _ROOM_FOR_PIECES))
+        return None
+
+    def fine_cone(self, target: c.Expr) -> Processes:
+        """As `cone`, but processes may lack the loops and the parts of invariants that do not bear on the target."""
+        cone = self.cone(target)
+        return self._pieces.slice(self.read_by(target), cone) if self._pieces and len(cone) > 1 else cone
 
     @cached_property
     def groups(self) -> list[Processes]:
@@ -69,16 +90,23 @@ class Influence:
     def fallible(self) -> list[Processes]:
         """For each process in which an evaluation might fail, one has it and all that can bear on whether it does."""
         parts = list[Processes]()
-        for process in filter(self._may_fail, self._network.processes):
+        for process in (each for each in self._network.processes if self._may_fail(each, each.template.expressions())):
             first = [process, *(other for cell in self._uses[process].changes for other in self.changers[cell])]
-            own = self._closure(first, lambda use: use.needs, self.changers.__getitem__)
-            if not any(own <= part for part in parts):
-                parts = [*(part for part in parts if not part <= own), own]
+            for own in self._where_it_fails(process, self._closure(first, _needs, self.changers.__getitem__)):
+                if not any(own <= part for part in parts):
+                    parts = [*(part for part in parts if not part <= own), own]
         return parts
 
-    def _may_fail(self, process: Process) -> bool:
+    def _where_it_fails(self, process: Process, cone: Processes) -> list[Processes]:
+        if not (pieces := self._pieces):
+            return [cone]
+        risky = (piece for piece in pieces.of[process] if self._may_fail(process, piece.expressions()))
+        slices = [pieces.slice(pieces.uses[piece].changes, cone, [piece]) for piece in risky]
+        return [cone] if cone in slices else slices
+
+    def _may_fail(self, process: Process, expressions: Iterable[c.Expr | None]) -> bool:
         ranges = Ranges(self._cells.effects, Folder(self._network, process.addresses).value)
-        return any(map(ranges.may_fail, filter(None, process.template.expressions())))
+        return any(map(ranges.may_fail, filter(None, expressions)))
 
     def _closure(
         self,

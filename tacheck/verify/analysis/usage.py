@@ -55,8 +55,8 @@ class Usage:
                 folder = Folder(network, process.addresses)
                 self.processes[process] = ProcessUsage(
                     [list(folder.atoms(location.invariant)) for location in template.locations],
-                    {edge: list(folder.atoms(edge.guard)) for edge in template.edges},
-                    {edge: folder.certain_resets(edge.updates) for edge in template.edges},
+                    {edge: list(folder.on(edge).atoms(edge.guard)) for edge in template.edges},
+                    {edge: folder.on(edge).certain_resets(edge.updates) for edge in template.edges},
                 )
                 for node in nodes:
                     if isinstance(node, c.SetClock):
@@ -93,6 +93,14 @@ class Folder:
     def __init__(self, network: Network, addresses: Mapping[c.Variable, int] | None = None):
         self.network, self.addresses = network, addresses or {}
         self.known: dict[c.Variable, int] = {}
+
+    def on(self, edge: Edge) -> Folder:
+        """It also knows the select names that have one value."""
+        if not edge.selects:
+            return self
+        folder = Folder(self.network, self.addresses)
+        folder.known = {name: values[0] for name, values in edge.selects if len(values) == 1}
+        return folder
 
     def _evaluator(self, e: c.Expr) -> Evaluator:
         steps = iter(range(10_000))

@@ -44,8 +44,10 @@ def new_grid(arena: Arena, network: Network, predicates: Predicates, spec: Spec,
     shift = (2 * count + 1).bit_length() if regions else 1
     numbers = {clock: number for number, clock in enumerate(bounds.clocks)}
     zeros = (bounds.unit & -bounds.unit).bit_length() - 1
+    strict = {site for site in predicates.sites if isinstance(site, c.Constraint) and site.strict}
+    closed = strict - spec.still_strict if spec.relaxation.closed else set()
     sites = [
-        (isinstance(site, c.Constraint) and site.strict, site in spec.relaxation.ignored, bounds.assumed.get(site, -1))
+        (site in strict, site in closed, site in spec.relaxation.ignored, bounds.assumed.get(site, -1))
         for site in predicates.sites
     ]
     slipping = bounds.stopwatches.intersection(numbers) if spec.relaxation.step else frozenset()
@@ -57,7 +59,6 @@ def new_grid(arena: Arena, network: Network, predicates: Predicates, spec: Spec,
         starts=arena.numbers(bounds.starts.get(clock, 0) << shift for clock in bounds.clocks),
         shift=shift,
         regions=regions,
-        closure=spec.relaxation.closed,
         unit=bounds.unit,
         unit_zeros=zeros,
         unit_factor=signed(pow(bounds.unit >> zeros, -1, 2**64) << shift),

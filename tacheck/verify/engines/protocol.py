@@ -80,11 +80,12 @@ class Exits(NamedTuple):
 
 
 class Delays(NamedTuple):
-    """What has held in every state so far; see proof/punctuality.py and proof/one_processor.py."""
+    """What has held in every state so far; see punctuality.py, one_processor.py and untaken.py in proof/."""
 
     are_forced: bool = False
     have_one_free_clock: bool = False
     need_no_strict_bound: bool = False
+    take_no_strict_edge: bool = False  # only once the search is exhausted
 
 
 class Seen(NamedTuple):

@@ -56,7 +56,9 @@ class Problem:
         }
 
         def is_wide(processes: Iterable[Process]) -> bool:
-            return prod(choices[process.template] for process in processes) > tuning.MOST_RECEPTIONS
+            return (
+                prod(choices[network.by_slot[process.slot].template] for process in processes) > tuning.MOST_RECEPTIONS
+            )
 
         return is_wide(network.processes) and not any(is_wide(part.processes) for part in self.parts)
 
@@ -71,7 +73,8 @@ class Problem:
     def spec(self, clocks: Clocks = Clocks.INTEGER, *, closed: bool = False) -> Spec:
         """With all the reductions that the question and the options allow."""
         order, whole = self.options.order, self.known.whole
-        spec = Spec(self.question, clocks, relaxation=Relaxation(closed), order="dfs" if order == "dfs" else "bfs")
+        relaxation = Relaxation(closed, spares_targets=closed and not self.facts.stopwatch)
+        spec = Spec(self.question, clocks, relaxation=relaxation, order="dfs" if order == "dfs" else "bfs")
         spec = most_reduced(self.facts, spec) if self.options.reduced else spec
         for name in _SWITCHES.keys() & self.options.without:
             spec = spec.without(_SWITCHES[name])

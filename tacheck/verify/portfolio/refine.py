@@ -36,7 +36,7 @@ def refine(means: Means, account: Account) -> Task[Conclusion | None]:
     everything = ignored = frozenset(atom.node for atom in facts.usage.atoms) - facts.negated
     while ignored:
         spec = problem.spec(closed=True) if is_closed else problem.spec(exact)
-        spec = spec._replace(relaxation=Relaxation(is_closed, ignored), cap=0)
+        spec = spec._replace(relaxation=spec.relaxation._replace(ignored=ignored), cap=0)
         if for_deadlock:  # its exits are judged by the constraints as they are written
             spec = spec.without(Reduction.SCALING)
         if not means.engine.accepts(spec):

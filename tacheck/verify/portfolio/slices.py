@@ -15,8 +15,9 @@ from tacheck.verify.witness.merge import merged
 
 def part_left_out(problem: Problem) -> float:
     """Of the edges, by the largest slice."""
-    edges = [sum(len(process.template.edges) for process in part.processes) for part in problem.parts]
-    total = sum(len(process.template.edges) for process in problem.facts.network.processes)
+    by_slot = problem.facts.network.by_slot
+    edges = [sum(len(by_slot[process.slot].template.edges) for process in part.processes) for part in problem.parts]
+    total = sum(len(process.template.edges) for process in by_slot.values())
     return 1 - max(edges) / total if edges and total else 1
 
 
@@ -61,7 +62,8 @@ def _carry_over(problem: Problem, part: Part, found: Conclusion, account: Accoun
     question, facts = problem.question, problem.facts
     assert found.run
     may_be_beaten = isinstance(question, Optimise) and (len(problem.parts) > 1 or counts_steps(question))
-    if may_be_beaten or slicing.whole_groups(facts, part.processes) != part.processes:
+    is_whole = part.processes.issubset(facts.network.processes)
+    if may_be_beaten or not is_whole or slicing.whole_groups(facts, part.processes) != part.processes:
         return None
     others = []
     for group in (group for group in facts.influence.groups if not group & part.processes):

@@ -1,7 +1,8 @@
 """Reading < and > as <= and >=, in the model and in the query, only adds runs; and the result is closed.
 
-So what whole delays do not find there (digitization.py) is not in the model either. A constraint that allows something
-by being false would take runs away when it is closed.
+So what whole delays do not find there (digitization.py) is not in the model either. A target that digitization can bear
+as it is may stay strict: then `A[] x <= 5` holds although x gets to 5. A constraint that allows something by being
+false would take runs away when it is closed.
 """
 
 from tacheck.verify.analysis.facts import Facts

@@ -29,6 +29,7 @@ from tacheck.verify.proof import (
     relaxation,
     slipping,
     traps,
+    untaken,
     untimed,
     witness,
 )
@@ -190,8 +191,9 @@ def _by_what_was_seen(facts: Facts, evidence: Evidence) -> Proof | None:
         return None
     if punctuality.is_seen(evidence) and not spec.is_relaxed and not punctuality.ARGUMENT.doubt(facts, spec):
         return Proof((punctuality.ARGUMENT.clause,))
-    if one_processor.is_seen(evidence) and not one_processor.ARGUMENT.doubt(facts, spec):
-        return Proof((one_processor.ARGUMENT.clause,))
+    for module in (one_processor, untaken):
+        if module.is_seen(evidence) and not module.ARGUMENT.doubt(facts, spec):
+            return Proof((module.ARGUMENT.clause,))
     return None
 
 

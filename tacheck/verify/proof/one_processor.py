@@ -30,7 +30,7 @@ from tacheck.verify.query.strictness import most_strict
 
 def one_strict_bound_in_the_target(facts: Facts, spec: Spec) -> str | None:
     """None at all if a clock is measured: its value takes the place of that slack."""
-    count = 0 if spec.relaxation.closed else most_strict(expressions_of(spec.question).target)
+    count = 0 if spec.relaxation.closed and not spec.still_strict else most_strict(expressions_of(spec.question).target)
     return (
         "the query's strict bounds may only hold between whole time units"
         if count + measures_time(spec.question) > 1

@@ -7,6 +7,10 @@ The processes left out can only hold the slice back, by stopping time or by bein
 is, seen from the slice, a run of the slice, and what the slice cannot reach the network cannot either. A run of the
 slice is one of the network if the others can let as much time pass, which a replay of the two together shows.
 
+To show that a target is out of reach, a process may also lose the loops that change nothing which the slice reads, and
+any part of an invariant that gives no clock of the slice a rate (analysis/pieces.py). Seen from the slice, such a loop
+is no step at all.
+
 A maximal run of the network may leave the slice waiting, if the others stop time or take infinitely many actions in a
 finite time. So a liveness question needs every other group to do neither; unless time must diverge anyway.
 
@@ -102,7 +106,8 @@ def _parts(facts: Facts, question: Question) -> list[Part]:
 def _by_alternative(facts: Facts, question: Reach | Optimise) -> list[Part]:
     cones: dict[Processes, list[c.Expr]] = {}
     for disjunct in disjuncts(question.target):
-        if len(cone := facts.influence.cone(disjunct)) == len(facts.network.processes):
+        cone = (facts.influence.fine_cone if isinstance(question, Reach) else facts.influence.cone)(disjunct)
+        if len(cone) == len(facts.network.processes):
             return []
         cones.setdefault(cone, []).append(disjunct)
     return [Part(cone, question.but(target=logical(own[0].span, "||", own))) for cone, own in cones.items()]
@@ -143,7 +148,8 @@ def _observer_clock(network: Network) -> c.Expr:
 
 def network_of(network: Network, part: Part) -> Network:
     """The observer sets a clock of its own to 0, once, at any moment."""
-    kept = tuple(process for process in network.processes if process in part.processes)
+    by_slot = {process.slot: process for process in part.processes}
+    kept = tuple(by_slot[process.slot] for process in network.processes if process.slot in by_slot)
     if not part.window:
         return network.but(processes=kept)
     reset = c.SetClock(NOWHERE, WIDE, _observer_clock(network), _number(0))

@@ -6,7 +6,8 @@ from enum import Enum, Flag, auto
 from typing import Literal, NamedTuple
 
 from tacheck.model import code as c
-from tacheck.verify.query.question import Question, expressions_of
+from tacheck.verify.query.question import Question, Reach, expressions_of, is_monotone, timed_parts
+from tacheck.verify.query.strictness import is_one_way
 
 
 class Clocks(Enum):
@@ -40,6 +41,7 @@ class Relaxation(NamedTuple):
     slips: bool = False  # a stopwatch may gain or lose a point of the grid when it resumes; this needs OFFSETS
     step: int = 0  # if `closed`: bounds are rounded outwards to its multiples, and a stopwatch loses one in a pause
     boxes: bool = False  # each clock may have any value in a range, whatever the others are
+    spares_targets: bool = False  # if `closed`: see `Spec.still_strict`
 
 
 class Spec(NamedTuple):
@@ -66,6 +68,15 @@ class Spec(NamedTuple):
     @property
     def is_relaxed(self) -> bool:
         return any(self.relaxation)
+
+    @property
+    def still_strict(self) -> frozenset[c.Expr]:
+        """The constraints that the closure leaves as they are: those of the targets that digitization can bear."""
+        spared, others = set[c.Expr](), set[c.Expr]()
+        for question in self.questions if self.relaxation.spares_targets else ():
+            is_spared = isinstance(question, Reach) and is_monotone(question) and is_one_way(question.target)
+            (spared if is_spared else others).update(*map(timed_parts, expressions_of(question)))
+        return frozenset(spared - others)
 
     def allows(self, reduction: Reduction) -> bool:
         return reduction in self.reductions

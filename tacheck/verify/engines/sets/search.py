@@ -50,7 +50,6 @@ from tacheck.verify.query.question import (
     counts_steps,
     expressions_of,
     maximises,
-    notes_edges,
 )
 from tacheck.verify.query.spec import Clocks, Reduction, Spec
 
@@ -137,6 +136,8 @@ class Search:
             path = partial(Path, *shown)
         seen = Seen(self._saw_time_stop, self._saw_dead_end, self._fired)
         finding, delays = self._finding(best), self._graph.delays
+        if outcome is Outcome.EXHAUSTED:
+            delays = delays._replace(take_no_strict_edge=self._facts.spares_strict_edges(self._spec, self._fired))
         return Evidence(self._spec, self._bounds, outcome, path, finding, seen, delays=delays, depth=self._depth)
 
     def _finding(self, best: Best | None) -> Finding:
@@ -161,7 +162,7 @@ class Search:
             self._show_at = max(2 * before, self.effort + tuning.WORTH_SHOWING[1] * (self.effort - before))
 
     def _fired(self) -> Fired:
-        if notes_edges(self._question):
+        if self._facts.notes_edges(self._spec):
             self._edges.update(taken[:2] for move in self._reach.fired - self._noted for taken in move.action)
             self._noted = set(self._reach.fired)
         return self._edges

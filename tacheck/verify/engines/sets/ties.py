@@ -111,7 +111,7 @@ class TiedGraph(Graph):
         self._numbers = {clock: number for number, clock in enumerate(bounds.clocks)}
         self.reference, self._zero = len(bounds.clocks) - 1, len(bounds.clocks)
         self._stopwatches = frozenset(self._numbers[x] for x in facts.usage.stopwatches if x in self._numbers)
-        self._closes, self._slips = spec.relaxation.closed, spec.relaxation.slips
+        self._slips = spec.relaxation.slips
         self._place, self._set_of, self._evaluated = (
             cache(self._read_place),
             cache(self._all_of),
@@ -138,16 +138,13 @@ class TiedGraph(Graph):
         actions = []
         for action in listed:
             guards, refusals, values, after = lists_in(action.timing)
-            refused = list(map(self._closed, lists_in(refusals)))
+            refused = list(map(constraints_in, lists_in(refusals)))
             set_to = dict(zip(values[::2], values[1::2], strict=True))
-            actions.append((action, self._closed(guards), refused, set_to, self._closed(after)))
-        own = self._closed(invariants)
+            actions.append((action, constraints_in(guards), refused, set_to, constraints_in(after)))
+        own = constraints_in(invariants)
         is_held = any(right == self._zero and bound == 0 and left not in stopped for left, right, bound in own)
         self.hold(sum(8 * len(action.timing) + 400 for action in listed))
         return _Place(is_stopped, is_stopped or is_held, stopped, own, limits, tops, actions)
-
-    def _closed(self, numbers: Numbers) -> list[Constraint]:
-        return [(left, right, bound + (bound & self._closes)) for left, right, bound in constraints_in(numbers)]
 
     def ties_after(self, ties: Ties, values: Mapping[int, int], at: int | None, cells: bytes) -> tuple[Ties, list[int]]:
         """Of a move that sets these clocks; and the slots of the stopwatches that resume after a pause."""
@@ -192,7 +189,7 @@ class TiedGraph(Graph):
         return self.valuations.all_of(self._constraints(window)) if window.low <= window.high else self.nothing
 
     def where(self, node: Node, constraint: Constraint) -> Set:
-        return self._set_of(self._window(self._closed(constraint), dict(node.ties.offsets), {}, _ANY))
+        return self._set_of(self._window([constraint], dict(node.ties.offsets), {}, _ANY))
 
     def evaluate(self, cells: bytes, part: str, answers: tuple[bool, ...]) -> Numbers:
         return self._evaluated(cells, part, answers)

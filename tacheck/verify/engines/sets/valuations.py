@@ -47,7 +47,7 @@ class Valuations:
     def __init__(
         self, arena: Arena, budget: Budget, spec: Spec, bounds: ClockBounds, pause: Callable[[], None], parts: int = 1
     ):
-        self._bounds, self._closes = bounds, spec.relaxation.closed
+        self._bounds = bounds
         self._is_whole, self.has_halves = spec.clocks is not Clocks.GRID, not is_monotone(spec.question)
         self.shift = spec.fineness + self.has_halves
         self.per_unit = parts << self.shift
@@ -71,7 +71,7 @@ class Valuations:
 
     def points(self, doubled: int) -> int:
         """Of a constant as the kernel writes it."""
-        return (doubled + 1 >> 1) * self.per_unit - (doubled & 1 and not self._closes)
+        return (doubled + 1 >> 1) * self.per_unit - (doubled & 1)
 
     def starts(self) -> dict[int, int]:
         """Each clock's value in the initial state, by slot."""

@@ -26,7 +26,7 @@ from tacheck.verify.engines.states.kernel.worker import Worker
 from tacheck.verify.engines.states.ranges import learn_range
 from tacheck.verify.engines.states.shape import new_shape
 from tacheck.verify.engines.states.tables import Tables, seeks_cycles
-from tacheck.verify.query.question import FALSE, Lasso, TimeLock, expressions_of, is_monotone, notes_edges
+from tacheck.verify.query.question import FALSE, Lasso, TimeLock, expressions_of, is_monotone
 from tacheck.verify.query.spec import Spec
 
 T = TypeVar("T")
@@ -152,7 +152,7 @@ class Base:
         self._is_whole = True
 
     def _fired(self) -> Fired:
-        if not notes_edges(self.spec.question):
+        if not self.facts.notes_edges(self.spec):
             return set()
         edges = [(process, edge) for process in self.program.network.processes for edge in process.template.edges]
         return set(compress(edges, self._tables.goal.fired.first(1 + len(edges))[1:]))

@@ -123,7 +123,10 @@ class Store(Base):
         )
         used = Reduction.SYMMETRY if reductions and reductions.symmetries else Reduction.NONE
         used |= Reduction.PARTIAL_ORDER if any(shard.narrowed for shard in self._shards) else Reduction.NONE
-        delays = Delays(are_forced=not (self._grid.regions or any(shard.has_choice for shard in self._shards)))
+        delays = Delays(
+            are_forced=not (self._grid.regions or any(shard.has_choice for shard in self._shards)),
+            take_no_strict_edge=outcome is Outcome.EXHAUSTED and self.facts.spares_strict_edges(self.spec, self._fired),
+        )
         exits = Exits(not findings.lacks_exit, partial(self._has_common_exits, goal))
         return Evidence(spec, bounds, outcome, path, finding, seen, exits, delays, used=used)
 

@@ -40,7 +40,6 @@ from tacheck.verify.query.question import (
     counts_steps,
     maximises,
     measures_time,
-    notes_edges,
 )
 from tacheck.verify.query.spec import Clocks, Reduction, Spec
 
@@ -115,7 +114,7 @@ class Tables:
         self.goal, self.batch_goals = goals[0], goals + 1
         for number, each in enumerate((question, *spec.batch)):
             self._aim(goals[number], each, measured_clock(facts, each), number - 1 if isinstance(each, Lasso) else -1)
-        if notes_edges(question):
+        if facts.notes_edges(spec):
             self.goal.notes_edges = True
             self.goal.fired = arena.zeros(1 + sum(len(each.template.edges) for each in facts.network.processes))
         self.goal.ends_at_best = by_score and not maximises(question)
