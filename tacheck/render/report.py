@@ -99,7 +99,9 @@ def _number(number: Time | float) -> float | str:
 
 
 def _state(state: State) -> Json:
-    clocks = {name: _number(value) for name, value in state.clocks.items()}
+    clocks: Json = state.clocks
+    if not isinstance(sum(clocks.values()), int):
+        clocks = {name: _number(value) for name, value in clocks.items()}
     variables: Json = state.variables
     if not isfinite(sum(variables.values())):
         variables = {name: _number(value) for name, value in variables.items()}

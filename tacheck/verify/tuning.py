@@ -24,6 +24,7 @@ SETS_SHARE = 64  # at most, so that `states` can still find a shallow run
 EARLY_DENSE_SHARE = 1 / 8  # before whole delays are done, if those will prove nothing: dense time may be the cheaper
 HEAD_START = 3_000_000  # of a search that mostly suffices, over one that is more thorough and far dearer
 GUIDED_SHARE = 30_000, 1 / 2, 1 / 48  # until that effort, and after: if heading for the target helps, it does so soon
+EARLY_WALKS = 50_000, 4  # until that effort, their share is so many times the usual, up to that of the widest states
 HOPELESS_WIDTH = 1_000  # cells, plus 4 for each clock: the nearer a state is to this, the more rests on random walks
 USUAL_WIDTH = 50  # ... and up to this, the width of a state hardly changes what a unit of effort costs
 STOPWATCH_SHARE = 4  # at least, of the searches that can prove something with stopwatches
@@ -38,7 +39,8 @@ PLANS_SHARE = 4, 8, 1 / 8  # of each search for a plan: during the study, with b
 # Effort that is charged for work outside the engines
 
 RELAXATION_EFFORT = 2_000  # to set up one more search
-SLICES_START = 30_000_000  # for slices alone, where a broadcast can be received in more ways than the next number
+# For these rows alone, where a broadcast can be received in more ways than the next number
+NARROW_START = {"slices": 30_000_000, "random walks": 200_000}
 MOST_RECEPTIONS = 1_000
 SLICE_EFFORT = 10_000  # to compile a slice
 PROBE_EFFORT = 30_000  # to compile an audit's question about one edge
@@ -55,7 +57,7 @@ WALKS_EFFORT = 3_000_000  # of `--order random` without a limit: a few seconds
 FIRST_RUN_EFFORT = 1_000_000  # of heading for the target of an optimum, before random walks take over
 BEAM_WIDTHS = 1, 3  # the first, and the factor to the next
 SIDE_EFFORT = 600_000  # for a search that only explains a verdict
-NEAREST_EFFORT = 150_000  # ... or finds how near a run comes, and so is paid for by every E<> query that fails
+NEAREST_EFFORT = 60_000  # ... or finds how near a run comes, and so is paid for by every E<> query that fails
 NEAREST_STEPS = 2_000  # of that run. Both are less in a model that is wider than usual
 RULES_EFFORT, RULES_PLACES = 1_500_000, 400  # for the rules of a strategy that nobody has asked for
 WARNING_EFFORT = 30_000  # ... or only warns, and so is paid for by every A[] query

@@ -70,6 +70,7 @@ class Semantics:
     def __init__(self, network: Network, pulse: Callable[[], None] = lambda: None):
         self.network, self.pulse = network, pulse
         self._constant_bounds = cache(self._bounds_if_constant)
+        self.constant_receivers = cache(self._receivers_if_constant)
 
     def initial(self) -> State:
         clocks = (self.network.clock_starts.get(clock, 0) for clock in range(len(self.network.clocks)))
@@ -106,6 +107,15 @@ class Semantics:
         with suppress(NotConstant):
             if evaluator.require(invariant, bounds) and not evaluator.rates:
                 return bounds
+        return None
+
+    def _receivers_if_constant(self, process: Process, at: int) -> Mapping[int | None, list[Offer]] | None:
+        """Likewise most edges that receive. Those of one location, by channel."""
+        evaluator = Evaluator(self.network.constants, None, None, self.pulse, self.network.overflows.note)
+        edges = (edge for edge in process.template.leaving[at] if edge.receives)
+        own = (Move(process, edge, selection) for edge in edges for selection in edge.selections())
+        with suppress(NotConstant, RunError):
+            return _by_channel(filter(None, (offer_of(evaluator, move, []) for move in own)))
         return None
 
     def invariants(self, cells: Sequence[int]) -> tuple[Sequence[Bound] | None, Mapping[int, int]]:
@@ -277,8 +287,14 @@ class Moment:
         return self._offers(self.network.processes, lambda _: True)
 
     @cached_property
-    def _receivers(self) -> Mapping[int | None, list[Offer]]:
-        return _by_channel(self._offers(self.network.processes, lambda edge: edge.receives))
+    def _receivers(self) -> list[Mapping[int | None, list[Offer]]]:
+        """Of each process, by channel."""
+        constant, cells = self.semantics.constant_receivers, self.cells
+        return [
+            _by_channel(self._offers([process], lambda edge: edge.receives)) if own is None else own
+            for process in self.network.processes
+            for own in [constant(process, cells[process.slot])]
+        ]
 
     @property
     def faults(self) -> list[Fault]:
@@ -292,8 +308,11 @@ class Moment:
     def _is_broadcast(self, offer: Offer) -> bool:
         return offer.channel is not None and self.network.channels[offer.channel].kind.broadcast
 
-    def _partners(self, sender: Offer, receivers: Mapping[int | None, list[Offer]]) -> list[Offer]:
-        return [offer for offer in receivers.get(sender.channel, ()) if offer.move.process is not sender.move.process]
+    def _partners(self, sender: Offer, receivers: Iterable[Mapping[int | None, list[Offer]]]) -> list[Offer]:
+        channel, process = sender.channel, sender.move.process
+        return [
+            offer for own in receivers if channel in own for offer in own[channel] if offer.move.process is not process
+        ]
 
     def candidates(self, only: Action | None = None) -> Iterator[tuple[tuple[Offer, ...], Window]]:
         """Internal moves, pairs and broadcasts, with the delays at which their guards let them happen.
@@ -301,7 +320,7 @@ class Moment:
         With `only`, at least all that are that action.
         """
         offers = list(filter(None, map(self.offer, only))) if only else self.offers
-        receivers = _by_channel(offer for offer in offers if offer.move.edge.receives)
+        receivers = [_by_channel(offer for offer in offers if offer.move.edge.receives)]
         for offer in offers:
             if offer.move.edge.receives:
                 continue

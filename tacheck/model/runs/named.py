@@ -23,9 +23,8 @@ class State:
 
     @cached_property
     def locations(self) -> dict[str, str]:
-        return {
-            process.name: semantics.location(process, self._state.cells).name for process in self._network.processes
-        }
+        cells = self._state.cells
+        return {own.name: own.template.locations[cells[own.slot]].name for own in self._network.processes}
 
     @cached_property
     def variables(self) -> dict[str, int | bool]:
@@ -34,7 +33,10 @@ class State:
 
     @cached_property
     def clocks(self) -> dict[str, Time]:
-        return dict(zip(self._network.clocks, map(tidy, self._state.clocks), strict=True))
+        values = self._state.clocks
+        return dict(
+            zip(self._network.clocks, values if isinstance(sum(values), int) else map(tidy, values), strict=True)
+        )
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, State) and state_of(self._state) == state_of(other._state)

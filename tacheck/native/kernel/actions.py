@@ -21,6 +21,7 @@ from tacheck.native.kernel.model import (
     Model,
     Process,
 )
+from tacheck.native.kernel.words import LOW_HALF, mix
 from tacheck.native.signal import check_stop
 
 UNRANKED = -1  # the priority of a candidate whose update fails: it neither blocks nor is blocked
@@ -62,6 +63,7 @@ class Actions(Struct):
     skipped_after: int  # the footprint of an edge: offer none that `comes_in_other_order`; or 0
     is_patient: bool  # time may pass even where it is stopped, which only adds runs
 
+    dice: int  # unless it is 0, a process that can receive a broadcast in several ways takes one that this draws
     max_delay: int
     frozen: int  # how many processes are in urgent or committed locations
     is_committed: bool
@@ -284,6 +286,18 @@ def _propose(actions: Actions, count: int, first: int, last: int, committed: boo
         actions.members.append(actions.chosen[index])
 
 
+def _drawn(actions: Actions, link: int, rest: int, first: int, last: int) -> int:
+    """One of the receivers before `rest` that can take part at one of the delays; or else `rest`."""
+    drawn, count = rest, 0
+    while link != rest:  # the offers of one process
+        receiver = actions.offers[link - 1]
+        if max(first, receiver.first) <= min(last, receiver.last):
+            count, actions.dice = count + 1, mix(actions.dice, link) | 1
+            drawn = drawn if (actions.dice >> 8 & LOW_HALF) % count else link
+        link = receiver.next_receiver
+    return drawn
+
+
 def _broadcast(actions: Actions, count: int, link: int, first: int, last: int, committed: bool) -> None:
     """The next process in the chain takes each of its edges in turn, and none at the delays when it has none."""
     signal, grid = actions.frame.signal, actions.frame.grid
@@ -292,13 +306,14 @@ def _broadcast(actions: Actions, count: int, link: int, first: int, last: int, c
         _propose(actions, count, first, last, committed)
         return
     rest = _after_process(actions, link, actions.offers[link - 1].process)
-    own, all_are_timed = link, True
+    own, all_are_timed = _drawn(actions, link, rest, first, last) if actions.dice else link, True
     while own != rest:
         check_stop(signal)
         receiver = actions.offers[own - 1]
         actions.chosen[count] = own - 1
         _broadcast(actions, count + 1, rest, max(first, receiver.first), min(last, receiver.last), committed)
-        own, all_are_timed = receiver.next_receiver, all_are_timed and receiver.constraints < receiver.constraints_end
+        own = rest if actions.dice else receiver.next_receiver
+        all_are_timed = all_are_timed and receiver.constraints < receiver.constraints_end
     actions.refusals += grid.symbolic and all_are_timed
     if grid.symbolic and all_are_timed and actions.refusals <= MOST_REFUSALS:
         _broadcast(actions, count, rest, first, last, committed)

@@ -135,10 +135,14 @@ class Program:
         return self._predicates[question]
 
     def predicates_for(self, spec: Spec) -> Predicates:
-        return self._compile(spec) if spec.batch or spec.order == "guided" else self.predicates(spec.question)
+        return self._compile(spec) if spec.batch or _is_aimed(spec) else self.predicates(spec.question)
 
     def _compile(self, spec: Spec) -> Predicates:
         return Predicates(Module(self.network, dict(self.sites)), spec)
+
+
+def _is_aimed(spec: Spec) -> bool:
+    return spec.order in ("guided", "random")
 
 
 def _read_by_invariants(template: Template) -> set[c.Variable]:
@@ -167,7 +171,7 @@ class Predicates:
             for part, e in expressions_of(question)._asdict().items():
                 if e and e.type is not Other.CLOCK:
                     self._names[number, part] = condition_code(entry(module, ()), None, e)
-        if spec.order == "guided" and isinstance(spec.question, Reach):
+        if _is_aimed(spec) and isinstance(spec.question, Reach):
             from tacheck.verify.engines.guide import define_guide
 
             self._names[0, "guide"] = define_guide(entry(module, ()), spec.question.target)

@@ -16,7 +16,7 @@ from tacheck.verify.portfolio.searcher import CountersMatter, Searcher
 from tacheck.verify.portfolio.table import TABLE, Row, Shows, Stage
 from tacheck.verify.portfolio.turns import UNLIMITED, Account, Job, Task, Turns, up_to_a_limit, within
 from tacheck.verify.proof.terms import Conclusion
-from tacheck.verify.query.question import Question, measure_of
+from tacheck.verify.query.question import Question, is_monotone, measure_of
 
 Ending = Conclusion | LimitReached | None
 
@@ -107,11 +107,11 @@ class _Portfolio:
         return self._share(row) if self._searcher.may_share(self._problem.question) and not self._waits(row) else 0
 
     def _waits(self, row: Row) -> bool:
-        """No search gives way within one state. So if one can have very many actions, slices get a head start."""
-        slices = self._problem.running.get("slices")
-        return bool(
-            row.engine and slices and slices.spent < tuning.SLICES_START and self._problem.only_slices_are_narrow
-        )
+        """No search gives way within one state. So if one can have very many actions, those that list few go first."""
+        problem = self._problem
+        first = (name for name in tuning.NARROW_START if name == "slices" or is_monotone(problem.question))
+        is_early = any(problem.running[own].spent < tuning.NARROW_START[own] for own in first if own in problem.running)
+        return row.name not in tuning.NARROW_START and is_early and problem.only_slices_are_narrow
 
     def _own_share(self, row: Row) -> float:
         """Beside a shared search, the question's own is a safeguard: it may be far smaller."""

@@ -52,7 +52,11 @@ def of_walks(problem: Problem) -> float:
     if problem.facts.stopwatch and problem.searcher.spread > tuning.TIMED_SPREAD and not _ties_clocks(problem):
         return 1 / 4 if problem.whole_delays_can_prove or not problem.options.is_dense else tuning.STOPWATCH_SHARE
     seeks_edges = isinstance(problem.question, Reach) and problem.question.target is FALSE
-    return (1 if seeks_edges else min(max(problem.facts.width, tuning.USUAL_WIDTH) / tuning.HOPELESS_WIDTH, 1)) / 4
+    early, factor = tuning.EARLY_WALKS
+    width = max(problem.facts.width, tuning.USUAL_WIDTH) * (
+        factor if problem.running["random walks"].spent < early else 1
+    )
+    return (1 if seeks_edges else min(width / tuning.HOPELESS_WIDTH, 1)) / 4
 
 
 def _of_sets(problem: Problem) -> float:

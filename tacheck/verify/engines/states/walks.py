@@ -14,6 +14,7 @@ from tacheck.verify.engines.states.base import Base
 from tacheck.verify.engines.states.compiled import kernel
 from tacheck.verify.engines.states.kernel import search, walks
 from tacheck.verify.engines.states.kernel.steering import Steering, Trail
+from tacheck.verify.query.question import is_monotone
 
 
 class Walks(Base):
@@ -24,11 +25,15 @@ class Walks(Base):
         initial = self._w.packer.record.first(self._tables.layout.record_words)
         random = (self.spec.seed * 0x9E3779B97F4A7C15 + 1) % 2**63
         arena, edges = self._arena, 1 + sum(len(process.template.edges) for process in self.program.network.processes)
-        current, nearest = (arena.new(Trail, slack=NEVER) for _ in range(2))
-        steering = arena.new(Steering, edges=arena.zeros(edges), edge_count=edges, current=current, nearest=nearest)
+        steerings = arena.structs(Steering, 2)
+        for own in (steerings[0], steerings[1]):
+            own.edges, own.edge_count = arena.zeros(edges), edges
+            own.current, own.nearest = (arena.new(Trail, slack=NEVER) for _ in range(2))
+        records = arena.numbers(initial * 3, U32)
         self._walker = arena.new(
-            walks.Walker, records=arena.numbers(initial * 3, U32), random=random, steering=steering
+            walks.Walker, records=records, random=random, steerings=steerings, steering=steerings[0]
         )
+        self._walker.draws_receivers = is_monotone(self.spec.question) and not self.program.network.has_priorities
 
     def run(self, until_effort: int) -> Evidence:
         while self.outcome is Outcome.PAUSED and self.effort < until_effort:

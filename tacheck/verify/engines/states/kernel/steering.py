@@ -1,11 +1,11 @@
-"""Steers random walks towards an edge that none has taken yet, such as one for a missed deadline.
+"""Steers random walks towards an edge that none has taken yet, such as one for a missed deadline; or to the target.
 
 An edge's *slack* in a state is how much longer time would have to pass for its guard to hold, as a part of the guard's
 constant. The walk that has come nearest is kept, and other walks branch off from it. When they stop coming nearer,
-that edge is set aside.
+that edge is set aside. The target's slack is its distance by the guide, and then they start afresh.
 """
 
-from tacheck.native.jit.memory import U32, Array, Buffer, Struct
+from tacheck.native.jit.memory import U32, Array, Buffer, Struct, call
 from tacheck.native.kernel.actions import Actions, footprint_of
 from tacheck.native.kernel.grid import NEVER
 from tacheck.native.kernel.model import RECEIVES
@@ -27,18 +27,20 @@ class Trail(Struct):
     choices: Buffer[int]  # for each step, where in its window it fired, from 0 to LAST; or -1 if it had no choice
     output: Buffer[int]
     slack: int
-    edge: int  # its footprint
+    edge: int  # its footprint; 0 for the target
     steps: int
     style: int
 
 
 class Steering(Struct):
+    guide: int  # its code, if the aim is the target; else 0
     edges: Array[int]  # by footprint: OPEN, SET_ASIDE or TAKEN
     edge_count: int
     current: Trail
     nearest: Trail
     next_choice: int  # the step of the nearest walk from which its choices have not been repeated
     failures: int  # steps since `nearest` last came nearer
+    owed: int  # steps, to the walks that branch off
 
 
 def note_state(steering: Steering, actions: Actions, record: Array[U32], words: int, output_count: int) -> None:
@@ -49,6 +51,11 @@ def note_state(steering: Steering, actions: Actions, record: Array[U32], words: 
     copy_words(trail.records.extend(words), record, words)
     trail.ends.append(output_count)
     trail.choices.append(-1)
+    if steering.guide:
+        slack = call(steering.guide, frame, frame.cells, 0, 0)
+        if 0 <= slack < _WHOLE and slack * (_WHOLE >> 2) < trail.slack:
+            trail.slack, trail.steps = slack * (_WHOLE >> 2), trail.ends.count
+        return
     for offer in actions.offers:
         check_stop(frame.signal)
         is_ahead = actions.max_delay < offer.first <= offer.last and offer.direction != RECEIVES
@@ -104,7 +111,8 @@ def judge(steering: Steering, steps: int, output: Buffer[int], actions: Actions)
     steering.failures += steps
     is_stale = steering.failures > _PATIENCE * min(max(_WHOLE // (nearest.slack + 1), 1), 64)
     if nearest.slack < NEVER and (is_stale or steering.edges[nearest.edge] == TAKEN):
-        steering.edges[nearest.edge], nearest.slack = max(steering.edges[nearest.edge], SET_ASIDE), NEVER
+        steering.edges[nearest.edge] = max(steering.edges[nearest.edge], OPEN if steering.guide else SET_ASIDE)
+        nearest.slack = NEVER
     if trail.slack == NEVER and nearest.slack == NEVER and is_stale:
         steering.failures = 0
         for edge in range(steering.edge_count):

@@ -38,10 +38,11 @@ class Walker(Struct):
     style: int
     loop: int  # the step at which the earlier state was met
     walks: int  # so far
-    steering: Steering
+    steerings: Array[Steering]  # for an edge, and for the target
+    steering: Steering  # of this walk
+    draws_receivers: bool  # what it seeks does not turn on any action being impossible
     whims: int  # so many more delays are drawn freely, whatever the style
     repeats: bool  # after those, it chooses as the nearest walk did
-    steered_steps: int  # negative while walks that branch off are owed some
 
 
 def _below(walker: Walker, count: int) -> int:
@@ -132,7 +133,7 @@ def _walk(w: Worker, walker: Walker, start: int, length: int) -> int:
     steering.current.style, before = walker.style, w.search.effort
     for step in range(start + 1, length):
         check_stop(w.frame.signal)
-        w.trigger = NEVER
+        w.trigger, w.actions.dice = NEVER, 1 + _below(walker, _POSITIVE) if walker.draws_receivers else 0
         w.search.effort += 1
         inspect(w, current)
         if not w.goal.stay:
@@ -156,18 +157,25 @@ def _walk(w: Worker, walker: Walker, start: int, length: int) -> int:
 def wander(w: Worker, walker: Walker) -> int:
     """Most walks are short; one twice as long comes half as often. Most steps go into steered walks, if any are."""
     search, outcome = w.search, PAUSED
+    walker.steerings[1].guide = w.goal.guide
     w.shard, w.findings, w.purpose = search.shards[0], w.goal.findings[0], WALK
     try:
         while outcome == PAUSED and search.effort < search.pause_at_effort:
             check_stop(w.frame.signal)
-            nearest, before = walker.steering.nearest, search.effort
-            if nearest.slack < NEVER and walker.steered_steps < 0:
-                outcome = _walk(w, walker, _below(walker, nearest.steps), nearest.steps * 5 // 4 + _SHORTEST_WALK)
-                walker.steered_steps += search.effort - before
+            steering, before = walker.steering, search.effort
+            steps = steering.nearest.steps if steering.nearest.slack < NEVER else 0
+            if steps and steering.owed > 0:
+                reach = min(steps, 1 << _below(walker, 10)) if steering.guide else steps
+                start = steps - 1 - _below(walker, reach)
+                outcome = _walk(w, walker, start, steps + reach // 4 + _SHORTEST_WALK)
+                steering.owed -= search.effort - before
             else:
                 walker.walks += 1
+                steering = walker.steerings[_below(walker, 2) if walker.steerings[1].guide else 0]
+                walker.steering = steering
                 outcome = _walk(w, walker, 0, min(_SHORTEST_WALK * (walker.walks & -walker.walks), _LONGEST_WALK))
-                walker.steered_steps -= _STEERED * (search.effort - before) * (nearest.slack < NEVER)
+                has_aim = steering.nearest.slack < NEVER and (steering.nearest.steps > 1 or not steering.guide)
+                steering.owed += _STEERED * (search.effort - before) * has_aim
     except Halt:
         outcome = HALT
     return outcome
