@@ -2,7 +2,7 @@
 
     python benchmarks/startup.py CHECKOUT...
 
-The checkouts take turns, and the least of each figure counts. Each has a cache of its own, and compiled bytecode.
+Each is installed with pip, and has a cache of its own. They take turns, and the least of each figure counts.
 """
 
 import argparse
@@ -43,9 +43,14 @@ def main():
     row("Cache", "Checkout", "CPU", "Ratio", "Wall", "Ratio", "Peak")
     row(*["---"] * 7)
     with tempfile.TemporaryDirectory() as root:
+        installed = [Path(root, "installed", str(number)) for number in range(len(checkouts))]
+        for checkout, folder in zip(checkouts, installed, strict=True):
+            subprocess.run(
+                [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "-t", folder, checkout], check=True
+            )
         for cache, forgotten in CACHES.items():
             rounds = [
-                [measure(checkout, Path(root, str(number)), forgotten) for number, checkout in enumerate(checkouts)]
+                [measure(folder, Path(root, folder.name), forgotten) for folder in installed]
                 for _ in range(arguments.runs)
             ]
             least = [[min(figures) for figures in zip(*own, strict=True)] for own in zip(*rounds, strict=True)]

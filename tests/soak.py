@@ -16,6 +16,7 @@ from support.audits import against_audit, against_audit_of_locks, against_audit_
 from support.chances import against_interpreter, against_search
 from support.defaults import against_a_fine_grid, against_failing_queries
 from support.differential import (
+    against_a_server,
     against_batches,
     against_corners,
     against_finer_delays,
@@ -52,6 +53,7 @@ CHECKS = {
         against_corners,
         against_offsets,
         against_groups,
+        against_a_server,
         against_twins,
         against_interleavings,
         against_batches,

@@ -52,6 +52,7 @@ SHORT = {
         "_link_receivers: range(actions.offers.count - 1, start - 1, -1)",
         "_unlink_receivers: range(start, actions.offers.count)", "time_can_pass: range(start, actions.offers.count)",
         "gather_offers: actions.offers", "combine_offers: range(actions.offers.count)", "_broadcast: own != rest",
+        "_drawn: link != rest",
         "enforce_priorities: range(count)", "_is_quiet: actions.candidates", "_take_any: range(count)",
         "_add_to_chain: range(1, 1 + length * stride)", "look: run.watched", "_lapses: run.watched",
         "_wait: actions.candidates", "_branch: chosen < offers.count - 1 and offers[chosen].share <= mark",

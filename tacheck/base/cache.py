@@ -11,6 +11,8 @@ from contextlib import suppress
 from hashlib import blake2b
 from pathlib import Path
 
+from tacheck.base.data import PREBUILT
+
 MOST_BYTES, MOST_ENTRIES = 128 << 20, 1000
 # Listing the folder is slow. So one eviction frees this share of both limits, and the next comes when that is used up.
 _SLACK = 1 / 8
@@ -50,12 +52,18 @@ def _folder() -> Path:
 
 
 def read_cached(name: str) -> bytes | None:
+    file = _folder() / name
+    if (data := _read(file)) is None:
+        return _read(PREBUILT / name)
+    with suppress(OSError):  # most file systems do not note every read by themselves
+        os.utime(file, ns=(time.time_ns(), file.stat().st_mtime_ns))
+    return data
+
+
+def _read(file: Path) -> bytes | None:
     with suppress(OSError):
-        file = _folder() / name
         data = file.read_bytes()
         if data[:32] == _checksum(data[32:]):
-            with suppress(OSError):  # most file systems do not note every read by themselves
-                os.utime(file, ns=(time.time_ns(), file.stat().st_mtime_ns))
             return data[32:]
     return None
 

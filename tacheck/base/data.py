@@ -5,3 +5,4 @@ from pathlib import Path
 _PACKAGE = Path(__file__).parents[1]
 _HOME = _PACKAGE if (_PACKAGE / "grammars").is_dir() else _PACKAGE.parent
 GRAMMARS, MODELS = _HOME / "grammars", _HOME / "models"
+PREBUILT = _PACKAGE / "prebuilt"  # entries of the cache; only a wheel has any

@@ -15,6 +15,7 @@ FIRST_LOOK = 2_000  # a search that is watched pauses after this, and then each 
 # What the spread says
 
 TIMED_SPREAD = 8  # above it, the clocks are what makes a search large
+LEAST_SPREAD = 3  # above it, they are worth ignoring in a long search
 SETS_SPREAD = 32, 128  # below the first, sets cost more than they save; at the second they deserve an equal share
 USUAL_SET_EFFORT = 60_000  # sets that cost more tend to go on growing, so their share falls with the square
 SETS_SHARE = 64  # at most, so that `states` can still find a shallow run

@@ -110,3 +110,19 @@ def test_a_folder_that_cannot_be_changed_is_still_read(monkeypatch):
         monkeypatch.setattr(name, refuse)
     cache.write_cached("new", b"y")
     assert (cache.read_cached("kept"), cache.read_cached("new")) == (b"x", None)
+
+
+def test_what_a_wheel_brings_is_found(tmp_path, monkeypatch):
+    cache.write_cached("states-1", b"code")
+    monkeypatch.setattr(cache, "PREBUILT", (tmp_path / "tacheck").rename(tmp_path / "prebuilt"))
+    assert (cache.read_cached("states-1"), cache.read_cached("states-2")) == (b"code", None)
+
+
+def test_warming_leaves_a_first_run_only_the_model_to_compile(tmp_path):
+    def entries_after(*command):
+        settings = os.environ | {"TACHECK_OPTIMISE": "0"}
+        subprocess.run([sys.executable, "-m", *command], env=settings, check=True, capture_output=True)
+        return {entry.name for entry in (tmp_path / "tacheck").iterdir()}
+
+    warm = entries_after("tacheck.apps.warm")
+    assert {name.partition("-")[0] for name in entries_after("tacheck", "check", "bridge") - warm} == {"text", "module"}

@@ -140,6 +140,7 @@ def test_a_search_that_is_slow_to_store_its_states_stops_storing(monkeypatch, sc
     stop_when(monkeypatch, is_due)
     times = {"EARLY": 950, "LATE": 1050, "SLOW": 200, "TIMEOUT": 1301}
     model = tacheck.load(CASES / "limits" / "monitor.xta", constants={name: n * scale for name, n in times.items()})
+    formula = "E<> forall (i : id_t) suspected[i] && Node(i).up"
     with pytest.raises(KeyboardInterrupt) if by_ctrl_c else nullcontext():
-        assert "time limit" in model.check(*model.queries, threads=threads, engine="states", max_memory="1G").reason
+        assert "time limit" in model.check(formula, threads=threads, engine="states", max_memory="1G").reason
     assert closed.wait(HUNG) and max(counts) - min(counts) <= 200  # a thread may finish the state at hand

@@ -21,6 +21,8 @@ THEMES = (
     "common factor",
     "growth",
     "failures",
+    "deadlines",
+    "fresh clocks",
 )
 KINDS = ("E<>", "A[]", "deadlock", "E[]", "A<>", "trigger", "goal", "sup", "inf")
 
@@ -47,6 +49,10 @@ class Corner:
             self._add_growth()
         elif theme == "failures":
             self._add_failure()
+        elif theme == "deadlines":
+            self._add_deadlines()
+        elif theme == "fresh clocks":
+            self._add_commitment()
 
     def xta(self):
         return xta(f"clock {', '.join(self.clocks)}; int[0,1] n; {self.channels}", self.templates, self.system)
@@ -165,6 +171,26 @@ class Corner:
         else:
             edge.updates.append("n -= 1")
         template.edges.append(edge)
+
+    def _add_deadlines(self):
+        """Strict guards that are seldom met with whole delays, and mostly point one way."""
+        rng, template, ops = self.random, self.templates[0], self.random.choice([[">"], [">"], ["<"], _STRICT])
+        for _ in range(rng.randint(1, 2)):
+            guard = [self._atom(ops, clock) for clock in rng.sample("xy", rng.randint(1, 2))]
+            source, target = (rng.randrange(len(template.kinds)) for _ in range(2))
+            template.edges.append(Edge(source, target, guard=guard + self._guard() * (rng.random() < 0.3)))
+
+    def _add_commitment(self):
+        """Time stands still in l1, and the ways out of it ask for clocks that may or may not have just been set."""
+        rng, template = self.random, self.templates[0]
+        template.kinds[1], template.invariants[1] = rng.choice(["urgent", "commit"]), ""
+        for edge in template.edges:
+            if edge.source == 1 and rng.random() < 0.7:
+                edge.guard = [
+                    self._atom(["<=", "<=", "<", "=="], clock) for clock in rng.sample("xy", rng.randint(1, 2))
+                ]
+        last = len(template.kinds) - 1
+        template.edges.append(Edge(1, last, guard=[self._atom([">=", ">", "=="])]))
 
     # Questions
 

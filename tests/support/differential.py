@@ -113,9 +113,9 @@ def _is_keeper(trial, kind, formula):
     return kind != "trigger" or not trial.fractions_matter(f"E<> {formula.partition('-->')[0]}")
 
 
-def against_groups(seed):
+def against_groups(seed, *, is_served=False):
     """Networks in which some processes cannot affect others, except by what they do to time and to the whole run."""
-    network = Groups(seed)
+    network = Groups(seed, is_served=is_served)
     try:
         trial = Trial(seed, network.xta(), network.top, most=2500)
     except TooLarge:
@@ -125,6 +125,11 @@ def against_groups(seed):
             trial.ask(formula, times=("integer", "auto"), threads=1)
         trial.ask_for_best_runs(network.queries()[0])
     return trial.counts + Counter(network.traits)
+
+
+def against_a_server(seed):
+    """The same, with one process that has loops for each group, which slices take apart."""
+    return against_groups(seed, is_served=True)
 
 
 def _with_and_without(network, seed, method, **settings):

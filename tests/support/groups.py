@@ -54,7 +54,7 @@ _RENEWALS = ["job[1].age = 0", "restart(job[one].age)", "renew(job[1])", "renew(
 class Groups:
     """Group g has the process Pg, perhaps a partner Qg, the clock x[g], the variable n[g] and channels ag, bg, ug."""
 
-    def __init__(self, seed):
+    def __init__(self, seed, *, is_served=False):
         self.random = rng = random.Random(seed)
         self.count = rng.choice([2, 2, 3])
         self.top = 1 if self.count == 3 else rng.choice([1, 2, 3])
@@ -62,10 +62,13 @@ class Groups:
         self.arrays = rng.random() < 0.5  # then queries can quantify over groups, but cells are harder to tell apart
         self.traits = [rng.choice(["plain", rng.choice(TRAITS[:7])]), TRAITS[seed % len(TRAITS)], rng.choice(TRAITS)]
         self.traits = self.traits[: self.count]
+        self.is_served = is_served
         self.groups, self.declarations = [], {}
         for group, trait in enumerate(self.traits):
             self.groups.append(self._group(group, paired=trait == "urgent channel" or rng.random() < 0.2))
             self._give(group, trait)
+        if is_served:
+            self._serve()
         self.templates = [template for group in self.groups for template in group]
         rng.shuffle(self.templates)
 
@@ -153,6 +156,39 @@ class Groups:
             case "reads":
                 edge.guard.append(rng.choice([f"{self._own('n', other)} == 1", self._atom(other, self.strict)]))
 
+    def _serve(self):
+        """One more process has loops and a clock for each group. Half of the time, one thing ties two of them."""
+        rng, last = self.random, self.count - 1
+        self.declarations["served"] = (
+            f"clock quiet[{self.count}]; int[0,1] late[{self.count}]; broadcast chan beat[{self.count}];"
+        )
+        for group, templates in enumerate(self.groups):
+            rng.choice([e for e in templates[0].edges if not e.sync] or [Edge(0, 0)]).sync = f"beat[{group}]!"
+        each, bound = f"i : int[0,{last}]", f"@{rng.randint(1, self.top)}@"
+        hears = Edge(
+            0, 0, select=each, sync="beat[i]?", updates=["quiet[i] = 0"] + ["late[i] = 0"] * (rng.random() < 0.5)
+        )
+        waits = Edge(0, 0, select=each, guard=[f"quiet[i] >= {bound}"], updates=["quiet[i] = 0", "late[i] = 1"])
+        server = Template("S", "", [f"forall ({each}) quiet[i] <= {bound}", ""], ["", ""], [hears, waits])
+        match rng.randrange(14):
+            case 0:
+                waits.guard.append(f"late[{last} - i] == 1 || i == {last}")
+            case 1:
+                hears.updates.append(f"late[(i + 1) % {self.count}] = 1")
+            case 2:  # only the loop lets it stay
+                hears.updates[:], hears.select, hears.sync = [], "", "beat[0]?"
+                server.edges.append(Edge(0, 1, sync="beat[0]?"))
+            case 3:
+                server.kinds[0], server.invariants[0], waits.guard = "commit", "", []
+                server.edges.append(Edge(0, 1, guard=["late[0] == 1"]))
+            case 4:
+                waits.updates[1] = f"late[i] += i == {last}"
+            case 5:
+                server.edges += [Edge(0, 1, guard=[f"late[{last}] == 1"]), Edge(1, 1, updates=["late[0] = 1"])]
+            case 6:
+                server.invariants[0] += f" && 1 / (1 - late[{last}]) > 0"
+        self.groups[-1].append(server)
+
     # Questions
 
     def _place(self, group):
@@ -188,6 +224,7 @@ class Groups:
         extreme = rng.choice(["sup", "inf"])
         return [
             *(f"E<> {self._own('n', group)} == 1" for group, trait in enumerate(self.traits) if trait in TRAITS[10:]),
+            *(f"E<> late[0] == 1 && {self._about(0)}" for _ in range(3 * self.is_served)),
             f"E<> {self._place(g)} && {self._about(g)}",
             f"A[] !({self._about(h)})",
             f"E<> {self._across()}",

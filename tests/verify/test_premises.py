@@ -70,6 +70,13 @@ TWO_STEPS = one("clock t, u, v;", "a { v' == 0 }, b { u' == 0 && t <= 1 }, c", "
 BOTH_TAKE_TIME = TWO_STEPS.replace("b { }", "b { guard u > 0; }").replace("c { }", "c { guard v > 0; }")
 TIME_LOCK = "E<> true"  # stands for the question whether there is one
 CHOOSING = {"dominance": True, "seeks_exits": True}
+LATE = ", c -> c { guard x > 9; }"
+NEVER_LATE = one("clock x; int n;", "a, c", "a -> a { }" + LATE)
+
+
+def late(text):
+    """With one more process, whose strict guard is never met."""
+    return text.replace("system ", "process R() { state a, c; init a; trans c -> c { guard x > 9; }; } system R, ")
 
 
 def broadcast(*guards):
@@ -154,6 +161,41 @@ CASES = {
     ),
     "coarsening.nothing_negated": (BLOCKS_IF_CLOSED.replace("{ y' == 0 }", ""), "E<> P.goal", True, COARSE),
     "coarsening.no_shielded_failure": (QUIET, "E<> (x <= 1 || x >= 2 || 1 / n > 0) && P.b", "error", COARSE),
+    "untaken.closed_invariants": (
+        one("clock x;", "a { x < 1 }, c", "a -> a { }, c -> c { guard x < 1; }"),
+        "E<> x > 0",
+        True,
+        {},
+    ),
+    "untaken.one_way_guards": (GAP, "E<> P.b", True, {}),
+    "untaken.everything_is_explored": (
+        one("clock x;", "a, b, c", "a -> b { }, b -> c { guard x > 0; }", "urgent b;"),
+        "inf{P.c || P.a && x >= 1}: x",
+        0,
+        {},
+    ),
+    "untaken.no_deadlock_is_sought": (
+        one(
+            "clock x;",
+            "a { x <= 1 }, b, c",
+            "a -> b { }, b -> a { guard x <= 0; }, b -> a { guard x >= 1; }" + LATE,
+            "urgent b;",
+        ),
+        "A[] not deadlock",
+        False,
+        {},
+    ),
+    "untaken.one_way_target": (NEVER_LATE, "A[] x <= 2 || x >= 3", False, {}),
+    "untaken.closed_where_measured": (NEVER_LATE, "sup{x < 2}: x", 2, {"cap": 9}),
+    "untaken.no_shielded_failure": (NEVER_LATE, SHIELDING, "error", {}),
+    "untaken.STOPWATCHES": (
+        HALF.replace("z == 1; }", "z == 1; }, goal -> goal { guard x > 9; }"),
+        "E<> P.goal",
+        True,
+        {},
+    ),
+    "untaken.GUARDED_RECEIVERS": (late(broadcast("x <= 1", "x >= 2")), "E<> P.b && Q.a", True, {}),
+    "untaken.TIMED_PRIORITIES": (late(BLOCKED_BUT_BETWEEN), "E<> P.b && Q.a", True, {}),
     "closure.STOPWATCHES": (HALF, "E<> P.goal", True, {"closed": True}),
     "closure.nothing_negated": (broadcast("x < 1", "x > 1"), "E<> P.b && Q.a", True, {"closed": True}),
     "regions.STOPWATCHES": (HALF, "E<> P.goal", True, {"clocks": Clocks.REGIONS}),

@@ -90,7 +90,7 @@ def test_a_long_stretch_of_zeno_runs_is_ruled_out_in_few_rounds():
 )
 def test_limits(limit, reason):
     model = tacheck.load(MONITOR, {"N": 4})
-    result = model.check(model.queries[0], engine="sets", **limit)
+    result = model.check("E<> forall (i : id_t) suspected[i] && Node(i).up", engine="sets", **limit)
     assert result.verdict is Verdict.UNKNOWN and reason in result.reason
     assert model.check("E<> Node(0).down", engine="sets").verdict is Verdict.SATISFIED
 

@@ -203,3 +203,54 @@ def test_a_count_of_listeners_is_asked_of_each_pair(constants, count, verdict):
     model = tacheck.loads(SLOTS.replace("COUNT", count), constants)
     (result,) = model.check_all(["A[] (sum (i : id_t) Node(i).send) <= 1"], max_memory="1G")
     assert result.verdict.value == verdict
+
+
+def served(server):
+    """Two senders, of which only the second can miss its time, and a process that listens to both."""
+    return f"""broadcast chan beat[2]; clock quiet[2]; int[0,1] late[2];
+        process N(const int[0,1] i) {{ clock x; state a {{ x <= 1 + 2 * i }}; init a;
+            trans a -> a {{ guard x >= 1; sync beat[i]!; assign x = 0; }}; }}
+        process S() {{ state a {{ forall (i : int[0,1]) quiet[i] <= 2 }}, b; init a;
+            trans a -> a {{ select i : int[0,1]; sync beat[i]?; assign quiet[i] = 0; }},
+                  a -> a {{ select i : int[0,1]; guard quiet[i] >= 2; assign quiet[i] = 0, late[i] = 1; }} {server}; }}
+        system N, S;"""
+
+
+@pytest.mark.parametrize(
+    ("server", "formula", "truth", "sliced"),
+    [
+        ("", "E<> late[0] == 1", False, False),
+        ("", "E<> late[1] == 1", True, None),
+        (", a -> a { guard late[1] == 1; assign late[0] = 1; }", "E<> late[0] == 1", True, None),
+        (", a -> b { guard late[1] == 1; }, b -> b { assign late[0] = 1; }", "E<> late[0] == 1", True, None),
+        (", a -> a { guard late[1] == 1; assign late[1]++; }", "E<> late[0] == 1", "error", None),
+        (", a -> a { guard late[1] == 0; assign late[1]++; }", "E<> late[0] == 1", False, False),
+    ],
+)
+def test_loops_for_other_processes_are_left_out(server, formula, truth, sliced):
+    assert from_slices(served(server), formula) is sliced
+    (result,) = tacheck.loads(served(server)).check_all([formula])
+    assert ("error" if result.error else answer_of(result)) == truth
+
+
+def test_a_loop_that_changes_nothing_lets_its_process_stay():
+    text = """broadcast chan go[2];
+        process N(const int[0,1] i) { state a, b; init a; trans a -> b { sync go[i]!; }; }
+        process S() { state a, b; init a;
+            trans a -> b { sync go[0]?; }, a -> a { select i : int[0,1]; sync go[i]?; }; }
+        system N, S;"""
+    assert from_slices(text, "E<> N(0).b && S.a") is None
+    assert from_slices(text, "E<> N(0).a && S.b") is False
+
+
+def test_six_nodes_that_share_a_monitor():
+    model = tacheck.load(CASES / "limits" / "monitor.xta", {"N": 6})
+    result = model.check(model.queries[0], max_states=100_000)
+    assert result.verdict is tacheck.Verdict.SATISFIED and "slicing" in result.proof
+
+
+def test_a_run_is_found_where_a_broadcast_has_a_billion_audiences():
+    text = """broadcast chan go; process M() { state a; init a; trans a -> a { sync go!; }; }
+        process R(const int[0,29] i) { state a, b; init a; trans a -> a { sync go?; }, a -> b { sync go?; }; }
+        system M, R;"""
+    assert tacheck.loads(text).check("E<> R(0).b && R(1).a", max_memory="50M").verdict is tacheck.Verdict.SATISFIED

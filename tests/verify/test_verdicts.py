@@ -115,7 +115,7 @@ def test_the_audit_reports_only_what_is_proven():
 def test_json_names_the_search_that_answered():
     assert tacheck.load("bridge").check("A[] true").search == "whole delays"
     assert (
-        tacheck.loads(one("clock x;", "a, b", "a -> b { guard x > 1; }")).check("E<> P.b && x < 1").search == "regions"
+        tacheck.loads(one("clock x;", "a, b", "a -> b { guard x > 1; }")).check("E<> P.b && x <= 1").search == "regions"
     )
 
 
@@ -292,3 +292,26 @@ def test_a_measured_clock_past_its_array_is_an_error(query, engine):
 def test_a_meta_double_is_no_trouble():
     model = tacheck.loads("meta double d; process P() { state a; init a; trans a -> a { assign d = 1.5; }; } system P;")
     assert model.check("E<> P.a").verdict is Verdict.SATISFIED
+
+
+def test_a_deadline_that_is_never_missed_needs_no_exact_search():
+    text = one("clock x;", "a { x <= 5 }, late", "a -> a { guard x >= 2; assign x = 0; }, a -> late { guard x > 5; }")
+    result = tacheck.loads(text).check("A[] not P.late", time="integer")
+    assert (result.verdict, result.dense) == (tacheck.Verdict.SATISFIED, True)
+
+
+def test_the_closure_proves_a_bound_that_is_met_exactly():
+    text = one("clock x;", "a { x <= 5 }", "a -> a { guard x > 2; assign x = 0; }")
+    result = tacheck.loads(text).check("A[] x <= 5")
+    assert (result.verdict, result.search) == (tacheck.Verdict.SATISFIED, "closure")
+
+
+def test_an_exit_just_after_a_clock_was_set():
+    edges = "a -> b { assign x = 0; }, b -> a { guard x <= 3; }, a -> a { guard x >= 4; }"
+    assert "by exits" in tacheck.loads(one("clock x;", "a, b", edges, "commit b;")).check("A[] not deadlock").proof
+
+
+def test_sets_see_exits_that_only_serve_together():
+    edges = "a -> b { guard x <= 3; }, a -> b { guard x >= 3; }, b -> a { guard y >= 7; assign y = 0; }"
+    result = tacheck.loads(one("clock x, y;", "a { y <= 5 }, b", edges)).check("A[] not deadlock", engine="sets")
+    assert (result.verdict, result.search) == (tacheck.Verdict.SATISFIED, "sets")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import pickle
 import re
 import sys
 from collections.abc import Iterator
@@ -66,10 +67,10 @@ def _refuse_extensions(token: Token) -> Token:
 
 
 @cache
-def _parser(dialect: Dialect) -> Lark:
+def parser_of(dialect: Dialect) -> Lark:
     """Not with lark's own cache, which unpickles a damaged file, and logs a traceback when the disk is full."""
     grammar = "\n".join(file.read_text(encoding="utf-8") for file in grammar_files(dialect))
-    name = f"{dialect}-{fingerprint(sys.version, lark.__version__, grammar, Path(__file__))}.lalr"
+    name = f"{dialect}-{fingerprint(str(pickle.HIGHEST_PROTOCOL), lark.__version__, grammar, Path(__file__))}.lalr"
     if saved := read_cached(name):
         return Lark.load(BytesIO(saved))
     parser = Lark(
@@ -107,7 +108,7 @@ def _lexed(lexer: Any, text: str, stretches: dict[int, tuple[int, int]]) -> Iter
 
 
 def derive(text: str, rule: str, dialect: Dialect) -> Derived:
-    parser, stretches = _parser(dialect), dict[int, tuple[int, int]]()
+    parser, stretches = parser_of(dialect), dict[int, tuple[int, int]]()
     try:
         return _in_postfix(_parse(parser, text, rule, stretches)), [], []
     except _Refused as refused:
@@ -138,7 +139,7 @@ def derive(text: str, rule: str, dialect: Dialect) -> Derived:
 
 def words_after(text: str, rule: str, dialect: Dialect) -> set[str]:
     """The keywords that can follow a text, and NAME if a name can."""
-    parser = _parser(dialect)
+    parser = parser_of(dialect)
     tokens, _ = _tokens(parser, text, rule, len(text), {})
     accepted = Mender(parser, rule, tokens).accepted_at_end()
     return {word for name, word in _words(parser).items() if name in accepted and word.isidentifier()} | (
@@ -149,7 +150,7 @@ def words_after(text: str, rule: str, dialect: Dialect) -> set[str]:
 @cache
 def keywords() -> frozenset[str]:
     """The keywords of models, without those of queries."""
-    return frozenset(filter(str.isidentifier, _words(_parser("model")).values())) | {"dynamic"}
+    return frozenset(filter(str.isidentifier, _words(parser_of("model")).values())) | {"dynamic"}
 
 
 def _words(parser: Lark) -> dict[str, str]:

@@ -64,9 +64,9 @@ def _features() -> str:
 
 @cache
 def toolchain() -> str:
-    """All that an object file depends on besides its IR."""
-    target = "x86-64 Linux" if _LOADS_ITSELF else binding().get_process_triple()
-    return fingerprint(llvmlite.__version__, target, _features(), Path(__file__))
+    """All that an object file depends on besides its IR. One that loads without LLVM may come from any version."""
+    target = "x86-64 Linux" if _LOADS_ITSELF else f"{binding().get_process_triple()} {llvmlite.__version__}"
+    return fingerprint(target, _features(), Path(__file__))
 
 
 def _machine(**settings: object) -> Any:

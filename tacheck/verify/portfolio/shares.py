@@ -21,6 +21,13 @@ def if_spread(share: float) -> Share:
     return lambda problem: share * (problem.searcher.spread > tuning.TIMED_SPREAD)
 
 
+def of_relaxed(problem: Problem) -> float:
+    """A small spread leaves less to gain, but a long search is worth making several times shorter."""
+    whole, spread = problem.running.get("whole delays"), problem.searcher.spread
+    is_long = whole is not None and whole.spent > tuning.HEAD_START
+    return 2 if spread > tuning.TIMED_SPREAD else 1 / 2 if is_long and spread > tuning.LEAST_SPREAD else 0
+
+
 def once_whole(share: Share) -> Share:
     """Not before the answer for whole delays is known."""
     return lambda problem: share(problem) if problem.known.whole else 0

@@ -3,8 +3,9 @@
 With the numbers of tuning.py, the shares are:
 
     if_spread   The number, if there are over 8 clock values to a discrete state (the spread); else 0
+    of_relaxed  As if_spread(2); but 1/2 in a long search with a spread over 3
     fading      1/2 at first, and then 1/48
-    of_walks    From 1/80 for a narrow state to 1/4 for a wide one; 4 if nothing else can answer
+    of_walks    From 1/80 for a narrow state to 1/4 for a wide one, and more at first; 4 if nothing else can answer
     by_spread   0 up to a spread of 32, 1 at 128, at most 64; less if sets prove dear
     by_periods  The same, times the cube of the part of the clocks that are periodic; with stopwatches, at least 4
     of_boxes    Four times by_periods, plus 1/2
@@ -35,6 +36,7 @@ from tacheck.verify.portfolio.shares import (
     if_spread,
     of_boxes,
     of_corners,
+    of_relaxed,
     of_walks,
     once_whole,
     one,
@@ -77,7 +79,7 @@ TABLE = (
     Row("regions",        "states", DENSE, ANSWER, when.always,   specs.regions,        after("closure", one)),
     Row("window ends",    "states", WHOLE, RUN,    when.any_run,  specs.window_ends,    if_spread(1 / 2)),
     Row("region ends",    "states", DENSE, RUN,    when.any_run,  specs.region_ends,    if_spread(1 / 8)),
-    Row("relaxation",     "states", WHOLE, EITHER, when.reduced,  refine,               if_spread(2)),
+    Row("relaxation",     "states", WHOLE, EITHER, when.reduced,  refine,               of_relaxed),
     Row("relaxed dense",  "states", DENSE, EITHER, when.reduced,  refine,               once_whole(if_spread(2))),
     Row("guided",         "states", WHOLE, RUN,    when.aimed,    specs.guided,         fading("guided")),
     Row("guided regions", "states", DENSE, RUN,    when.aimed,    specs.guided_regions, fading("guided regions")),

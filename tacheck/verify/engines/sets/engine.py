@@ -28,7 +28,7 @@ class SetsEngine:
         self._program, self._facts = program, facts
 
     def accepts(self, spec: Spec) -> bool:
-        """It judges each clock value by itself and seeks no exits, so it takes no spec that would need them."""
+        """It judges each clock value by itself, so it takes no spec that hides some."""
         if SUPPORT.objection(self._facts.features, question := spec.question):
             return False
         hides = spec.allows(Reduction.DOMINANCE) and not is_monotone(question)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, reduce
 from itertools import groupby
+from operator import or_
 from typing import Any, NamedTuple
 
 from tacheck.model.network import Action, Process
@@ -141,11 +142,17 @@ class Node:
         return fails and self.graph.valuations.earlier(fails, self.time, self.bounded_by, anywhere=True)
 
     @lazy
+    def _enabled(self) -> Set:
+        return reduce(or_, (move.window for move in self.moves), self.fails)
+
+    @lazy
     def deadlock(self) -> Set:
-        enabled = self.fails
-        for move in self.moves:
-            enabled |= move.window
-        return self.graph.stuck(self.time, enabled)
+        return self.graph.stuck(self.time, self._enabled)
+
+    @property
+    def has_exits(self) -> bool:
+        """As proof/exits.py has them. The odd points stand for all values in between."""
+        return all(end & self.time.invariant <= self._enabled for end in self.graph.valuations.ends(self.time))
 
     @lazy
     def endless(self) -> Set:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
-from itertools import islice, starmap
+from itertools import islice
 from typing import assert_never
 
 from tacheck.model.interpreter.window import Time
@@ -21,6 +21,7 @@ from tacheck.verify.engines.protocol import (
     Best,
     Escapes,
     Evidence,
+    Exits,
     Finding,
     Fired,
     Interval,
@@ -64,6 +65,7 @@ class Search:
     def __init__(self, program: Program, facts: Facts, spec: Spec, learned: Learned, budget: Budget):
         self._program, self._facts, self._learned, self._budget = program, facts, learned, budget
         self._asked, self._question = spec._replace(seeks_exits=False), spec.question
+        self._seeks_exits, self._exits = spec.seeks_exits and spec.clocks is Clocks.INTEGER, Exits()
         self._earlier_effort = self._until = 0
         self._turns = Turns(self._work)
         kernel.wait(budget.check_time)
@@ -138,7 +140,7 @@ class Search:
         finding, delays = self._finding(best), self._graph.delays
         if outcome is Outcome.EXHAUSTED:
             delays = delays._replace(take_no_strict_edge=self._facts.spares_strict_edges(self._spec, self._fired))
-        return Evidence(self._spec, self._bounds, outcome, path, finding, seen, delays=delays, depth=self._depth)
+        return Evidence(self._spec, self._bounds, outcome, path, finding, seen, self._exits, delays, self._depth)
 
     def _finding(self, best: Best | None) -> Finding:
         match self._question:
@@ -205,6 +207,10 @@ class Search:
     def _look_back(self, depth: int) -> Outcome:
         """Once everything has been reached."""
         question, measured, reached = self._question, self._bounds.measured, self._reach.reached
+        if self._seeks_exits:
+            is_live = isinstance(question, Lasso)
+            matter = (node for node in reached if not is_live or (node.is_staying and node.time.is_bounded))
+            self._exits = Exits(all(node.has_exits for node in matter))
         match question:
             case Lasso():
                 return self._seek_cycle(depth)
@@ -231,7 +237,7 @@ class Search:
 
     def _must_stop_time(self, node: Node) -> bool:
         """Whatever the clocks are: some values only stand here because others dominate them."""
-        facts, time, diagrams = self._facts, node.time, self._valuations.diagrams
+        facts, time = self._facts, node.time
         if (
             Feature.STRICT_BOUNDS in facts.features
             or facts.negated
@@ -240,8 +246,7 @@ class Search:
             or not time.is_bounded
         ):
             return False
-        ends = [diagrams.everything] if time.is_stopped else starmap(diagrams.equal, time.ceilings.items())
-        return not any(move.window & end for end in ends for move in node.moves)
+        return not any(move.window & end for end in self._valuations.ends(time) for move in node.moves)
 
     def _ending(self, outcome: Outcome, layer: Layer, values: Set) -> Outcome:
         def path() -> Path:

@@ -10,7 +10,9 @@ between its neighbours. Deadlock, and whether a predicate holds throughout a del
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cache
+from functools import cache, reduce
+from itertools import starmap
+from operator import and_
 from typing import NamedTuple
 
 from tacheck.native.budget import Budget, LimitReached
@@ -152,6 +154,15 @@ class Valuations:
             return values if stay is None else values & stay
         before = self.undelayed(values, time.running)
         return before.forget(DELAY, self._delays(time, stay, anywhere)) & time.invariant
+
+    def ends(self, time: Time) -> list[Set]:
+        """Where the longest delay can end: at once, with some clock at its ceiling, or past all constants."""
+        diagrams = self.diagrams
+        if time.is_stopped:
+            return [diagrams.everything]
+        if time.ceilings:
+            return list(starmap(diagrams.equal, time.ceilings.items()))
+        return [reduce(and_, (diagrams.equal(slot, diagrams.largest) for slot in time.running), diagrams.everything)]
 
     def endless(self, time: Time, stay: Set) -> Set:
         """The values from which time can pass for ever while `stay` holds."""

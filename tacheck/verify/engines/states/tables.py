@@ -220,6 +220,7 @@ class Tables:
         store.tied_clocks = arena.zeros(count)
         exits = arena.new(Exits, ceilings=arena.zeros(count + 1), has_exit=arena.zeros(count + 1))
         exits.ranks, exits.best_ranks = arena.zeros(count + 1), arena.zeros(count + 1)
+        exits.fields, exits.trusts_values = fields, not (self.regions or self.goal.seeks_time_lock)
         exits.inherited, exits.inherited_count = self._inherited
         packer = arena.new(Packer, frame=frame, layout=self.layout, fields=fields, record=record, marks=marks)
         packer.cells = new_cells(arena, self.shape, frame)

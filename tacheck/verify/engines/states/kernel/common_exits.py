@@ -18,7 +18,7 @@ def has_common_exits(w: Worker, scratch: Buffer[U32]) -> bool:
     while size < 2 * w.search.stored:  # it doubles
         size *= 2
     table = zeroed(scratch, 2 * size, w.frame.signal)  # a node plus 1, and a bit for each of its first 32 candidates
-    w.purpose = DISCARD
+    w.purpose, w.exits.trusts_values = DISCARD, False  # a state's own exits must serve all the others too
     for number in range(SHARDS):
         for index in range(w.search.shards[number].count):
             check_stop(w.frame.signal)

@@ -8,6 +8,7 @@ from tacheck.native.jit.memory import Array, Struct
 from tacheck.native.kernel.actions import Actions, Candidate
 from tacheck.native.kernel.frame import Constraint, Frame
 from tacheck.native.kernel.grid import FOREVER, Bounds
+from tacheck.verify.engines.states.kernel.packing import Field
 
 ALWAYS, NOT_SURE = -1, -2
 
@@ -15,6 +16,8 @@ ALWAYS, NOT_SURE = -1, -2
 class Exits(Struct):
     inherited: Array[Bounds]  # `upper` is how high the clock can be there
     inherited_count: int
+    fields: Array[Field]
+    trusts_values: bool  # of exact clocks, as ceilings while time stands still
 
     # Of the state being expanded
     needed: bool  # being stuck here would answer the question
@@ -31,7 +34,8 @@ def note_ceilings(exits: Exits, actions: Actions) -> None:
     frame = actions.frame
     exits.time_is_free = not actions.time_is_stopped
     for index in range(frame.grid.clock_count):
-        exits.ceilings[index], exits.has_exit[index] = FOREVER, False
+        is_known = exits.trusts_values and actions.time_is_stopped and exits.fields[index].was_exact
+        exits.ceilings[index], exits.has_exit[index] = frame.clocks[index].value if is_known else FOREVER, False
     for index in range(exits.inherited_count):
         process = exits.inherited[index]
         location = frame.cells[process.slot]

@@ -48,6 +48,7 @@ class Field(Struct):
     lower: int  # its bounds in the cells as they are now; below 0 for none
     upper: int
     source_top: int  # the larger of the two in the state that was unpacked
+    was_exact: bool  # there; then no state that it covers has another value
     next: int  # its value in the successor being packed
     origin: int  # the clock that it takes that from: itself, unless members of a symmetry change places
     own_slot: int  # the location of a process that bounds it
@@ -111,7 +112,7 @@ def unpack(packer: Packer, record: Array[U32]) -> None:
             value += 2 * rank
             packer.fractions, packer.has_whole_clock = max(packer.fractions, rank), packer.has_whole_clock or rank == 0
         clock.value, clock.source_value, field.source_top = value, value, top
-        clock.rate, clock.source_rate = 1, 1
+        clock.rate, clock.source_rate, field.was_exact = 1, 1, exact != 0 and not field.in_difference
 
 
 def loose_field(record: Array[U32], field: Field) -> int:
