@@ -11,7 +11,7 @@ from tacheck.verify.portfolio.table import TABLE, Stage
 from workloads import WORKLOADS
 
 NAMES = [each.name for each in TABLE]
-QUICK = 0.6  # seconds. Start-up takes a third of that, so nothing can be three times as fast
+QUICK = 0.3  # seconds. Start-up takes a third of that, so nothing can be three times as fast
 
 
 def alone(workload, search, order, seconds):

@@ -49,6 +49,7 @@ TICK_EFFORT, ACTION_EFFORT = 100, 1_000  # to read one from a path, and to repla
 
 # When further work pays
 
+WORTH_THREADS = 20_000  # to set up and start more of them
 WORTH_STUDYING = 10_000  # to look for symmetry and partial order, and start again with them
 PARTIAL_ORDER_TRIAL = 200_000, 4  # by then it must have applied to one state in four, or commuting edges do better
 WORTH_SHOWING = 50_000, 8  # to replay the best run so far; again once the search has done 8 times what that cost

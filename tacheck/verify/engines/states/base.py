@@ -31,7 +31,7 @@ from tacheck.verify.query.spec import Spec
 
 T = TypeVar("T")
 
-SMALL = 2_000  # effort below which a search is not worth a second thread
+SMALL = 2_000  # effort: of the first leg, and of setting a search up
 _LEG = 100_000  # effort between two returns to Python
 OUTCOMES = {getattr(k, outcome.name): outcome for outcome in Outcome if outcome is not Outcome.BEYOND}
 

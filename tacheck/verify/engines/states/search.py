@@ -12,7 +12,6 @@ from tacheck.native.budget import start_thread
 from tacheck.native.kernel.grid import NEVER
 from tacheck.verify import tuning
 from tacheck.verify.engines.protocol import Evidence
-from tacheck.verify.engines.states.base import SMALL
 from tacheck.verify.engines.states.compiled import kernel
 from tacheck.verify.engines.states.kernel import cycles, search, traps
 from tacheck.verify.engines.states.kernel import shards as k
@@ -50,7 +49,7 @@ class Search(Store):
         try:
             while self._goes_on() and self.effort < until_effort:
                 review_at = self._review()
-                if self._search.effort >= SMALL:
+                if self._search.effort >= tuning.WORTH_THREADS:
                     self._call_helpers()
                 self._search.pause_at_states = self._next_cycle_check if is_live else NEVER
                 try:
