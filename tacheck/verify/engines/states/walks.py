@@ -33,6 +33,7 @@ class Walks(Base):
         self._walker = arena.new(
             walks.Walker, records=records, random=random, steerings=steerings, steering=steerings[0]
         )
+        self._walker.taken = arena.zeros(edges)
         self._walker.draws_receivers = is_monotone(self.spec.question) and not self.program.network.has_priorities
 
     def run(self, until_effort: int) -> Evidence:

@@ -2,7 +2,10 @@
 
 An edge's *slack* in a state is how much longer time would have to pass for its guard to hold, as a part of the guard's
 constant. The walk that has come nearest is kept, and other walks branch off from it. When they stop coming nearer,
-that edge is set aside. The target's slack is its distance by the guide, and then they start afresh.
+that edge is set aside.
+
+The target's slack is its distance by the guide. Of two states that are as far, the one after the rarer edge is nearer.
+When walks stop coming nearer to the target, they start afresh.
 """
 
 from tacheck.native.jit.memory import U32, Array, Buffer, Struct, call
@@ -13,6 +16,7 @@ from tacheck.native.kernel.words import copy_words
 from tacheck.native.signal import check_stop
 
 LAST = 1 << 16
+OFTEN = 8  # times that an edge has been taken
 OPEN, SET_ASIDE, TAKEN = range(3)
 _WHOLE = 1 << 24  # the slack of a guard that is as far off as can be
 _PATIENCE = 1 << 13  # steps that come no nearer to such a guard; for a nearer one, up to 64 times as many
@@ -34,6 +38,7 @@ class Trail(Struct):
 
 class Steering(Struct):
     guide: int  # its code, if the aim is the target; else 0
+    rarity: int  # how often the rarest edge of the last step had been taken before, up to OFTEN
     edges: Array[int]  # by footprint: OPEN, SET_ASIDE or TAKEN
     edge_count: int
     current: Trail
@@ -52,9 +57,10 @@ def note_state(steering: Steering, actions: Actions, record: Array[U32], words: 
     trail.ends.append(output_count)
     trail.choices.append(-1)
     if steering.guide:
-        slack = call(steering.guide, frame, frame.cells, 0, 0)
-        if 0 <= slack < _WHOLE and slack * (_WHOLE >> 2) < trail.slack:
-            trail.slack, trail.steps = slack * (_WHOLE >> 2), trail.ends.count
+        distance = min(max(call(steering.guide, frame, frame.cells, 0, 0), 0), _WHOLE)
+        slack = distance * (_WHOLE >> 2) + steering.rarity
+        if slack < trail.slack + (steering.rarity < OFTEN):
+            trail.slack, trail.steps = slack, trail.ends.count
         return
     for offer in actions.offers:
         check_stop(frame.signal)
@@ -75,7 +81,7 @@ def branch_off(
     """Sets up a walk whose first steps are those of the nearest. With none, `record` is left as it is."""
     trail, nearest = steering.current, steering.nearest
     trail.records.count, trail.ends.count, trail.choices.count, trail.slack, output.count = 0, 0, 0, NEVER, 0
-    steering.next_choice = step
+    steering.next_choice, steering.rarity = step, OFTEN
     for index in range(step):
         check_stop(actions.frame.signal)
         copy_words(trail.records.extend(words), nearest.records.data + index * words, words)

@@ -1,7 +1,7 @@
 """Random walks. They store nothing, so they reach states far beyond any exhaustive search, and prove no absence."""
 
 from tacheck.native.jit.memory import U32, Array, Buffer, Halt, Struct
-from tacheck.native.kernel.actions import enforce_priorities, footprint_of, sender_of, undo
+from tacheck.native.kernel.actions import Actions, Candidate, enforce_priorities, footprint_of, sender_of, undo
 from tacheck.native.kernel.grid import NEVER, round_up
 from tacheck.native.kernel.words import copy_words, mix, same_words
 from tacheck.native.signal import check_stop
@@ -11,6 +11,7 @@ from tacheck.verify.engines.states.kernel.search import gather
 from tacheck.verify.engines.states.kernel.shards import CYCLE, HALT, PAUSED
 from tacheck.verify.engines.states.kernel.steering import (
     LAST,
+    OFTEN,
     TAKEN,
     Steering,
     branch_off,
@@ -24,7 +25,7 @@ from tacheck.verify.engines.states.kernel.worker import WALK, Worker, has_news
 
 _SHORTEST_WALK = 64
 _LONGEST_WALK = 1 << 17
-_STEERED = 2  # steps of steered walks for each of the others
+_STEERED = 2  # steps of walks that are steered to an edge, for each of the free ones
 _POSITIVE = (1 << 62) - 1
 
 # Timing faults sit at the ends of windows, and often need the same end many times in a row. So each walk has a style.
@@ -34,6 +35,7 @@ _ALWAYS_FIRST, _ALWAYS_LAST, _MOSTLY_FIRST, _STYLES = 0, 1, 2, 5  # the other tw
 class Walker(Struct):
     records: Array[U32]  # three: the initial state, the current one, and an earlier one to compare it with
     order: Buffer[int]  # in which the candidates are tried
+    taken: Array[int]  # by footprint: how often
     random: int
     style: int
     loop: int  # the step at which the earlier state was met
@@ -83,6 +85,15 @@ def _move(w: Worker, delay: int, tag: int) -> None:
     write_step(w, delay)
 
 
+def _count(actions: Actions, walker: Walker, candidate: Candidate) -> None:
+    walker.steerings[0].edges[footprint_of(actions, sender_of(actions, candidate))] = TAKEN
+    walker.steering.rarity = OFTEN
+    for member in range(candidate.start, candidate.end):
+        edge = footprint_of(actions, actions.offers[actions.members[member]])
+        walker.steering.rarity = min(walker.steering.rarity, walker.taken[edge])
+        walker.taken[edge] += 1
+
+
 def _take_any(w: Worker, walker: Walker, within: int) -> bool:
     """Try the candidates that need no longer delay than `within`, in random order, until one fires or fails."""
     count, order = w.actions.candidates.count, walker.order
@@ -97,7 +108,7 @@ def _take_any(w: Worker, walker: Walker, within: int) -> bool:
         if round_up(w.frame.grid, candidate.first) <= min(candidate.last, within):
             fires = try_action(w, order[tried])
             if fires:
-                walker.steering.edges[footprint_of(w.actions, sender_of(w.actions, candidate))] = TAKEN
+                _count(w.actions, walker, candidate)
                 _move(w, _pick_delay(w, walker), w.packer.tag & STAYING)
             undo(w.actions)
             if fires or w.findings.event:
@@ -154,28 +165,33 @@ def _walk(w: Worker, walker: Walker, start: int, length: int) -> int:
     return gather(w.search)
 
 
+def _has_aim(steering: Steering) -> bool:
+    """If no state is nearer to the target than the first, there is nothing to branch off from."""
+    return steering.nearest.slack < NEVER and (steering.nearest.steps > 1 or not steering.guide)
+
+
 def wander(w: Worker, walker: Walker) -> int:
     """Most walks are short; one twice as long comes half as often. Most steps go into steered walks, if any are."""
     search, outcome = w.search, PAUSED
-    walker.steerings[1].guide = w.goal.guide
+    for_edge, for_target = walker.steerings[0], walker.steerings[1]
+    for_target.guide = w.goal.guide
     w.shard, w.findings, w.purpose = search.shards[0], w.goal.findings[0], WALK
     try:
         while outcome == PAUSED and search.effort < search.pause_at_effort:
             check_stop(w.frame.signal)
-            steering, before = walker.steering, search.effort
-            steps = steering.nearest.steps if steering.nearest.slack < NEVER else 0
-            if steps and steering.owed > 0:
+            before, is_owed = search.effort, for_edge.owed > 0 and _has_aim(for_edge)
+            steering = for_edge if is_owed else for_target
+            if steering.owed > 0 and _has_aim(steering):
+                walker.steering, steps = steering, steering.nearest.steps
                 reach = min(steps, 1 << _below(walker, 10)) if steering.guide else steps
-                start = steps - 1 - _below(walker, reach)
-                outcome = _walk(w, walker, start, steps + reach // 4 + _SHORTEST_WALK)
+                outcome = _walk(w, walker, steps - 1 - _below(walker, reach), steps + reach // 4 + _SHORTEST_WALK)
                 steering.owed -= search.effort - before
             else:
                 walker.walks += 1
-                steering = walker.steerings[_below(walker, 2) if walker.steerings[1].guide else 0]
-                walker.steering = steering
+                walker.steering = for_target if for_target.guide and _below(walker, 2) else for_edge
                 outcome = _walk(w, walker, 0, min(_SHORTEST_WALK * (walker.walks & -walker.walks), _LONGEST_WALK))
-                has_aim = steering.nearest.slack < NEVER and (steering.nearest.steps > 1 or not steering.guide)
-                steering.owed += _STEERED * (search.effort - before) * has_aim
+                for_edge.owed += _STEERED * (search.effort - before) * _has_aim(for_edge)
+                for_target.owed += (search.effort - before) * _has_aim(for_target)
     except Halt:
         outcome = HALT
     return outcome
