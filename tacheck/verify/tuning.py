@@ -33,6 +33,7 @@ BOXES_SHARE = 4  # times that of the search with offsets
 BOXES_HEAD_START = 300_000  # over the search of their corners
 SPARE_SHARE = 1 / 16  # of its usual one, for a search that another mostly outdoes
 SLICES_SHARE = 16  # against all other searches together, for a slice that leaves out nearly everything
+ANYONE_SHARE = 60_000, 4  # after that much effort, of a question that names nobody
 OWN_SHARE = 1 / 8, 30_000_000  # of a question's own search beside a shared one; it is equal after that much effort
 GAME_SPREAD, GAME_SHARES = 100, (1 / 32, 16)  # regions to a place at which the sets have an equal share; its ends
 PLANS_SHARE = 4, 8, 1 / 8  # of each search for a plan: during the study, with bounds beyond one process's, and without

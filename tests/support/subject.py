@@ -67,7 +67,7 @@ def eager_help():
     """Small networks never grow large enough for relaxed searches, shortcuts, walks and sharing; start them at once."""
     eager = {"SEARCH_TURNS": (3, 3), "QUERY_TURNS": (40, 1.5), "TIMED_SPREAD": 0, "SETS_SPREAD": (0, 1)}
     eager |= {"SLICES_SHARE": 10**6, "WORTH_STUDYING": 0, "FIRST_LOOK": 10, "WORTH_SHOWING": (0, 0)}
-    eager |= {"COARSE_POINTS": (1, 2_000), "WORTH_THREADS": 2_000}
+    eager |= {"COARSE_POINTS": (1, 2_000), "WORTH_THREADS": 2_000, "ANYONE_SHARE": (0, 10**6)}
     with (
         patch.multiple(tuning, **eager),
         patch.object(shape, "NARROW", 0),

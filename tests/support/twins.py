@@ -326,5 +326,6 @@ class Twins:
             f"A<> {some()}",
             f"{some()} --> {some()}",
             f"{self._about(*one)} --> {rng.choice([self._about(*one), some()])}",
+            *(f"E<> {self._about(*one)} && {self._about(*self._one())}" for _ in range(2)),
         ]
         return [self._spelled(formula) for formula in formulas]

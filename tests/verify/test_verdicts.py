@@ -315,3 +315,13 @@ def test_sets_see_exits_that_only_serve_together():
     edges = "a -> b { guard x <= 3; }, a -> b { guard x >= 3; }, b -> a { guard y >= 7; assign y = 0; }"
     result = tacheck.loads(one("clock x, y;", "a { y <= 5 }, b", edges)).check("A[] not deadlock", engine="sets")
     assert (result.verdict, result.search) == (tacheck.Verdict.SATISFIED, "sets")
+
+
+@pytest.mark.parametrize(("formula", "verdict"), [("P(0).inside && P(1).inside", False), ("P(0).inside", True)])
+def test_a_question_about_two_processes_is_asked_of_any_two(formula, verdict):
+    text = """bool lock; process P(const int[0,7] me) { int[0,5] n; state idle, inside; init idle;
+        trans idle -> idle { guard !lock; assign n = (n + 1) % 6; },
+              idle -> inside { guard !lock && n == 5; assign lock = true; },
+              inside -> idle { assign lock = false; }; } system P;"""
+    result = tacheck.loads(text).check(f"E<> {formula}")
+    assert (result.verdict is tacheck.Verdict.SATISFIED, result.search == "anyone") == (verdict, not verdict)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property
-from math import prod
+from math import factorial, prod
 from typing import TYPE_CHECKING, NamedTuple
 
 from tacheck.model.network import Process
@@ -16,7 +16,7 @@ from tacheck.verify.engines.protocol import Declined, Engine
 from tacheck.verify.portfolio.known import Known
 from tacheck.verify.portfolio.searcher import Searcher
 from tacheck.verify.portfolio.turns import Account, Task
-from tacheck.verify.proof import slicing
+from tacheck.verify.proof import anyone, slicing
 from tacheck.verify.proof.conclude import can_prove
 from tacheck.verify.proof.reductions import ARGUMENTS, most_reduced
 from tacheck.verify.proof.terms import Conclusion
@@ -61,6 +61,21 @@ class Problem:
             )
 
         return is_wide(network.processes) and not any(is_wide(part.processes) for part in self.parts)
+
+    @cached_property
+    def for_anyone(self) -> Question | None:
+        return anyone.for_anyone(self.facts.network, self.question)
+
+    @cached_property
+    def anyone_gains(self) -> bool:
+        """Whether symmetry then takes over twice as many states for one."""
+        if not (self.for_anyone and self.spec().allows(Reduction.SYMMETRY)):
+            return False
+        own, wider = (
+            prod(factorial(len(symmetry.values)) for symmetry in self.facts.symmetries(Spec(question).predicates))
+            for question in (self.question, self.for_anyone)
+        )
+        return wider > 2 * own
 
     @cached_property
     def whole_delays_can_prove(self) -> bool:

@@ -11,6 +11,7 @@ With the numbers of tuning.py, the shares are:
     of_boxes    Four times by_periods, plus 1/2
     of_corners  The same, once boxes have had a head start; a quarter if they ended with no bound
     spare       A sixteenth of by_spread
+    by_symmetry 4 once the search is not small, if symmetry gains by naming nobody
     by_saving   Up to 16 times all others together, as the slice leaves out more
 
 A DENSE row waits for the answer with whole delays, or has an eighth of its share if that cannot be a proof. If no
@@ -24,6 +25,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from tacheck.verify.portfolio import plans, specs, when
+from tacheck.verify.portfolio.anyone import by_symmetry, for_anyone
 from tacheck.verify.portfolio.problem import Problem, Search
 from tacheck.verify.portfolio.refine import refine
 from tacheck.verify.portfolio.shares import (
@@ -100,6 +102,7 @@ TABLE = (
     Row("closed first",   "states", DENSE, ANSWER, plans.if_open, plans.closed_first,   plans.unless_earliest),
     Row("priced regions", "states", DENSE, ANSWER, plans.if_cost, plans.at_corners,     after("closed first", one)),
     Row("first run",      "states", BOTH,  RUN,    plans.to_best, plans.first_run,      plans.until_a_run),
+    Row("anyone",         "states", BOTH,  EITHER, when.unsliced, for_anyone,           by_symmetry),
     Row("slices",         None,     BOTH,  EITHER, when.unsliced, by_slices,            by_saving),
 )
 # fmt: on
