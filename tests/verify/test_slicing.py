@@ -18,6 +18,7 @@ from tacheck.verify.portfolio.searcher import Searcher
 from tacheck.verify.portfolio.slices import by_slices
 from tacheck.verify.portfolio.turns import Account, finish
 from tacheck.verify.proof import slicing
+from tacheck.verify.query.disjuncts import disjuncts
 from tacheck.verify.query.options import Options
 from tacheck.verify.query.question import Optimise
 from verify.test_reductions import STEP, two
@@ -254,3 +255,10 @@ def test_a_run_is_found_where_a_broadcast_has_a_billion_audiences():
         process R(const int[0,29] i) { state a, b; init a; trans a -> a { sync go?; }, a -> b { sync go?; }; }
         system M, R;"""
     assert tacheck.loads(text).check("E<> R(0).b && R(1).a", max_memory="50M").verdict is tacheck.Verdict.SATISFIED
+
+
+def test_symmetry_sets_apart_each_value_that_an_alternative_names():
+    subject = Subject("process P(const int[0,4] i) { state a, b; init a; trans a -> b { }; } system P;")
+    first, second, *_ = disjuncts(subject.question("E<> exists (i : int[0,4]) P(i).b").target)
+    (symmetry,) = subject.verifier.prepared.facts.symmetries((first, second))
+    assert len(symmetry.values) == 3

@@ -34,9 +34,8 @@ class State:
     @cached_property
     def clocks(self) -> dict[str, Time]:
         values = self._state.clocks
-        return dict(
-            zip(self._network.clocks, values if isinstance(sum(values), int) else map(tidy, values), strict=True)
-        )
+        are_whole = isinstance(sum(values), int)  # far quicker than a look at each
+        return dict(zip(self._network.clocks, values if are_whole else map(tidy, values), strict=True))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, State) and state_of(self._state) == state_of(other._state)

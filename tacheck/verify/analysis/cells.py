@@ -139,13 +139,12 @@ def use_of_edge(cells: Cells, process: Process, edge: Edge) -> Use:
         effects = [Effect(frozenset(a._replace(place=selected(a.place)) for a in own.accesses)) for own in effects]
     use = cells.use(process, *effects)
     if edge.channel:
-        channels, kinds = (
-            cells.of(process, map(selected, cells.effects.places(edge.channel)[0])),
-            cells.network.channels,
-        )
+        channels = cells.of(process, map(selected, cells.effects.places(edge.channel)[0]))
         cells.spend(len(channels) * _FIRST_TIME)
         is_free = not edge.sends and not process.template.locations[edge.source].committed
-        use.changes.update(cell for cell in channels if not (is_free and kinds[cell[1]].kind.broadcast))
+        use.changes.update(
+            cell for cell in channels if not (is_free and cells.network.channels[cell[1]].kind.broadcast)
+        )
     return use
 
 

@@ -108,7 +108,7 @@ class Program:
             if location.price:
                 self._links.append((row, "price", effects_code(entry(self._module, members), [location.price])))
             for position, edge in enumerate(edges):
-                if edge.channel or (edge.guard and not (isinstance(edge.guard, c.Literal) and edge.guard.value)):
+                if edge.guard or edge.channel:
                     guard = condition_code(entry(self._module, members, edge), edge.guard, edge.channel)
                     self._links.append((row.edges[position], "guard", guard))
                 for field, updates in (("update", edge.updates), ("afterwards", edge.afterwards)):

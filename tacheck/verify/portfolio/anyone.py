@@ -22,6 +22,7 @@ def for_anyone(means: Means, account: Account) -> Task[Conclusion | None]:
     problem, own = means.problem, means.problem.searcher
     assert problem.decide_part and problem.for_anyone
     searcher = Searcher(own.prepared, replace(own.options, engine="states"), own.budget)
+    searcher.longest_run = own.longest_run
     try:
         return nor_those_named((yield from problem.decide_part(searcher, problem.for_anyone, account)))
     finally:

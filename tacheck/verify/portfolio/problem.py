@@ -56,9 +56,7 @@ class Problem:
         }
 
         def is_wide(processes: Iterable[Process]) -> bool:
-            return (
-                prod(choices[network.by_slot[process.slot].template] for process in processes) > tuning.MOST_RECEPTIONS
-            )
+            return prod(choices[network.by_slot[own.slot].template] for own in processes) > tuning.MOST_RECEPTIONS
 
         return is_wide(network.processes) and not any(is_wide(part.processes) for part in self.parts)
 

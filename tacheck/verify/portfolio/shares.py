@@ -60,9 +60,8 @@ def of_walks(problem: Problem) -> float:
         return 1 / 4 if problem.whole_delays_can_prove or not problem.options.is_dense else tuning.STOPWATCH_SHARE
     seeks_edges = isinstance(problem.question, Reach) and problem.question.target is FALSE
     early, factor = tuning.EARLY_WALKS
-    width = max(problem.facts.width, tuning.USUAL_WIDTH) * (
-        factor if problem.running["random walks"].spent < early else 1
-    )
+    width = max(problem.facts.width, tuning.USUAL_WIDTH)
+    width *= factor if problem.running["random walks"].spent < early else 1
     return (1 if seeks_edges else min(width / tuning.HOPELESS_WIDTH, 1)) / 4
 
 

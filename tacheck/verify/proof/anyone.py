@@ -14,6 +14,7 @@ from tacheck.language.typecheck.conditions import logical
 from tacheck.model import code as c
 from tacheck.model.network import Network, Process
 from tacheck.model.types import BOOL, Int
+from tacheck.verify.analysis.termination import may_not_end
 from tacheck.verify.proof.terms import Conclusion, Proof, together
 from tacheck.verify.query.disjuncts import MOST_INSTANCES
 from tacheck.verify.query.question import Question, Reach
@@ -22,12 +23,14 @@ _PROOF = Proof(("by anyone, as no other processes in the place of those named ge
 
 
 def for_anyone(network: Network, question: Question) -> Reach | None:
-    """None if it names no process that shares its template, or too many."""
+    """None if it names no process that shares its template, or too many; or if a function might hang in another."""
+    families = {process: own for own in network.templates.values() if len(own) > 1 for process in own}
     names: dict[tuple[int, Int], c.Read] = {}
 
     def unnamed(part: Any) -> Any:
         match part:
-            case c.Owner((Process() as process,), ()) if len(twins := network.templates[process.template]) > 1:
+            case c.Owner((Process() as process,), ()) if process in families:
+                twins = families[process]
                 type_ = Int(0, len(twins) - 1)
                 anyone = c.Read(c.NOWHERE, type_, c.Variable(None, "anyone", type_, c.Space.LOCAL))
                 return c.Owner(tuple(twins), ((names.setdefault((twins.index(process), type_), anyone), type_),))
@@ -35,7 +38,7 @@ def for_anyone(network: Network, question: Question) -> Reach | None:
                 return type(part)(*(unnamed(getattr(part, field)) for field in part.__match_args__))
         return tuple(map(unnamed, part)) if type(part) is tuple else part
 
-    if not isinstance(question, Reach) or question.notes_edges:
+    if not isinstance(question, Reach) or question.notes_edges or may_not_end(question.target):
         return None
     target = unnamed(question.target)
     if not names or prod(len(type_.values) for _, type_ in names) > MOST_INSTANCES:

@@ -55,8 +55,10 @@ class Inference:
         self._number(e)
 
     def _bound(self, variable: c.Variable, values: range) -> Term:
-        term = self.shapes.setdefault(variable, self.sorts.among(values))
+        """A slice can bind one name several times, each to other values."""
+        term = self.shapes.setdefault(variable, self.sorts.fresh())
         assert isinstance(term, Term)
+        self.sorts.cut(term, values.start, values.stop)
         return term
 
     def _variable(self, variable: c.Variable) -> Shape:

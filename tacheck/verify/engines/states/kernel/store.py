@@ -104,7 +104,6 @@ def locate(layout: Layout, shard: Shard, hashed: int) -> int:
             record = record_at(layout, shard, rest - 1)
             prefetch(record)
             prefetch(record + (layout.record_words - 1))
-            prefetch(shard.arrivals.data + (shard.arrivals.count - (shard.count - (rest - 1))))
             break
         position = (position + 1) & mask
     return position
