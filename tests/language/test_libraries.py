@@ -170,6 +170,13 @@ def test_a_random_run_that_cannot_be_repeated(folder):
         model.check("Pr[#<=5](<> false)")
 
 
+@pytest.mark.parametrize("engine", ["states", "sets"])
+def test_a_step_that_cannot_be_repeated(folder, engine):
+    model = model_in(folder, edge("int n;", "assign n = tick();"), 'import "libsmall" { int tick(); };')
+    with pytest.raises(tacheck.InvalidError, match="another result when it was repeated"):
+        model.check("sup: n", engine=engine)
+
+
 IN_A_TEMPLATE = """process Idle() { state s; init s; }
 process P(const int[2,3] id) {
   import "libsmall" { int square(int n); mine = bool odd(int n); double half(double x); };

@@ -150,8 +150,9 @@ class Groups:
                 edge.updates.append(f"{n} = 1")
             case "listens through a library":
                 self.declarations["library"] = LIBRARY
-                own.edges.append(Edge(at, at, sync=f"b{other}?", updates=[f"{n} = draw() % 2"]))
-                sends = Edge(0, 0, sync=f"b{other}!", updates=[f"reseed({self._own('n', other)} + 1)"])
+                self.declarations[f"seeded{group}"] = f"broadcast chan seeded{group};"
+                own.edges.append(Edge(at, at, sync=f"seeded{group}?", updates=[f"{n} = draw() % 2"]))
+                sends = Edge(0, 0, sync=f"seeded{group}!", updates=[f"reseed({self._own('n', other)} + 1)"])
                 self.groups[other][0].edges.append(sends)
             case "reads":
                 edge.guard.append(rng.choice([f"{self._own('n', other)} == 1", self._atom(other, self.strict)]))

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from math import inf
 
+from tacheck.base.errors import InvalidError
 from tacheck.model.interpreter.semantics import Semantics
 from tacheck.model.network import Network, Processes
 from tacheck.model.runs.path import Outcome, Path
@@ -190,9 +191,12 @@ class Searcher:
             return nothing_more(self.facts, evidence)
         try:
             conclusion = conclude(self.facts, evidence, partial(self._run_of, evidence, known))
-        except NotARun:
-            if evidence.outcome is Outcome.FAULT and self.network.counters:
+        except AssertionError as error:
+            if isinstance(error, NotARun) and evidence.outcome is Outcome.FAULT and self.network.counters:
                 raise CountersMatter from None
+            if self.network.imports:
+                hint = "what an external function does must depend only on the model's state"
+                raise InvalidError("a step had another result when it was repeated", hint=hint) from error
             raise
         if conclusion and conclusion.values is not None and spec.is_relaxed:  # they may be too many
             return conclusion if known.whole and known.whole.values == conclusion.values else None

@@ -222,7 +222,9 @@ class Store(Base):
 
     def _between(self, nodes: Sequence[int], identities: Identities) -> list[Hop]:
         hops = []
-        for numbers, source in zip(map(iter, self._steps(nodes)), nodes, strict=False):
+        for step, source in zip(self._steps(nodes), nodes, strict=False):
+            assert step, "a step is not found again"
+            numbers = iter(step)
             hop = self._hop(source, next(numbers), read_action(self.program.network, numbers))
             hops.append(identities.restored(hop))
             identities.advance(numbers)
