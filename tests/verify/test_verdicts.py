@@ -325,3 +325,8 @@ def test_a_question_about_two_processes_is_asked_of_any_two(formula, verdict):
               inside -> idle { assign lock = false; }; } system P;"""
     result = tacheck.loads(text).check(f"E<> {formula}")
     assert (result.verdict is tacheck.Verdict.SATISFIED, result.search == "anyone") == (verdict, not verdict)
+
+
+def test_a_walk_that_starts_under_a_strict_bound_which_varies():
+    text = one("clock x; int n = 1;", "a { x < n }, b", "a -> b { guard x <= 0; }, b -> a { assign n = 2; }")
+    assert tacheck.loads(text).check("E<> P.b", order="random").verdict is tacheck.Verdict.SATISFIED

@@ -147,9 +147,11 @@ def _walk(w: Worker, walker: Walker, start: int, length: int) -> int:
         w.trigger, w.actions.dice = NEVER, 1 + _below(walker, _POSITIVE) if walker.draws_receivers else 0
         w.search.effort += 1
         inspect(w, current)
+        if has_news(w):  # if a bound was exceeded, the state's windows mean nothing
+            break
         if not w.goal.stay:
             note_state(steering, w.actions, current, words, w.output.count)
-        moved = not has_news(w) and _step(w, walker, eager)
+        moved = _step(w, walker, eager)
         if has_news(w) or not moved:
             break
         copy_words(current, w.packer.record, words)
