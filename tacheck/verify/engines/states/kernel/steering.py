@@ -20,7 +20,7 @@ OFTEN = 8  # times that an edge has been taken
 OPEN, SET_ASIDE, TAKEN = range(3)
 _WHOLE = 1 << 24  # the slack of a guard that is as far off as can be
 _PATIENCE = 1 << 13  # steps that come no nearer to such a guard; for a nearer one, up to 64 times as many
-_MOST_WORDS = 1 << 22  # of the states of one walk
+_MOST_WORDS = 1 << 22  # of the states of one walk. Only a guard on a clock is worth all of them
 
 
 class Trail(Struct):
@@ -51,7 +51,7 @@ class Steering(Struct):
 def note_state(steering: Steering, actions: Actions, record: Array[U32], words: int, output_count: int) -> None:
     """The state has been surveyed."""
     trail, frame = steering.current, actions.frame
-    if trail.records.count > _MOST_WORDS:
+    if trail.records.count > (_MOST_WORDS if frame.grid.clock_count and not steering.guide else _MOST_WORDS >> 4):
         return
     copy_words(trail.records.extend(words), record, words)
     trail.ends.append(output_count)
