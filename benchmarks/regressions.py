@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 import scaling
-from compare import MODELS, asking, row
+from compare import MODELS, asking, defines_of, row
 from constants import CASES, FACTORS, scaled
 from features import SYMMETRIC
 from startup import CACHES, measure
@@ -19,8 +19,7 @@ from workloads import WORKLOADS
 
 
 def checking(model, constants, *options):
-    defines = (f"-D{name}={value}".replace("[", "{").replace("]", "}") for name, value in constants.items())
-    return ["check", MODELS / f"{model}.xta", *defines, "--json", *options]
+    return ["check", MODELS / f"{model}.xta", *defines_of(constants), "--json", *options]
 
 
 def commands(folder):

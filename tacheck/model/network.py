@@ -61,6 +61,11 @@ class Edge(Record):
     def choices(self) -> int:
         return prod(len(values) for _, values in self.selects)
 
+    @property
+    def fixed_selects(self) -> tuple[tuple[Variable, range], ...]:
+        """Those that have only one value."""
+        return tuple((name, values) for name, values in self.selects if len(values) == 1)
+
     def selections(self) -> Iterator[tuple[int, ...]]:
         """The select values of choice 0, 1, 2 and so on: the last name changes fastest."""
         return product(*(values for _, values in self.selects))

@@ -9,6 +9,7 @@ from support import twins
 from support.corners import KINDS, THEMES
 from support.defaults import against_a_fine_grid, against_failing_queries
 from support.differential import (
+    against_a_server,
     against_batches,
     against_corners,
     against_finer_delays,
@@ -85,6 +86,10 @@ def test_certificates_on_every_kind_of_question(theme):
 def test_a_few_networks_of_groups():
     counts = total(against_groups, [2, 3, 10])
     assert all(counts[what] for what in ("zeno", "fails", "starts committed", "urgent channel", "listens")), counts
+
+
+def test_a_process_that_serves_several_groups():
+    assert total(against_a_server, [0, 1])["E<>"]
 
 
 @pytest.mark.slow

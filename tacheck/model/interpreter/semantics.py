@@ -79,8 +79,8 @@ class Semantics:
     def at(self, state: State) -> Moment:
         return Moment(self, self.discrete(state.cells, self.network.processes), state.clocks, 0)
 
-    def evaluator(self, cells: Sequence[int], move: Move | None = None) -> Evaluator:
-        """For guards, invariants and predicates, which change no cell."""
+    def evaluator(self, cells: Sequence[int] | None, move: Move | None = None) -> Evaluator:
+        """For guards, invariants and predicates, which change no cell. Without cells it reads only constants."""
         evaluator = Evaluator(self.network.constants, cells, None, self.pulse, self.network.overflows.note)
         if move:
             enter(evaluator, move)
@@ -111,7 +111,7 @@ class Semantics:
 
     def _receivers_if_constant(self, process: Process, at: int) -> Mapping[int | None, list[Offer]] | None:
         """Likewise most edges that receive. Those of one location, by channel."""
-        evaluator = Evaluator(self.network.constants, None, None, self.pulse, self.network.overflows.note)
+        evaluator = self.evaluator(None)
         edges = (edge for edge in process.template.leaving[at] if edge.receives)
         own = (Move(process, edge, selection) for edge in edges for selection in edge.selections())
         with suppress(NotConstant, RunError):

@@ -129,7 +129,7 @@ def use_of_edge(cells: Cells, process: Process, edge: Edge) -> Use:
     """A channel counts as a cell. Its sender changes it and its receiver needs it; unless it is a broadcast, which
     does not wait for its receivers, the other way round too. A receiver that is committed can let it happen, though.
     """
-    fixed = tuple((name, values) for name, values in edge.selects if len(values) == 1)
+    fixed = edge.fixed_selects
 
     def selected(place: Place) -> Place:
         return place._replace(quantified=(*place.quantified, *fixed)) if fixed else place

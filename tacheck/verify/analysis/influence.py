@@ -30,10 +30,6 @@ def influence_in(network: Network, effects: Effects) -> Influence | None:
     return None
 
 
-def _needs(use: Use) -> set[Cell]:
-    return use.needs
-
-
 class Influence:
     def __init__(self, network: Network, effects: Effects):
         self._network, self._cells = network, Cells(network, effects)
@@ -56,7 +52,7 @@ class Influence:
         """The processes that can affect what a query reads. There is at least one."""
         first = [process for cell in self.read_by(*expressions) for process in self.changers[cell]]
         first = first or [self._network.processes[0]]
-        return self._closure(first, _needs, self.changers.__getitem__)
+        return self._with_all_that_affect(first)
 
     @cached_property
     def _pieces(self) -> Pieces | None:
@@ -92,7 +88,7 @@ class Influence:
         parts = list[Processes]()
         for process in (each for each in self._network.processes if self._may_fail(each, each.template.expressions())):
             first = [process, *(other for cell in self._uses[process].changes for other in self.changers[cell])]
-            for own in self._where_it_fails(process, self._closure(first, _needs, self.changers.__getitem__)):
+            for own in self._where_it_fails(process, self._with_all_that_affect(first)):
                 if not any(own <= part for part in parts):
                     parts = [*(part for part in parts if not part <= own), own]
         return parts
@@ -107,6 +103,9 @@ class Influence:
     def _may_fail(self, process: Process, expressions: Iterable[c.Expr | None]) -> bool:
         ranges = Ranges(self._cells.effects, Folder(self._network, process.addresses).value)
         return any(map(ranges.may_fail, filter(None, expressions)))
+
+    def _with_all_that_affect(self, first: Iterable[Process]) -> Processes:
+        return self._closure(first, lambda use: use.needs, self.changers.__getitem__)
 
     def _closure(
         self,

@@ -99,7 +99,7 @@ class Folder:
         if not edge.selects:
             return self
         folder = Folder(self.network, self.addresses)
-        folder.known = {name: values[0] for name, values in edge.selects if len(values) == 1}
+        folder.known = {name: values[0] for name, values in edge.fixed_selects}
         return folder
 
     def _evaluator(self, e: c.Expr) -> Evaluator:

@@ -142,7 +142,7 @@ class Program:
 
 
 def _is_aimed(spec: Spec) -> bool:
-    return spec.order in ("guided", "random")
+    return spec.order in ("guided", "random") and isinstance(spec.question, Reach)
 
 
 def _read_by_invariants(template: Template) -> set[c.Variable]:
@@ -171,7 +171,8 @@ class Predicates:
             for part, e in expressions_of(question)._asdict().items():
                 if e and e.type is not Other.CLOCK:
                     self._names[number, part] = condition_code(entry(module, ()), None, e)
-        if _is_aimed(spec) and isinstance(spec.question, Reach):
+        if _is_aimed(spec):
+            assert isinstance(spec.question, Reach)
             from tacheck.verify.engines.guide import define_guide
 
             self._names[0, "guide"] = define_guide(entry(module, ()), spec.question.target)
